@@ -1,0 +1,45 @@
+AC_PREREQ([2.69])
+AC_INIT([Weft], [0.1.0], [], [weft])
+AC_CONFIG_SRCDIR([model/lanes.c])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_MACRO_DIR([m4])
+AC_CONFIG_HEADERS([config.h])
+AM_INIT_AUTOMAKE([1.16 foreign subdir-objects tar-ustar -Wall])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AC_OPENMP
+AC_CHECK_PROGS([FC], [gfortran], [no])
+AM_PROG_AR
+LT_INIT([disable-static dlopen])
+PKG_PROG_PKG_CONFIG
+PKG_INSTALLDIR
+
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [make compiler warnings errors])])
+WARNING_CFLAGS="-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2"
+AS_IF([test "$enable_werror" = yes], [WARNING_CFLAGS="$WARNING_CFLAGS -Werror"])
+AC_SUBST([WARNING_CFLAGS])
+
+WEFT_NEED([HWLOC], [hwloc >= 2.1], [hwloc], [libhwloc-dev])
+WEFT_NEED([NUMA], [numa], [libnuma], [libnuma-dev])
+WEFT_NEED([JSON], [json-c >= 0.15], [json-c], [libjson-c-dev])
+WEFT_NEED([ZLIB], [zlib], [zlib], [zlib1g-dev])
+WEFT_NEED([SQLITE], [sqlite3], [SQLite], [libsqlite3-dev])
+WEFT_NEED([GSL], [gsl], [GSL], [libgsl-dev])
+WEFT_SLURM
+WEFT_MPI
+WEFT_PKG([PMIX], [pmix], [PMIx], [ranks cannot tell whether all of them run Weft])
+WEFT_PKG([PAPI], [papi], [PAPI], [no hardware counters])
+WEFT_PKG([DW], [libdw], [libdw], [call sites have no file and line])
+WEFT_PKG([BLAS], [blas], [BLAS], [no DGEMM kernel in weft-varbench])
+WEFT_PKG([CMOCKA], [cmocka], [CMocka], [make check runs no unit tests])
+WEFT_FOUND([Fortran], [$FC], [HAVE_FC], [the Fortran module is installed as source only])
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT
+
+AC_MSG_NOTICE([
+
+Weft $PACKAGE_VERSION will be installed in $prefix
+$weft_summary
+])
