@@ -1,0 +1,160 @@
+# shellcheck shell=bash disable=SC2154 # options.sh and common.sh set these variables
+# Writes a sandbox's configuration files into $SANDBOX_DIR.
+
+plugin_dir=$stage_dir/lib/slurm
+
+config_is_invented() {
+    [[ -n $sockets$cores$threads ]]
+}
+
+config_slurm_plugin_dir() {
+    local file prefix
+    prefix=$(dirname "$(realpath "$(command -v slurmctld)")")/..
+    for file in "$prefix"/lib{,64,/*-linux-*}/slurm{,-wlm}/select_cons_tres.so; do
+        [[ ! -e $file ]] || { realpath "${file%/*}" && return; }
+    done
+    die "cannot find Slurm's plugins under $prefix; run contrib/setup"
+}
+
+config_nodes() {
+    local hardware cpus
+    if config_is_invented; then
+        cpus=$((${sockets:=1} * ${cores:=2} * ${threads:=1}))
+        hardware="Sockets=$sockets CoresPerSocket=$cores ThreadsPerCore=$threads"
+        hardware+=" RealMemory=$((cpus * 1000))"
+        echo SlurmdParameters=config_overrides
+    else
+        hardware=$(slurmd -C | sed -n 's/^NodeName=[^ ]* \(.*RealMemory=[0-9]*\).*/\1/p')
+        [[ $hardware =~ ^CPUs=([0-9]+) ]] || die "slurmd -C does not describe this machine"
+        cpus=${BASH_REMATCH[1]}
+    fi
+    # Without a default, each job would take all of a node's memory and none could share.
+    echo "DefMemPerCPU=$((${hardware##*=} / cpus / 2))"
+    local node
+    for ((node = 1; node <= nodes; node++)); do
+        echo "NodeName=n$node NodeAddr=127.0.0.1 Port=$((7000 + node)) $hardware ${node_conf[*]}"
+    done
+    echo "PartitionName=main Nodes=ALL Default=YES MaxTime=INFINITE State=UP"
+}
+
+config_tasks() {
+    if [[ $cgroup == yes ]]; then
+        printf '%s\n' ProctrackType=proctrack/cgroup TaskPlugin=task/cgroup,task/affinity
+    elif config_is_invented; then
+        echo ProctrackType=proctrack/pgid
+    else
+        printf '%s\n' ProctrackType=proctrack/pgid TaskPlugin=task/affinity
+    fi
+}
+
+config_weft() {
+    local select=cons_tres
+    if [[ $plugins == all ]]; then
+        [[ ! -e $plugin_dir/select_cons_tres_weft.so ]] || select=cons_tres_weft
+        [[ ! -e $plugin_dir/job_submit_weft.so ]] || echo JobSubmitPlugins=weft
+        [[ ! -e $plugin_dir/cli_filter_weft.so ]] || echo CliFilterPlugins=weft
+    fi
+    echo "SelectType=select/$select"
+}
+
+config_defaults() {
+    local user slurm_plugin_dir
+    user=$(id -un)
+    slurm_plugin_dir=$(config_slurm_plugin_dir)
+    cat <<END
+ClusterName=sandbox
+SlurmctldHost=localhost(127.0.0.1)
+SlurmUser=$user
+SlurmdUser=$user
+AuthInfo=socket=$SANDBOX_DIR/run/munge.socket
+PluginDir=$plugin_dir:$slurm_plugin_dir
+PlugStackConfig=$SANDBOX_DIR/plugstack.conf
+StateSaveLocation=$SANDBOX_DIR/state
+SlurmdSpoolDir=$SANDBOX_DIR/nodes/%n/spool
+TmpFS=$SANDBOX_DIR/nodes/%n/tmp
+SlurmctldPidFile=$SANDBOX_DIR/run/slurmctld.pid
+SlurmdPidFile=$SANDBOX_DIR/run/%n.pid
+SlurmctldLogFile=$SANDBOX_DIR/log/slurmctld.log
+SlurmdLogFile=$SANDBOX_DIR/log/%n.log
+MailProg=/bin/true
+KillWait=2
+ReturnToService=2
+SelectTypeParameters=CR_Core_Memory
+SchedulerParameters=batch_sched_delay=0,sched_interval=1,bf_interval=1
+END
+    config_weft
+    config_tasks
+    config_nodes
+}
+
+# A --conf line replaces the default with its key, or for a node or partition with its name.
+# SchedulerParameters are joined instead; Slurm takes the first of a repeated parameter.
+config_merge() {
+    local line key parameters=''
+    local -A given=()
+    for line in "${conf_lines[@]}"; do
+        line=${line,,}
+        given[=${line%%=*}]=1 given[=${line%% *}]=1
+    done
+    for line in "${conf_lines[@]}"; do
+        [[ ${line,,} != schedulerparameters=* ]] || parameters+=${line#*=},
+    done
+    while read -r line; do
+        case $line in
+        SchedulerParameters=*) line=SchedulerParameters=$parameters${line#*=} key='' ;;
+        NodeName=* | PartitionName=*) key=${line%% *} ;;
+        *) key=${line%%=*} ;;
+        esac
+        [[ -n $key && -n ${given[=${key,,}]-} ]] || echo "$line"
+    done
+    printf '%s\n' "${conf_lines[@]}" | sed '/^SchedulerParameters=/Id'
+}
+
+config_plugstack() {
+    [[ $plugins != none ]] && grep -qs slurm_spank_init "$plugin_dir/weft.so" || return 0
+    local args=("state_dir=$SANDBOX_DIR/nodes/%n/weft")
+    ! config_is_invented || args+=(bind=no)
+    echo "required $plugin_dir/weft.so ${args[*]} ${plugin_args[*]}"
+}
+
+config_cgroup() {
+    local version
+    version=$(slurmd -V | tr -dc 0-9.)
+    if [[ $cgroup == yes ]]; then
+        printf '%s\n' CgroupPlugin=cgroup/v2 IgnoreSystemd=yes ConstrainCores=yes
+        ((${version%%.*} > 22)) || echo CgroupAutomount=yes
+    elif ((${version%%.*} > 23)); then
+        echo CgroupPlugin=disabled
+    fi
+}
+
+# What every command in the sandbox starts with.
+config_environment() {
+    local path=$top_dir/contrib/lib/sandbox/bin:$stage_dir/bin:$stage_dir/libexec/weft/examples
+    # shellcheck disable=SC2016 # expanded when the file is read
+    printf 'export PATH=%q:$PATH\n' "$path"
+    printf 'export %s=%q\n' \
+        SANDBOX_DIR "$SANDBOX_DIR" SANDBOX_NODES "$nodes" SANDBOX_CGROUP "$cgroup" \
+        SANDBOX_ACCOUNTING "$accounting" SLURM_CONF "$SANDBOX_DIR/slurm.conf" \
+        TMPDIR "$SANDBOX_DIR/tmp" \
+        OMPI_ALLOW_RUN_AS_ROOT 1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM 1 \
+        OMPI_MCA_btl_tcp_if_include lo OMPI_MCA_oob_tcp_if_include lo PMIX_MCA_ptl_base_if_include lo
+    ((nodes == 1)) || echo 'export OMPI_MCA_btl=self,tcp'
+}
+
+config_write() {
+    local node names=''
+    chmod 755 "$SANDBOX_DIR"
+    mkdir -p "$SANDBOX_DIR"/{run,log,state}
+    install -d -m 1777 "$SANDBOX_DIR/tmp"
+    for ((node = 1; node <= nodes; node++)); do
+        mkdir -p "$SANDBOX_DIR/nodes/n$node/spool"
+        install -d -m 1777 "$SANDBOX_DIR/nodes/n$node/tmp"
+        names+=" n$node"
+    done
+    echo "127.0.0.1 localhost$names" >"$SANDBOX_DIR/hosts"
+    config_defaults | config_merge >"$SANDBOX_DIR/slurm.conf"
+    config_plugstack >"$SANDBOX_DIR/plugstack.conf"
+    config_cgroup >"$SANDBOX_DIR/cgroup.conf"
+    config_environment >"$SANDBOX_DIR/environment"
+}

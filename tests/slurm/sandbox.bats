@@ -1,0 +1,52 @@
+#!/usr/bin/env bats
+# The test rig itself.
+
+load ../lib/slurm
+
+setup_file() {
+    sandbox_start --nodes 2 --stock
+}
+
+teardown_file() {
+    sandbox_stop
+}
+
+teardown() {
+    sandbox_clear
+}
+
+@test "each node has a name of its own" {
+    equal "$(srun -N2 hostname | sort | xargs)" "n1 n2"
+}
+
+@test "the daemons listen in a network of their own, which has only a loopback device" {
+    [[ $(in_sandbox readlink /proc/self/ns/net) != "$(readlink /proc/self/ns/net)" ]]
+    equal "$(in_sandbox ip -brief link show up | cut -d' ' -f1)" lo
+}
+
+@test "a daemon can be restarted, and its log read" {
+    local before
+    before=$(sandboxctl pid slurmctld)
+    sandboxctl restart slurmctld
+    sandboxctl kill n2
+    sandboxctl start n2
+    [[ $(sandboxctl pid slurmctld) != "$before" ]]
+    equal "$(sandboxctl log slurmctld | grep -c 'started on cluster')" 2
+    equal "$(srun -w n2 hostname)" n2
+}
+
+@test "the command's input and status pass through, and nothing is left behind" {
+    # shellcheck disable=SC2016 # expanded inside
+    run -7 "$top_dir/contrib/sandbox" --stock -- sh -c \
+        'setsid sleep 1000 & echo "$SANDBOX_DIR"; readlink /proc/self/ns/pid; cat; exit 7' <<<hello
+    equal "${lines[2]}" hello
+    [[ ! -e ${lines[0]} ]]
+    equal "$(readlink /proc/[0-9]*/ns/pid | grep -cF "${lines[1]}")" 0
+}
+
+@test "a wrong option or configuration is named" {
+    run -1 "$top_dir/contrib/sandbox" --nodes 0 -- true
+    contains "$output" "--nodes takes a whole number from 1 to 256, not '0'"
+    run -1 "$top_dir/contrib/sandbox" --conf NoSuchKey=1 -- true
+    contains "$output" NoSuchKey
+}
