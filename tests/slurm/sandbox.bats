@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # The test rig itself.
+# shellcheck disable=SC2154 # load sets top_dir
 
 load ../lib/slurm
 
