@@ -1,0 +1,118 @@
+#include "common/record.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/file.h"
+
+static const char blanks[] = " \t\r\n";
+
+static size_t line_of(const char *text, size_t offset)
+{
+    size_t line = 1;
+    for (size_t i = 0; i < offset; i++)
+        line += text[i] == '\n';
+    return line;
+}
+
+static int explain_parse(json_tokener *tokener, const char *text, size_t length, struct error *err)
+{
+    enum json_tokener_error code = json_tokener_get_error(tokener);
+    size_t end = json_tokener_get_parse_end(tokener);
+    if (code == json_tokener_continue)
+        return error_set(err, "it is truncated after %zu bytes", length);
+    if (code != json_tokener_success)
+        return error_set(err, "its JSON is damaged at line %zu: %s", line_of(text, end),
+                         json_tokener_error_desc(code));
+    if (end < length)
+        return error_set(err, "more follows its end, at line %zu", line_of(text, end));
+    return 0;
+}
+
+json_object *record_parse(const char *text, size_t length, struct error *err)
+{
+    size_t start = strspn(text, blanks);
+    if (text[start] != '{') {
+        error_format(err, start == length ? "it is empty" : "it is not a JSON object");
+        return NULL;
+    }
+    json_tokener *tokener = json_tokener_new();
+    if (!tokener) {
+        error_format(err, "out of memory");
+        return NULL;
+    }
+    json_object *record = json_tokener_parse_ex(tokener, text, (int)length);
+    if (explain_parse(tokener, text, length, err) < 0) {
+        json_object_put(record);
+        record = NULL;
+    }
+    json_tokener_free(tokener);
+    return record;
+}
+
+int record_check(const struct record_kind *kind, json_object *record, struct error *err)
+{
+    double format = record_number(record, "format");
+    if (!(format >= 1) || format != floor(format))
+        return error_set(err, "it is not a Weft %s: it has no \"format\" number", kind->noun);
+    if (format > kind->format)
+        return error_set(err, "it has format %.0f, and this Weft reads up to %d; use a newer Weft",
+                         format, kind->format);
+    if (!json_object_object_get_ex(record, kind->marker, NULL))
+        return error_set(err, "it is not a Weft %s: it has no \"%s\"", kind->noun, kind->marker);
+    return 0;
+}
+
+json_object *record_load(const struct record_kind *kind, const char *path, struct error *err)
+{
+    size_t length;
+    char *text = file_read(path, kind->max_bytes, &length, err);
+    json_object *record = text ? record_parse(text, length, err) : NULL;
+    free(text);
+    if (record && record_check(kind, record, err) == 0)
+        return record;
+    json_object_put(record);
+    error_prepend(err, "cannot read the %s %s", kind->noun, path);
+    return NULL;
+}
+
+int record_save(const struct record_kind *kind, const char *path, json_object *record,
+                struct error *err)
+{
+    int style = JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED | JSON_C_TO_STRING_NOSLASHESCAPE;
+    json_object_object_add(record, "format", json_object_new_int(kind->format));
+    const char *json = json_object_to_json_string_ext(record, style);
+    char *text;
+    int length = json ? asprintf(&text, "%s\n", json) : -1;
+    if (length < 0)
+        return error_set(err, "cannot write %s: out of memory", path);
+    int result = (size_t)length > kind->max_bytes
+                     ? error_set(err, "cannot write %s: a %s may have %zu bytes at most", path,
+                                 kind->noun, kind->max_bytes)
+                     : file_replace(path, text, (size_t)length, err);
+    free(text);
+    return result;
+}
+
+json_object *record_member(json_object *object, const char *key, json_type type)
+{
+    json_object *member = json_object_object_get(object, key);
+    return json_object_is_type(member, type) ? member : NULL;
+}
+
+double record_number(json_object *object, const char *key)
+{
+    json_object *member = json_object_object_get(object, key);
+    if (!json_object_is_type(member, json_type_double) &&
+        !json_object_is_type(member, json_type_int))
+        return NAN;
+    double number = json_object_get_double(member);
+    return isfinite(number) ? number : NAN;
+}
+
+const char *record_text(json_object *object, const char *key)
+{
+    return json_object_get_string(record_member(object, key, json_type_string));
+}

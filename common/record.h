@@ -1,0 +1,40 @@
+/* A record is a JSON object in a file of its own, whose "format" key gives its version.
+ * Needs json-c and zlib. Paths are as for common/file.h. */
+#ifndef WEFT_COMMON_RECORD_H
+#define WEFT_COMMON_RECORD_H
+
+#include <stddef.h>
+
+#include <json-c/json.h>
+
+#include "common/error.h"
+
+struct record_kind {
+    const char *noun;   /* for messages, such as "report" */
+    const char *marker; /* a key that every record of this kind has, and no other kind */
+    int format;         /* the version that is written; every older one from 1 is read */
+    size_t max_bytes;   /* under 2 GiB */
+};
+
+/* Returns the object, which the caller releases with json_object_put(), or NULL. The error names
+ * the file and tells apart an empty, truncated, damaged, foreign, newer and oversized one. */
+json_object *record_load(const struct record_kind *kind, const char *path, struct error *err);
+
+/* Sets the object's "format", and replaces the file in one step. The caller keeps the object. */
+int record_save(const struct record_kind *kind, const char *path, json_object *record,
+                struct error *err);
+
+/* The two steps of record_load(), for a caller that has the text. Errors give the cause alone. */
+json_object *record_parse(const char *text, size_t length, struct error *err);
+int record_check(const struct record_kind *kind, json_object *record, struct error *err);
+
+/* An object's member as a finite number, else NAN. `object` may be NULL or of another type. */
+double record_number(json_object *object, const char *key);
+
+/* Likewise as a string, else NULL. The object owns it. */
+const char *record_text(json_object *object, const char *key);
+
+/* Likewise as a value of this type, else NULL. The object owns it. */
+json_object *record_member(json_object *object, const char *key, json_type type);
+
+#endif
