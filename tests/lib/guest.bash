@@ -4,7 +4,7 @@
 guest_drivers=/run/weft-guest
 
 needs_guest() {
-    [[ -d $guest_drivers && $(uname -n) == guest ]] || skip "run this through contrib/vm"
+    [[ -d $guest_drivers ]] || skip "run this through contrib/vm"
 }
 
 # load_driver cpufreq|rapl [PARAMETER=VALUE...]: replaces the stand-in if it is loaded already.
@@ -21,4 +21,12 @@ unload_driver() {
 # cpufreq CPU FILE: prints one of the CPU's cpufreq files.
 cpufreq() {
     echo "$(<"/sys/devices/system/cpu/cpu$1/cpufreq/$2")"
+}
+
+# plugin_settings [KEY=VALUE...]: these, in place of any set before, on Weft's line in the guest's
+# plugstack.conf. Steps that start later see them. Call it without any in teardown.
+plugin_settings() {
+    local file=$SANDBOX_DIR/plugstack.conf
+    [[ -e $file.original ]] || cp "$file" "$file.original"
+    echo "$(<"$file.original") $*" >"$file"
 }
