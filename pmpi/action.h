@@ -100,6 +100,9 @@ struct interest {
  * PMPI_ACTIONS, and under `world.thread_multiple` on several at once. MPI calls made inside a hook
  * are not timed. A call's time excludes its hooks. */
 struct action {
+    /* Just before the real MPI_Init, in every mode but "off": the place to set MPI's variables.
+     * Of `world`, only `modes` and `abi` are known. */
+    void (*prepare)(void);
     /* At the end of MPI_Init, in every mode but "off". Returns whether the action takes part; if
      * not, no other hook but `stop` is called. May use world_allreduce() and its kin. */
     bool (*start)(struct interest *interest);
@@ -123,6 +126,13 @@ struct action {
 /* When the calling thread entered the timed MPI call that it is in, or 0 if it is in none. A few
  * instructions; safe at any time, on any thread. */
 uint64_t wait_start_ticks(void);
+
+/* The same for the thread that started MPI, as seen from any other. */
+uint64_t main_wait_start_ticks(void);
+
+/* From now on, every call that can wait and is not a poll adds 1 to *counter, without a lock.
+ * NULL ends that. */
+void beats_redirect(uint64_t *counter);
 
 /* The calling thread's running totals: timed calls, and the time inside them. */
 void thread_totals(uint64_t *calls, uint64_t *mpi_ticks);

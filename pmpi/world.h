@@ -6,7 +6,15 @@
 #include <stddef.h>
 #include <stdint.h>
 
+enum mpi_abi {
+    ABI_UNKNOWN,
+    ABI_OPEN_MPI,
+    ABI_MPICH,
+    ABI_STANDARD /* MPI 5 */
+};
+
 struct world {
+    enum mpi_abi abi;
     int rank;
     int size;
     int local_rank; /* among the world's ranks on this node; -1 if unknown */
@@ -21,7 +29,7 @@ struct world {
     uint64_t id;
     uint64_t start_ticks; /* the end of MPI_Init */
     const char *host;
-    const char *report_path; /* absolute */
+    const char *report_path; /* absolute; NULL if no report is written */
 };
 
 /* Filled in before any action starts. Only the core writes to it. */
@@ -39,6 +47,12 @@ enum world_op {
 int world_allreduce(double *values, int count, enum world_op op);
 int world_allgather(const void *mine, void *all, size_t bytes_each);
 int world_broadcast(void *data, size_t bytes, int root);
+
+/* For functions that the application itself calls on one of its communicators, which is passed as
+ * its C handle. These need no agreement, and work in mode "off" too. The first is not timed, and
+ * returns 0, or -1 if MPI is not running or its ABI is unknown. */
+int communicator_allreduce(uintptr_t comm, double *values, int count, enum world_op op);
+uintptr_t communicator_from_fortran(int comm);
 
 /* Prints "weft: ..." on standard error once for the whole job, and keeps it in the report's
  * `notes`. Call it on every rank that has the trouble. Each `format` counts once. The speaker
