@@ -1,0 +1,54 @@
+/* The floor: which running job holds which lane of which node, and whom each has run beside.
+ *
+ * It is kept up as jobs start and end, so that a decision never has to scan the jobs. Nodes are
+ * numbered from 0. A job has the same lane on all its nodes. Jobs that hold no lane need not be
+ * entered.
+ */
+#ifndef WEFT_MODEL_FLOOR_H
+#define WEFT_MODEL_FLOOR_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "model/lanes.h"
+#include "model/profile.h"
+
+/* A job, running or waiting, as far as pairing goes. */
+struct tenant {
+    uint32_t job_id;
+    struct application app;
+    uint32_t uid;
+    uint64_t account;    /* any number that is equal for equal accounts */
+    uint64_t label;      /* likewise for the MCS label, or 0; only equal labels share */
+    bool own_user_only;  /* --exclusive=user */
+    bool spread;         /* it keeps the other lane idle */
+    int nodes;           /* on a lane, which is twice its compact nodes */
+    double time_limit_s; /* INFINITY if there is none */
+};
+
+struct floor;
+
+struct floor *floor_create(int node_count);
+void floor_destroy(struct floor *floor);
+
+/* Enters a job on `lane` of its `tenant->nodes` nodes. After a restart, `started_s` is before
+ * `now_s`. Returns -1, and changes nothing, if a lane is held already or memory is short. */
+int floor_enter(struct floor *floor, const struct profiles *profiles, const struct tenant *tenant,
+                const int *nodes, int lane, double started_s, double now_s);
+
+/* Takes a job off, if it is there. Returns whether most of its time was seen, and then fills in
+ * *exposure, which may be NULL. */
+bool floor_leave(struct floor *floor, const struct profiles *profiles, uint32_t job_id,
+                 double now_s, struct exposure *exposure);
+
+/* The job on that lane, or NULL. */
+const struct tenant *floor_tenant(const struct floor *floor, int node, int lane);
+
+/* Lists up to `room` of a job's present neighbours, and returns how many it has. */
+int floor_neighbours(const struct floor *floor, uint32_t job_id, const struct tenant **neighbours,
+                     int room);
+
+/* How long the job has had any neighbour. */
+double floor_shared_s(const struct floor *floor, uint32_t job_id, double now_s);
+
+#endif

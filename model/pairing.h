@@ -1,0 +1,114 @@
+/* The choice of partners. The select plugin and `weft replay` both decide here.
+ *
+ * A select plugin is asked about one job at a time, and cannot reorder the queue. So all that a
+ * decision can do is to place the job, or let it step aside for a bounded time.
+ */
+#ifndef WEFT_MODEL_PAIRING_H
+#define WEFT_MODEL_PAIRING_H
+
+#include <stdbool.h>
+
+#include "model/floor.h"
+#include "model/profile.h"
+
+#define PAIRING_MAX_RIVALS 16 /* waiting jobs that are weighed against the one in question */
+#define PAIRING_MAX_PASSES 16 /* so many may start while one job stands aside */
+
+enum sharing_scope {
+    SHARE_ANYONE,
+    SHARE_ACCOUNT,
+    SHARE_USER
+};
+
+struct pairing_policy {
+    double max_slowdown_pct; /* of either job's speed on compact nodes */
+    enum sharing_scope share;
+    double max_defer_s; /* how long a job may stand aside; 0 keeps strictly to the queue */
+};
+extern const struct pairing_policy pairing_default_policy;
+
+/* What is known of applications: the profiles or, in a replay, something to compare them with. */
+struct adviser {
+    const void *knowledge;
+    struct forecast (*forecast)(const void *knowledge, const struct application *app,
+                                const struct application *partner);
+    enum job_class (*class_of)(const void *knowledge, const struct application *app);
+};
+struct adviser adviser_of_profiles(const struct profiles *profiles);
+
+struct pairing {
+    const struct pairing_policy *policy;
+    const struct floor *floor;
+    struct adviser adviser;
+};
+
+/* Why two jobs may not share a node, or why one does not start. */
+enum objection {
+    OBJECTION_NONE,
+    OBJECTION_NO_LANES,
+    OBJECTION_SPREAD,
+    OBJECTION_OWNER,
+    OBJECTION_BOTH_MEMORY,
+    OBJECTION_SAME_PROGRAM,
+    OBJECTION_SLOWDOWN,
+    OBJECTION_BETTER_PARTNER,
+    OBJECTION_COUNT
+};
+/* One word each, such as "both-memory", for a job's comment or reason. */
+extern const char *const objection_names[OBJECTION_COUNT];
+
+enum objection pairing_check(const struct pairing *pairing, const struct tenant *job,
+                             const struct tenant *neighbour);
+
+/* The caller keeps one for each waiting job, all zero at first. */
+struct deferral {
+    bool begun;
+    bool over; /* the job's patience is used up */
+    double first_s, latest_s;
+    uint64_t first_starts, latest_starts;
+};
+
+struct pairing_request {
+    const struct tenant *job;
+    double now_s;
+    /* Whether Slurm would give the job this lane now. It is asked only about lanes that are free
+     * on the floor. If `whole`, the question is about the whole node. */
+    bool (*usable)(int node, int lane, bool whole, void *context);
+    void *context;
+    /* The job did not ask for a lane, and can still start compact on half as many nodes. */
+    bool may_compact;
+    /* The next striped jobs that wait for the same nodes, in priority order. */
+    const struct tenant *const *rivals;
+    int rival_count;
+    struct deferral *deferral; /* NULL forbids standing aside */
+};
+
+enum verdict {
+    VERDICT_STRIPE,  /* start on `lane` of the chosen nodes */
+    VERDICT_COMPACT, /* start on the chosen whole nodes */
+    VERDICT_DEFER,   /* do not start, and reserve nothing, so that later jobs can pass */
+    VERDICT_WAIT     /* there is no place: wait, and reserve nodes as any job does */
+};
+
+struct decision {
+    enum verdict verdict;
+    enum objection objection; /* for DEFER and WAIT */
+    uint32_t other_job;       /* the main partner, or whom the objection is about; or 0 */
+    int lane;
+    int node_count;
+    double speedup; /* expected, beside the worst neighbour */
+};
+
+/* Decides about one job. `nodes` has room for job->nodes numbers. It changes nothing but
+ * *request->deferral, so it may be asked again. */
+struct decision pairing_decide(const struct pairing *pairing, const struct pairing_request *request,
+                               int *nodes);
+
+/* At submission: whether a job that left the choice to its partition should be striped. */
+bool pairing_worth_striping(const struct pairing *pairing, const struct tenant *job,
+                            int partition_nodes);
+
+/* How far past its time limit a job may run after `shared_s` beside partners. */
+double pairing_grace_s(double shared_s);
+
+#endif
