@@ -1,0 +1,125 @@
+#include "tests/unit/unit.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "common/array.h"
+#include "model/price.h"
+
+static const struct account slowed = {
+    .shared_s = 1800,
+    .charge = 0.64,
+    .basis = BASIS_INSTRUCTIONS,
+    .slowdown = {true, 950, 0.2, 0.19, 0.21},
+};
+
+static void the_sample_of_format_1_reads_and_writes_back(void **state)
+{
+    (void)state;
+    const char *top = getenv("TEST_SRCDIR");
+    char path[4096];
+    snprintf(path, sizeof path, "%s/tests/data/sharing-account-1.txt", top ? top : ".");
+    FILE *file = fopen(path, "r");
+    assert_non_null(file);
+    char line[ACCOUNT_WORD_SIZE];
+    assert_non_null(fgets(line, sizeof line, file));
+    fclose(file);
+
+    struct account account;
+    assert_int_equal(account_parse(line, &account, NULL), 1);
+    assert_true(account.slowdown.known && account.slowdown.degradation == 0.2);
+    assert_int_equal(account.promise.intervals_kept, 99);
+    char word[ACCOUNT_WORD_SIZE];
+    account_format(&account, word);
+    line[strcspn(line, "\n")] = '\0';
+    assert_string_equal(word, line);
+}
+
+static void the_word_is_found_among_others_and_may_have_new_fields(void **state)
+{
+    (void)state;
+    struct account account;
+    assert_int_equal(account_parse("ticket 7", &account, NULL), 0);
+    assert_int_equal(account_parse("ticket 7 weft_sharing=1,shared_s:3,new:x,charge:1,basis:none,"
+                                   "samples:2 more",
+                                   &account, NULL),
+                     1);
+    assert_true(account.shared_s == 3);
+    assert_false(account_has_estimate(&account));
+}
+
+static void a_damaged_word_is_refused_by_field(void **state)
+{
+    (void)state;
+    static const char *const cases[][2] = {
+        {"weft_sharing=2,shared_s:3", "format '2'"},
+        {"weft_sharing=1", "shared_s is missing"},
+        {"weft_sharing=1,shared_s:-3", "shared_s"},
+        {"weft_sharing=1,shared_s:3,charge:0", "charge"},
+        {"weft_sharing=1,shared_s:3,charge:nan", "charge"},
+        {"weft_sharing=1,shared_s:3,charge", "charge"},
+        {"weft_sharing=1,shared_s:3,charge:1,basis:none,samples:9,slowdown:0.1", "low is missing"},
+    };
+    for (size_t i = 0; i < ARRAY_LENGTH(cases); i++) {
+        struct account account;
+        struct error err;
+        assert_int_equal(account_parse(cases[i][0], &account, &err), -1);
+        assert_contains(err.text, cases[i][1]);
+    }
+}
+
+static void only_the_time_with_a_partner_is_discounted(void **state)
+{
+    (void)state;
+    assert_float_equal(price_charge(&slowed, 0), 0.64, 1e-6);
+    assert_float_equal(price_of_job(10, 3600, &slowed), 5 + 5 * 0.64, 1e-6);
+    assert_float_equal(price_of_job(10, 900, &slowed), 2.5 * 0.64, 1e-6);
+    assert_float_equal(price_of_job(10, 3600, &(struct account){.shared_s = 60}), 10, 1e-6);
+}
+
+static void a_job_never_pays_more_than_usual(void **state)
+{
+    (void)state;
+    struct account account = slowed;
+    account.slowdown.degradation = -0.02;
+    assert_true(price_charge(&account, 0) == 1);
+}
+
+static void a_heartbeat_earns_no_more_than_the_cap_but_throttling_always_counts(void **state)
+{
+    (void)state;
+    struct account account = slowed;
+    account.basis = BASIS_HEARTBEAT;
+    assert_float_equal(price_charge(&account, 0), 1, 1e-6);
+    assert_float_equal(price_charge(&account, 10), 0.9, 1e-6);
+    assert_float_equal(price_charge(&account, 50), 0.64, 1e-6);
+    account.withheld_s = 900;
+    assert_float_equal(price_charge(&account, 0), 0.25, 1e-6);
+    assert_float_equal(price_charge(&account, 100), 0.16, 1e-6);
+}
+
+static void profiles_learn_only_from_sure_and_unthrottled_runs(void **state)
+{
+    (void)state;
+    struct account vague = slowed;
+    vague.slowdown.high = 0.6;
+    struct account throttled = slowed;
+    throttled.withheld_s = 1;
+    assert_true(account_teaches(&slowed));
+    assert_false(account_teaches(&vague));
+    assert_false(account_teaches(&throttled));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_sample_of_format_1_reads_and_writes_back),
+        cmocka_unit_test(the_word_is_found_among_others_and_may_have_new_fields),
+        cmocka_unit_test(a_damaged_word_is_refused_by_field),
+        cmocka_unit_test(only_the_time_with_a_partner_is_discounted),
+        cmocka_unit_test(a_job_never_pays_more_than_usual),
+        cmocka_unit_test(a_heartbeat_earns_no_more_than_the_cap_but_throttling_always_counts),
+        cmocka_unit_test(profiles_learn_only_from_sure_and_unthrottled_runs),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
