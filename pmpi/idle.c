@@ -1,0 +1,124 @@
+#include "pmpi/idle.h"
+
+#include <errno.h>
+#include <sched.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "common/parse.h"
+#include "pmpi/action.h"
+
+#define YIELD_VARIABLE "OMPI_MCA_mpi_yield_when_idle"
+#define IDLE_MODES (SLACK_SLEEP | SLACK_DVFS | SLACK_LEND)
+
+#define FIRST_CALL_S 20e-6
+/* An empty turn of MPI's loop takes well under this, so a longer one has moved data. */
+#define BUSY_TURN_S 3e-6
+/* The first turn after a nap runs on cold caches. */
+#define COLD_TURN_S 15e-6
+
+static idle_hook *hooks[IDLE_USERS];
+static atomic_bool subscribed;
+static uint64_t first_call_ticks, busy_turn_ticks, cold_turn_ticks;
+static bool variable_is_ours;
+static bool yield_is_ours; /* MPI would not have yielded, so a yield need not reach the kernel */
+
+static WEFT_THREAD_LOCAL uint64_t busy_after_ticks, quiet_since_ticks;
+
+static bool variable_is(const char *name, bool wanted)
+{
+    const char *text = getenv(name);
+    bool value;
+    return text && parse_bool(text, &value, NULL) == 0 && value == wanted;
+}
+
+/* Returns whether a hook used the turn. */
+static bool run_hooks(uint64_t start_ticks)
+{
+    uint64_t now = clock_ticks();
+    if (now - start_ticks < first_call_ticks)
+        return false;
+    if (now > busy_after_ticks || quiet_since_ticks < start_ticks)
+        quiet_since_ticks = now;
+
+    struct idle idle = {start_ticks, now, now - quiet_since_ticks};
+    int saved_errno = errno;
+    bool used = false;
+    for (int i = 0; i < IDLE_USERS && !used; i++)
+        used = hooks[i] && hooks[i](&idle);
+    errno = saved_errno;
+    busy_after_ticks = clock_ticks() + (used ? cold_turn_ticks : busy_turn_ticks);
+    return used;
+}
+
+static uint64_t hooked_wait_start_ticks(void)
+{
+    return atomic_load_explicit(&subscribed, memory_order_acquire) ? wait_start_ticks() : 0;
+}
+
+WEFT_EXPORT int sched_yield(void)
+{
+    uint64_t start_ticks = hooked_wait_start_ticks();
+    if (start_ticks && (run_hooks(start_ticks) || yield_is_ours))
+        return 0;
+    return (int)syscall(SYS_sched_yield);
+}
+
+typedef unsigned progress_function(void *worker);
+WEFT_EXPORT progress_function ucp_worker_progress;
+
+/* Returns how many events UCX handled. */
+unsigned ucp_worker_progress(void *worker)
+{
+    static _Atomic(progress_function *) found;
+    progress_function *progress = atomic_load_explicit(&found, memory_order_relaxed);
+    if (!progress) {
+        progress = (progress_function *)symbol_next("ucp_worker_progress");
+        if (!progress)
+            return 0;
+        atomic_store_explicit(&found, progress, memory_order_relaxed);
+    }
+
+    unsigned events = progress(worker);
+    uint64_t start_ticks = hooked_wait_start_ticks();
+    /* Open MPI yields after all its transports have had their turn. Other MPIs hold a lock here,
+     * which a second thread may want. */
+    if (start_ticks && events > 0)
+        busy_after_ticks = 0;
+    else if (start_ticks && world.abi != ABI_OPEN_MPI && !world.thread_multiple)
+        run_hooks(start_ticks);
+    return events;
+}
+
+bool idle_subscribe(enum idle_user user, idle_hook *hook)
+{
+    first_call_ticks = clock_ticks_in(FIRST_CALL_S);
+    busy_turn_ticks = clock_ticks_in(BUSY_TURN_S);
+    cold_turn_ticks = clock_ticks_in(COLD_TURN_S);
+    hooks[user] = hook;
+    atomic_store_explicit(&subscribed, true, memory_order_release);
+    if (world.abi == ABI_OPEN_MPI)
+        return !variable_is(YIELD_VARIABLE, false);
+    return !world.thread_multiple && symbol_next("ucp_worker_progress");
+}
+
+static void idle_prepare(void)
+{
+    if (!(world.modes & IDLE_MODES) || world.abi == ABI_MPICH || getenv(YIELD_VARIABLE))
+        return;
+    variable_is_ours = setenv(YIELD_VARIABLE, "1", 0) == 0;
+    yield_is_ours = variable_is_ours && !variable_is("OMPI_MCA_mpi_oversubscribe", true);
+}
+
+static bool idle_start(struct interest *interest)
+{
+    (void)interest;
+    /* MPI has read it, and programs that this one starts should not inherit it. */
+    if (variable_is_ours)
+        unsetenv(YIELD_VARIABLE);
+    return false;
+}
+
+const struct action action_idle = {.prepare = idle_prepare, .start = idle_start};
