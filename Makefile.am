@@ -15,7 +15,7 @@ PLUGIN_LDFLAGS = $(AM_LDFLAGS) -module -avoid-version -shared
 plugindir = $(libdir)/slurm
 exampledir = $(pkglibexecdir)/examples
 
-noinst_LTLIBRARIES = cli/libcli.la node/libnode.la model/libmodel.la common/libcommon.la
+noinst_LTLIBRARIES = cli/libcli.la spank/libtask.la node/libnode.la model/libmodel.la common/libcommon.la
 common_libcommon_la_SOURCES =
 model_libmodel_la_SOURCES =
 node_libnode_la_SOURCES =
@@ -24,7 +24,7 @@ cli_libcli_la_SOURCES =
 ROOMS = node/libnode.la model/libmodel.la common/libcommon.la
 
 # What the command and the unit tests link.
-LDADD = cli/libcli.la $(ROOMS) \
+LDADD = cli/libcli.la spank/libtask.la $(ROOMS) \
 	$(HWLOC_LIBS) $(NUMA_LIBS) $(JSON_LIBS) $(ZLIB_LIBS) $(SQLITE_LIBS) $(GSL_LIBS) $(DW_LIBS) \
 	$(CMOCKA_LIBS) -lm -ldl -lpthread
 

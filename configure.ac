@@ -20,7 +20,7 @@ WARNING_CFLAGS="-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes 
 AS_IF([test "$enable_werror" = yes], [WARNING_CFLAGS="$WARNING_CFLAGS -Werror"])
 AC_SUBST([WARNING_CFLAGS])
 
-WEFT_NEED([HWLOC], [hwloc >= 2.1], [hwloc], [libhwloc-dev])
+WEFT_NEED([HWLOC], [hwloc >= 2.5], [hwloc], [libhwloc-dev])
 WEFT_NEED([NUMA], [numa], [libnuma], [libnuma-dev])
 WEFT_NEED([JSON], [json-c >= 0.15], [json-c], [libjson-c-dev])
 WEFT_NEED([ZLIB], [zlib], [zlib], [zlib1g-dev])

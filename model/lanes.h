@@ -10,6 +10,8 @@
 #ifndef WEFT_MODEL_LANES_H
 #define WEFT_MODEL_LANES_H
 
+#include "common/layout.h"
+
 #define LANE_COUNT 2
 
 /* The lane of the unit that comes `position`th, from 0, among a node's usable units. */
@@ -17,5 +19,18 @@ int lane_of_unit(int position);
 
 /* How many of `units` usable units `lane` has. */
 int lane_width(int units, int lane);
+
+/* Chooses the unit for lanes on `usable`: cores or, to isolate, NUMA nodes if there are several
+ * and else caches. Returns -1 if there is nothing to isolate. */
+int lane_choose_unit(const struct layout *usable, bool isolate, enum level *unit,
+                     struct error *err);
+
+/* A new layout of one lane of `usable`. NULL if that lane would be empty. */
+struct layout *lane_extract(const struct layout *usable, enum level unit, int lane,
+                            struct error *err);
+
+/* Whether `held` is one lane of `node` already, as when the controller allocated it: it is less
+ * than the node, and has no two neighbouring units. */
+bool lane_is_held(const struct layout *node, const struct layout *held, enum level unit);
 
 #endif

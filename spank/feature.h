@@ -59,7 +59,10 @@ struct feature {
     void (*task_forked)(const struct step *step, int local_task, pid_t pid);
     /* In the task, as the user, after binding and just before exec. */
     void (*task_start)(const struct step *step, int local_task);
-    /* In slurmstepd, as root, when the tasks have ended. Not called if slurmstepd is killed. */
+    /* In slurmstepd, as root, when the last task has exited and before srun is told. The
+     * controller still takes updates of the job. */
+    void (*tasks_ended)(const struct step *step);
+    /* In slurmstepd, as root, when the step is over. Not called if slurmstepd is killed. */
     void (*step_end)(const struct step *step);
 
     /* In a process of its own, as root, when any job has left the node, however it ended. */
@@ -78,6 +81,10 @@ const char *step_getenv(const struct step *step, const char *name);
 
 /* Sets a variable for the step's tasks, or within a task hook for that task. */
 void step_setenv(const struct step *step, const char *name, const char *value);
+
+/* Preloads the interposer although no --slack was given. Returns false if the user said
+ * --slack=off, or if it cannot be loaded. Call it from task_start. */
+bool step_preload(const struct step *step);
 
 /* Shows "weft: ..." to the user, once for the whole step. Call it from task_start. */
 void step_tell(const struct step *step, const char *format, ...)

@@ -1,0 +1,125 @@
+#include "model/binding.h"
+
+#include "model/lanes.h"
+
+static bool keep_all(const struct cpu *cpu, const void *context)
+{
+    (void)cpu;
+    (void)context;
+    return true;
+}
+
+static struct layout *find_lane(const struct holding *holding, const struct job_options *options,
+                                int *lane, struct error *err)
+{
+    enum level unit;
+    if (lane_choose_unit(holding->node, options->isolate, &unit, err) < 0)
+        return NULL;
+    if (lane_is_held(holding->node, holding->job, unit)) {
+        *lane = lane_of_unit(holding->job->cpus[0].domain[unit]);
+        return layout_filter(holding->job, keep_all, NULL, err);
+    }
+    *lane = options->stripe ? options->lane : 0;
+    return lane_extract(holding->job, unit, *lane, err);
+}
+
+/* Picks the CPUs that the step's tasks divide among them: `lane_usable` or all that is usable. */
+static const struct layout *choose_pool(const struct holding *holding, const struct layout *lane,
+                                        const struct layout *lane_usable,
+                                        const struct task_shape *shape)
+{
+    if (placement_fits(lane_usable, shape))
+        return lane_usable;
+    /* Too many tasks for a lane of a whole node is the user's mistake, and is reported. A step or
+     * job that was handed only a few CPUs cannot help it, and runs on what it has. */
+    bool whole_node = holding->job->count == holding->node->count;
+    if (whole_node && !placement_fits(lane, shape))
+        return lane_usable;
+    return holding->usable;
+}
+
+static struct layout *choose_cpus(const struct layout *pool, const struct task_shape *shape,
+                                  int task, struct error *err)
+{
+    struct placement *placement = placement_create(pool, shape, err);
+    if (!placement) {
+        if (err)
+            error_format(err, "%s; use more nodes or fewer tasks", err->text);
+        return NULL;
+    }
+    struct layout *cpus = task == WHOLE_LANE ? layout_filter(pool, keep_all, NULL, err)
+                                             : placement_task_cpus(placement, task, err);
+    placement_destroy(placement);
+    return cpus;
+}
+
+int binding_plan(const struct holding *holding, const struct job_options *options,
+                 const struct task_shape *shape, int task, struct binding *binding,
+                 struct error *err)
+{
+    static const struct task_shape one_cpu = {.tasks = 1, .cpus_per_task = 1};
+    if (task == WHOLE_LANE)
+        shape = &one_cpu;
+
+    *binding = (struct binding){0};
+    struct layout *lane = find_lane(holding, options, &binding->lane, err);
+    struct layout *lane_usable = lane ? layout_intersect(lane, holding->usable, err) : NULL;
+    if (lane_usable) {
+        const struct layout *pool = choose_pool(holding, lane, lane_usable, shape);
+        binding->off_lane = pool->count != lane_usable->count;
+        binding->cpus = choose_cpus(pool, shape, task, err);
+    }
+    layout_destroy(lane_usable);
+    layout_destroy(lane);
+    if (!binding->cpus)
+        return -1;
+    binding_plan_memory(holding->node, binding->cpus, options, &binding->memory);
+    return 0;
+}
+
+static void add_node(struct memory_policy *memory, int node)
+{
+    if (node != NO_MEMORY_NODE)
+        memory->nodes[node] = true;
+}
+
+/* On a node with memory tiers, a protected job takes the fast tier first, and any other striped
+ * job overflows into the slow one before it takes another NUMA node's ordinary memory. Returns
+ * false if there is no such choice to make. */
+static bool choose_tiers(const struct layout *node, const struct layout *cpus,
+                         const struct job_options *options, struct memory_policy *memory)
+{
+    bool protected = options->protect_pct > 0;
+    const struct cpu *first = &cpus->cpus[0];
+    if (protected && first->fast_memory_node != NO_MEMORY_NODE) {
+        for (int i = 0; i < cpus->count; i++)
+            add_node(memory, cpus->cpus[i].fast_memory_node);
+        return true;
+    }
+    if (!options->stripe || first->slow_memory_node == NO_MEMORY_NODE)
+        return false;
+    /* The kernel tries the nearest of several preferred nodes first. */
+    for (int i = 0; protected && i < node->count; i++)
+        add_node(memory, node->cpus[i].memory_node);
+    for (int i = 0; !protected && i < cpus->count; i++) {
+        add_node(memory, cpus->cpus[i].memory_node);
+        add_node(memory, cpus->cpus[i].slow_memory_node);
+    }
+    return true;
+}
+
+void binding_plan_memory(const struct layout *node, const struct layout *cpus,
+                         const struct job_options *options, struct memory_policy *memory)
+{
+    *memory = (struct memory_policy){.mode = POLICY_PREFER};
+    if (options->memory == MEMORY_LOCAL && choose_tiers(node, cpus, options, memory))
+        return;
+    for (int i = 0; i < cpus->count; i++)
+        add_node(memory, cpus->cpus[i].memory_node);
+    if (options->memory == MEMORY_UNBOUND)
+        memory->mode = POLICY_DEFAULT;
+    else if (options->memory == MEMORY_STRICT)
+        memory->mode = POLICY_STRICT;
+    else if (layout_count_domains(cpus, LEVEL_NUMA) > 1)
+        memory->mode = POLICY_LOCAL;
+}

@@ -1,0 +1,127 @@
+#include "spank/client.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <slurm/spank.h>
+
+#include "common/parse.h"
+#include "spank/srun_options.h"
+
+void forget_slurm_option_copies(const struct environment *env)
+{
+    static const char prefix[] = "SLURM_SPANK_";
+    for (int id = 0; id < OPTION_COUNT; id++) {
+        char name[128];
+        snprintf(name, sizeof name, "%s_SLURM_SPANK_OPTION_weft_%s", prefix,
+                 job_option_table[id].name);
+        for (char *dash = name; (dash = strchr(dash, '-'));)
+            *dash = '_';
+        env->set(name, NULL, env->context);
+        env->set(name + strlen(prefix), NULL, env->context);
+    }
+}
+
+static bool is_srun(void)
+{
+    return spank_context() == S_CTX_LOCAL;
+}
+
+static bool starts_new_job(void)
+{
+    return !is_srun() || !(getenv("SLURM_JOB_ID") || srun_option_is_set("jobid"));
+}
+
+void client_start(void)
+{
+    if (getenv("WEFT_INHERITED"))
+        forget_slurm_option_copies(&own_environment);
+    environment_withdraw(&own_environment, !starts_new_job());
+    for (long component = 0; getenv(request_variable(component)); component++)
+        unsetenv(request_variable(component));
+}
+
+static long srun_number(const char *name)
+{
+    const char *text = srun_option_get(name);
+    long number = 0;
+    if (text)
+        parse_long(text, 0, USHRT_MAX, &number, NULL);
+    return number;
+}
+
+/* --cpu-bind=verbose asks only to be told. */
+static bool srun_binds(const char *name)
+{
+    static const char *const only_talk[] = {"v", "verbose", "q", "quiet", NULL};
+    const char *value = srun_option_get(name);
+    int index;
+    return srun_option_is_set(name) &&
+           !(value && parse_choice(value, only_talk, &index, NULL) == 0);
+}
+
+static long srun_flags(void)
+{
+    const char *hint = srun_option_get("hint");
+    bool one_thread = srun_number("threads-per-core") == 1 || srun_number("ntasks-per-core") == 1 ||
+                      (hint && (strstr(hint, "nomultithread") || strstr(hint, "_bound")));
+    return (srun_binds("cpu-bind") ? OWN_CPU_BIND : 0) |
+           (srun_binds("mem-bind") ? OWN_MEM_BIND : 0) | (one_thread ? ONE_THREAD_PER_CORE : 0) |
+           (srun_option_is_set("overcommit") ? OVERCOMMIT : 0);
+}
+
+/* A step that picks its lane out of whole nodes must be given those whole nodes: -c and
+ * --exclusive would have Slurm confine it to a few neighbouring cores, half of them in the other
+ * lane. A user who says --exact, or --exclusive for a step, wants just that, and gets it. */
+static void widen_step(const struct job_options *options, struct request *request)
+{
+    bool new_job = starts_new_job();
+    bool exclusive = srun_option_is_set("exclusive");
+    bool picks_lane =
+        options->spread || (new_job ? options->stripe && exclusive : options->lane_chosen);
+    if (!picks_lane || request->flags & OWN_CPU_BIND || srun_option_is_set("exact") ||
+        (exclusive && !new_job))
+        return;
+    srun_option_reset("exact");
+    /* Two steps on the two lanes both have the whole nodes in Slurm's books. */
+    if (options->lane_chosen && !new_job)
+        srun_option_set("overlap", NULL);
+    /* A new job may need -c to work out how many nodes to ask for. */
+    if (new_job && !srun_option_is_set("nodes") && !srun_option_is_set("ntasks-per-node"))
+        return;
+    request->cpus_per_task = srun_number("cpus-per-task");
+    srun_option_reset("cpus-per-task");
+}
+
+int client_submit(const struct request *given, struct error *err)
+{
+    static long components_seen;
+    long component =
+        srun_option_is_set("het-group") && is_srun() ? srun_number("het-group") : components_seen;
+    components_seen++;
+
+    struct request request = {0};
+    struct job_options options;
+    if (request_read_variables(&request, &own_environment, err) < 0)
+        return -1;
+    request_override(&request, given);
+    if (request_resolve(&request, &options, err) < 0)
+        return -1;
+    if (request_is_empty(&request) && component == 0)
+        return 0;
+
+    if (is_srun()) {
+        request.flags = srun_flags();
+        widen_step(&options, &request);
+    }
+    char text[REQUEST_TEXT_BYTES];
+    request_encode(&request, text);
+    setenv(request_variable(component), text, 1);
+    /* salloc's shell runs here, where no node's plugin will set the variables for its steps. */
+    if (strcmp(program_invocation_short_name, "salloc") == 0 && component == 0)
+        request_export(&request, &own_environment);
+    return 0;
+}

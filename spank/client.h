@@ -1,0 +1,17 @@
+/* The plugin inside srun, sbatch and salloc. */
+#ifndef WEFT_SPANK_CLIENT_H
+#define WEFT_SPANK_CLIENT_H
+
+#include "spank/request.h"
+
+/* Before options are read: drops what was inherited from an enclosing job or step. */
+void client_start(void);
+
+/* After the options of one job component were read: checks them, and sends them on. */
+int client_submit(const struct request *given, struct error *err);
+
+/* Removes the copies of Weft's options that Slurm leaves in an environment. Slurm would feed them
+ * to every srun, sbatch and salloc below, as if they had been typed there. */
+void forget_slurm_option_copies(const struct environment *env);
+
+#endif

@@ -1,0 +1,22 @@
+/* srun's own options, by their long names.
+ *
+ * SPANK shows a plugin only its own options. srun exports the functions that cli_filter plugins
+ * use, and the structure that they work on, so those are looked up by name. No layout of Slurm's is
+ * assumed. Where they are missing, every option reads as unset and changes do nothing.
+ */
+#ifndef WEFT_SPANK_SRUN_OPTIONS_H
+#define WEFT_SPANK_SRUN_OPTIONS_H
+
+#include <stdbool.h>
+
+bool srun_option_is_set(const char *name);
+
+/* The value, or NULL if the option is not set. It lives as long as srun. */
+const char *srun_option_get(const char *name);
+
+void srun_option_set(const char *name, const char *value);
+
+/* Returns the option to its default. */
+void srun_option_reset(const char *name);
+
+#endif

@@ -1,0 +1,310 @@
+#include "spank/step.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include <slurm/slurm.h>
+
+#include "common/parse.h"
+#include "node/cpuset.h"
+#include "node/topology_file.h"
+#include "spank/client.h"
+#include "spank/settings.h"
+#include "spank/task.h"
+
+static struct {
+    enum {
+        STEP_PLAIN,
+        STEP_READY,
+        STEP_REFUSED
+    } state;
+    struct step step;
+    struct request request;
+    struct error refusal;
+    struct layout *node, *job_cores, *step_cores; /* NULL where they could not be had */
+    struct error why_no_cores;
+    bool speaks;
+} current;
+
+static const char *job_getenv(const char *name, void *context)
+{
+    (void)context;
+    char **entries = NULL;
+    spank_get_item(current.step.spank, S_JOB_ENV, &entries);
+    size_t length = strlen(name);
+    for (; entries && *entries; entries++)
+        if (strncmp(*entries, name, length) == 0 && (*entries)[length] == '=')
+            return *entries + length + 1;
+    return NULL;
+}
+
+static void job_setenv(const char *name, const char *value, void *context)
+{
+    (void)context;
+    if (value)
+        spank_setenv(current.step.spank, name, value, 1);
+    else
+        spank_unsetenv(current.step.spank, name);
+}
+
+static const struct environment job_environment = {job_getenv, job_setenv, NULL};
+
+const char *step_getenv(const struct step *step, const char *name)
+{
+    (void)step;
+    return job_getenv(name, NULL);
+}
+
+void step_setenv(const struct step *step, const char *name, const char *value)
+{
+    (void)step;
+    environment_add(&job_environment, name, value);
+}
+
+void step_tell(const struct step *step, const char *format, ...)
+{
+    (void)step;
+    char line[1024];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(line, sizeof line, format, args);
+    va_end(args);
+    if (current.speaks)
+        task_say("%s", line);
+}
+
+static uint32_t item(enum spank_item which)
+{
+    uint32_t value = 0;
+    spank_get_item(current.step.spank, which, &value);
+    return value;
+}
+
+/* The components of a heterogeneous job have consecutive ids, and all see the first one's in
+ * SLURM_JOB_ID. */
+static const char *find_sent_request(void)
+{
+    const char *first_id = environment_get(&job_environment, "SLURM_JOB_ID");
+    long first = current.step.job_id;
+    if (first_id)
+        parse_long(first_id, 0, first, &first, NULL);
+    const char *sent =
+        environment_get(&job_environment, request_variable(current.step.job_id - first));
+    return sent ? sent : environment_get(&job_environment, request_variable(0));
+}
+
+static int read_request(const struct request *given, struct error *err)
+{
+    /* A job that came through the API alone has only its variables and Slurm's copy of the
+     * options. */
+    const char *text = find_sent_request();
+    struct request sent = {0};
+    if (request_read_variables(&current.request, &job_environment, err) < 0 ||
+        (text && request_decode(&sent, text, err) < 0))
+        return -1;
+    request_override(&current.request, text ? &sent : given);
+    return request_resolve(&current.request, &current.step.options, err);
+}
+
+static struct layout *allocated_cores(enum spank_item which, struct error *err)
+{
+    char *list = NULL;
+    spank_get_item(current.step.spank, which, &list);
+    return cpuset_select_cores(current.node, list ? list : "", err);
+}
+
+static void find_cores(void)
+{
+    struct error *err = &current.why_no_cores;
+    if (settings_allow_binding())
+        current.node = topology_file_cached(plugin_state_dir(NULL), err);
+    if (current.node)
+        current.job_cores = allocated_cores(S_JOB_ALLOC_CORES, err);
+    if (current.job_cores)
+        current.step_cores =
+            allocated_cores(current.step.is_script ? S_JOB_ALLOC_CORES : S_STEP_ALLOC_CORES, err);
+
+    bool known = current.step_cores;
+    current.step.job_cpus = known ? cpuset_of_layout(current.job_cores, err) : hwloc_bitmap_alloc();
+    current.step.step_cpus =
+        known ? cpuset_of_layout(current.step_cores, err) : hwloc_bitmap_alloc();
+}
+
+/* mpirun starts its daemons through srun. They are not tasks, but will start some. */
+static bool runs_launcher_daemon(void)
+{
+    static const char *const daemons[] = {
+        "orted", "prted", "hydra_pmi_proxy", "pmi_proxy", "hydra_bstrap_proxy", NULL};
+    int argc = 0;
+    int index;
+    char **argv = NULL;
+    spank_get_item(current.step.spank, S_JOB_ARGV, &argc, &argv);
+    return argc > 0 && argv && parse_choice(basename(argv[0]), daemons, &index, NULL) == 0;
+}
+
+void step_open(spank_t spank, const struct request *given)
+{
+    struct step *step = &current.step;
+    step->spank = spank;
+    step->job_id = item(S_JOB_ID);
+    step->step_id = item(S_JOB_STEPID);
+    if (step->step_id == SLURM_EXTERN_CONT)
+        return;
+    step->local_tasks = (int)item(S_JOB_LOCAL_TASK_COUNT);
+    step->node_index = (int)item(S_JOB_NODEID);
+    step->node_count = (int)item(S_JOB_NNODES);
+    step->is_script = step->step_id == SLURM_BATCH_SCRIPT ||
+                      step->step_id == SLURM_INTERACTIVE_STEP || runs_launcher_daemon();
+    spank_get_item(spank, S_JOB_UID, &step->uid);
+    spank_get_item(spank, S_JOB_GID, &step->gid);
+
+    if (read_request(given, &current.refusal) < 0) {
+        current.state = STEP_REFUSED;
+    } else if (!request_is_empty(&current.request)) {
+        environment_withdraw(&job_environment, false);
+        request_export(&current.request, &job_environment);
+        find_cores();
+        current.state = step->job_cpus && step->step_cpus ? STEP_READY : STEP_REFUSED;
+        current.refusal = current.why_no_cores;
+    }
+}
+
+const struct step *step_current(spank_t spank)
+{
+    current.step.spank = spank;
+    return current.state == STEP_READY ? &current.step : NULL;
+}
+
+static struct task_shape task_shape(void)
+{
+    struct task_shape shape = {.tasks = current.step.local_tasks,
+                               .cpus_per_task = (int)current.request.cpus_per_task};
+    if (shape.cpus_per_task == 0)
+        shape.cpus_per_task = (int)item(S_STEP_CPUS_PER_TASK);
+    if (shape.cpus_per_task == 0)
+        shape.cpus_per_task = 1;
+
+    uint16_t slurm_cpus = 0;
+    spank_get_item(current.step.spank, S_JOB_NCPUS, &slurm_cpus);
+    if (current.request.flags & ONE_THREAD_PER_CORE)
+        shape.meaning = CPU_IS_FIRST_THREAD;
+    else if (slurm_cpus == layout_count_domains(current.step_cores, LEVEL_CORE))
+        shape.meaning = CPU_IS_CORE;
+    return shape;
+}
+
+static void forget_slurm_binding(void)
+{
+    static const char *const stale[] = {"SLURM_CPU_BIND", "SLURM_CPU_BIND_LIST",
+                                        "SLURM_CPU_BIND_TYPE", "SLURM_CPU_BIND_VERBOSE", NULL};
+    for (const char *const *name = stale; *name; name++)
+        job_setenv(*name, NULL, NULL);
+}
+
+static int bind_task(int local_task, struct error *err)
+{
+    const struct step *step = &current.step;
+    long flags = current.request.flags;
+    if (!settings_allow_binding())
+        return 0;
+    if (flags & OWN_CPU_BIND && !step->is_script) {
+        step_tell(step, "--cpu-bind was given, so it decides where tasks run, not the lane");
+        return 0;
+    }
+    if (!current.step_cores)
+        return error_set(err,
+                         "cannot bind to a lane: %s; the node's line in slurm.conf must match "
+                         "'slurmd -C'",
+                         current.why_no_cores.text);
+
+    struct task task = {
+        .env = &job_environment,
+        .node = current.node,
+        .job = current.job_cores,
+        .step = current.step_cores,
+        .options = step->options,
+        .shape = task_shape(),
+        .local_rank = step->is_script || flags & OVERCOMMIT ? WHOLE_LANE : local_task,
+        .rank = item(S_TASK_GLOBAL_ID),
+        .is_script = step->is_script,
+        .speaks = current.speaks,
+    };
+    if (flags & OWN_MEM_BIND) {
+        step_tell(step, "--mem-bind was given, so it decides where memory comes from");
+        task.options.memory = MEMORY_UNBOUND;
+    }
+    /* A script's SLURM_CPU_BIND, if it has one, is the user's choice for its steps. */
+    if (!step->is_script)
+        forget_slurm_binding();
+    return task_bind(&task, err);
+}
+
+bool step_preload(const struct step *step)
+{
+    if (!step->options.slack && *current.request.values[OPTION_SLACK])
+        return false;
+    char library[PATH_MAX + 32];
+    snprintf(library, sizeof library, "%s/libweft.so", plugin_library_dir());
+    if (access(library, R_OK) < 0) {
+        step_tell(step, "slack is not measured: cannot read %s: %s", library, strerror(errno));
+        return false;
+    }
+    environment_add_preload(&job_environment, library);
+    return true;
+}
+
+static void name_report(void)
+{
+    char name[64];
+    snprintf(name, sizeof name, "weft-%u.%u.json", current.step.job_id, current.step.step_id);
+    environment_add_default(&job_environment, "WEFT_REPORT", name);
+}
+
+static void tidy_environment(void)
+{
+    forget_slurm_option_copies(&job_environment);
+    for (long component = 0; component == 0 || job_getenv(request_variable(component), NULL);
+         component++)
+        job_setenv(request_variable(component), NULL, NULL);
+    if (current.request.cpus_per_task > 0) {
+        char number[24];
+        snprintf(number, sizeof number, "%ld", current.request.cpus_per_task);
+        job_setenv("SLURM_CPUS_PER_TASK", number, NULL);
+    }
+}
+
+void step_prepare_task(spank_t spank, int local_task)
+{
+    const struct step *step = step_current(spank);
+    if (current.state == STEP_PLAIN)
+        return;
+    current.speaks = local_task == 0 &&
+                     (current.step.node_index == 0 || current.step.step_id == SLURM_BATCH_SCRIPT);
+    tidy_environment();
+
+    struct error err = current.refusal;
+    if (!step || (job_options_want_lane(&step->options) && bind_task(local_task, &err) < 0)) {
+        if (local_task == 0)
+            task_say("%s", err.text);
+        /* Returning an error would be ignored where the plugin is "optional". */
+        _exit(EXIT_FAILURE);
+    }
+    /* A script may run several programs, and the interposer then names each one's report. */
+    if (step->options.slack && step_preload(step) && !step->is_script)
+        name_report();
+}
+
+void step_close(void)
+{
+    hwloc_bitmap_free(current.step.job_cpus);
+    hwloc_bitmap_free(current.step.step_cpus);
+    layout_destroy(current.step_cores);
+    layout_destroy(current.job_cores);
+    layout_destroy(current.node);
+    memset(&current, 0, sizeof current);
+}
