@@ -187,3 +187,12 @@ int file_replace(const char *path, const char *content, size_t length, struct er
         result = write_descriptor(open(path, O_WRONLY | O_CLOEXEC), content, length, false);
     return result < 0 ? error_set(err, "cannot write %s: %s", path, strerror(errno)) : 0;
 }
+
+int file_refuse_same(const char *input, const char *output, struct error *err)
+{
+    struct stat in, out;
+    if (output && stat(input, &in) == 0 && stat(output, &out) == 0 && S_ISREG(in.st_mode) &&
+        in.st_dev == out.st_dev && in.st_ino == out.st_ino)
+        return error_set(err, "will not write over the input, %s; choose another name", input);
+    return 0;
+}

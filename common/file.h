@@ -18,4 +18,7 @@ char *file_read(const char *path, size_t max_bytes, size_t *length, struct error
  * or a pipe is simply written to. The error names the path. */
 int file_replace(const char *path, const char *content, size_t length, struct error *err);
 
+/* Fails if writing `output`, which may be NULL, would destroy the file `input`. */
+int file_refuse_same(const char *input, const char *output, struct error *err);
+
 #endif

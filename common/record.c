@@ -31,13 +31,18 @@ static int explain_parse(json_tokener *tokener, const char *text, size_t length,
     return 0;
 }
 
-json_object *record_parse(const char *text, size_t length, struct error *err)
+int record_check_start(const char *text, size_t length, struct error *err)
 {
     size_t start = strspn(text, blanks);
-    if (text[start] != '{') {
-        error_format(err, start == length ? "it is empty" : "it is not a JSON object");
+    if (text[start] != '{')
+        return error_set(err, start == length ? "it is empty" : "it is not a JSON object");
+    return 0;
+}
+
+json_object *record_parse(const char *text, size_t length, struct error *err)
+{
+    if (record_check_start(text, length, err) < 0)
         return NULL;
-    }
     json_tokener *tokener = json_tokener_new();
     if (!tokener) {
         error_format(err, "out of memory");

@@ -24,7 +24,9 @@ json_object *record_load(const struct record_kind *kind, const char *path, struc
 int record_save(const struct record_kind *kind, const char *path, json_object *record,
                 struct error *err);
 
-/* The two steps of record_load(), for a caller that has the text. Errors give the cause alone. */
+/* The steps of record_load(), for a caller that has the text, with a NUL behind it: does it start
+ * like a record; parse it; is it of this kind. Errors give the cause alone. */
+int record_check_start(const char *text, size_t length, struct error *err);
 json_object *record_parse(const char *text, size_t length, struct error *err);
 int record_check(const struct record_kind *kind, json_object *record, struct error *err);
 
