@@ -1,0 +1,133 @@
+/* What a task gets, given what Slurm gave its job and step. The node has two NUMA nodes of four
+ * cores; core N has CPUs 2N and 2N+1. */
+#include "tests/unit/unit.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "model/binding.h"
+#include "node/cpuset.h"
+#include "node/memory.h"
+#include "node/topology.h"
+
+#define ALL "0-15"
+
+static struct layout *node;
+
+static struct layout *part(const char *list)
+{
+    hwloc_bitmap_t cpus = cpuset_parse(list, NULL);
+    struct layout *selected = cpuset_select(node, cpus, NULL);
+    hwloc_bitmap_free(cpus);
+    return selected;
+}
+
+/* "CPUS MEMORY" for each task, or the error. */
+static const char *plan(const char *job, const char *step, struct job_options options, int tasks,
+                        int cpus_per_task)
+{
+    static struct error text;
+    struct layout *job_cpus = part(job), *usable = part(step);
+    struct task_shape shape = {tasks, cpus_per_task, CPU_IS_THREAD};
+    struct binding binding;
+    text.text[0] = '\0';
+    for (int task = tasks ? 0 : WHOLE_LANE; task < tasks; task++) {
+        if (binding_plan(&(struct holding){node, job_cpus, usable}, &options, &shape, task,
+                         &binding, &text) < 0)
+            break;
+        char memory[64];
+        char *list = cpuset_list_layout(binding.cpus, NULL);
+        memory_policy_describe(&binding.memory, memory, sizeof memory);
+        error_format(&text, "%s%s%s %s%s", text.text, task > 0 ? "; " : "", list, memory,
+                     binding.off_lane ? " off lane" : "");
+        free(list);
+        layout_destroy(binding.cpus);
+    }
+    layout_destroy(job_cpus);
+    layout_destroy(usable);
+    return text.text;
+}
+
+static const struct job_options spread = {.spread = true};
+static const struct job_options lane_1 = {.stripe = true, .lane_chosen = true, .lane = 1};
+
+static void a_whole_node_is_split_and_a_lane_is_not(void **state)
+{
+    (void)state;
+    const char *odd = "2-3,6-7,10-11,14-15";
+    assert_string_equal(plan(ALL, ALL, lane_1, 2, 1), "2-3 prefer:0; 10-11 prefer:1");
+    assert_string_equal(plan(odd, odd, lane_1, 2, 4), "2-3,6-7 prefer:0; 10-11,14-15 prefer:1");
+    assert_string_equal(plan(ALL, ALL, spread, 0, 1), "0-1,4-5,8-9,12-13 local");
+}
+
+static void a_small_cpuset_still_gives_disjoint_shares(void **state)
+{
+    (void)state;
+    assert_string_equal(plan(ALL, "0-3", spread, 3, 1),
+                        "0 prefer:0 off lane; 1 prefer:0 off lane; 2 prefer:0 off lane");
+    assert_string_equal(plan(ALL, "0,2,4,6,8,10,12,14", spread, 2, 2),
+                        "0,4 prefer:0; 8,12 prefer:1");
+    assert_string_equal(plan("0-3", "0-3", spread, 2, 2),
+                        "0-1 prefer:0 off lane; 2-3 prefer:0 off lane");
+}
+
+static void too_many_tasks_for_a_lane_are_refused(void **state)
+{
+    (void)state;
+    assert_string_equal(plan(ALL, ALL, spread, 5, 2),
+                        "5 tasks of 2 CPUs cannot fit a lane of 4 "
+                        "cores (8 CPUs); use more nodes or fewer tasks");
+}
+
+static void memory_is_strict_or_unbound_on_request(void **state)
+{
+    (void)state;
+    struct job_options options = {.spread = true, .isolate = true, .memory = MEMORY_STRICT};
+    assert_string_equal(plan(ALL, ALL, options, 1, 8), "0-7 strict:0");
+    options.memory = MEMORY_UNBOUND;
+    assert_string_equal(plan(ALL, ALL, options, 1, 8), "0-7 default");
+}
+
+static void a_protected_job_gets_the_fast_tier_and_its_partner_the_slow(void **state)
+{
+    (void)state;
+    struct job_options guarded = {.stripe = true, .protect_pct = 5};
+    for (int i = 0; i < node->count; i++)
+        node->cpus[i].slow_memory_node = 2;
+    assert_string_equal(plan(ALL, ALL, guarded, 1, 1), "0-1 prefer:0,1");
+    assert_string_equal(plan(ALL, ALL, lane_1, 1, 1), "2-3 prefer:0,2");
+    for (int i = 0; i < node->count; i++) {
+        node->cpus[i].slow_memory_node = NO_MEMORY_NODE;
+        node->cpus[i].fast_memory_node = 4 + node->cpus[i].memory_node;
+    }
+    assert_string_equal(plan(ALL, ALL, guarded, 2, 1), "0-1 prefer:4; 8-9 prefer:5");
+    assert_string_equal(plan(ALL, ALL, lane_1, 1, 1), "2-3 prefer:0");
+}
+
+static int create_node(void **state)
+{
+    (void)state;
+    node = topology_read_synthetic("package:2 numa:1 l3:1 core:4 pu:2", NULL);
+    return node ? 0 : -1;
+}
+
+static int destroy_node(void **state)
+{
+    (void)state;
+    layout_destroy(node);
+    return 0;
+}
+
+#define ON_NODE(test) cmocka_unit_test_setup_teardown(test, create_node, destroy_node)
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        ON_NODE(a_whole_node_is_split_and_a_lane_is_not),
+        ON_NODE(a_small_cpuset_still_gives_disjoint_shares),
+        ON_NODE(too_many_tasks_for_a_lane_are_refused),
+        ON_NODE(memory_is_strict_or_unbound_on_request),
+        ON_NODE(a_protected_job_gets_the_fast_tier_and_its_partner_the_slow),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
