@@ -10,9 +10,9 @@
 #include "cli/output.h"
 #include "common/array.h"
 #include "common/parse.h"
+#include "common/request.h"
 #include "node/cpuset.h"
 #include "node/topology.h"
-#include "spank/request.h"
 #include "spank/task.h"
 
 /* As a shell has them. */

@@ -39,9 +39,17 @@ void client_start(void)
 {
     if (getenv("WEFT_INHERITED"))
         forget_slurm_option_copies(&own_environment);
+    unsetenv(REQUEST_GIVEN_VARIABLE);
     environment_withdraw(&own_environment, !starts_new_job());
     for (long component = 0; getenv(request_variable(component)); component++)
         unsetenv(request_variable(component));
+}
+
+void client_note_given(const struct request *given)
+{
+    char text[REQUEST_TEXT_BYTES];
+    request_encode(given, text);
+    setenv(REQUEST_GIVEN_VARIABLE, text, 1);
 }
 
 static long srun_number(const char *name)
@@ -102,6 +110,7 @@ int client_submit(const struct request *given, struct error *err)
     long component =
         srun_option_is_set("het-group") && is_srun() ? srun_number("het-group") : components_seen;
     components_seen++;
+    unsetenv(REQUEST_GIVEN_VARIABLE);
 
     struct request request = {0};
     struct job_options options;

@@ -26,10 +26,15 @@ static struct request given;
 static int take_option(int id, const char *value, int remote)
 {
     struct error err;
-    if (request_set(&given, id, value, &err) == 0 || remote)
+    int status = request_set(&given, id, value, &err);
+    if (remote)
         return 0;
-    task_say("%s", err.text);
-    exit(EXIT_FAILURE);
+    if (status < 0) {
+        task_say("%s", err.text);
+        exit(EXIT_FAILURE);
+    }
+    client_note_given(&given);
+    return 0;
 }
 
 static void register_options(spank_t spank)

@@ -2,8 +2,8 @@
 #ifndef WEFT_SPANK_STEP_H
 #define WEFT_SPANK_STEP_H
 
+#include "common/request.h"
 #include "spank/feature.h"
-#include "spank/request.h"
 
 /* As root: learns what the step asked for and what it holds. `given` has the options that Slurm
  * delivered. A mistake is kept for the tasks to report, as an error here would drain the node. */

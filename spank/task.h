@@ -3,8 +3,8 @@
 #ifndef WEFT_SPANK_TASK_H
 #define WEFT_SPANK_TASK_H
 
+#include "common/environment.h"
 #include "model/binding.h"
-#include "spank/environment.h"
 
 /* "HOST:LIST", the job's CPUs on the node, left for `weft exec` by a script or launcher. */
 #define JOB_CPUS_VARIABLE "WEFT_JOB_CPUS"

@@ -1,4 +1,4 @@
-#include "spank/environment.h"
+#include "common/environment.h"
 
 #include <stdio.h>
 #include <stdlib.h>

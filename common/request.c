@@ -1,4 +1,4 @@
-#include "spank/request.h"
+#include "common/request.h"
 
 #include <limits.h>
 #include <stdio.h>

@@ -3,8 +3,8 @@
  * All that Weft adds is noted in WEFT_INHERITED. So a step or job that is launched from inside the
  * task can tell those variables from the user's own, and start clean.
  */
-#ifndef WEFT_SPANK_ENVIRONMENT_H
-#define WEFT_SPANK_ENVIRONMENT_H
+#ifndef WEFT_COMMON_ENVIRONMENT_H
+#define WEFT_COMMON_ENVIRONMENT_H
 
 #include <stdbool.h>
 

@@ -1,11 +1,11 @@
 /* What was asked for one step, in the user's words, on its way from srun or sbatch to the node. */
-#ifndef WEFT_SPANK_REQUEST_H
-#define WEFT_SPANK_REQUEST_H
+#ifndef WEFT_COMMON_REQUEST_H
+#define WEFT_COMMON_REQUEST_H
 
 #include <stddef.h>
 
+#include "common/environment.h"
 #include "common/options.h"
-#include "spank/environment.h"
 
 enum {
     REQUEST_VALUE_BYTES = 64,
@@ -49,6 +49,10 @@ bool request_is_empty(const struct request *request);
 /* As one line of text, and back. Words that a later release may add are passed over. */
 void request_encode(const struct request *request, char text[REQUEST_TEXT_BYTES]);
 int request_decode(struct request *request, const char *text, struct error *err);
+
+/* Inside srun, sbatch and salloc, the SPANK plugin keeps the text of the current component's
+ * command line here for the cli_filter plugin. Slurm's own record runs the components together. */
+#define REQUEST_GIVEN_VARIABLE "SLURM_WEFT_GIVEN"
 
 /* The variable that carries the text for a component of a heterogeneous job, or for the only one,
  * which is 0. Valid until the next call. Its name begins with SLURM_, so that --export=NONE lets
