@@ -19,10 +19,10 @@
 
 /* What progress was measured in. */
 enum progress_basis {
-    BASIS_NONE,
-    BASIS_INSTRUCTIONS, /* retired outside MPI */
-    BASIS_CPU_TIME,     /* spent outside MPI */
-    BASIS_HEARTBEAT     /* self-reported */
+    PROGRESS_NONE,
+    PROGRESS_INSTRUCTIONS, /* retired outside MPI */
+    PROGRESS_CPU_TIME,     /* spent outside MPI */
+    PROGRESS_HEARTBEAT     /* self-reported */
 };
 /* Indexed by enum progress_basis, and ending with NULL. */
 extern const char *const progress_basis_names[];

@@ -13,7 +13,7 @@ double price_of_run(double cores, double hours, double performance)
 double price_charge(const struct account *account, double self_reported_cap_pct)
 {
     double charge = price_of_run(1, 1, account_speed(account));
-    if (account->basis == BASIS_HEARTBEAT) {
+    if (account->basis == PROGRESS_HEARTBEAT) {
         struct account witnessed = {.shared_s = account->shared_s,
                                     .withheld_s = account->withheld_s};
         double witnessed_charge = price_of_run(1, 1, account_speed(&witnessed));

@@ -9,7 +9,7 @@
 static const struct account slowed = {
     .shared_s = 1800,
     .charge = 0.64,
-    .basis = BASIS_INSTRUCTIONS,
+    .basis = PROGRESS_INSTRUCTIONS,
     .slowdown = {true, 950, 0.2, 0.19, 0.21},
 };
 
@@ -89,7 +89,7 @@ static void a_heartbeat_earns_no_more_than_the_cap_but_throttling_always_counts(
 {
     (void)state;
     struct account account = slowed;
-    account.basis = BASIS_HEARTBEAT;
+    account.basis = PROGRESS_HEARTBEAT;
     assert_float_equal(price_charge(&account, 0), 1, 1e-6);
     assert_float_equal(price_charge(&account, 10), 0.9, 1e-6);
     assert_float_equal(price_charge(&account, 50), 0.64, 1e-6);
