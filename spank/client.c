@@ -97,11 +97,16 @@ static void widen_step(const struct job_options *options, struct request *reques
     /* Two steps on the two lanes both have the whole nodes in Slurm's books. */
     if (options->lane_chosen && !new_job)
         srun_option_set("overlap", NULL);
-    /* A new job may need -c to work out how many nodes to ask for. */
-    if (new_job && !srun_option_is_set("nodes") && !srun_option_is_set("ntasks-per-node"))
-        return;
+
     request->cpus_per_task = srun_number("cpus-per-task");
-    srun_option_reset("cpus-per-task");
+    if (!new_job || srun_option_is_set("nodes") || srun_option_is_set("ntasks-per-node")) {
+        srun_option_reset("cpus-per-task");
+    } else if (request->cpus_per_task > 0) {
+        /* Slurm counts this job's nodes from -c, so ask for each task's cores in both lanes. */
+        char doubled[24];
+        snprintf(doubled, sizeof doubled, "%ld", 2 * request->cpus_per_task);
+        srun_option_set("cpus-per-task", doubled);
+    }
 }
 
 int client_submit(const struct request *given, struct error *err)

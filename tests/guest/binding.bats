@@ -8,6 +8,7 @@ load ../lib/guest
 # shellcheck disable=SC2016
 probe=(awk '/^Cpus_allowed_list/ { cpus = $2 }
     / stack / { sub(/^[^ ]* /, ""); sub(/ stack .*/, ""); sub(/ \(many\)/, ""); sub(/^bind/, "strict")
+                sub(/:1-2$/, ":1,2")
                 print ENVIRON["SLURM_PROCID"] ENVIRON["OMPI_COMM_WORLD_RANK"], cpus, $0 }'
     /proc/self/status /proc/self/numa_maps)
 
