@@ -5,7 +5,6 @@ load ../lib/common
 load ../lib/guest
 
 # Prints "TASK CPUS POLICY" from /proc, without asking Weft.
-# shellcheck disable=SC2016
 probe=(awk '/^Cpus_allowed_list/ { cpus = $2 }
     / stack / { sub(/^[^ ]* /, ""); sub(/ stack .*/, ""); sub(/ \(many\)/, ""); sub(/^bind/, "strict")
                 sub(/:1-2$/, ":1,2")

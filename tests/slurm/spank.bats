@@ -1,6 +1,5 @@
 #!/usr/bin/env bats
 # The SPANK plugin by itself, under stock cons_tres, on this machine's real cores.
-# shellcheck disable=SC2016 # the jobs expand their own variables
 
 load ../lib/slurm
 
