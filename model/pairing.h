@@ -75,8 +75,6 @@ struct pairing_request {
      * on the floor. If `whole`, the question is about the whole node. */
     bool (*usable)(int node, int lane, bool whole, void *context);
     void *context;
-    /* The job did not ask for a lane, and can still start compact on half as many nodes. */
-    bool may_compact;
     /* The next striped jobs that wait for the same nodes, in priority order. */
     const struct tenant *const *rivals;
     int rival_count;
@@ -84,10 +82,9 @@ struct pairing_request {
 };
 
 enum verdict {
-    VERDICT_STRIPE,  /* start on `lane` of the chosen nodes */
-    VERDICT_COMPACT, /* start on the chosen whole nodes */
-    VERDICT_DEFER,   /* do not start, and reserve nothing, so that later jobs can pass */
-    VERDICT_WAIT     /* there is no place: wait, and reserve nodes as any job does */
+    VERDICT_STRIPE, /* start on `lane` of the chosen nodes */
+    VERDICT_DEFER,  /* do not start, and reserve nothing, so that later jobs can pass */
+    VERDICT_WAIT    /* there is no place: wait, and reserve nodes as any job does */
 };
 
 struct decision {

@@ -22,6 +22,11 @@
 #define PROFILES_MAX 20000         /* past this or the next, the one unused for longest goes */
 #define PROFILES_MAX_PER_USER 1000 /* so that nobody pushes out everybody else's */
 
+/* What may be stated of an application. */
+#define SPEEDUP_MIN 0.01
+#define SPEEDUP_MAX 100
+#define TRAIT_MAX 5 /* of sensitivity and pressure, which start at 0 */
+
 /* How an application is recognised at submission. */
 struct profile_key {
     uint32_t uid;

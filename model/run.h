@@ -40,7 +40,7 @@ struct run {
     enum run_layout layout;
     struct exposure exposure;
     enum run_basis basis;
-    double pace;
+    double pace; /* 0 if the run was too short to time */
     double input;
     /* The rest are NAN where they were not measured. */
     double lost_share;     /* of its speed beside an idle lane, as shuttering measured it */

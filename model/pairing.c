@@ -1,0 +1,207 @@
+#include "model/pairing.h"
+
+#include <math.h>
+#include <stddef.h>
+
+#include "common/array.h"
+#include "model/floor_private.h"
+#include "model/seating.h"
+
+#define WORTH_DEFERRING 0.01 /* the least gain in mean speed-up for which a job stands aside */
+#define SAMPLED_RIVALS 8
+#define STALL_S 120 /* several rounds of backfill */
+
+const struct pairing_policy pairing_default_policy = {
+    .max_slowdown_pct = 20,
+    .share = SHARE_ANYONE,
+    .max_defer_s = 4 * 3600,
+};
+
+const char *const objection_names[OBJECTION_COUNT] = {
+    [OBJECTION_NONE] = "none",
+    [OBJECTION_NO_LANES] = "no-lanes",
+    [OBJECTION_SPREAD] = "spread",
+    [OBJECTION_OWNER] = "owner",
+    [OBJECTION_BOTH_MEMORY] = "both-memory",
+    [OBJECTION_SAME_PROGRAM] = "same-program",
+    [OBJECTION_SLOWDOWN] = "slowdown",
+    [OBJECTION_BETTER_PARTNER] = "better-partner",
+};
+
+static struct forecast forecast_from_profiles(const void *knowledge, const struct application *app,
+                                              const struct application *partner)
+{
+    return profiles_forecast(knowledge, app, partner);
+}
+
+static enum job_class class_from_profiles(const void *knowledge, const struct application *app)
+{
+    return profiles_traits(knowledge, app).class;
+}
+
+struct adviser adviser_of_profiles(const struct profiles *profiles)
+{
+    return (struct adviser){profiles, forecast_from_profiles, class_from_profiles};
+}
+
+/* Who may share a node */
+
+static bool owners_agree(const struct pairing_policy *policy, const struct tenant *a,
+                         const struct tenant *b)
+{
+    if (a->label != b->label || (policy->share == SHARE_ACCOUNT && a->account != b->account))
+        return false;
+    return a->uid == b->uid ||
+           !(policy->share == SHARE_USER || a->own_user_only || b->own_user_only);
+}
+
+/* The rules of thumb that hold until a pair has been measured. */
+static void apply_rules(const struct adviser *adviser, const struct application *a,
+                        const struct application *b, struct match *match)
+{
+    enum job_class first = adviser->class_of(adviser->knowledge, a);
+    enum job_class second = adviser->class_of(adviser->knowledge, b);
+    if (first == CLASS_MEMORY && second == CLASS_MEMORY)
+        match->objection = OBJECTION_BOTH_MEMORY;
+    else if (a->program != b->program || first != second)
+        return;
+    else if (first == CLASS_UNKNOWN) /* a name may be all that they have in common */
+        match->last_resort = true;
+    else
+        match->objection = OBJECTION_SAME_PROGRAM;
+}
+
+struct match match_judge(const struct pairing *pairing, const struct tenant *job,
+                         const struct tenant *neighbour)
+{
+    if (job->spread || neighbour->spread)
+        return (struct match){.objection = OBJECTION_SPREAD};
+    if (!owners_agree(pairing->policy, job, neighbour))
+        return (struct match){.objection = OBJECTION_OWNER};
+
+    const struct adviser *adviser = &pairing->adviser;
+    struct forecast own = adviser->forecast(adviser->knowledge, &job->app, &neighbour->app);
+    struct forecast other = adviser->forecast(adviser->knowledge, &neighbour->app, &job->app);
+    struct match match = {.own = own.speedup, .partners = other.speedup};
+    if (!own.measured || !other.measured || own.speedup + other.speedup <= 2)
+        apply_rules(adviser, &job->app, &neighbour->app, &match);
+    if (!match.objection &&
+        MIN(own.speedup, other.speedup) < 1 - pairing->policy->max_slowdown_pct / 100)
+        match.objection = OBJECTION_SLOWDOWN;
+    return match;
+}
+
+enum objection pairing_check(const struct pairing *pairing, const struct tenant *job,
+                             const struct tenant *neighbour)
+{
+    return match_judge(pairing, job, neighbour).objection;
+}
+
+/* Standing aside */
+
+static double joint_speedup(const struct adviser *adviser, const struct tenant *a,
+                            const struct tenant *b)
+{
+    return (adviser->forecast(adviser->knowledge, &a->app, &b->app).speedup +
+            adviser->forecast(adviser->knowledge, &b->app, &a->app).speedup) /
+           2;
+}
+
+/* How much better the job does with `host` than with the partners that it may get later. Going by
+ * joint speed-up alone would use up the jobs that suit everybody, and leave the rest to each
+ * other. */
+static double advantage(const struct pairing *pairing, const struct pairing_request *request,
+                        const struct tenant *job, const struct tenant *host)
+{
+    int count = MIN(request->rival_count, SAMPLED_RIVALS);
+    double usual = joint_speedup(&pairing->adviser, job, request->job);
+    for (int i = request->rival_count - count; i < request->rival_count; i++)
+        usual += joint_speedup(&pairing->adviser, job, request->rivals[i]);
+    return joint_speedup(&pairing->adviser, job, host) - usual / (count + 1);
+}
+
+/* A waiting job that would fit the very same lanes, and make better use of them. */
+static const struct tenant *find_better_rival(const struct pairing *pairing,
+                                              const struct pairing_request *request,
+                                              const struct tenant *host)
+{
+    double bar = NAN;
+    for (int i = 0; i < MIN(request->rival_count, PAIRING_MAX_RIVALS); i++) {
+        const struct tenant *rival = request->rivals[i];
+        if (rival->nodes != request->job->nodes || pairing_check(pairing, rival, host))
+            continue;
+        if (isnan(bar))
+            bar = advantage(pairing, request, request->job, host) + WORTH_DEFERRING;
+        if (advantage(pairing, request, rival, host) > bar)
+            return rival;
+    }
+    return NULL;
+}
+
+/* Patience ends for good when the time is up, when enough others have started, or when the lanes
+ * were offered and nobody came. */
+static bool has_patience(const struct pairing *pairing, const struct pairing_request *request)
+{
+    struct deferral *deferral = request->deferral;
+    uint64_t starts = pairing->floor->starts;
+    if (!deferral || pairing->policy->max_defer_s <= 0)
+        return false;
+    if (deferral->begun)
+        deferral->over |=
+            request->now_s - deferral->first_s >= pairing->policy->max_defer_s ||
+            starts - deferral->first_starts >= PAIRING_MAX_PASSES ||
+            (starts == deferral->latest_starts && request->now_s - deferral->latest_s >= STALL_S);
+    return !deferral->over;
+}
+
+static void stand_aside(struct deferral *deferral, uint64_t starts, double now_s)
+{
+    if (!deferral->begun) {
+        *deferral = (struct deferral){true, false, now_s, now_s, starts, starts};
+    } else if (starts != deferral->latest_starts) {
+        deferral->latest_s = now_s;
+        deferral->latest_starts = starts;
+    }
+}
+
+/* The decision */
+
+struct decision pairing_decide(const struct pairing *pairing, const struct pairing_request *request,
+                               int *nodes)
+{
+    const struct tenant *job = request->job;
+    struct seating place = seating_find(pairing, request, nodes);
+    if (place.found < job->nodes)
+        return (struct decision){.verdict = VERDICT_WAIT,
+                                 .objection = place.refused ? place.objection : OBJECTION_NO_LANES,
+                                 .other_job = place.refused ? place.refused->job_id : 0};
+
+    /* Where nodes stand empty, there is room for the rival too. */
+    if (place.partner && has_patience(pairing, request)) {
+        const struct tenant *rival = find_better_rival(pairing, request, place.partner);
+        if (rival && seating_find_whole(pairing->floor, request, job->nodes, NULL) < job->nodes) {
+            stand_aside(request->deferral, pairing->floor->starts, request->now_s);
+            return (struct decision){.verdict = VERDICT_DEFER,
+                                     .objection = OBJECTION_BETTER_PARTNER,
+                                     .other_job = rival->job_id};
+        }
+    }
+    return (struct decision){.verdict = VERDICT_STRIPE,
+                             .other_job = place.partner ? place.partner->job_id : 0,
+                             .lane = place.lane,
+                             .node_count = job->nodes,
+                             .speedup = place.speedup};
+}
+
+bool pairing_worth_striping(const struct pairing *pairing, const struct tenant *job,
+                            int partition_nodes)
+{
+    (void)pairing;
+    return job->nodes <= partition_nodes;
+}
+
+/* Enough for a job that ran at half speed all that time. */
+double pairing_grace_s(double shared_s)
+{
+    return shared_s / 2;
+}

@@ -1,0 +1,292 @@
+#include "model/profile_fit.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "common/array.h"
+#include "model/regression.h"
+
+#define PAIR_VARIANCE (0.04 * 0.04) /* of what is peculiar to one pair, in log speed */
+#define STATED_VARIANCE (0.05 * 0.05)
+#define PINNED_VARIANCE 1e-8
+#define MAX_PRESSURE 1.5
+#define MIN_SENSITIVITY 0.05 /* an application that feels less is no witness */
+#define CLASS_CONFIDENCE 0.4 /* from which a measured gain decides the class */
+
+/* What gains from half a socket was pressing on its own ranks, and will press on a partner's. */
+#define LOG_GAIN_OF_FULL_PRESSURE 0.55
+#define OWN_PRESSURE_VARIANCE (0.2 * 0.2)
+
+/* Other users' jobs count only when this many users have a word, and then each stays this close to
+ * their median. So nobody can give somebody else's application a bad name. */
+#define QUORUM 3
+#define MAX_DISSENT 0.3
+
+static struct belief combine(struct belief a, struct belief b)
+{
+    double variance = 1 / (1 / a.variance + 1 / b.variance);
+    return (struct belief){variance * (a.mean / a.variance + b.mean / b.variance), variance};
+}
+
+static enum profile_source source_of(const struct statement *statement)
+{
+    return statement->pinned ? SOURCE_PINNED : SOURCE_IMPORTED;
+}
+
+static void state(struct belief *belief, const struct statement *statement, double value)
+{
+    if (!isnan(value))
+        *belief = (struct belief){value, statement->pinned ? PINNED_VARIANCE : STATED_VARIANCE};
+}
+
+/* What is believed before any run's pace is looked at. Sets the class that goes with it. */
+static struct prior choose_prior(const struct profile *profile, struct traits *traits)
+{
+    const struct statement *statement = &profile->statement;
+    traits->class =
+        class_from_summaries(profile->runs, profile->run_count, &traits->class_confidence);
+    traits->class_source = traits->class == CLASS_UNKNOWN ? SOURCE_NONE : SOURCE_SUMMARY;
+    if (statement->class != CLASS_UNKNOWN) {
+        traits->class = statement->class;
+        traits->class_confidence = statement->pinned ? 1 : 0.8;
+        traits->class_source = source_of(statement);
+    }
+    bool sure = traits->class_confidence >= DECLARED_CONFIDENCE;
+    struct prior prior = prior_of_class(sure ? traits->class : CLASS_UNKNOWN, traits->class_source);
+    state(&prior.log_gain, statement, log(statement->gain));
+    state(&prior.sensitivity, statement, statement->sensitivity);
+    state(&prior.pressure, statement, statement->pressure);
+    if (!isnan(statement->gain) || !isnan(statement->sensitivity) || !isnan(statement->pressure))
+        prior.source = source_of(statement);
+    return prior;
+}
+
+/* Witnesses */
+
+static bool is_trusted(const struct profile *profile, const struct witness *witness)
+{
+    return witness->uid == profile->key.uid || witness->uid == PROFILE_ANY_USER;
+}
+
+/* The median of what other users say, or NAN if they are too few. */
+static double strangers_median(const struct profile *profile)
+{
+    double sorted[PROFILE_MAX_WITNESSES];
+    int count = 0;
+    for (int i = 0; i < profile->witness_count; i++) {
+        if (is_trusted(profile, &profile->witnesses[i]))
+            continue;
+        int at = count++;
+        for (; at > 0 && sorted[at - 1] > profile->witnesses[i].pressure; at--)
+            sorted[at] = sorted[at - 1];
+        sorted[at] = profile->witnesses[i].pressure;
+    }
+    return count < QUORUM ? NAN : (sorted[(count - 1) / 2] + sorted[count / 2]) / 2;
+}
+
+static struct belief weigh_witnesses(const struct profile *profile, struct belief before)
+{
+    double median = strangers_median(profile);
+    double weight = 1 / before.variance, sum = before.mean * weight;
+    for (int i = 0; i < profile->witness_count; i++) {
+        const struct witness *witness = &profile->witnesses[i];
+        double pressure = witness->pressure;
+        if (!is_trusted(profile, witness)) {
+            if (isnan(median))
+                continue;
+            pressure = MIN(MAX(pressure, median - MAX_DISSENT), median + MAX_DISSENT);
+        }
+        weight += witness->weight;
+        sum += witness->weight * pressure;
+    }
+    return (struct belief){sum / weight, 1 / weight};
+}
+
+/* The witness's earlier word or, since a stranger has one voice, that user's. Failing that a new
+ * place, or the weakest. */
+static struct witness *find_seat(struct profile *profile, const struct witness *witness)
+{
+    struct witness *weakest = profile->witnesses;
+    for (int i = 0; i < profile->witness_count; i++) {
+        struct witness *seat = &profile->witnesses[i];
+        if (seat->id == witness->id || (seat->uid == witness->uid && !is_trusted(profile, seat)))
+            return seat;
+        if (seat->weight < weakest->weight)
+            weakest = seat;
+    }
+    if (profile->witness_count == PROFILE_MAX_WITNESSES)
+        return weakest;
+    if (!profile->witnesses &&
+        !(profile->witnesses = calloc(PROFILE_MAX_WITNESSES, sizeof *profile->witnesses)))
+        return NULL;
+    return &profile->witnesses[profile->witness_count++];
+}
+
+/* Traits */
+
+static void settle_pressure(struct profile *profile, struct prior prior)
+{
+    struct traits *traits = &profile->traits;
+    bool stated = !isnan(profile->statement.pressure);
+    enum profile_source source = prior.source;
+    if (!stated && traits->gain.source >= SOURCE_IMPORTED) {
+        double pressure = log(traits->gain.value) / LOG_GAIN_OF_FULL_PRESSURE;
+        double variance = OWN_PRESSURE_VARIANCE / MAX(traits->gain.confidence, 0.01);
+        prior.pressure = combine(prior.pressure, (struct belief){pressure, variance});
+        source = traits->gain.source;
+    }
+    if (!stated || !profile->statement.pinned) {
+        struct belief heard = weigh_witnesses(profile, prior.pressure);
+        if (heard.variance < 0.99 * prior.pressure.variance)
+            source = SOURCE_PAIRINGS;
+        prior.pressure = heard;
+    }
+    prior.pressure.mean = MIN(MAX(prior.pressure.mean, 0), MAX_PRESSURE);
+    prior.source = source;
+    traits->pressure = traits_of_prior(&prior).pressure;
+}
+
+static void settle_class(struct traits *traits)
+{
+    if (traits->class_source == SOURCE_PINNED || traits->gain.source <= traits->class_source ||
+        traits->gain.confidence < CLASS_CONFIDENCE)
+        return;
+    traits->class = class_from_traits(traits->gain.value, traits->pressure.value, traits->class);
+    traits->class_confidence = traits->gain.confidence;
+    traits->class_source = traits->gain.source;
+}
+
+void profile_hear(struct profile *profile, const struct witness *witness)
+{
+    struct witness *seat = witness->weight > 0 ? find_seat(profile, witness) : NULL;
+    if (!seat)
+        return;
+    *seat = *witness;
+    settle_pressure(profile, choose_prior(profile, &profile->traits));
+    settle_class(&profile->traits);
+}
+
+/* Partners */
+
+struct partner {
+    profile_id id;
+    double pressure;
+    double runs;
+    double weight, residual; /* sums over the runs, by the partner's share of each */
+};
+
+struct partners {
+    struct partner list[PROFILE_MAX_CORRECTIONS];
+    int count;
+    struct partner *of_run[PROFILE_MAX_RUNS][RUN_MAX_PARTNERS];
+};
+
+static double pressure_of(const struct profiles *profiles, profile_id id)
+{
+    const struct profile *profile = profiles_find(profiles, id);
+    return profile ? profile->traits.pressure.value
+                   : prior_of_class(CLASS_UNKNOWN, SOURCE_NONE).pressure.mean;
+}
+
+static struct partner *list_partner(struct partners *partners, const struct profiles *profiles,
+                                    profile_id id)
+{
+    for (int i = 0; i < partners->count; i++)
+        if (partners->list[i].id == id)
+            return &partners->list[i];
+    if (partners->count == PROFILE_MAX_CORRECTIONS)
+        return NULL;
+    partners->list[partners->count] = (struct partner){id, pressure_of(profiles, id), 0, 0, 0};
+    return &partners->list[partners->count++];
+}
+
+/* From the newest run back, so that a full list keeps the latest partners. */
+static void gather(const struct profile *profile, const struct profiles *profiles,
+                   struct sample *samples, struct partners *partners)
+{
+    partners->count = 0;
+    for (int i = profile->run_count - 1; i >= 0; i--) {
+        const struct run *run = &profile->runs[i];
+        samples[i] = (struct sample){.run = run};
+        for (int k = 0; k < RUN_MAX_PARTNERS; k++) {
+            profile_id id = run->layout == RUN_LANE ? run->exposure.with[k].partner : 0;
+            struct partner *partner = id ? list_partner(partners, profiles, id) : NULL;
+            partners->of_run[i][k] = partner;
+            if (id)
+                samples[i].pressure += run->exposure.with[k].share *
+                                       (partner ? partner->pressure : pressure_of(profiles, id));
+        }
+    }
+}
+
+static void share_out_residuals(const struct sample *samples, int count, struct partners *partners)
+{
+    for (int i = 0; i < count; i++) {
+        for (int k = 0; k < RUN_MAX_PARTNERS && samples[i].weight > 0; k++) {
+            struct partner *partner = partners->of_run[i][k];
+            double share = samples[i].run->exposure.with[k].share;
+            if (!partner)
+                continue;
+            partner->runs += share;
+            partner->weight += samples[i].weight * share * share;
+            partner->residual += samples[i].weight * share * samples[i].residual;
+        }
+    }
+}
+
+static struct witness testify(const struct profile *profile, const struct partner *partner)
+{
+    struct witness witness = {profile->id, profile->key.uid, 0, 0};
+    double sensitivity = MIN(profile->traits.sensitivity.value, 1);
+    if (partner->weight <= 0 || sensitivity < MIN_SENSITIVITY)
+        return witness;
+    double pressure = partner->pressure - partner->residual / partner->weight / sensitivity;
+    witness.pressure = (float)MIN(MAX(pressure, -MAX_PRESSURE), 2 * MAX_PRESSURE);
+    witness.weight = (float)(sensitivity * sensitivity / (1 / partner->weight + PAIR_VARIANCE));
+    return witness;
+}
+
+static void correct(struct profile *profile, const struct partners *partners,
+                    struct witness *testimony)
+{
+    free(profile->corrections);
+    profile->corrections = calloc((size_t)partners->count + 1, sizeof *profile->corrections);
+    profile->correction_count = profile->corrections ? partners->count : 0;
+    bool pinned = profile->traits.gain.source == SOURCE_PINNED;
+    for (int i = 0; i < profile->correction_count; i++) {
+        const struct partner *partner = &partners->list[i];
+        double log_factor = pinned ? 0 : partner->residual / (partner->weight + 1 / PAIR_VARIANCE);
+        profile->corrections[i] =
+            (struct correction){partner->id, (float)partner->runs, (float)log_factor};
+        testimony[i] = testify(profile, partner);
+    }
+}
+
+void profile_fit(struct profile *profile, const struct profiles *profiles,
+                 struct witness testimony[PROFILE_MAX_CORRECTIONS])
+{
+    struct sample samples[PROFILE_MAX_RUNS];
+    struct partners partners;
+    gather(profile, profiles, samples, &partners);
+
+    struct traits *traits = &profile->traits;
+    struct prior prior = choose_prior(profile, traits), posterior = prior;
+    posterior.pressure = weigh_witnesses(profile, prior.pressure);
+    struct regression fit = regression_fit(&posterior, samples, profile->run_count);
+    posterior.log_gain = fit.log_gain;
+    posterior.sensitivity = fit.sensitivity;
+    if (fit.compared_spread || fit.compared_pairings)
+        posterior.source = fit.compared_pairings ? SOURCE_PAIRINGS : SOURCE_SPREAD;
+    struct traits fitted = traits_of_prior(&posterior);
+    traits->gain = fitted.gain;
+    traits->sensitivity = fitted.sensitivity;
+    if (profile->statement.pinned && !isnan(profile->statement.gain))
+        traits->gain = (struct estimate){profile->statement.gain, 1, SOURCE_PINNED};
+    if (profile->statement.pinned && !isnan(profile->statement.sensitivity))
+        traits->sensitivity = (struct estimate){profile->statement.sensitivity, 1, SOURCE_PINNED};
+    settle_pressure(profile, prior);
+    settle_class(traits);
+
+    share_out_residuals(samples, profile->run_count, &partners);
+    correct(profile, &partners, testimony);
+}

@@ -1,0 +1,197 @@
+/* The simulated controller: a queue in order of submission, with EASY backfill. */
+#include "model/replay/replay.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/array.h"
+#include "model/replay/reservation.h"
+
+#define BACKFILL_DEPTH 500     /* jobs looked at in one pass, as Slurm's bf_max_job_test */
+#define BACKFILL_INTERVAL_S 30 /* between passes while a job stands aside, as bf_interval */
+
+const char *const replay_policy_names[] = {"compact", "random", "class", "learned", "oracle", NULL};
+
+struct waiter {
+    struct tenant tenant; /* `spread` marks a compact job, as on the machine */
+    struct deferral deferral;
+};
+
+struct scheduler {
+    struct machine *machine;
+    struct pairing pairing;
+    struct waiter *waiters; /* by job */
+    int *queue;             /* job numbers, from `head` to `tail` */
+    int head, tail;
+    int *nodes;
+
+    /* Within one pass. */
+    const struct waiter *blocked; /* the first that had to wait */
+    struct reservation *reservation;
+    bool reserved;   /* the reservation is that job's, and up to date */
+    bool restricted; /* the job in question would run into it */
+    bool deferred;   /* some job stood aside */
+};
+
+static void submit(struct scheduler *scheduler, int job)
+{
+    const struct replay_setup *setup = scheduler->machine->setup;
+    const struct replay_job *facts = &setup->jobs[job];
+    struct tenant *tenant = &scheduler->waiters[job].tenant;
+    *tenant = (struct tenant){.job_id = (uint32_t)job,
+                              .app = mind_application(scheduler->machine->mind, job),
+                              .nodes = LANE_COUNT * facts->nodes,
+                              .time_limit_s = facts->limit_s};
+    if (setup->policy == REPLAY_COMPACT ||
+        !pairing_worth_striping(&scheduler->pairing, tenant, setup->nodes)) {
+        tenant->spread = true;
+        tenant->nodes = facts->nodes;
+    }
+    scheduler->queue[scheduler->tail++] = job;
+}
+
+static bool fits_in(const struct tenant *job, int empty_nodes, const int open_lanes[LANE_COUNT])
+{
+    if (job->spread)
+        return job->nodes <= empty_nodes;
+    return job->nodes <= empty_nodes + MAX(open_lanes[0], open_lanes[1]);
+}
+
+/* Most jobs of a long queue are turned away here, by counting alone. */
+static bool might_start(struct scheduler *scheduler, const struct tenant *job)
+{
+    const struct machine *machine = scheduler->machine;
+    struct reservation *reservation = scheduler->reservation;
+    scheduler->restricted = false;
+    if (!fits_in(job, machine->empty_nodes, machine->open_lanes))
+        return false;
+    if (!scheduler->blocked)
+        return true;
+    if (!scheduler->reserved)
+        reservation_make(reservation, machine, &scheduler->pairing, &scheduler->blocked->tenant);
+    scheduler->reserved = true;
+    scheduler->restricted = machine->now_s + job->time_limit_s > reservation->start_s;
+    return !scheduler->restricted ||
+           fits_in(job, reservation->spare_nodes, reservation->spare_lanes);
+}
+
+static bool is_usable(int node, int lane, bool whole, void *context)
+{
+    (void)lane, (void)whole;
+    const struct scheduler *scheduler = context;
+    return !scheduler->restricted || !reservation_holds(scheduler->reservation, node);
+}
+
+static int list_rivals(const struct scheduler *scheduler, int place, const struct tenant **rivals)
+{
+    int count = 0, end = MIN(scheduler->tail, scheduler->head + BACKFILL_DEPTH);
+    for (int i = place + 1; i < end && count < PAIRING_MAX_RIVALS; i++)
+        if (!scheduler->waiters[scheduler->queue[i]].tenant.spread)
+            rivals[count++] = &scheduler->waiters[scheduler->queue[i]].tenant;
+    return count;
+}
+
+static struct decision decide(struct scheduler *scheduler, int place)
+{
+    struct waiter *waiter = &scheduler->waiters[scheduler->queue[place]];
+    const struct tenant *rivals[PAIRING_MAX_RIVALS];
+    if (!might_start(scheduler, &waiter->tenant))
+        return (struct decision){.verdict = VERDICT_WAIT};
+    struct pairing_request request = {
+        .job = &waiter->tenant,
+        .now_s = scheduler->machine->now_s,
+        .usable = is_usable,
+        .context = scheduler,
+        .rivals = rivals,
+        .rival_count = waiter->tenant.spread ? 0 : list_rivals(scheduler, place, rivals),
+        /* A job that backfills has this one chance, which a rival might not get. */
+        .deferral = scheduler->blocked ? NULL : &waiter->deferral,
+    };
+    return pairing_decide(&scheduler->pairing, &request, scheduler->nodes);
+}
+
+static int start(struct scheduler *scheduler, int place, const struct decision *decision)
+{
+    const struct tenant *tenant = &scheduler->waiters[scheduler->queue[place]].tenant;
+    int *first = &scheduler->queue[scheduler->head];
+    memmove(first + 1, first, (size_t)(place - scheduler->head++) * sizeof *first);
+    return machine_start(scheduler->machine, tenant, scheduler->nodes, decision->lane);
+}
+
+static bool has_room(const struct machine *machine)
+{
+    return machine->empty_nodes + machine->open_lanes[0] + machine->open_lanes[1] > 0;
+}
+
+/* One pass over the queue. Returns -1, or whether to look again at once. */
+static int schedule(struct scheduler *scheduler)
+{
+    scheduler->blocked = NULL;
+    scheduler->reserved = scheduler->deferred = false;
+    for (int place = scheduler->head;
+         place < MIN(scheduler->tail, scheduler->head + BACKFILL_DEPTH) &&
+         has_room(scheduler->machine);
+         place++) {
+        struct decision decision = decide(scheduler, place);
+        if (decision.verdict == VERDICT_DEFER) {
+            scheduler->deferred = true;
+        } else if (decision.verdict == VERDICT_WAIT) {
+            if (!scheduler->blocked)
+                scheduler->blocked = &scheduler->waiters[scheduler->queue[place]];
+        } else if (start(scheduler, place, &decision) < 0) {
+            return -1;
+        } else if (scheduler->deferred) {
+            return 1; /* those that stood aside come first for whatever is left */
+        }
+    }
+    return 0;
+}
+
+static int simulate(struct scheduler *scheduler)
+{
+    struct machine *machine = scheduler->machine;
+    const struct replay_setup *setup = machine->setup;
+    int submitted = 0, status = 0;
+    while (status == 0) {
+        double next_s = machine_next_end_s(machine);
+        if (submitted < setup->job_count)
+            next_s = fmin(next_s, setup->jobs[submitted].submit_s);
+        if (scheduler->deferred)
+            next_s = fmin(next_s, machine->now_s + BACKFILL_INTERVAL_S);
+        if (isinf(next_s))
+            break;
+        machine_advance(machine, next_s);
+        while (submitted < setup->job_count && setup->jobs[submitted].submit_s <= next_s)
+            submit(scheduler, submitted++);
+        do
+            status = schedule(scheduler);
+        while (status > 0);
+    }
+    return scheduler->head == setup->job_count ? status : -1;
+}
+
+int replay_run(const struct replay_setup *setup, struct replay_outcome *outcomes, struct error *err)
+{
+    struct scheduler scheduler = {
+        .machine = machine_create(setup, outcomes),
+        .waiters = calloc((size_t)setup->job_count, sizeof *scheduler.waiters),
+        .queue = calloc((size_t)setup->job_count, sizeof *scheduler.queue),
+        .nodes = calloc((size_t)setup->nodes, sizeof *scheduler.nodes),
+        .reservation = reservation_create(setup->nodes),
+    };
+    int status = -1;
+    if (scheduler.machine && scheduler.waiters && scheduler.queue && scheduler.nodes &&
+        scheduler.reservation) {
+        const struct mind *mind = scheduler.machine->mind;
+        scheduler.pairing =
+            (struct pairing){mind_policy(mind), scheduler.machine->floor, mind_adviser(mind)};
+        status = simulate(&scheduler);
+    }
+    machine_destroy(scheduler.machine);
+    reservation_destroy(scheduler.reservation);
+    free(scheduler.waiters);
+    free(scheduler.queue);
+    free(scheduler.nodes);
+    return status < 0 ? error_set(err, "cannot replay the trace: out of memory") : 0;
+}
