@@ -7,7 +7,8 @@
 #include "common/array.h"
 
 #define WORD_BITS 64
-#define SEEN_ENOUGH 0.75 /* of a job's time, for its exposure to stand for all of it */
+#define SLOWEST_SPEED 0.5 /* beside a partner, that a time limit allows for */
+#define SEEN_ENOUGH 0.75  /* of a job's time, for its exposure to stand for all of it */
 
 static void mark_empty(struct floor *floor, int node, bool empty)
 {
@@ -96,23 +97,28 @@ static void take_stock(struct resident *resident, const struct profiles *profile
 {
     double passed_s = MAX(0, now_s - resident->noted_s);
     resident->noted_s = now_s;
-    if (resident->worst) {
-        add_seconds(&resident->seconds, resident->worst, passed_s);
-        resident->shared_s += passed_s;
-    } else {
+    resident->grace_s += resident->grace_rate * passed_s;
+    if (!resident->worst)
         resident->alone_s += passed_s;
-    }
+    else if (!resident->steered)
+        add_seconds(&resident->seconds, resident->worst, passed_s);
 
-    double lowest = INFINITY;
+    double lowest = INFINITY, share = 1;
+    resident->steered = resident->tenant.protect_pct > 0;
     resident->worst = 0;
     for (int i = 0; i < resident->neighbour_count; i++) {
-        const struct application *other = &resident->neighbours[i]->tenant.app;
-        double speedup = profiles_forecast(profiles, &resident->tenant.app, other).speedup;
+        const struct tenant *other = &resident->neighbours[i]->tenant;
+        double speedup = profiles_forecast(profiles, &resident->tenant.app, &other->app).speedup;
         if (speedup < lowest) {
             lowest = speedup;
-            resident->worst = other->id;
+            resident->worst = other->app.id;
+        }
+        if (other->protect_pct > 0) {
+            resident->steered = true;
+            share *= other->min_share;
         }
     }
+    resident->grace_rate = resident->worst ? 1 - SLOWEST_SPEED * share : 0;
 }
 
 static bool sum_up(const struct resident *resident, struct exposure *exposure)
@@ -213,7 +219,8 @@ int floor_enter(struct floor *floor, const struct profiles *profiles, const stru
     take_stock(resident, profiles, now_s);
     /* Whom it ran beside before a restart is not known, and it must not lose its grace. */
     if (!tenant->spread)
-        resident->shared_s = MAX(0, now_s - started_s);
+        resident->grace_s =
+            MAX(1 - SLOWEST_SPEED, resident->grace_rate) * MAX(0, now_s - started_s);
     floor->starts++;
     return 0;
 }
@@ -261,10 +268,10 @@ int floor_neighbours(const struct floor *floor, uint32_t job_id, const struct te
     return resident->neighbour_count;
 }
 
-double floor_shared_s(const struct floor *floor, uint32_t job_id, double now_s)
+double floor_grace_s(const struct floor *floor, uint32_t job_id, double now_s)
 {
     const struct resident *resident = id_map_get(&floor->by_job, job_id);
     if (!resident)
         return 0;
-    return resident->shared_s + (resident->worst ? MAX(0, now_s - resident->noted_s) : 0);
+    return resident->grace_s + resident->grace_rate * MAX(0, now_s - resident->noted_s);
 }

@@ -22,8 +22,11 @@ struct tenant {
     uint64_t label;      /* likewise for the MCS label, or 0; only equal labels share */
     bool own_user_only;  /* --exclusive=user */
     bool spread;         /* it keeps the other lane idle */
+    bool isolate;        /* its lane is of whole domains, and so must its partners' be */
     int nodes;           /* on a lane, which is twice its compact nodes */
     double time_limit_s; /* INFINITY if there is none */
+    double protect_pct;  /* the most that partners may cost it; 0 without a promise */
+    double min_share;    /* of its time, 0 to 1, that a partner keeps under that promise */
 };
 
 struct floor;
@@ -36,7 +39,8 @@ void floor_destroy(struct floor *floor);
 int floor_enter(struct floor *floor, const struct profiles *profiles, const struct tenant *tenant,
                 const int *nodes, int lane, double started_s, double now_s);
 
-/* Takes a job off, if it is there. Returns whether most of its time was seen, and then fills in
+/* Takes a job off, if it is there. Returns whether most of its time was seen, and free of the
+ * pauses that keep a promise, and then fills in
  * *exposure, which may be NULL. */
 bool floor_leave(struct floor *floor, const struct profiles *profiles, uint32_t job_id,
                  double now_s, struct exposure *exposure);
@@ -48,7 +52,8 @@ const struct tenant *floor_tenant(const struct floor *floor, int node, int lane)
 int floor_neighbours(const struct floor *floor, uint32_t job_id, const struct tenant **neighbours,
                      int room);
 
-/* How long the job has had any neighbour. */
-double floor_shared_s(const struct floor *floor, uint32_t job_id, double now_s);
+/* How far past its time limit the job may run by now: enough to make up for half speed while it
+ * had a neighbour, and for all the pauses that a protected neighbour may have imposed. */
+double floor_grace_s(const struct floor *floor, uint32_t job_id, double now_s);
 
 #endif

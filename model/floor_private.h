@@ -21,7 +21,9 @@ struct resident {
     /* Whom it has run beside, up to `noted_s`. Here the shares are still seconds. */
     struct exposure seconds;
     profile_id worst; /* of the present neighbours, or 0 */
-    double noted_s, alone_s, shared_s;
+    bool steered;     /* by a promise, so that its pace says nothing of its partners */
+    double noted_s, alone_s;
+    double grace_s, grace_rate; /* earned up to `noted_s`, and for each second since */
 };
 
 struct floor {

@@ -22,6 +22,8 @@ const char *const objection_names[OBJECTION_COUNT] = {
     [OBJECTION_NO_LANES] = "no-lanes",
     [OBJECTION_SPREAD] = "spread",
     [OBJECTION_OWNER] = "owner",
+    [OBJECTION_LANE_KIND] = "lane-kind",
+    [OBJECTION_PROMISE] = "promise",
     [OBJECTION_BOTH_MEMORY] = "both-memory",
     [OBJECTION_SAME_PROGRAM] = "same-program",
     [OBJECTION_SLOWDOWN] = "slowdown",
@@ -71,6 +73,18 @@ static void apply_rules(const struct adviser *adviser, const struct application 
         match->objection = OBJECTION_SAME_PROGRAM;
 }
 
+/* The share of its time that a partner can be left while `job` keeps its promise. A guess from
+ * classes is too rough to refuse a partner for, and the node enforces the promise anyway. */
+static double share_left(const struct adviser *adviser, const struct tenant *job,
+                         struct forecast beside_partner)
+{
+    if (job->protect_pct <= 0 || !beside_partner.measured)
+        return 1;
+    double alone = adviser->forecast(adviser->knowledge, &job->app, NULL).speedup;
+    double loss_pct = 100 * (1 - beside_partner.speedup / alone);
+    return loss_pct > job->protect_pct ? job->protect_pct / loss_pct : 1;
+}
+
 struct match match_judge(const struct pairing *pairing, const struct tenant *job,
                          const struct tenant *neighbour)
 {
@@ -78,15 +92,26 @@ struct match match_judge(const struct pairing *pairing, const struct tenant *job
         return (struct match){.objection = OBJECTION_SPREAD};
     if (!owners_agree(pairing->policy, job, neighbour))
         return (struct match){.objection = OBJECTION_OWNER};
+    if (job->isolate != neighbour->isolate)
+        return (struct match){.objection = OBJECTION_LANE_KIND};
+    /* A promise is kept at the partner's cost, so two cannot both be. */
+    if (job->protect_pct > 0 && neighbour->protect_pct > 0)
+        return (struct match){.objection = OBJECTION_PROMISE};
 
     const struct adviser *adviser = &pairing->adviser;
     struct forecast own = adviser->forecast(adviser->knowledge, &job->app, &neighbour->app);
     struct forecast other = adviser->forecast(adviser->knowledge, &neighbour->app, &job->app);
-    struct match match = {.own = own.speedup, .partners = other.speedup};
+    double own_share = share_left(adviser, neighbour, other);
+    double partners_share = share_left(adviser, job, own);
+    if (own_share < neighbour->min_share || partners_share < job->min_share)
+        return (struct match){.objection = OBJECTION_PROMISE};
+
+    struct match match = {.own = own.speedup * own_share,
+                          .partners = other.speedup * partners_share};
     if (!own.measured || !other.measured || own.speedup + other.speedup <= 2)
         apply_rules(adviser, &job->app, &neighbour->app, &match);
     if (!match.objection &&
-        MIN(own.speedup, other.speedup) < 1 - pairing->policy->max_slowdown_pct / 100)
+        MIN(match.own, match.partners) < 1 - pairing->policy->max_slowdown_pct / 100)
         match.objection = OBJECTION_SLOWDOWN;
     return match;
 }
@@ -198,10 +223,4 @@ bool pairing_worth_striping(const struct pairing *pairing, const struct tenant *
 {
     (void)pairing;
     return job->nodes <= partition_nodes;
-}
-
-/* Enough for a job that ran at half speed all that time. */
-double pairing_grace_s(double shared_s)
-{
-    return shared_s / 2;
 }

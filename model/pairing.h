@@ -48,6 +48,8 @@ enum objection {
     OBJECTION_NO_LANES,
     OBJECTION_SPREAD,
     OBJECTION_OWNER,
+    OBJECTION_LANE_KIND,
+    OBJECTION_PROMISE,
     OBJECTION_BOTH_MEMORY,
     OBJECTION_SAME_PROGRAM,
     OBJECTION_SLOWDOWN,
@@ -104,8 +106,5 @@ struct decision pairing_decide(const struct pairing *pairing, const struct pairi
 /* At submission: whether a job that left the choice to its partition should be striped. */
 bool pairing_worth_striping(const struct pairing *pairing, const struct tenant *job,
                             int partition_nodes);
-
-/* How far past its time limit a job may run after `shared_s` beside partners. */
-double pairing_grace_s(double shared_s);
 
 #endif
