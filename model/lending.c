@@ -1,0 +1,162 @@
+#include "model/lending.h"
+
+#include <stddef.h>
+
+#include "common/array.h"
+
+/* Two switches between threads, and the runtime's spinning before each, as measured with libgomp.
+ */
+#define REGION_COST_NS 10000
+
+/* A team is judged after this long, and may cost one part in so many of the run. */
+#define TEAM_TRIAL_NS 50000000
+#define TEAM_COST_PARTS 200
+
+/* A lender may be this far in debt, and is forgiven one part in so many of the time that passes. */
+#define CREDIT_NS 2000000
+#define FORGIVEN_PARTS 500
+
+/* The kernel charges a running thread only at each tick, so quiet must outlast the longest tick to
+ * be believed. Running counts so many times against it; the reserve covers housekeeping threads. */
+#define QUIET_NEEDED_NS 10000000
+#define QUIET_RESERVE_NS 4000000
+#define RUNNING_WEIGHT 8
+
+static const struct {
+    const char *name;
+    const char *text;
+} obstacles[] = {
+    [OBSTACLE_NO_BOARD] = {"no-board", "the ranks have no shared memory in common"},
+    [OBSTACLE_ALONE] = {"alone", "no other rank on the node takes part"},
+    [OBSTACLE_UNBOUND] = {"unbound", "ranks share CPUs; bind each to cores of its own"},
+    [OBSTACLE_NO_IDLE] = {"no-idle", "this MPI never lets go of the core while it waits"},
+    [OBSTACLE_OTHER_THREADS] = {"other-threads", "other threads run while the main one waits"},
+    [OBSTACLE_WAITS_IN_REGION] = {"waits-in-region", "it waits inside parallel regions"},
+    [OBSTACLE_NOT_PERMITTED] = {"not-permitted",
+                                "the kernel keeps one rank's threads off another's cores"},
+    [OBSTACLE_UNPAID] = {"unpaid", "the loans cost more than they gave"},
+    [OBSTACLE_NO_OPENMP] = {"no-openmp", "no parallel region ran in a shared OpenMP runtime"},
+    [OBSTACLE_EARLY] = {"early", "the program used OpenMP before MPI_Init, and may rely on the "
+                                 "team that it saw; set OMP_NUM_THREADS to twice a rank's CPUs"},
+    [OBSTACLE_VARIABLE] = {"omp-num-threads", "OMP_NUM_THREADS leaves no thread to spare; unset "
+                                              "it, or set it to twice a rank's CPUs"},
+    [OBSTACLE_EXPLICIT] = {"explicit", "the program sets its own thread counts; have it use twice "
+                                       "as many threads as a rank has CPUs"},
+    [OBSTACLE_THREAD_LIMIT] = {"thread-limit", "OMP_THREAD_LIMIT is below twice a rank's CPUs"},
+    [OBSTACLE_NESTED] = {"nested", "nested parallelism is on, and inner teams would stay behind "
+                                   "on borrowed cores"},
+    [OBSTACLE_ODD_DEFAULT] = {"odd-default", "the OpenMP runtime counts other CPUs than the rank "
+                                             "has; bind ranks before they start"},
+    [OBSTACLE_FEW_CPUS] = {"few-cpus", "the other ranks on the node have fewer CPUs than this one"},
+    [OBSTACLE_NARROWED] = {"narrowed", "spare threads cost more than they saved, and were retired"},
+};
+
+const char *obstacle_name(enum obstacle obstacle)
+{
+    return obstacles[obstacle].name;
+}
+
+const char *obstacle_text(enum obstacle obstacle)
+{
+    return obstacles[obstacle].text;
+}
+
+static enum obstacle team_obstacle(const struct team_facts *facts)
+{
+    if (facts->other_cpus == 0)
+        return OBSTACLE_ALONE;
+    if (facts->nested)
+        return OBSTACLE_NESTED;
+    if (facts->variable_set)
+        return OBSTACLE_VARIABLE;
+    if (facts->count_set)
+        return OBSTACLE_EXPLICIT;
+    if (facts->used_early)
+        return OBSTACLE_EARLY;
+    if (facts->thread_limit < 2 * facts->own_cpus)
+        return OBSTACLE_THREAD_LIMIT;
+    /* A runtime that believes in more CPUs than there are lets idle threads spin at length. */
+    if (facts->default_threads != facts->own_cpus)
+        return OBSTACLE_ODD_DEFAULT;
+    if (facts->other_cpus < facts->own_cpus)
+        return OBSTACLE_FEW_CPUS;
+    return OBSTACLE_NONE;
+}
+
+enum obstacle team_size_choose(const struct team_facts *facts, int *threads)
+{
+    enum obstacle obstacle = team_obstacle(facts);
+    /* With one spare thread on every CPU, an evenly divided loop stays even over the CPUs. */
+    int wide = 2 * facts->own_cpus;
+
+    *threads = obstacle == OBSTACLE_NONE ? wide : facts->default_threads;
+    return obstacle;
+}
+
+uint64_t team_cost_ns(uint64_t regions)
+{
+    return regions * REGION_COST_NS;
+}
+
+bool team_is_a_loss(uint64_t regions, uint64_t saved_ns, uint64_t elapsed_ns)
+{
+    return elapsed_ns >= TEAM_TRIAL_NS &&
+           team_cost_ns(regions) > saved_ns + elapsed_ns / TEAM_COST_PARTS;
+}
+
+static int urgency(enum verdict verdict)
+{
+    return (verdict == VERDICT_CRITICAL) - (verdict == VERDICT_NOT_CRITICAL);
+}
+
+bool bid_beats(const struct bid *bid, const struct bid *other)
+{
+    if (bid->verdict != other->verdict)
+        return urgency(bid->verdict) > urgency(other->verdict);
+    if (bid->near != other->near)
+        return bid->near;
+    if (bid->in_region != other->in_region)
+        return bid->in_region;
+    return bid->home_threads > other->home_threads;
+}
+
+uint64_t lending_patience_ns(enum verdict verdict)
+{
+    /* A loan costs some tens of microseconds. A rank that is expected to be early has a long wait
+     * before it; one that is expected to be last is probably just moving data. */
+    static const uint64_t patience_ns[] = {
+        [VERDICT_NOT_CRITICAL] = 20000, [VERDICT_UNSURE] = 100000, [VERDICT_CRITICAL] = 200000};
+
+    return patience_ns[verdict];
+}
+
+uint64_t lending_nap_ns(uint64_t waited_ns)
+{
+    return MIN(MAX(waited_ns / 8, 100000), 500000);
+}
+
+bool ledger_allows(struct ledger *ledger, uint64_t now_ns)
+{
+    int64_t forgiven_ns = (int64_t)((now_ns - ledger->updated_ns) / FORGIVEN_PARTS);
+
+    ledger->updated_ns += (uint64_t)forgiven_ns * FORGIVEN_PARTS;
+    ledger->debt_ns = MAX(ledger->debt_ns - forgiven_ns, 0);
+    return ledger->debt_ns < CREDIT_NS;
+}
+
+void ledger_enter(struct ledger *ledger, uint64_t used_ns, uint64_t cost_ns)
+{
+    /* Gains are not saved up, so a phase in which lending fails is noticed at once. One loan
+     * that was held up, as by a stopped job, must not end lending for good. */
+    int64_t loss_ns = MIN((int64_t)cost_ns - (int64_t)used_ns, CREDIT_NS / 2);
+
+    ledger->debt_ns = MAX(ledger->debt_ns + loss_ns, 0);
+}
+
+bool company_is_quiet(struct company *company, int64_t others_ns, uint64_t elapsed_ns)
+{
+    int64_t quiet_ns = company->quiet_ns + (int64_t)elapsed_ns - RUNNING_WEIGHT * others_ns;
+
+    company->quiet_ns = MIN(MAX(quiet_ns, 0), QUIET_NEEDED_NS + QUIET_RESERVE_NS);
+    return company->quiet_ns >= QUIET_NEEDED_NS;
+}

@@ -1,0 +1,96 @@
+/* The decisions in lending cores: whose team gets spare threads, who borrows, and when to stop.
+ *
+ * A team's size is settled before the program can see it, and then stays. A rank borrows by having
+ * spare threads, which share its own cores until a waiting rank takes them in.
+ */
+#ifndef WEFT_MODEL_LENDING_H
+#define WEFT_MODEL_LENDING_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "model/verdict.h"
+
+/* Why a rank does not lend, or does not borrow. */
+enum obstacle {
+    OBSTACLE_NONE,
+    OBSTACLE_NO_BOARD,
+    OBSTACLE_ALONE,
+    OBSTACLE_UNBOUND,
+    OBSTACLE_NO_IDLE,
+    OBSTACLE_OTHER_THREADS,
+    OBSTACLE_WAITS_IN_REGION,
+    OBSTACLE_NOT_PERMITTED,
+    OBSTACLE_UNPAID,
+    OBSTACLE_NO_OPENMP,
+    OBSTACLE_EARLY,
+    OBSTACLE_VARIABLE,
+    OBSTACLE_EXPLICIT,
+    OBSTACLE_THREAD_LIMIT,
+    OBSTACLE_NESTED,
+    OBSTACLE_ODD_DEFAULT,
+    OBSTACLE_FEW_CPUS,
+    OBSTACLE_NARROWED
+};
+
+/* A word for programs, and a clause for people. Both are NULL for OBSTACLE_NONE. */
+const char *obstacle_name(enum obstacle obstacle);
+const char *obstacle_text(enum obstacle obstacle);
+
+/* What is known when a program first turns to OpenMP. */
+struct team_facts {
+    int own_cpus;
+    int other_cpus; /* of the job's other ranks on this node */
+    int default_threads;
+    int thread_limit;
+    bool variable_set; /* OMP_NUM_THREADS */
+    bool count_set;    /* by omp_set_num_threads() */
+    bool used_early;   /* before MPI_Init */
+    bool nested;
+};
+
+/* Sets *threads to the default team size for the whole run, which exceeds `default_threads` only
+ * where the OpenMP standard leaves the choice to the runtime. Returns why it does not. */
+enum obstacle team_size_choose(const struct team_facts *facts, int *threads);
+
+/* The estimated time that a rank loses to spare threads taking turns on its cores. */
+uint64_t team_cost_ns(uint64_t regions);
+
+/* Whether spare threads have cost a rank noticeably more than they saved it. */
+bool team_is_a_loss(uint64_t regions, uint64_t saved_ns, uint64_t elapsed_ns);
+
+/* A rank that could borrow, as a lender sees it. */
+struct bid {
+    enum verdict verdict;
+    bool near;        /* on the lender's NUMA node */
+    bool in_region;   /* has work for a core right now */
+    int home_threads; /* spare threads that nobody has taken in yet */
+};
+
+bool bid_beats(const struct bid *bid, const struct bid *other);
+
+/* How long a rank waits before it lends. */
+uint64_t lending_patience_ns(enum verdict verdict);
+
+/* How long a lender that has waited so long may sleep before it looks for its message again. */
+uint64_t lending_nap_ns(uint64_t waited_ns);
+
+/* Keeps what a lender wastes on unused loans to a small part of the run. All zero is a new one. */
+struct ledger {
+    int64_t debt_ns; /* what loans have cost beyond their use */
+    uint64_t updated_ns;
+};
+
+bool ledger_allows(struct ledger *ledger, uint64_t now_ns);
+void ledger_enter(struct ledger *ledger, uint64_t used_ns, uint64_t cost_ns);
+
+/* Watches whether a waiting rank's other threads use its cores. All zero is a rank that has not
+ * been watched, and so may not lend yet. */
+struct company {
+    int64_t quiet_ns;
+};
+
+/* Notes that they ran for `others_ns` during `elapsed_ns`. Returns whether the cores are free. */
+bool company_is_quiet(struct company *company, int64_t others_ns, uint64_t elapsed_ns);
+
+#endif

@@ -1,0 +1,122 @@
+#include "tests/unit/unit.h"
+
+#include <limits.h>
+
+#include "model/lending.h"
+
+#define US UINT64_C(1000)
+#define MS UINT64_C(1000000)
+
+static void assert_team(struct team_facts facts, enum obstacle obstacle, int threads)
+{
+    int chosen;
+
+    facts.own_cpus = 4;
+    facts.other_cpus = facts.other_cpus ? facts.other_cpus : 12;
+    facts.default_threads = facts.default_threads ? facts.default_threads : 4;
+    facts.thread_limit = facts.thread_limit ? facts.thread_limit : INT_MAX;
+    assert_int_equal(team_size_choose(&facts, &chosen), obstacle);
+    assert_int_equal(chosen, threads);
+}
+
+static void a_team_is_doubled_only_if_nobody_has_chosen_or_seen_its_size(void **state)
+{
+    (void)state;
+    assert_team((struct team_facts){0}, OBSTACLE_NONE, 8);
+    assert_team((struct team_facts){.thread_limit = 8, .other_cpus = 4}, OBSTACLE_NONE, 8);
+    assert_team((struct team_facts){.variable_set = true}, OBSTACLE_VARIABLE, 4);
+    assert_team((struct team_facts){.count_set = true}, OBSTACLE_EXPLICIT, 4);
+    assert_team((struct team_facts){.used_early = true}, OBSTACLE_EARLY, 4);
+    assert_team((struct team_facts){.nested = true}, OBSTACLE_NESTED, 4);
+    assert_team((struct team_facts){.thread_limit = 7}, OBSTACLE_THREAD_LIMIT, 4);
+    assert_team((struct team_facts){.default_threads = 64}, OBSTACLE_ODD_DEFAULT, 64);
+    assert_team((struct team_facts){.other_cpus = 3}, OBSTACLE_FEW_CPUS, 4);
+}
+
+static void every_obstacle_can_be_told(void **state)
+{
+    (void)state;
+    for (enum obstacle obstacle = OBSTACLE_NONE + 1; obstacle <= OBSTACLE_NARROWED; obstacle++) {
+        assert_non_null(obstacle_name(obstacle));
+        assert_non_null(obstacle_text(obstacle));
+    }
+}
+
+static void critical_ranks_come_first_and_then_near_ones(void **state)
+{
+    (void)state;
+    static const struct bid order[] = {
+        {VERDICT_CRITICAL, true, false, 1},   {VERDICT_CRITICAL, false, true, 4},
+        {VERDICT_UNSURE, true, true, 4},      {VERDICT_UNSURE, true, true, 1},
+        {VERDICT_UNSURE, true, false, 4},     {VERDICT_UNSURE, false, true, 4},
+        {VERDICT_NOT_CRITICAL, true, true, 4}};
+
+    for (int i = 0; i < 7; i++) {
+        for (int j = 0; j < 7; j++)
+            assert_int_equal(bid_beats(&order[i], &order[j]), i < j);
+    }
+}
+
+/* Offers a loan that costs 20 us in every 200 us for a second, and returns how many were made. */
+static int loans_in_a_second(struct ledger *ledger, uint64_t *now_ns, uint64_t used_ns)
+{
+    int loans = 0;
+
+    for (int i = 0; i < 5000; i++, *now_ns += 200 * US) {
+        if (ledger_allows(ledger, *now_ns)) {
+            ledger_enter(ledger, used_ns, 20 * US);
+            loans++;
+        }
+    }
+    return loans;
+}
+
+static void loans_that_do_not_pay_all_but_stop_and_come_back_when_they_do(void **state)
+{
+    (void)state;
+    struct ledger ledger = {0};
+    uint64_t now_ns = 5000 * MS;
+
+    assert_int_equal(loans_in_a_second(&ledger, &now_ns, 100 * US), 5000);
+    assert_in_range(loans_in_a_second(&ledger, &now_ns, 0), 190, 210);
+    assert_in_range(loans_in_a_second(&ledger, &now_ns, 0), 95, 105); /* 0.2% of the time */
+    assert_in_range(loans_in_a_second(&ledger, &now_ns, 100 * US), 4900, 5000);
+}
+
+static void a_team_is_a_loss_only_if_its_cost_shows_and_is_not_made_good(void **state)
+{
+    (void)state;
+    assert_true(team_is_a_loss(10000, 0, 1000 * MS));
+    assert_false(team_is_a_loss(10000, 200 * MS, 1000 * MS));
+    assert_false(team_is_a_loss(100, 0, 1000 * MS));
+    assert_false(team_is_a_loss(100, 0, 2 * MS));
+}
+
+static void cores_are_free_only_after_other_threads_have_long_been_quiet(void **state)
+{
+    (void)state;
+    struct company company = {0};
+
+    assert_false(company_is_quiet(&company, 0, 9 * MS));
+    assert_true(company_is_quiet(&company, 0, 9 * MS));
+    assert_true(company_is_quiet(&company, 100 * US, 200 * US));
+    assert_false(company_is_quiet(&company, 1 * MS, 2 * MS));
+    /* A thread on another CPU, which shows only at each tick. */
+    for (int tick = 0; tick < 10; tick++) {
+        assert_false(company_is_quiet(&company, 4 * MS, 100 * US));
+        assert_false(company_is_quiet(&company, 0, 3900 * US));
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_team_is_doubled_only_if_nobody_has_chosen_or_seen_its_size),
+        cmocka_unit_test(every_obstacle_can_be_told),
+        cmocka_unit_test(critical_ranks_come_first_and_then_near_ones),
+        cmocka_unit_test(loans_that_do_not_pay_all_but_stop_and_come_back_when_they_do),
+        cmocka_unit_test(a_team_is_a_loss_only_if_its_cost_shows_and_is_not_made_good),
+        cmocka_unit_test(cores_are_free_only_after_other_threads_have_long_been_quiet),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
