@@ -43,7 +43,7 @@ static void submit(struct scheduler *scheduler, int job)
                               .app = mind_application(scheduler->machine->mind, job),
                               .nodes = LANE_COUNT * facts->nodes,
                               .time_limit_s = facts->limit_s};
-    if (setup->policy == REPLAY_COMPACT ||
+    if (setup->policy == REPLAY_COMPACT || facts->narrow ||
         !pairing_worth_striping(&scheduler->pairing, tenant, setup->nodes)) {
         tenant->spread = true;
         tenant->nodes = facts->nodes;

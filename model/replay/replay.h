@@ -1,5 +1,5 @@
 /* Replay: a trace run through the pairing decisions, on a simulated cluster with EASY backfill.
- * doc/replay.md states what the simulation assumes. */
+ * doc/pairing.md states what the simulation assumes. */
 #ifndef WEFT_MODEL_REPLAY_H
 #define WEFT_MODEL_REPLAY_H
 
@@ -27,6 +27,8 @@ struct replay_job {
     double limit_s; /* at least run_s */
     int nodes;      /* compact; at most the cluster's */
     int app;        /* its row in the table */
+    bool narrow;    /* it fills less than two lanes, so there is nothing to stripe */
+    long line;      /* where the trace has it */
 };
 
 struct replay_setup {

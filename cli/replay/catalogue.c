@@ -1,0 +1,144 @@
+#include "cli/replay/catalogue.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "cli/speedup_row.h"
+#include "common/names.h"
+
+#define MAX_ROWS 2000000
+
+static const struct table_column columns[] = {
+    {.name = "job"}, {.name = "partner"}, {.name = "speedup"}, {0}};
+
+struct entry {
+    struct named named;
+    bool numbered;
+    int number;
+};
+
+struct measurement {
+    const struct entry *job, *partner;
+    double speedup;
+};
+
+struct catalogue {
+    struct names entries;
+    VECTOR(struct measurement) measurements;
+    const char *names[SPEEDUPS_MAX_APPLICATIONS];
+    int numbered, measured;
+    struct speedups *speedups;
+    int missing_pairs;
+};
+
+static void give_number(struct catalogue *catalogue, struct entry *entry)
+{
+    if (entry->numbered)
+        return;
+    entry->numbered = true;
+    entry->number = catalogue->numbered++;
+    catalogue->names[entry->number] = entry->named.name;
+}
+
+static int take_row(struct catalogue *catalogue, struct table *table, struct error *err)
+{
+    struct speedup_row row;
+    if (speedup_row_read(table, &row, err) < 0)
+        return -1;
+    if (isnan(row.speedup))
+        return 0;
+    if (catalogue->measurements.count == MAX_ROWS)
+        return table_refuse(table, err, "there are more than %d rows", MAX_ROWS);
+    struct entry *job = names_get(&catalogue->entries, row.job, sizeof *job);
+    struct entry *partner =
+        row.partner ? names_get(&catalogue->entries, row.partner, sizeof *partner) : NULL;
+    struct measurement measurement = {job, partner, row.speedup};
+    if (!job || (row.partner && !partner) || !vector_push(&catalogue->measurements, measurement))
+        return table_refuse(table, err, "out of memory");
+    if (catalogue->entries.all.count > SPEEDUPS_MAX_APPLICATIONS)
+        return table_refuse(table, err, "there are more than %d applications",
+                            SPEEDUPS_MAX_APPLICATIONS);
+    give_number(catalogue, job);
+    return 0;
+}
+
+static int tabulate(struct catalogue *catalogue, const char *name, struct error *err)
+{
+    catalogue->measured = catalogue->numbered;
+    if (catalogue->measured == 0)
+        return error_set(err, "%s: there are no speed-ups in it", name);
+    for (size_t i = 0; i < catalogue->entries.all.count; i++)
+        give_number(catalogue, catalogue->entries.all.items[i]);
+    if (!(catalogue->speedups = speedups_create(catalogue->numbered)))
+        return error_set(err, "cannot read %s: out of memory", name);
+    for (size_t i = 0; i < catalogue->measurements.count; i++) {
+        const struct measurement *row = &catalogue->measurements.items[i];
+        speedups_add(catalogue->speedups, row->job->number,
+                     row->partner ? row->partner->number : SPEEDUPS_IDLE, row->speedup);
+    }
+    catalogue->missing_pairs = speedups_complete(catalogue->speedups);
+    return 0;
+}
+
+static int fill(struct catalogue *catalogue, const char *path, struct error *err)
+{
+    struct table *table = table_open(path, columns, err);
+    if (!table)
+        return -1;
+    int status;
+    while ((status = table_next(table, err)) > 0 && (status = take_row(catalogue, table, err)) == 0)
+        continue;
+    if (status == 0)
+        status = tabulate(catalogue, table_name(table), err);
+    table_close(table);
+    return status;
+}
+
+struct catalogue *catalogue_read(const char *path, struct error *err)
+{
+    struct catalogue *catalogue = calloc(1, sizeof *catalogue);
+    if (!catalogue)
+        error_format(err, "cannot read %s: out of memory", path);
+    else if (fill(catalogue, path, err) == 0)
+        return catalogue;
+    catalogue_destroy(catalogue);
+    return NULL;
+}
+
+void catalogue_destroy(struct catalogue *catalogue)
+{
+    if (!catalogue)
+        return;
+    names_clear(&catalogue->entries);
+    free(catalogue->measurements.items);
+    speedups_destroy(catalogue->speedups);
+    free(catalogue);
+}
+
+const struct speedups *catalogue_speedups(const struct catalogue *catalogue)
+{
+    return catalogue->speedups;
+}
+
+int catalogue_missing_pairs(const struct catalogue *catalogue)
+{
+    return catalogue->missing_pairs;
+}
+
+int catalogue_count(const struct catalogue *catalogue)
+{
+    return catalogue->measured;
+}
+
+const char *catalogue_name(const struct catalogue *catalogue, int app)
+{
+    return catalogue->names[app];
+}
+
+int catalogue_find(const struct catalogue *catalogue, const char *name)
+{
+    for (int app = 0; app < catalogue->measured; app++)
+        if (strcmp(catalogue->names[app], name) == 0)
+            return app;
+    return -1;
+}

@@ -1,0 +1,69 @@
+/* A replay's results for programs: JSON, and the schedule as CSV. */
+#include "cli/replay/results.h"
+
+#include "cli/json.h"
+#include "common/file.h"
+#include "common/table.h"
+
+static void put_figures(json_object *object, const struct replay_results *results,
+                        enum replay_policy policy)
+{
+    const struct replay_figures *figures = &results->of[policy].figures;
+    json_put_text(object, "policy", replay_policy_names[policy]);
+    json_put_number(object, "makespan_s", figures->makespan_s);
+    json_put_number(object, "throughput",
+                    results->of[REPLAY_COMPACT].figures.makespan_s / figures->makespan_s);
+    json_put_number(object, "mean_turnaround_s", figures->mean_turnaround_s);
+    json_put_number(object, "mean_wait_s", figures->mean_wait_s);
+    json_put_number(object, "max_wait_s", figures->max_wait_s);
+    json_put_number(object, "mean_bounded_slowdown", figures->mean_bounded_slowdown);
+    json_put_number(object, "utilisation", figures->utilisation);
+    json_put_count(object, "striped_jobs", (size_t)figures->striped_jobs);
+    json_put_count(object, "slowed_jobs", (size_t)figures->slowed_jobs);
+    json_put_number(object, "worst_speedup", figures->worst_speedup);
+}
+
+void replay_print_json(const struct replay_results *results)
+{
+    json_object *root = json_object_new_object();
+    json_put_flag(root, "simulated", true);
+    json_put_count(root, "jobs", results->trace->jobs.count);
+    json_put_count(root, "jobs_that_never_ran", results->trace->never_ran);
+    json_put_count(root, "jobs_too_large", results->trace->too_large);
+    json_put_count(root, "applications", (size_t)catalogue_count(results->catalogue));
+    json_put_count(root, "missing_pairs", (size_t)catalogue_missing_pairs(results->catalogue));
+    json_put_count(root, "seed", results->setup.seed);
+    put_figures(root, results, results->setup.policy);
+    json_object *policies = json_put_object(root, "policies");
+    for (int policy = 0; policy < REPLAY_POLICY_COUNT; policy++)
+        if (results->of[policy].outcomes)
+            put_figures(json_put_object(policies, replay_policy_names[policy]), results, policy);
+    output_json(root);
+}
+
+static void write_rows(FILE *out, const struct replay_results *results)
+{
+    fputs("line,application,nodes,layout,submit_s,start_s,end_s,compact_s\n", out);
+    for (int i = 0; i < results->setup.job_count; i++) {
+        const struct replay_job *job = &results->setup.jobs[i];
+        const struct replay_outcome *outcome = &results->of[results->setup.policy].outcomes[i];
+        fprintf(out, "%ld,", job->line);
+        table_write_cell(out, catalogue_name(results->catalogue, job->app));
+        fprintf(out, ",%d,%s,%.2f,%.2f,%.2f,%.2f\n", job->nodes,
+                outcome->striped ? "stripe" : "compact", job->submit_s, outcome->start_s,
+                outcome->end_s, job->run_s);
+    }
+}
+
+int replay_write_schedule(const struct replay_results *results, const char *path, struct error *err)
+{
+    char *text = NULL;
+    size_t length = 0;
+    FILE *out = open_memstream(&text, &length);
+    if (out)
+        write_rows(out, results);
+    int status = out && fclose(out) == 0 ? file_replace(path, text, length, err)
+                                         : error_set(err, "cannot write %s: out of memory", path);
+    free(text);
+    return status;
+}
