@@ -107,14 +107,6 @@ static unsigned modes_of(const struct report *report)
     return modes;
 }
 
-static double cpu_share_of(const struct report *report, const struct rank *rank)
-{
-    size_t index = (size_t)(rank - report->ranks.items);
-    json_object *counters = report_rank_value(report, index, "counters");
-    double cpu_s = record_number(record_member(counters, "compute", json_type_object), "cpu_s");
-    return cpu_s / rank_useful_s(&rank->time);
-}
-
 static double file_time_s(const struct report *report)
 {
     static const char prefix[] = "MPI_File_";
@@ -141,7 +133,7 @@ int findings_gather(struct findings *findings, const struct report *report, stru
         rank_by_useful_time(findings, &report->ranks.items[i]);
         note_binding(&findings->binding, &report->ranks.items[i]);
     }
-    findings->facts.busiest_cpu_share = cpu_share_of(report, findings->busiest[0]);
+    findings->facts.busiest_cpu_share = rank_cpu_share(findings->busiest[0]);
     examine_hosts(findings);
     if (examine_cpus(findings, err) < 0)
         return -1;

@@ -131,7 +131,7 @@ static void read_site(struct reader *reader, int rank)
     add_tally(sum, &part);
 }
 
-static void read_counters(struct reader *reader)
+static void read_counters(struct reader *reader, struct rank *rank)
 {
     if (!scanner_enter(&reader->scanner, '{'))
         return;
@@ -145,6 +145,8 @@ static void read_counters(struct reader *reader)
                 sum->compute += amount;
             else if (sum && span_is(side, "mpi"))
                 sum->mpi += amount;
+            if (span_is(key, "cpu_s") && span_is(side, "compute"))
+                rank->compute_cpu_s = amount;
         }
     }
 }
@@ -198,7 +200,7 @@ static void read_rank_member(struct reader *reader, struct rank *rank, struct sp
     } else if (span_is(key, "calls")) {
         read_calls(reader);
     } else if (span_is(key, "counters")) {
-        read_counters(reader);
+        read_counters(reader, rank);
     } else if (span_is(key, "notes")) {
         read_notes(reader);
     } else {
@@ -238,7 +240,10 @@ static void finish_rank(struct reader *reader, struct rank *rank)
 static void read_rank(struct reader *reader)
 {
     struct report *report = reader->report;
-    struct rank rank = {.number = -1, .time = {NAN, NAN, NAN}, .first_key = report->keys.count};
+    struct rank rank = {.number = -1,
+                        .time = {NAN, NAN, NAN},
+                        .compute_cpu_s = NAN,
+                        .first_key = report->keys.count};
     if (scanner_enter(&reader->scanner, '{'))
         for (struct span key; scanner_member(&reader->scanner, &key);) {
             reader->out_of_memory |= !vector_push(&report->keys, key.start);

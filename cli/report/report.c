@@ -76,6 +76,11 @@ double host_mean_useful_s(const struct host *host)
     return host->totals.useful_s / (double)host->totals.ranks;
 }
 
+double rank_cpu_share(const struct rank *rank)
+{
+    return rank->compute_cpu_s / rank_useful_s(&rank->time);
+}
+
 double rank_slack_between(const struct rank *rank, double from_s, double to_s)
 {
     size_t intervals = rank->timeline.length / 2;

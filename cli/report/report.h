@@ -40,6 +40,7 @@ struct rank {
     const char *stuck_in;  /* that call; NULL if there is none */
     double stuck_s;
     bool ended_early;
+    double compute_cpu_s;      /* may be NAN */
     const char *memory_policy; /* may be NULL */
     size_t first_cpu, cpu_count;
     struct span timeline; /* only digits */
@@ -74,6 +75,9 @@ bool report_is_complete(const struct report *report);
 size_t report_world_size(const struct report *report);
 
 double host_mean_useful_s(const struct host *host);
+
+/* The share of its time outside MPI in which the rank had a CPU; may be NAN. */
+double rank_cpu_share(const struct rank *rank);
 
 /* The share of the time from `from_s` to `to_s` that was slack; NAN if the rank's timeline has
  * none of that time. */

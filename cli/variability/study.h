@@ -1,0 +1,72 @@
+/* Timings from a table or a report, and what they show. */
+#ifndef WEFT_CLI_VARIABILITY_STUDY_H
+#define WEFT_CLI_VARIABILITY_STUDY_H
+
+#include "cli/page.h"
+#include "common/names.h"
+#include "model/variability.h"
+
+#define STUDY_MAX_RANK 999999
+#define STUDY_MAX_TIMINGS 100000000
+#define NO_CPU (-1)
+
+struct study_node {
+    struct named named;
+    size_t ranks, slow_ranks;
+    double mean_sum_s;
+    bool slow;
+};
+
+struct station {
+    struct study_node *node; /* NULL if it is not known */
+    int cpu;
+    float cpu_share; /* of its time outside MPI, from a report; else NAN */
+};
+
+struct study {
+    VECTOR(struct timing) timings;
+    VECTOR(struct station) stations; /* by rank */
+    struct names nodes;              /* of struct study_node */
+    char subject[65];                /* the kernel or the program; may be empty */
+    size_t blank_cells;
+    bool from_report;
+    double interval_s; /* what stands for an iteration in a report; NAN for the whole run */
+
+    double threshold;
+    struct variability result;
+    size_t slow_node_count;
+    /* Slow ranks on nodes that are not slow as a whole, the slowest first. */
+    VECTOR(const struct rank_timing *) slow_cores;
+};
+
+/* The study must be all zero at first, and cleared at last whether or not these succeed. */
+int study_read_table(struct study *study, const char *path, struct error *err);
+int study_read_report(struct study *study, const char *path, struct error *err);
+int study_analyse(struct study *study, double threshold, struct error *err);
+void study_clear(struct study *study);
+
+/* The node's ranks' mean time, and the rank's, over the typical rank's. */
+double study_node_ratio(const struct study *study, const struct study_node *node);
+double study_rank_ratio(const struct study *study, const struct rank_timing *rank);
+
+enum direction {
+    TEMPORAL, /* one sample for each rank */
+    SPATIAL   /* one for each iteration */
+};
+size_t study_sample_count(const struct study *study, enum direction direction);
+double study_rv(const struct study *study, enum direction direction, size_t index);
+
+/* How many samples have each reading, and the range of their RV. */
+struct readings {
+    size_t counts[READING_COUNT];
+    double lowest[READING_COUNT], highest[READING_COUNT];
+    enum reading commonest;
+};
+struct readings study_readings(const struct study *study, enum direction direction);
+const char *reading_in_words(enum reading reading, enum direction direction);
+
+int study_describe(const struct study *study, const char *html_path, struct error *err);
+void study_plot(const struct study *study, struct page *page);
+void study_print_json(const struct study *study);
+
+#endif

@@ -1,0 +1,26 @@
+/* A kernel's memory: how large, whether it fits, and who shares it. */
+#ifndef WEFT_VARBENCH_ARENA_H
+#define WEFT_VARBENCH_ARENA_H
+
+#include "contrib/varbench/options.h"
+#include "contrib/varbench/seat.h"
+
+struct arena {
+    struct workspace space;
+    MPI_Win window; /* MPI_WIN_NULL if the memory is private */
+};
+
+/* Settles on one size for all ranks, and refuses it if the node lacks the memory. */
+int arena_plan(struct arena *arena, const struct options *options, const struct seat *seat,
+               MPI_Comm node, struct error *err);
+int arena_allocate(struct arena *arena, const struct kernel *kernel, MPI_Comm node,
+                   struct error *err);
+/* All three are collective. This one accepts an arena that was only planned. */
+void arena_free(struct arena *arena);
+
+struct size_text {
+    char text[32];
+};
+struct size_text size_text(double bytes);
+
+#endif

@@ -1,0 +1,57 @@
+/* A workload of weft-varbench. To add one, put a file in kernels/ that ends with
+ * KERNEL_REGISTER(), and list it in mk/variability.am. A kernel knows neither MPI nor the clock. */
+#ifndef WEFT_VARBENCH_KERNEL_H
+#define WEFT_VARBENCH_KERNEL_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define KERNEL_MIN_BYTES 4096
+
+struct workspace {
+    void *memory; /* aligned to a cache line, and all zero at first */
+    size_t bytes; /* at least KERNEL_MIN_BYTES */
+    size_t line_bytes;
+    size_t peer; /* which of the ranks that share the memory this is; below line_bytes */
+    long passes; /* how many are done */
+};
+
+struct kernel {
+    const char *name;
+    const char *summary;
+    const char *unit; /* of 1e9 units of work a second */
+    /* The default size for all the ranks under one last-level cache, in sizes of that cache. */
+    double caches;
+    bool shares_memory; /* the ranks of a node get the same memory */
+
+    void (*prepare)(const struct workspace *space); /* may be NULL */
+    /* Does one pass, and returns its amount of work, which is the same for every pass. */
+    double (*run)(const struct workspace *space);
+    /* Whether the memory holds what that many passes must give. May change the memory. */
+    bool (*check)(const struct workspace *space);
+
+    struct kernel *next;
+};
+
+/* The first in the order of names. */
+const struct kernel *kernel_first(void);
+const struct kernel *kernel_find(const char *name);
+
+void kernel_register(struct kernel *kernel);
+#define KERNEL_REGISTER(kernel)                                                                    \
+    __attribute__((constructor)) static void register_kernel(void)                                 \
+    {                                                                                              \
+        kernel_register(&(kernel));                                                                \
+    }
+
+/* Well-mixed bits that depend only on the index (Steele, Lea and Flood's SplitMix64). */
+static inline uint64_t kernel_random(uint64_t index)
+{
+    uint64_t bits = (index + 1) * 0x9e3779b97f4a7c15;
+    bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9;
+    bits = (bits ^ bits >> 27) * 0x94d049bb133111eb;
+    return bits ^ bits >> 31;
+}
+
+#endif

@@ -1,0 +1,27 @@
+/* Where a rank runs. */
+#ifndef WEFT_VARBENCH_SEAT_H
+#define WEFT_VARBENCH_SEAT_H
+
+#include <limits.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+#include <mpi.h>
+
+#include "common/error.h"
+
+struct seat {
+    char host[HOST_NAME_MAX + 1];
+    int cpu;
+    bool crowded;       /* another rank has the same CPU */
+    size_t cache_bytes; /* of the last level; 0 if the machine does not say */
+    size_t line_bytes;
+    int cache_ranks; /* how many ranks are under that cache */
+};
+
+/* Pins the rank to one of the CPUs that its launcher gave it, so that its times belong to one core.
+ * Ranks that were given the same CPUs take a core each. Collective over the ranks of a node, even
+ * where it fails. */
+int seat_take(struct seat *seat, MPI_Comm node, struct error *err);
+
+#endif
