@@ -20,7 +20,8 @@ struct record {
 };
 
 void record_string(struct record *record, const char *key, const char *value);
-void record_number(struct record *record, const char *key, double value);
+/* common/record.h, which reads records, has a function of this name too. */
+void record_number(struct record *record, const char *key, double value) __asm__("record_double");
 void record_integer(struct record *record, const char *key, int64_t value);
 void record_bool(struct record *record, const char *key, bool value);
 void record_null(struct record *record, const char *key);

@@ -23,8 +23,9 @@ struct world {
     bool agreed;
     bool thread_multiple; /* several threads may be inside MPI at once */
     bool spawned;
-    bool speaker;   /* the one rank that prints the job's warnings */
-    unsigned modes; /* enum slack_mode bits */
+    bool in_session; /* the program began with MPI_Session_init */
+    bool speaker;    /* the one rank that prints the job's warnings */
+    unsigned modes;  /* enum slack_mode bits */
     /* The same on every rank. If `agreed`, it is random, so no other world has it. */
     uint64_t id;
     uint64_t start_ticks; /* the end of MPI_Init */

@@ -1,0 +1,169 @@
+#include "pmpi/payload.h"
+
+#include "model/transfer.h"
+#include "pmpi/abi.h"
+#include "pmpi/hash.h"
+
+#define PERSISTENT_BITS 12
+
+/* Of two requests that share a slot, the older counts as empty. */
+static struct persistent {
+    handle request;
+    uint64_t bytes;
+} persistent[1 << PERSISTENT_BITS];
+
+static uint64_t bytes_of(int64_t count, handle type)
+{
+    int64_t size = 0;
+    /* With a count of 0, the type may be null. */
+    if (count <= 0 || mpi.Type_size_x(type, &size) != MPI_SUCCESS || size < 0)
+        return 0;
+    return (uint64_t)count * (uint64_t)size;
+}
+
+static int64_t count_argument(const struct call *call, word count)
+{
+    return call->large ? (int64_t)count : (int)count;
+}
+
+static int64_t count_element(const struct call *call, word counts, int index)
+{
+    return call->large ? ((const int64_t *)counts)[index] : ((const int *)counts)[index];
+}
+
+/* `at` points to a count, which its type follows. */
+static uint64_t block_bytes(const struct call *call, const word *at)
+{
+    return bytes_of(count_argument(call, at[0]), at[1]);
+}
+
+static uint64_t message_bytes(const struct call *call, const word *at, word peer)
+{
+    return (int)peer == mpi.proc_null ? 0 : block_bytes(call, at);
+}
+
+/* A receive's buffer can be far larger than the message. */
+static uint64_t arrived_bytes(const struct call *call, const word *args, uint64_t room)
+{
+    int64_t bytes;
+    if (call->kind != KIND_RECEIVE || room < TRANSFER_PRICED_BYTES ||
+        mpi.Get_elements_x((const any_status *)args[call->out], mpi.type_byte, &bytes) !=
+            MPI_SUCCESS ||
+        bytes < 0)
+        return room;
+    return (uint64_t)bytes;
+}
+
+static uint64_t exchange_bytes(const struct call *call, const word *args)
+{
+    /* Every form ends with source, tag, communicator, and a status or request. */
+    uint64_t room = message_bytes(call, &args[call->count], args[call->arity - 4]);
+    return message_bytes(call, &args[1], args[3]) + arrived_bytes(call, args, room);
+}
+
+static uint64_t started_bytes(const struct call *call, const word *args)
+{
+    uint64_t bytes = 0;
+    int count = call->count == NO ? 1 : (int)args[call->count];
+    for (int i = 0; i < count; i++) {
+        handle request = handle_at(args[call->out], (size_t)i);
+        const struct persistent *known = &persistent[hash_slot(request, PERSISTENT_BITS)];
+        if (known->request == request)
+            bytes += known->bytes;
+    }
+    return bytes;
+}
+
+static uint64_t vector_bytes(const struct call *call, const word *args, int peers)
+{
+    int64_t count = 0;
+    for (int i = 0; i < peers; i++)
+        count += count_element(call, args[call->count], i);
+    return bytes_of(count, args[call->type]);
+}
+
+static uint64_t typed_vector_bytes(const struct call *call, const word *args, int peers)
+{
+    uint64_t bytes = 0;
+    for (int i = 0; i < peers; i++)
+        bytes += bytes_of(count_element(call, args[call->count], i),
+                          handle_at(args[call->type], (size_t)i));
+    return bytes;
+}
+
+static int source_count(handle comm, int rank)
+{
+    int topology = MPI_UNDEFINED, sources = 0, ignored;
+    mpi.Topo_test(comm, &topology);
+    if (topology == mpi.topology_cart) {
+        mpi.Cartdim_get(comm, &sources);
+        return 2 * sources;
+    }
+    if (topology == mpi.topology_graph)
+        mpi.Graph_neighbors_count(comm, rank, &sources);
+    else if (topology != MPI_UNDEFINED)
+        mpi.Dist_graph_neighbors_count(comm, &sources, &ignored, &ignored);
+    return sources;
+}
+
+static uint64_t collective_bytes(const struct call *call, const word *args)
+{
+    handle comm = args[call->comm];
+    int is_inter = 0, rank = 0, peers = 0;
+    mpi.Comm_test_inter(comm, &is_inter);
+    if (is_inter)
+        return 0;
+    if (call->shape == SHAPE_BLOCK)
+        return block_bytes(call, &args[call->count]);
+
+    mpi.Comm_rank(comm, &rank);
+    if (call->shape >= SHAPE_NEAR_BLOCKS)
+        peers = source_count(comm, rank);
+    else
+        mpi.Comm_size(comm, &peers);
+
+    /* Away from the root, only the other side's arguments mean anything. */
+    bool rooted = call->shape == SHAPE_ROOT_BLOCKS || call->shape == SHAPE_ROOT_VECTOR;
+    if (rooted && rank != (int)args[call->comm - 1])
+        return block_bytes(call, &args[call->count == 1 ? call->comm - 3 : 1]);
+
+    switch (call->shape) {
+    case SHAPE_VECTOR:
+    case SHAPE_ROOT_VECTOR:
+    case SHAPE_NEAR_VECTOR:
+        return vector_bytes(call, args, peers);
+    case SHAPE_TYPED_VECTOR:
+    case SHAPE_NEAR_TYPED_VECTOR:
+        return typed_vector_bytes(call, args, peers);
+    default:
+        return bytes_of(peers * count_argument(call, args[call->count]), args[call->type]);
+    }
+}
+
+uint64_t payload_bytes(const struct call *call, const word *args)
+{
+    switch (call->shape) {
+    case SHAPE_NONE:
+        return 0;
+    case SHAPE_MESSAGE:
+        return arrived_bytes(call, args,
+                             message_bytes(call, &args[call->count], args[call->type + 1]));
+    case SHAPE_MATCHED:
+        return arrived_bytes(call, args, block_bytes(call, &args[call->count]));
+    case SHAPE_EXCHANGE:
+        return exchange_bytes(call, args);
+    case SHAPE_PARTITIONS:
+        return bytes_of((int)args[call->count - 1] * (int64_t)args[call->count], args[call->type]);
+    case SHAPE_REQUESTS:
+        return started_bytes(call, args);
+    default:
+        return collective_bytes(call, args);
+    }
+}
+
+void payload_persist(const struct call *call, const word *args)
+{
+    handle request = handle_at(args[call->out], 0);
+    persistent[hash_slot(request, PERSISTENT_BITS)] =
+        (struct persistent){request, payload_bytes(call, args)};
+}

@@ -1,0 +1,140 @@
+/* The roll in PMIx's store.
+ *
+ * A second PMIx client in the process, perhaps of another version, could upset MPI's. So Weft loads
+ * none. It adds its key when MPI commits its own, and reads the others' only if MPI has had all
+ * data collected. Only PMIx's types are used here; its macros call into the library.
+ */
+#include "config.h"
+#include "pmpi/agreement.h"
+
+#ifdef HAVE_PMIX
+
+#include <pmix.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "pmpi/action.h"
+
+#define SETTINGS_KEY "weft.settings"
+#define NEXT(function) ((__typeof__(function) *)symbol_next(#function))
+
+static enum {
+    IDLE,
+    TO_SIGN,
+    SIGNED,
+    COLLECTED
+} stage;
+static uint64_t own_settings;
+static pmix_proc_t process;
+static __typeof__(PMIx_Get) *get;
+
+void pmix_roll_sign(uint64_t settings)
+{
+    own_settings = settings;
+    stage = TO_SIGN;
+}
+
+WEFT_EXPORT pmix_status_t PMIx_Commit(void)
+{
+    __typeof__(PMIx_Commit) *commit = NEXT(PMIx_Commit);
+    if (stage == TO_SIGN) {
+        __typeof__(PMIx_Put) *put = NEXT(PMIx_Put);
+        static const pmix_key_t key = SETTINGS_KEY;
+        pmix_value_t value = {.type = PMIX_UINT64, .data.uint64 = own_settings};
+        if (put && put(PMIX_GLOBAL, key, &value) == PMIX_SUCCESS)
+            stage = SIGNED;
+    }
+    return commit ? commit() : PMIX_ERR_NOT_SUPPORTED;
+}
+
+static void observe_fence(const pmix_proc_t procs[], size_t nprocs, const pmix_info_t info[],
+                          size_t ninfo)
+{
+    if (stage != SIGNED || (procs && nprocs > 0 && procs[0].rank != PMIX_RANK_WILDCARD))
+        return;
+    for (size_t i = 0; info && i < ninfo; i++)
+        if (strcmp(info[i].key, PMIX_COLLECT_DATA) == 0 &&
+            (info[i].value.type == PMIX_UNDEF || info[i].value.data.flag))
+            stage = COLLECTED;
+}
+
+WEFT_EXPORT pmix_status_t PMIx_Fence(const pmix_proc_t procs[], size_t nprocs,
+                                     const pmix_info_t info[], size_t ninfo)
+{
+    __typeof__(PMIx_Fence) *fence = NEXT(PMIx_Fence);
+    observe_fence(procs, nprocs, info, ninfo);
+    return fence ? fence(procs, nprocs, info, ninfo) : PMIX_ERR_NOT_SUPPORTED;
+}
+
+WEFT_EXPORT pmix_status_t PMIx_Fence_nb(const pmix_proc_t procs[], size_t nprocs,
+                                        const pmix_info_t info[], size_t ninfo,
+                                        pmix_op_cbfunc_t cbfunc, void *cbdata)
+{
+    __typeof__(PMIx_Fence_nb) *fence = NEXT(PMIx_Fence_nb);
+    observe_fence(procs, nprocs, info, ninfo);
+    return fence ? fence(procs, nprocs, info, ninfo, cbfunc, cbdata) : PMIX_ERR_NOT_SUPPORTED;
+}
+
+/* Asks nobody beyond this node, and never waits for a key. */
+static bool look_up(pmix_rank_t rank, const char *name, pmix_data_type_t type, pmix_value_t *value)
+{
+    static const pmix_info_t at_once = {.key = PMIX_IMMEDIATE,
+                                        .value = {.type = PMIX_BOOL, .data.flag = true}};
+    pmix_key_t key;
+    snprintf(key, sizeof key, "%s", name);
+    pmix_value_t *found = NULL;
+    process.rank = rank;
+    if (get(&process, key, &at_once, 1, &found) != PMIX_SUCCESS || !found)
+        return false;
+    *value = *found;
+    free(found);
+    return value->type == type;
+}
+
+bool pmix_roll_open(void)
+{
+    bool collected = stage == COLLECTED;
+    stage = IDLE;
+    const char *job = getenv("PMIX_NAMESPACE");
+    if (!collected || !job || !(get = NEXT(PMIx_Get)))
+        return false;
+    snprintf(process.nspace, sizeof process.nspace, "%s", job);
+
+    pmix_value_t size, local_size, local_rank;
+    if (!look_up(PMIX_RANK_WILDCARD, PMIX_JOB_SIZE, PMIX_UINT32, &size) ||
+        size.data.uint32 != (uint32_t)world.size ||
+        !look_up(PMIX_RANK_WILDCARD, PMIX_LOCAL_SIZE, PMIX_UINT32, &local_size) ||
+        !look_up((pmix_rank_t)world.rank, PMIX_LOCAL_RANK, PMIX_UINT16, &local_rank))
+        return false;
+    world.local_size = (int)local_size.data.uint32;
+    world.local_rank = local_rank.data.uint16;
+    return true;
+}
+
+bool pmix_roll_has(int rank)
+{
+    pmix_value_t settings;
+    return look_up((pmix_rank_t)rank, SETTINGS_KEY, PMIX_UINT64, &settings) &&
+           settings.data.uint64 == own_settings;
+}
+
+#else
+
+void pmix_roll_sign(uint64_t settings)
+{
+    (void)settings;
+}
+
+bool pmix_roll_open(void)
+{
+    return false;
+}
+
+bool pmix_roll_has(int rank)
+{
+    (void)rank;
+    return false;
+}
+
+#endif
