@@ -9,7 +9,8 @@
 
 #define WORTH_DEFERRING 0.01 /* the least gain in mean speed-up for which a job stands aside */
 #define SAMPLED_RIVALS 8
-#define STALL_S 120 /* several rounds of backfill */
+#define DEEP_QUEUE 4L /* times the partition, in nodes asked for */
+#define STALL_S 120   /* several rounds of backfill */
 
 const struct pairing_policy pairing_default_policy = {
     .max_slowdown_pct = 20,
@@ -218,9 +219,15 @@ struct decision pairing_decide(const struct pairing *pairing, const struct pairi
                              .speedup = place.speedup};
 }
 
-bool pairing_worth_striping(const struct pairing *pairing, const struct tenant *job,
-                            int partition_nodes)
+/* A job that would span over half of the partition has to wait for one lane on most of its nodes,
+ * and meanwhile reserves them whole. Among smaller jobs that costs more than it gains, unless so
+ * much work waits that the other lane is sure to be used. */
+bool pairing_worth_striping(const struct census *partition, int compact_nodes)
 {
-    (void)pairing;
-    return job->nodes <= partition_nodes;
+    long lanes = (long)LANE_COUNT * compact_nodes;
+    if (lanes > partition->nodes)
+        return false;
+    bool wide = 2 * lanes > partition->nodes;
+    bool among_smaller = partition->jobs * compact_nodes > 2 * partition->asked_nodes;
+    return !wide || !among_smaller || partition->asked_nodes >= DEEP_QUEUE * partition->nodes;
 }

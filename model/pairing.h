@@ -103,8 +103,14 @@ struct decision {
 struct decision pairing_decide(const struct pairing *pairing, const struct pairing_request *request,
                                int *nodes);
 
+/* A partition, and the other jobs that run or wait in it. The counts may be a minute old. */
+struct census {
+    int nodes;
+    long jobs;
+    long asked_nodes; /* by those jobs, counting a striped job's nodes as halves */
+};
+
 /* At submission: whether a job that left the choice to its partition should be striped. */
-bool pairing_worth_striping(const struct pairing *pairing, const struct tenant *job,
-                            int partition_nodes);
+bool pairing_worth_striping(const struct census *partition, int compact_nodes);
 
 #endif

@@ -187,7 +187,7 @@ static int take_row(struct table *table, const struct trace_request *request, st
     job.run_s = job.run_s > 0 ? job.run_s : 1; /* traces round down to seconds */
     job.limit_s = MAX(job.limit_s, job.run_s);
     job.nodes = (int)nodes;
-    job.narrow = cpus > 0 && nodes == 1 && LANE_COUNT * cpus <= cores;
+    job.narrow = cpus > 0 && nodes == 1 && LANE_COUNT * cpus < cores;
     job.app = application_of(&row, request, trace);
     if (!row.failed && !vector_push(&trace->jobs, job))
         return table_refuse(table, err, "out of memory");

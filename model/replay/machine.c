@@ -45,7 +45,7 @@ struct machine *machine_create(const struct replay_setup *setup, struct replay_o
     size_t most = (size_t)MIN(setup->nodes, setup->job_count);
     machine->setup = setup;
     machine->outcomes = outcomes;
-    machine->empty_nodes = setup->nodes;
+    machine->census.nodes = machine->empty_nodes = setup->nodes;
     machine->mind = mind_create(setup);
     machine->floor = floor_create(setup->nodes);
     machine->runners = calloc((size_t)setup->job_count, sizeof(struct runner *));
@@ -160,6 +160,8 @@ static void finish(struct machine *machine, struct runner *runner)
     if (floor_leave(machine->floor, mind_profiles(machine->mind), job, machine->now_s, &exposure))
         mind_observe(machine->mind, (int)job, outcome->end_s - outcome->start_s,
                      outcome->striped ? &exposure : NULL);
+    machine->census.jobs--;
+    machine->census.asked_nodes -= machine->setup->jobs[job].nodes;
     machine->runners[job] = NULL;
     free(runner);
     update_speeds(machine, neighbours);

@@ -32,6 +32,7 @@ struct machine {
     double now_s;
     struct runner **runners; /* by job; NULL unless it runs */
     struct timeline ends, limits;
+    struct census census; /* jobs are added when submitted */
     int empty_nodes;
     int open_lanes[LANE_COUNT];       /* free ones, beside a striped job */
     const struct tenant **neighbours; /* room for any job's, twice */

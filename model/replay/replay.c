@@ -43,11 +43,14 @@ static void submit(struct scheduler *scheduler, int job)
                               .app = mind_application(scheduler->machine->mind, job),
                               .nodes = LANE_COUNT * facts->nodes,
                               .time_limit_s = facts->limit_s};
+    struct census *census = &scheduler->machine->census;
     if (setup->policy == REPLAY_COMPACT || facts->narrow ||
-        !pairing_worth_striping(&scheduler->pairing, tenant, setup->nodes)) {
+        !pairing_worth_striping(census, facts->nodes)) {
         tenant->spread = true;
         tenant->nodes = facts->nodes;
     }
+    census->jobs++;
+    census->asked_nodes += facts->nodes;
     scheduler->queue[scheduler->tail++] = job;
 }
 

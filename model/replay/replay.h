@@ -27,7 +27,7 @@ struct replay_job {
     double limit_s; /* at least run_s */
     int nodes;      /* compact; at most the cluster's */
     int app;        /* its row in the table */
-    bool narrow;    /* it fills less than two lanes, so there is nothing to stripe */
+    bool narrow;    /* it fills no lane, so no partition stripes it by default */
     long line;      /* where the trace has it */
 };
 
