@@ -15,9 +15,15 @@ static struct layout *find_lane(const struct holding *holding, const struct job_
     enum level unit;
     if (lane_choose_unit(holding->node, options->isolate, &unit, err) < 0)
         return NULL;
-    if (lane_is_held(holding->node, holding->job, unit)) {
-        *lane = lane_of_unit(holding->job->cpus[0].domain[unit]);
-        return layout_filter(holding->job, keep_all, NULL, err);
+    /* To isolate, the controller gives alternate sockets. A site chooses whether Slurm's sockets
+     * are packages, NUMA nodes or caches. */
+    enum level first = options->isolate ? LEVEL_PACKAGE : LEVEL_CORE;
+    enum level last = options->isolate ? LEVEL_CACHE : LEVEL_CORE;
+    for (enum level level = first; level <= last; level++) {
+        if (lane_is_held(holding->node, holding->job, level)) {
+            *lane = lane_of_unit(holding->job->cpus[0].domain[level]);
+            return layout_filter(holding->job, keep_all, NULL, err);
+        }
     }
     *lane = options->stripe ? options->lane : 0;
     return lane_extract(holding->job, unit, *lane, err);

@@ -88,6 +88,16 @@ static void memory_is_strict_or_unbound_on_request(void **state)
     assert_string_equal(plan(ALL, ALL, options, 1, 8), "0-7 default");
 }
 
+static void an_isolated_socket_is_a_lane_though_its_numa_nodes_are_neighbours(void **state)
+{
+    (void)state;
+    struct job_options isolated = {.stripe = true, .isolate = true};
+    layout_destroy(node);
+    node = topology_read_synthetic("package:2 numa:2 l3:1 core:2 pu:2", NULL);
+    assert_string_equal(plan("8-15", "8-15", isolated, 2, 4), "8-11 prefer:2; 12-15 prefer:3");
+    assert_string_equal(plan(ALL, ALL, isolated, 2, 4), "0-3 prefer:0; 8-11 prefer:2");
+}
+
 static void a_protected_job_gets_the_fast_tier_and_its_partner_the_slow(void **state)
 {
     (void)state;
@@ -127,6 +137,7 @@ int main(void)
         ON_NODE(a_small_cpuset_still_gives_disjoint_shares),
         ON_NODE(too_many_tasks_for_a_lane_are_refused),
         ON_NODE(memory_is_strict_or_unbound_on_request),
+        ON_NODE(an_isolated_socket_is_a_lane_though_its_numa_nodes_are_neighbours),
         ON_NODE(a_protected_job_gets_the_fast_tier_and_its_partner_the_slow),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
