@@ -4,7 +4,7 @@
 
 #include "cli/args.h"
 #include "cli/command.h"
-#include "cli/output.h"
+#include "cli/json.h"
 #include "model/price.h"
 
 static int run(int argc, char **argv)
@@ -49,9 +49,9 @@ static int run(int argc, char **argv)
     }
     if (json) {
         json_object *result = json_object_new_object();
-        json_object_object_add(result, "price", output_json_number(price));
-        json_object_object_add(result, "usual_price", output_json_number(usual));
-        json_object_object_add(result, "price_alone", output_json_number(usual * performance));
+        json_put_number(result, "price", price);
+        json_put_number(result, "usual_price", usual);
+        json_put_number(result, "price_alone", usual * performance);
         output_json(result);
     } else {
         printf("Price:        %.10g\n", price);

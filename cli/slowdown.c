@@ -5,8 +5,9 @@
 
 #include "cli/args.h"
 #include "cli/command.h"
-#include "cli/output.h"
+#include "cli/json.h"
 #include "common/table.h"
+#include "common/vector.h"
 #include "model/slowdown.h"
 
 #define MAX_SAMPLES 10000000
@@ -23,10 +24,7 @@ static const char *const filter_names[] = {"unbiased", "published", NULL};
 static const struct table_column columns[] = {
     {.name = "before"}, {.name = "during"}, {.name = "after"}, {0}};
 
-struct sample_list {
-    struct shutter_sample *samples;
-    size_t count, capacity;
-};
+typedef VECTOR(struct shutter_sample) sample_list;
 
 static int read_sample(struct table *table, struct shutter_sample *sample, struct error *err)
 {
@@ -45,22 +43,17 @@ static int read_sample(struct table *table, struct shutter_sample *sample, struc
     return 0;
 }
 
-static int append_sample(struct table *table, struct sample_list *list, struct error *err)
+static int append_sample(struct table *table, sample_list *list, struct error *err)
 {
     if (list->count == MAX_SAMPLES)
         return table_refuse(table, err, "there are over %d samples", MAX_SAMPLES);
-    if (list->count == list->capacity) {
-        size_t capacity = 2 * list->capacity + 256;
-        struct shutter_sample *grown = reallocarray(list->samples, capacity, sizeof *grown);
-        if (!grown)
-            return table_refuse(table, err, "out of memory");
-        list->samples = grown;
-        list->capacity = capacity;
-    }
-    return read_sample(table, &list->samples[list->count++], err);
+    struct shutter_sample sample;
+    if (read_sample(table, &sample, err) < 0)
+        return -1;
+    return vector_push(list, sample) ? 0 : table_refuse(table, err, "out of memory");
 }
 
-static int read_samples(const char *path, struct sample_list *list, struct error *err)
+static int read_samples(const char *path, sample_list *list, struct error *err)
 {
     struct table *table = table_open(path, columns, err);
     if (!table)
@@ -75,18 +68,14 @@ static int read_samples(const char *path, struct sample_list *list, struct error
 static void print_json(const struct slowdown *slowdown, size_t count, int filter)
 {
     json_object *result = json_object_new_object();
-    double unknown = slowdown->known ? 0 : NAN;
-    json_object_object_add(result, "degradation",
-                           output_json_number(slowdown->degradation + unknown));
-    json_object_object_add(result, "low", output_json_number(slowdown->low + unknown));
-    json_object_object_add(result, "high", output_json_number(slowdown->high + unknown));
-    json_object_object_add(result, "confidence", output_json_number(SLOWDOWN_CONFIDENCE));
-    json_object_object_add(result, "samples", json_object_new_uint64(count));
-    json_object_object_add(result, "samples_used", json_object_new_int64(slowdown->samples));
-    json_object_object_add(result, "filter", json_object_new_string(filter_names[filter]));
-    json_object_object_add(
-        result, "status",
-        json_object_new_string(slowdown->known ? "estimated" : "not enough samples"));
+    json_put_number(result, "degradation", slowdown->known ? slowdown->degradation : NAN);
+    json_put_number(result, "low", slowdown->known ? slowdown->low : NAN);
+    json_put_number(result, "high", slowdown->known ? slowdown->high : NAN);
+    json_put_number(result, "confidence", SLOWDOWN_CONFIDENCE);
+    json_put_count(result, "samples", count);
+    json_put_count(result, "samples_used", (size_t)slowdown->samples);
+    json_put_text(result, "filter", filter_names[filter]);
+    json_put_text(result, "status", slowdown->known ? "estimated" : "not enough samples");
     output_json(result);
 }
 
@@ -129,14 +118,14 @@ static int run(int argc, char **argv)
     const char *path = argv[args_parse(&usage, argc, argv)];
 
     struct error err;
-    struct sample_list list = {0};
+    sample_list list = {0};
     struct slowdown slowdown;
     int status = read_samples(path, &list, &err);
     if (status == 0 && filter == FILTER_PUBLISHED)
-        status = slowdown_estimate_published(list.samples, list.count, delta, &slowdown, &err);
+        status = slowdown_estimate_published(list.items, list.count, delta, &slowdown, &err);
     else if (status == 0)
-        status = slowdown_estimate(list.samples, list.count, &slowdown, &err);
-    free(list.samples);
+        status = slowdown_estimate(list.items, list.count, &slowdown, &err);
+    free(list.items);
     if (status < 0)
         return output_failure(&err);
     (json ? print_json : print_text)(&slowdown, list.count, filter);

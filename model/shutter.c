@@ -27,18 +27,19 @@ int64_t shutter_length_ns(const struct shutter_timing *timing)
 }
 
 /* The finaliser of SplitMix64. Nodes of different releases must agree on it. */
-static uint64_t scramble(uint64_t value)
+double shutter_place(int64_t slot)
 {
+    uint64_t value = (uint64_t)slot;
     value = (value ^ (value >> 30)) * 0xbf58476d1ce4e5b9;
     value = (value ^ (value >> 27)) * 0x94d049bb133111eb;
-    return value ^ (value >> 31);
+    return ldexp((double)((value ^ (value >> 31)) >> 11), -53);
 }
 
 struct shutter shutter_next(const struct shutter_timing *timing, int64_t now_ns, int jobs)
 {
-    uint64_t room_ns = (uint64_t)(timing->slot_ns - shutter_length_ns(timing));
+    double room_ns = (double)(timing->slot_ns - shutter_length_ns(timing));
     for (int64_t slot = now_ns / timing->slot_ns;; slot++) {
-        int64_t start_ns = slot * timing->slot_ns + (int64_t)(scramble((uint64_t)slot) % room_ns);
+        int64_t start_ns = slot * timing->slot_ns + (int64_t)(shutter_place(slot) * room_ns);
         if (start_ns >= now_ns)
             return (struct shutter){.start_ns = start_ns, .turn = (int)(slot % jobs)};
     }

@@ -31,6 +31,9 @@ struct shutter_timing shutter_timing_for(double budget_pct, int64_t window_ns, i
 /* From the start of the first window to the end of the last. */
 int64_t shutter_length_ns(const struct shutter_timing *timing);
 
+/* Where in its slot something falls: from 0 to below 1, as if at random. */
+double shutter_place(int64_t slot);
+
 /* The first shutter that starts at or after `now_ns`. */
 struct shutter shutter_next(const struct shutter_timing *timing, int64_t now_ns, int jobs);
 

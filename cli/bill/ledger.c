@@ -1,0 +1,101 @@
+#include "cli/bill/ledger.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "cli/output.h"
+#include "model/price.h"
+
+const char *const evidence_names[] = {"measured", "self-reported", "no record of sharing",
+                                      "no estimate", "damaged record"};
+
+static enum evidence read_account(const struct sacct_job *job, struct account *account)
+{
+    struct error err;
+    int status = account_parse(job->admin_comment, account, &err);
+    if (status < 0) {
+        output_note("job %s pays the usual price: %s", job->id, err.text);
+        return EVIDENCE_DAMAGED;
+    }
+    if (status == 0)
+        return EVIDENCE_NO_RECORD;
+    if (!account_has_estimate(account))
+        return EVIDENCE_NO_ESTIMATE;
+    bool from_job = account->basis == PROGRESS_HEARTBEAT &&
+                    (account->slowdown.known || account->promise.protected_s > 0);
+    return from_job ? EVIDENCE_SELF_REPORTED : EVIDENCE_MEASURED;
+}
+
+static struct ledger_job price_job(const struct sacct_job *job, double rate)
+{
+    struct account account = {0};
+    enum evidence evidence = read_account(job, &account);
+    bool recorded = evidence <= EVIDENCE_SELF_REPORTED || evidence == EVIDENCE_NO_ESTIMATE;
+    return (struct ledger_job){
+        .cores = job->cores,
+        .hours = job->elapsed_s / 3600,
+        .shared_hours = recorded ? fmin(account.shared_s, job->elapsed_s) / 3600 : NAN,
+        .slowdown = evidence_has_estimate(evidence) ? 1 - account_speed(&account) : NAN,
+        .usual = rate * price_of_job(job->cores, job->elapsed_s, &(struct account){0}),
+        .charge = rate * price_of_job(job->cores, job->elapsed_s, &account),
+        .evidence = evidence,
+    };
+}
+
+static void add_to_sum(struct ledger_sum *sum, const struct ledger_job *job)
+{
+    sum->jobs++;
+    sum->without_estimate += !evidence_has_estimate(job->evidence);
+    sum->usual += job->usual;
+    sum->charge += job->charge;
+}
+
+static int take_job(const struct sacct_job *record, void *context, struct error *err)
+{
+    struct ledger *ledger = context;
+    struct ledger_sum *user = names_get(&ledger->users, record->user, sizeof *user);
+    struct ledger_sum *account = names_get(&ledger->accounts, record->account, sizeof *account);
+    struct ledger_job job = price_job(record, ledger->rate);
+    job.id = strdup(record->id);
+    job.name = strdup(record->name);
+    job.user = user ? user->named.name : NULL;
+    job.account = account ? account->named.name : NULL;
+    if (!user || !account || !job.id || !job.name || !vector_push(&ledger->jobs, job)) {
+        free(job.id);
+        free(job.name);
+        return error_set(err, "cannot bill job %.32s: out of memory", record->id);
+    }
+    add_to_sum(user, &job);
+    add_to_sum(account, &job);
+    add_to_sum(&ledger->total, &job);
+    return 0;
+}
+
+static int compare_names(const void *a, const void *b)
+{
+    return strcmp((*(struct named *const *)a)->name, (*(struct named *const *)b)->name);
+}
+
+int ledger_read(struct ledger *ledger, const struct sacct_query *query, struct error *err)
+{
+    if (sacct_read(query, take_job, ledger, err) < 0)
+        return -1;
+    if (ledger->jobs.count > 0) {
+        qsort(ledger->users.all.items, ledger->users.all.count, sizeof(void *), compare_names);
+        qsort(ledger->accounts.all.items, ledger->accounts.all.count, sizeof(void *),
+              compare_names);
+    }
+    return 0;
+}
+
+void ledger_clear(struct ledger *ledger)
+{
+    for (size_t i = 0; i < ledger->jobs.count; i++) {
+        free(ledger->jobs.items[i].id);
+        free(ledger->jobs.items[i].name);
+    }
+    free(ledger->jobs.items);
+    names_clear(&ledger->users);
+    names_clear(&ledger->accounts);
+    *ledger = (struct ledger){0};
+}

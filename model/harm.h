@@ -1,0 +1,41 @@
+/* A running estimate of the share of its speed that a job loses while its partner runs.
+ *
+ * It keeps only as much history as its precision needs, and starts afresh when the harm changes.
+ */
+#ifndef WEFT_MODEL_HARM_H
+#define WEFT_MODEL_HARM_H
+
+#include <stdbool.h>
+
+/* All zero knows nothing. */
+struct harm {
+    double baseline; /* the job's recent rate alone */
+    double variance; /* of one sample, relative to the baseline */
+    long samples;    /* ever */
+    long changes;
+
+    /* Since the last change, fading. */
+    double weight, shared, alone, squares;
+    double rise, fall; /* cumulative sums of the evidence for a change */
+    double outburst;   /* the latest sample's harm if that was far above the rest; else 0 */
+};
+
+/* Takes the job's rates with and without the partner, measured side by side. `enough` is a harm
+ * below which nothing has to be done, so that precision matters less. */
+void harm_add(struct harm *harm, double shared_rate, double alone_rate, double enough);
+
+/* For when the partner has been changed on purpose. */
+void harm_forget(struct harm *harm);
+
+/* The estimate, and what the harm is unlikely to exceed. Both are 1 if nothing is known. */
+double harm_mean(const struct harm *harm);
+double harm_bound(const struct harm *harm);
+
+/* Whether the estimate is young, or recent samples speak against it. */
+bool harm_is_in_doubt(const struct harm *harm);
+
+/* Whether this rate beside the partner is below what the baseline and the estimate foretell, by
+ * more than noise and more than the share `tolerance`. */
+bool harm_is_belied(const struct harm *harm, double shared_rate, double tolerance);
+
+#endif

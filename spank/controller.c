@@ -1,0 +1,59 @@
+#include "spank/controller.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <slurm/slurm.h>
+#include <slurm/slurm_errno.h>
+
+#include "common/comment.h"
+
+/* The caller frees the copy. */
+static char *fetch_comment(uint32_t job_id, struct error *err)
+{
+    job_info_msg_t *jobs = NULL;
+    if (slurm_load_job(&jobs, job_id, SHOW_ALL) != SLURM_SUCCESS) {
+        error_format(err, "cannot ask the controller about job %u: %s", job_id,
+                     slurm_strerror(errno));
+        return NULL;
+    }
+    /* The id of an array or a heterogeneous job brings all of its parts. */
+    const char *comment = NULL;
+    for (uint32_t i = 0; i < jobs->record_count; i++)
+        if (jobs->job_array[i].job_id == job_id)
+            comment = jobs->job_array[i].admin_comment;
+    char *copy = strdup(comment ? comment : "");
+    if (!copy)
+        error_format(err, "cannot read the comment of job %u: out of memory", job_id);
+    slurm_free_job_info_msg(jobs);
+    return copy;
+}
+
+int controller_post(uint32_t job_id, const char *word, struct error *err)
+{
+    char *old = fetch_comment(job_id, err);
+    if (!old)
+        return -1;
+    char prefix[64];
+    snprintf(prefix, sizeof prefix, "%.*s", (int)strcspn(word, "=") + 1, word);
+    job_desc_msg_t update;
+    slurm_init_job_desc_msg(&update);
+    update.job_id = job_id;
+    update.admin_comment = comment_replace(old, prefix, word);
+    int status = 0;
+    if (!update.admin_comment || slurm_update_job(&update) != SLURM_SUCCESS)
+        status = error_set(err, "cannot update job %u: %s", job_id, slurm_strerror(errno));
+    free(update.admin_comment);
+    free(old);
+    return status;
+}
+
+int controller_permit(uint32_t job_id, struct permit *permit, struct error *err)
+{
+    char *comment = fetch_comment(job_id, err);
+    int status = comment ? permit_parse(comment, permit) : -1;
+    free(comment);
+    return status;
+}
