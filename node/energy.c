@@ -78,7 +78,8 @@ static int add_zone(struct energy_meter *meter, const char *dir, int package, st
         return error_set(err, "there are more than %d energy counters", MAX_ZONES);
     int fd = sysfs_open(O_RDONLY, "%s/energy_uj", dir);
     if (fd < 0 && errno == EACCES)
-        return error_set(err, "only root may read the energy counters");
+        return error_set(err, "only root may read the energy counters; under Slurm, energy=yes in "
+                              "plugstack.conf lets Weft read them");
     if (fd < 0)
         return error_set(err, "cannot open %s/energy_uj: %s", dir, strerror(errno));
 

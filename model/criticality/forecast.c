@@ -1,0 +1,284 @@
+#include "model/criticality/forecast.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/array.h"
+#include "model/criticality/approximate.h"
+#include "model/criticality/logistic.h"
+
+#define GLIMPSE_FEATURES (FEATURE_COUNT - HISTORY_FEATURES)
+#define SITE_PROBES 8
+/* How much of its first doubt a model keeps when it starts from trained weights. */
+#define TRAINED_DOUBT 0.25
+
+/* A glimpse wakes a thread, which must stay a negligible part of a phase and its wait. */
+#define GLIMPSE_SHORTEST_CYCLE_NS 5e6
+#define GLIMPSE_EARLIEST_NS 250e3
+#define GLIMPSE_LATEST_NS 10e6
+/* After this many phases without imbalance there is nothing to look for. */
+#define BALANCED_PHASES 32
+/* Nor after this many in a row that history alone got right. */
+#define FORESEEN_PHASES 256
+
+/* A positive value of any feature speaks for "critical", unless its first weight is negative. */
+static const struct {
+    const char *name;
+    double weight, spread; /* the belief before the first example */
+} features[FEATURE_COUNT] = {
+    [FEATURE_BIAS] = {"bias", 0, 2},
+    [FEATURE_LAST_PHASE] = {"last_phase", 0, 1.5},
+    [FEATURE_LAST_HERE] = {"last_here", 1.5, 3},
+    [FEATURE_SECOND_LAST_HERE] = {"second_last_here", 0.5, 1.5},
+    [FEATURE_USUAL_HERE] = {"usual_here", 2, 2},
+    [FEATURE_WAIT_SHARE_HERE] = {"wait_share_here", -1, 2},
+    [FEATURE_TURN_DUE] = {"turn_due", 1, 6},
+    [FEATURE_COMPUTE_TREND] = {"compute_trend", 0, 2},
+    [FEATURE_FAULTS] = {"faults", 3, 4},
+    [FEATURE_OFF_CPU] = {"off_cpu", 3, 4},
+    [FEATURE_PREEMPTIONS] = {"preemptions", 1, 3},
+    [FEATURE_BLOCKS] = {"blocks", 1, 3},
+    [FEATURE_INSTRUCTION_RATE] = {"instruction_rate", -1, 4},
+    [FEATURE_MISS_RATE] = {"miss_rate", 1, 4},
+};
+
+/* What this rank saw of the phases that follow one call site. */
+struct history {
+    int phases;
+    int last, second_last; /* 1 if it did not wait, -1 if it did, 0 if unknown */
+    int streak;            /* phases in a row like the last */
+    int earlier_streaks[2];
+    double wait_share;
+    double compute_trend;
+    double usual_compute_ns, short_compute_ns, usual_cycle_ns;
+};
+
+struct site {
+    uint64_t id;
+    bool used;
+    struct history history;
+    int labels;
+    double usual_label;
+    double usual_imbalance_ns;
+    int glimpses;
+    double usual_signs[GLIMPSE_FEATURES];
+};
+
+struct forecaster {
+    struct thresholds thresholds;
+    struct logistic from_history, from_glimpse;
+    int balanced_phases, foreseen_phases;
+    struct site sites[SITE_SLOTS];
+};
+
+const char *feature_name(int feature)
+{
+    return features[feature].name;
+}
+
+double feature_first_weight(int feature)
+{
+    return features[feature].weight;
+}
+
+static enum verdict verdict_for(double probability, const struct thresholds *thresholds)
+{
+    if (probability > thresholds->confidence)
+        return VERDICT_CRITICAL;
+    return 1 - probability > thresholds->confidence ? VERDICT_NOT_CRITICAL : VERDICT_UNSURE;
+}
+
+struct forecaster *forecaster_create(const struct thresholds *thresholds,
+                                     const struct weights *trained)
+{
+    struct forecaster *forecaster = calloc(1, sizeof *forecaster);
+    if (!forecaster)
+        return NULL;
+    double weights[FEATURE_COUNT], spreads[FEATURE_COUNT];
+    for (int i = 0; i < FEATURE_COUNT; i++) {
+        weights[i] = features[i].weight;
+        spreads[i] = features[i].spread;
+    }
+    double doubt = trained ? TRAINED_DOUBT : 1;
+    forecaster->thresholds = *thresholds;
+    forecaster->balanced_phases = BALANCED_PHASES;
+    logistic_init(&forecaster->from_history, HISTORY_FEATURES, trained ? trained->history : weights,
+                  spreads, doubt);
+    logistic_init(&forecaster->from_glimpse, FEATURE_COUNT, trained ? trained->glimpse : weights,
+                  spreads, doubt);
+    return forecaster;
+}
+
+void forecaster_destroy(struct forecaster *forecaster)
+{
+    free(forecaster);
+}
+
+/* Finds the site, or gives it the least used of the places that it may have. */
+static struct site *site_find(struct forecaster *forecaster, uint64_t id)
+{
+    uint64_t home = id * 0x9e3779b97f4a7c15 >> 32;
+    struct site *spare = &forecaster->sites[home % SITE_SLOTS];
+    for (unsigned i = 0; i < SITE_PROBES; i++) {
+        struct site *site = &forecaster->sites[(home + i) % SITE_SLOTS];
+        if (site->used && site->id == id)
+            return site;
+        if (site->history.phases + site->used < spare->history.phases + spare->used)
+            spare = site;
+    }
+    *spare = (struct site){.id = id, .used = true};
+    return spare;
+}
+
+/* The mean of the first `memory` values, and a moving average from then on. `count` includes the
+ * new value. */
+static void average(double *mean, double value, int count, int memory)
+{
+    *mean += (value - *mean) / MIN(count, memory);
+}
+
+static int count_up(int count)
+{
+    return count < 1000000 ? count + 1 : count;
+}
+
+static double clamp(double value, double bound)
+{
+    return MIN(MAX(value, -bound), bound);
+}
+
+static bool saw_wait(const struct site *site, const struct phase *phase,
+                     const struct thresholds *thresholds)
+{
+    double imbalance_ns = MAX(site->usual_imbalance_ns, thresholds->imbalance_ms * 1e6);
+    return (double)phase->wait_ns >= thresholds->share * imbalance_ns;
+}
+
+static void history_add(struct history *history, const struct phase *phase, bool waited)
+{
+    int now = waited ? -1 : 1;
+    if (now != history->last) {
+        history->earlier_streaks[history->last > 0] = history->streak;
+        history->streak = 0;
+    }
+    history->streak = count_up(history->streak);
+    history->second_last = history->last;
+    history->last = now;
+
+    double compute_ns = (double)MAX(phase->compute_ns, 1);
+    double cycle_ns = compute_ns + (double)phase->wait_ns;
+    history->phases = count_up(history->phases);
+    history->wait_share = (double)phase->wait_ns / cycle_ns;
+    average(&history->usual_compute_ns, compute_ns, history->phases, 16);
+    average(&history->usual_cycle_ns, cycle_ns, history->phases, 16);
+    average(&history->short_compute_ns, compute_ns, history->phases,
+            compute_ns < history->short_compute_ns ? 2 : 64);
+    history->compute_trend = clamp(compute_ns / history->usual_compute_ns - 1, 1);
+}
+
+static int64_t glimpse_time_ns(const struct forecaster *forecaster, const struct history *history)
+{
+    if (forecaster->balanced_phases >= BALANCED_PHASES ||
+        forecaster->foreseen_phases >= FORESEEN_PHASES ||
+        history->usual_cycle_ns < GLIMPSE_SHORTEST_CYCLE_NS)
+        return 0;
+    return (int64_t)MIN(MAX(history->short_compute_ns / 4, GLIMPSE_EARLIEST_NS), GLIMPSE_LATEST_NS);
+}
+
+void forecast_begin(struct forecast *forecast, struct forecaster *forecaster, uint64_t site_id,
+                    const struct phase *before)
+{
+    bool waited =
+        before && saw_wait(site_find(forecaster, before->site), before, &forecaster->thresholds);
+    struct site *site = site_find(forecaster, site_id);
+    struct history history = site->history;
+    if (before && before->site == site_id)
+        history_add(&history, before, waited);
+
+    bool turn_due = history.streak == history.earlier_streaks[history.last > 0];
+    *forecast = (struct forecast){.slot = (int)(site - forecaster->sites),
+                                  .site = site_id,
+                                  .glimpse_ns = glimpse_time_ns(forecaster, &history),
+                                  .features = {[FEATURE_BIAS] = 1,
+                                               [FEATURE_LAST_PHASE] = before ? 1 - 2 * waited : 0,
+                                               [FEATURE_LAST_HERE] = history.last,
+                                               [FEATURE_SECOND_LAST_HERE] = history.second_last,
+                                               [FEATURE_USUAL_HERE] = site->usual_label,
+                                               [FEATURE_WAIT_SHARE_HERE] = history.wait_share,
+                                               [FEATURE_TURN_DUE] = turn_due ? -history.last : 0,
+                                               [FEATURE_COMPUTE_TREND] = history.compute_trend}};
+    /* What holds for the sites that it knows says little about a new one. */
+    if (history.phases > 0)
+        forecast->verdict =
+            verdict_for(logistic_probability(&forecaster->from_history, forecast->features),
+                        &forecaster->thresholds);
+    forecast->first_verdict = forecast->verdict;
+}
+
+/* Scaled so that trouble moves each by about 1. */
+static void read_signs(const struct glimpse *glimpse, double signs[FEATURE_COUNT])
+{
+    double wall_ns = (double)glimpse->wall_ns, cpu_ns = (double)MAX(glimpse->cpu_ns, 1);
+    double instructions = (double)glimpse->instructions;
+    signs[FEATURE_FAULTS] = approximate_log(1 + (double)glimpse->faults) / 3;
+    signs[FEATURE_OFF_CPU] = MIN(4 * MAX(1 - cpu_ns / wall_ns, 0), 2);
+    signs[FEATURE_PREEMPTIONS] = approximate_log(1 + (double)glimpse->preemptions);
+    signs[FEATURE_BLOCKS] = approximate_log(1 + (double)glimpse->blocks);
+    signs[FEATURE_INSTRUCTION_RATE] =
+        2 * approximate_log((1 + instructions) / (1 + (double)glimpse->cycles));
+    signs[FEATURE_MISS_RATE] =
+        approximate_log(1 + 1000 * (double)glimpse->cache_misses / (1 + instructions));
+}
+
+void forecast_refine(struct forecast *forecast, const struct forecaster *forecaster,
+                     const struct glimpse *glimpse)
+{
+    const struct site *site = &forecaster->sites[forecast->slot];
+    if (glimpse->wall_ns <= 0 || site->id != forecast->site || site->glimpses == 0)
+        return;
+    /* Only a departure from what is usual here is a sign. */
+    read_signs(glimpse, forecast->features);
+    for (int i = 0; i < GLIMPSE_FEATURES; i++) {
+        double *feature = &forecast->features[HISTORY_FEATURES + i];
+        *feature = clamp(*feature - site->usual_signs[i], 3);
+    }
+    forecast->refined = true;
+    forecast->verdict =
+        verdict_for(logistic_probability(&forecaster->from_glimpse, forecast->features),
+                    &forecaster->thresholds);
+}
+
+void forecaster_remember(struct forecaster *forecaster, const struct phase *phase)
+{
+    struct site *site = site_find(forecaster, phase->site);
+    history_add(&site->history, phase, saw_wait(site, phase, &forecaster->thresholds));
+    if (phase->glimpse.wall_ns <= 0)
+        return;
+    double signs[FEATURE_COUNT];
+    read_signs(&phase->glimpse, signs);
+    site->glimpses = count_up(site->glimpses);
+    for (int i = 0; i < GLIMPSE_FEATURES; i++)
+        average(&site->usual_signs[i], signs[HISTORY_FEATURES + i], site->glimpses, 64);
+}
+
+void forecaster_learn(struct forecaster *forecaster, const struct forecast *forecast,
+                      const struct phase *phase, enum verdict label)
+{
+    forecaster->balanced_phases =
+        label == VERDICT_UNSURE ? count_up(forecaster->balanced_phases) : 0;
+    if (label == VERDICT_UNSURE)
+        return;
+    forecaster->foreseen_phases =
+        label == forecast->first_verdict ? count_up(forecaster->foreseen_phases) : 0;
+    bool critical = label == VERDICT_CRITICAL;
+    logistic_learn(&forecaster->from_history, forecast->features, critical);
+    if (forecast->refined)
+        logistic_learn(&forecaster->from_glimpse, forecast->features, critical);
+
+    struct site *site = site_find(forecaster, phase->site);
+    site->labels = count_up(site->labels);
+    /* As if the first label had been neither, so that one phase is not yet a habit. */
+    average(&site->usual_label, critical ? 1 : -1, site->labels + 1, 32);
+    average(&site->usual_imbalance_ns, (double)MAX(phase->imbalance_ns, phase->wait_ns),
+            site->labels, 4);
+}

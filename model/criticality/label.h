@@ -1,0 +1,64 @@
+/* Which ranks turned out to be critical, and how well that was predicted. */
+#ifndef WEFT_MODEL_CRITICALITY_LABEL_H
+#define WEFT_MODEL_CRITICALITY_LABEL_H
+
+#include <stdatomic.h>
+#include <stdint.h>
+
+#include "model/criticality/phase.h"
+#include "model/verdict.h"
+
+struct thresholds {
+    double imbalance_ms; /* a phase with less imbalance has no label */
+    double share;        /* a rank that waits less than this part of the imbalance is critical */
+    double confidence;   /* how likely an answer must be for the model to give it */
+};
+
+extern const struct thresholds default_thresholds, least_thresholds, greatest_thresholds;
+
+/* Equation 4.1 of Kocoloski's dissertation (Pittsburgh, 2017). */
+enum verdict phase_label(const struct phase *phase, const struct thresholds *thresholds);
+
+/* Messages have no collective whose imbalance could be taken. But a rank that others wait for
+ * releases them when it arrives. So a phase's imbalance is the longest wait that ended between its
+ * arrival and this long after its own release. For a collective that is the same thing. */
+#define RELEASE_TOLERANCE_NS 500000
+
+#define RELEASE_SLOTS 2048
+
+/* The longest wait that ended in each recent stretch of time. Processes can share it without a
+ * lock, and its cost does not grow with their number. All zero is empty. */
+struct releases {
+    atomic_uint_least64_t slots[RELEASE_SLOTS];
+};
+
+void releases_post(struct releases *releases, int64_t release_ns, int64_t wait_ns);
+int64_t releases_longest(const struct releases *releases, const struct phase *phase);
+
+/* Counts of labelled phases. They are doubles so that MPI can sum them as they stand. */
+enum outcome {
+    TRUE_POSITIVES,
+    FALSE_POSITIVES,
+    TRUE_NEGATIVES,
+    FALSE_NEGATIVES,
+    UNANSWERED,
+    OUTCOME_COUNT
+};
+extern const char *const outcome_names[OUTCOME_COUNT];
+
+struct score {
+    double counts[OUTCOME_COUNT];
+};
+
+/* Ignores a phase without a label. */
+void score_add(struct score *score, enum verdict answer, enum verdict label);
+double score_phases(const struct score *score);
+double score_answers(const struct score *score);
+
+/* Each is NAN when there is nothing to divide by. The first is the part of the answers about ranks
+ * that were not critical which said "critical"; the second is its mirror image. */
+double score_false_positive_rate(const struct score *score);
+double score_false_negative_rate(const struct score *score);
+double score_coverage(const struct score *score);
+
+#endif

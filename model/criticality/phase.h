@@ -1,0 +1,34 @@
+/* One rank's computation between two waits, and the wait that ends it. */
+#ifndef WEFT_MODEL_CRITICALITY_PHASE_H
+#define WEFT_MODEL_CRITICALITY_PHASE_H
+
+#include <stdint.h>
+
+/* Calls with less computation than this between them count as one wait. */
+#define PHASE_SHORTEST_NS 500000
+/* A call that is over sooner has not waited. */
+#define PHASE_SHORTEST_WAIT_NS 100000
+
+/* What happened from the start of a phase until a look at it. */
+struct glimpse {
+    int64_t wall_ns; /* 0 if there was no look */
+    int64_t cpu_ns;
+    int64_t faults;
+    int64_t preemptions;
+    int64_t blocks;       /* voluntary context switches */
+    int64_t instructions; /* this and the next two are 0 without hardware counters */
+    int64_t cycles;
+    int64_t cache_misses;
+};
+
+struct phase {
+    uint64_t site; /* the call that ended the phase before; so it is known from the start */
+    int64_t compute_ns;
+    int64_t wait_ns;      /* without the time spent moving data */
+    int64_t arrival_ns;   /* when the computation ended, on a clock that the ranks share */
+    int64_t release_ns;   /* when the wait did */
+    int64_t imbalance_ns; /* the longest wait of any rank that was released with this one */
+    struct glimpse glimpse;
+};
+
+#endif

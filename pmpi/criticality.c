@@ -1,0 +1,292 @@
+/* Cuts the main thread's time into phases, and predicts, labels and scores each of them. */
+#include "pmpi/criticality.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "common/array.h"
+#include "model/criticality/pilot.h"
+#include "pmpi/action.h"
+#include "pmpi/criticality/glimpser.h"
+#include "pmpi/criticality/phase_log.h"
+#include "pmpi/criticality/settings.h"
+#include "pmpi/criticality/steering.h"
+
+/* Other nodes' waits are known only from collectives, which are compared in batches. */
+#define REMOTE_LABEL_DELAY_NS 120000000
+
+/* What the ranks on one node share. */
+struct noticeboard {
+    struct releases waits;     /* as they would have been at full speed */
+    struct releases witnesses; /* of the ranks that were not slowed */
+    atomic_int_least64_t cost_ns;
+};
+
+static struct {
+    pthread_mutex_t lock; /* against the glimpser's thread */
+    struct pilot *pilot;
+    struct noticeboard *board;
+    struct thresholds thresholds;
+    bool trained;
+    struct pace *pace;
+    plan_follower *follow;
+    int64_t glimpse_due_ns; /* 0 if none is wanted */
+    _Atomic enum verdict verdict;
+    struct pilot_scores own, job;
+} here = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+enum verdict criticality_verdict(void)
+{
+    return atomic_load_explicit(&here.verdict, memory_order_relaxed);
+}
+
+static int64_t ticks_to_ns(uint64_t ticks)
+{
+    return (int64_t)(clock_seconds(ticks) * 1e9);
+}
+
+/* Unlike ticks, this clock is the same for all ranks of a node. */
+static int64_t monotonic_at(uint64_t ticks)
+{
+    uint64_t now = clock_ticks();
+    return (int64_t)clock_monotonic_ns() - ticks_to_ns(now - MIN(ticks, now));
+}
+
+static struct noticeboard *board_map(const char *path)
+{
+    struct stat file;
+    void *board = MAP_FAILED;
+    int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
+    if (fd < 0)
+        return NULL;
+    if (fstat(fd, &file) == 0 && file.st_uid == geteuid() &&
+        posix_fallocate(fd, 0, sizeof(struct noticeboard)) == 0)
+        board = mmap(NULL, sizeof(struct noticeboard), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    close(fd);
+    return board == MAP_FAILED ? NULL : board;
+}
+
+/* Collective. The file is gone again as soon as every rank has it. */
+static struct noticeboard *board_join(void)
+{
+    char path[64];
+    snprintf(path, sizeof path, "/dev/shm/weft-waits-%016" PRIx64, world.id);
+    struct noticeboard *board = board_map(path);
+    double everywhere = board != NULL;
+    world_allreduce(&everywhere, 1, WORLD_MIN);
+    unlink(path);
+    if (everywhere)
+        return board;
+    world_note("criticality is not predicted: a rank cannot use /dev/shm");
+    if (board)
+        munmap(board, sizeof *board);
+    return NULL;
+}
+
+static void log_phase(const struct phase *phase, const struct forecast *forecast,
+                      enum verdict label, void *context)
+{
+    (void)forecast, (void)label, (void)context;
+    phase_log_add(phase);
+}
+
+static bool criticality_start(struct interest *interest)
+{
+    const char *log_directory = setting_text("WEFT_PHASES");
+    if (!world.agreed || world.size == 1) {
+        if (log_directory)
+            world_warn("no phases are recorded: that takes several ranks, all known to run Weft");
+        return false;
+    }
+    struct weights weights;
+    here.trained = setting_model(&weights);
+    here.thresholds = setting_thresholds();
+    here.board = board_join();
+
+    struct pilot_settings settings = {
+        .thresholds = here.thresholds,
+        .trained = here.trained ? &weights : NULL,
+        .start_ns = (int64_t)clock_monotonic_ns(),
+        .label_delay_ns = world.local_size < world.size ? REMOTE_LABEL_DELAY_NS : 0,
+        .labelled = log_phase,
+    };
+    here.pilot = here.board ? pilot_create(&settings) : NULL;
+    if (here.pilot && log_directory)
+        phase_log_open(log_directory, settings.start_ns);
+    interest->phase_ticks = clock_ticks_in(PHASE_SHORTEST_NS / 1e9);
+    interest->wait_ticks = clock_ticks_in(PHASE_SHORTEST_WAIT_NS / 1e9);
+    return here.pilot;
+}
+
+const struct pace *criticality_steer(struct pace_settings settings, plan_follower *follow)
+{
+    if (!here.pilot)
+        return NULL;
+    settings.cost_ns = &here.board->cost_ns;
+    settings.budget_pct *= (double)world.local_size / world.size;
+    here.pace = pace_create(&settings);
+    here.follow = here.pace ? follow : NULL;
+    pilot_set_pace(here.pilot, here.pace);
+    return here.pace;
+}
+
+static void publish(bool plan_changed)
+{
+    const struct paced_phase *current = pilot_current(here.pilot);
+    atomic_store_explicit(&here.verdict, current->forecast.verdict, memory_order_relaxed);
+    if (here.follow && plan_changed)
+        pilot_add_switching(here.pilot,
+                            here.follow(&current->plan, pilot_last(here.pilot)->phase.release_ns));
+}
+
+static void take_glimpse(void)
+{
+    pthread_mutex_lock(&here.lock);
+    if (here.glimpse_due_ns && (int64_t)clock_monotonic_ns() >= here.glimpse_due_ns &&
+        !main_wait_start_ticks()) {
+        const struct forecast *forecast = &pilot_current(here.pilot)->forecast;
+        struct glimpse glimpse = glimpser_look();
+        here.glimpse_due_ns = 0;
+        pilot_glimpse(here.pilot, &glimpse);
+        publish(forecast->verdict != forecast->first_verdict);
+    }
+    pthread_mutex_unlock(&here.lock);
+}
+
+static struct hindsight hindsight(void)
+{
+    const struct phase *last = &pilot_last(here.pilot)->phase;
+    return (struct hindsight){releases_longest(&here.board->waits, last),
+                              here.pace ? releases_longest(&here.board->witnesses, last) : 0};
+}
+
+/* Polls and file I/O count as computation, so a rank that waits in them is never slowed. */
+static bool ends_phases(const struct wait *wait)
+{
+    return wait->main_thread && wait->kind != WAIT_POLL && wait->kind != WAIT_OTHER && here.pilot;
+}
+
+static void arrive(const struct wait *wait, int64_t arrival_ns)
+{
+    here.glimpse_due_ns = 0;
+    pilot_arrive(here.pilot, wait->site + 1, arrival_ns, hindsight());
+}
+
+static void criticality_wait_begin(const struct wait *wait)
+{
+    if (!ends_phases(wait))
+        return;
+    pthread_mutex_lock(&here.lock);
+    arrive(wait, monotonic_at(wait->start_ticks));
+    pthread_mutex_unlock(&here.lock);
+}
+
+static void criticality_wait_end(const struct wait *wait)
+{
+    if (!ends_phases(wait))
+        return;
+    int64_t now_ns = monotonic_at(wait->end_ticks);
+    int64_t start_ns = now_ns - ticks_to_ns(wait->end_ticks - wait->start_ticks);
+    pthread_mutex_lock(&here.lock);
+    const struct paced_phase *last = pilot_last(here.pilot);
+    /* Brief calls may have cut a long computation into pieces too short to be announced. */
+    if (!wait->begun && start_ns - last->phase.release_ns >= PHASE_SHORTEST_NS)
+        arrive(wait, start_ns);
+
+    int64_t wait_ns = pilot_release(here.pilot, now_ns, ticks_to_ns(wait->slack_ticks));
+    if (wait_ns >= PHASE_SHORTEST_WAIT_NS)
+        releases_post(&here.board->waits, now_ns, wait_ns);
+    if (here.pace && !last->plan.freq_khz)
+        releases_post(&here.board->witnesses, now_ns, MAX(last->phase.wait_ns, 1000));
+    publish(true);
+
+    int64_t glimpse_ns = pilot_current(here.pilot)->forecast.glimpse_ns;
+    here.glimpse_due_ns = glimpse_ns ? now_ns + glimpse_ns : 0;
+    if (glimpse_ns)
+        glimpser_order(now_ns, glimpse_ns, take_glimpse);
+    pthread_mutex_unlock(&here.lock);
+}
+
+static void criticality_settled(const struct settled *collective)
+{
+    int64_t imbalance_ns = ticks_to_ns(collective->imbalance_ticks);
+    if (imbalance_ns < PHASE_SHORTEST_WAIT_NS)
+        return;
+    pthread_mutex_lock(&here.lock);
+    if (here.pilot)
+        pilot_add_imbalance(here.pilot, monotonic_at(collective->start_ticks), imbalance_ns);
+    pthread_mutex_unlock(&here.lock);
+}
+
+static void criticality_stop(const struct totals *totals)
+{
+    (void)totals;
+    glimpser_stop();
+    if (here.pilot) {
+        pilot_finish(here.pilot, hindsight());
+        here.own = *pilot_scores(here.pilot);
+        pilot_destroy(here.pilot);
+        here.pilot = NULL;
+        phase_log_close();
+    }
+    here.verdict = VERDICT_UNSURE;
+    here.job = here.own;
+    world_allreduce(here.job.model.counts, OUTCOME_COUNT, WORLD_SUM);
+    world_allreduce(here.job.last_collective.counts, OUTCOME_COUNT, WORLD_SUM);
+}
+
+static void record_counts(struct record *record, const struct score *score)
+{
+    for (int i = 0; i < OUTCOME_COUNT; i++)
+        record_integer(record, outcome_names[i], (int64_t)score->counts[i]);
+}
+
+static void record_score(struct record *record, const struct score *score)
+{
+    record_number(record, "false_positive_rate", score_false_positive_rate(score));
+    record_number(record, "false_negative_rate", score_false_negative_rate(score));
+    record_number(record, "coverage", score_coverage(score));
+    record_counts(record, score);
+}
+
+static void criticality_report_rank(struct record *rank)
+{
+    if (score_phases(&here.own.model) == 0)
+        return;
+    record_object_begin(rank, "criticality");
+    record_counts(rank, &here.own.model);
+    record_object_end(rank);
+}
+
+static void criticality_report_job(struct record *job, const struct totals *totals)
+{
+    (void)totals;
+    if (score_answers(&here.job.model) == 0)
+        return;
+    record_object_begin(job, "criticality");
+    record_score(job, &here.job.model);
+    record_integer(job, "phases", (int64_t)score_phases(&here.job.model));
+    record_bool(job, "trained", here.trained);
+    record_number(job, "imbalance_ms", here.thresholds.imbalance_ms);
+    record_number(job, "share", here.thresholds.share);
+    record_number(job, "confidence", here.thresholds.confidence);
+    record_object_begin(job, "last_collective");
+    record_score(job, &here.job.last_collective);
+    record_object_end(job);
+    record_object_end(job);
+}
+
+const struct action action_criticality = {
+    .start = criticality_start,
+    .wait_begin = criticality_wait_begin,
+    .wait_end = criticality_wait_end,
+    .settled = criticality_settled,
+    .stop = criticality_stop,
+    .report_rank = criticality_report_rank,
+    .report_job = criticality_report_job,
+};

@@ -1,0 +1,153 @@
+#include "pmpi/criticality/glimpser.h"
+
+#include <errno.h>
+#include <linux/perf_event.h>
+#include <stdatomic.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <sys/timerfd.h>
+#include <unistd.h>
+
+#include "common/thread.h"
+#include "node/scheduling.h"
+#include "pmpi/action.h"
+
+enum event {
+    EVENT_INSTRUCTIONS,
+    EVENT_CYCLES,
+    EVENT_MISSES,
+    EVENT_COUNT
+};
+
+static struct {
+    enum {
+        UNSTARTED,
+        RUNNING,
+        OFF
+    } state;
+    atomic_bool stopping;
+    pthread_t thread;
+    int timer;
+    void (*due)(void);
+    clockid_t cpu_clock;
+    int events[EVENT_COUNT];
+    int event_count;
+    struct glimpse start; /* running totals */
+} glimpser;
+
+/* PAPI says which counters count, but only the counted thread may read its event sets. So these
+ * are opened again, as a group that any thread can read. */
+static void open_events(void)
+{
+    static const struct {
+        enum counter counter;
+        uint64_t config;
+    } wanted[EVENT_COUNT] = {{COUNTER_INSTRUCTIONS, PERF_COUNT_HW_INSTRUCTIONS},
+                             {COUNTER_CYCLES, PERF_COUNT_HW_CPU_CYCLES},
+                             {COUNTER_LLC_MISSES, PERF_COUNT_HW_CACHE_MISSES}};
+    for (int i = 0; i < EVENT_COUNT && counter_works(wanted[i].counter); i++) {
+        struct perf_event_attr event = {.type = PERF_TYPE_HARDWARE,
+                                        .size = sizeof event,
+                                        .config = wanted[i].config,
+                                        .read_format = PERF_FORMAT_GROUP,
+                                        .exclude_kernel = 1,
+                                        .exclude_hv = 1};
+        int leader = i > 0 ? glimpser.events[0] : -1;
+        long fd = syscall(SYS_perf_event_open, &event, 0, -1, leader, PERF_FLAG_FD_CLOEXEC);
+        if (fd < 0)
+            return;
+        glimpser.events[glimpser.event_count++] = (int)fd;
+    }
+}
+
+/* Faults and switches are the whole process's, since a rank is as late as its slowest thread. */
+static struct glimpse read_totals(int64_t now_ns)
+{
+    struct rusage usage = {0};
+    struct {
+        int64_t count, values[EVENT_COUNT];
+    } group = {0};
+    getrusage(RUSAGE_SELF, &usage);
+    if (glimpser.event_count > EVENT_CYCLES && read(glimpser.events[0], &group, sizeof group) < 0)
+        memset(&group, 0, sizeof group);
+    return (struct glimpse){.wall_ns = now_ns,
+                            .cpu_ns = clock_read_ns(glimpser.cpu_clock),
+                            .faults = usage.ru_minflt + usage.ru_majflt,
+                            .preemptions = usage.ru_nivcsw,
+                            .blocks = usage.ru_nvcsw,
+                            .instructions = group.values[EVENT_INSTRUCTIONS],
+                            .cycles = group.values[EVENT_CYCLES],
+                            .cache_misses = group.values[EVENT_MISSES]};
+}
+
+static void *watch(void *context)
+{
+    (void)context;
+    request_slice(SHORTEST_SLICE_NS);
+    uint64_t expirations;
+    while (TEMP_FAILURE_RETRY(read(glimpser.timer, &expirations, sizeof expirations)) > 0 &&
+           !glimpser.stopping)
+        glimpser.due();
+    return NULL;
+}
+
+static void set_timer(int64_t at_ns)
+{
+    struct itimerspec once = {.it_value = timespec_of(at_ns)};
+    timerfd_settime(glimpser.timer, TFD_TIMER_ABSTIME, &once, NULL);
+}
+
+static void start(void (*due)(void))
+{
+    glimpser.due = due;
+    pthread_getcpuclockid(pthread_self(), &glimpser.cpu_clock);
+    glimpser.timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
+    int cause =
+        glimpser.timer < 0 ? errno : thread_start(&glimpser.thread, "weft-glimpse", watch, NULL);
+    glimpser.state = cause == 0 ? RUNNING : OFF;
+    if (cause == 0) {
+        open_events();
+        return;
+    }
+    world_note("criticality is predicted from history alone: %s", strerror(cause));
+    if (glimpser.timer >= 0)
+        close(glimpser.timer);
+}
+
+void glimpser_order(int64_t start_ns, int64_t delay_ns, void (*due)(void))
+{
+    if (glimpser.state == UNSTARTED)
+        start(due);
+    if (glimpser.state != RUNNING)
+        return;
+    glimpser.start = read_totals(start_ns);
+    set_timer(start_ns + delay_ns);
+}
+
+struct glimpse glimpser_look(void)
+{
+    struct glimpse now = read_totals((int64_t)clock_monotonic_ns());
+    const struct glimpse *then = &glimpser.start;
+    return (struct glimpse){.wall_ns = now.wall_ns - then->wall_ns,
+                            .cpu_ns = now.cpu_ns - then->cpu_ns,
+                            .faults = now.faults - then->faults,
+                            .preemptions = now.preemptions - then->preemptions,
+                            .blocks = now.blocks - then->blocks,
+                            .instructions = now.instructions - then->instructions,
+                            .cycles = now.cycles - then->cycles,
+                            .cache_misses = now.cache_misses - then->cache_misses};
+}
+
+void glimpser_stop(void)
+{
+    if (glimpser.state == RUNNING) {
+        glimpser.stopping = true;
+        set_timer(1);
+        pthread_join(glimpser.thread, NULL);
+        close(glimpser.timer);
+        for (int i = 0; i < glimpser.event_count; i++)
+            close(glimpser.events[i]);
+    }
+    glimpser.state = OFF;
+}

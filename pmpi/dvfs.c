@@ -1,0 +1,272 @@
+/* --slack=dvfs: asks the step's power service to slow long waits, and the phases that have a plan.
+ */
+#include "pmpi/dvfs.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "node/power.h"
+#include "node/scheduling.h"
+#include "pmpi/action.h"
+#include "pmpi/criticality/settings.h"
+#include "pmpi/criticality/steering.h"
+#include "pmpi/idle.h"
+
+/* The rank's other threads are looked at this often in a wait, and count as computing if they take
+ * over this part of the time. The kernel tells their time only at its ticks, which may be 10 ms
+ * apart. */
+#define COMPANY_LOOK_NS 1000000
+#define COMPANY_BUSY_SHARE 0.25
+#define COMPANY_QUIET_NS 12000000
+
+static struct {
+    pthread_mutex_t lock; /* for the next four */
+    int fd;
+    bool held;
+    struct power_limit wanted, sent;
+
+    const struct pace *pace;
+    enum pace_policy policy;
+    struct power_status status;
+    bool has_idle_calls;
+    bool wait_is_slowed;
+    int64_t start_ns;
+    int64_t looked_ns, others_ns, company_busy_ns;
+    int64_t slowed_waits;
+} here = {.lock = PTHREAD_MUTEX_INITIALIZER, .fd = -1};
+
+static WEFT_THREAD_LOCAL bool is_main_thread;
+
+static void hang_up(void)
+{
+    if (here.fd >= 0)
+        close(here.fd);
+    here.fd = -1;
+}
+
+static uint32_t speed_khz(const struct power_limit *limit, int64_t now_ns)
+{
+    bool holds = limit->freq_khz && now_ns >= limit->from_ns && now_ns < limit->until_ns;
+    return holds ? limit->freq_khz : here.status.range.top_khz;
+}
+
+/* With the lock held. Returns the time that the change costs. */
+static int64_t send_wanted(void)
+{
+    struct power_limit limit = here.held ? (struct power_limit){0} : here.wanted;
+    if (here.fd < 0 || (!limit.freq_khz && !here.sent.freq_khz))
+        return 0;
+    struct error err;
+    int64_t now_ns = (int64_t)clock_monotonic_ns();
+    bool speeds_up = speed_khz(&limit, now_ns) > speed_khz(&here.sent, now_ns);
+    here.sent = limit;
+    if (power_limit(here.fd, limit, &err) < 0) {
+        world_warn("frequency control has ended: %s", err.text);
+        hang_up();
+    }
+    return (int64_t)clock_monotonic_ns() - now_ns + (speeds_up ? here.status.range.latency_ns : 0);
+}
+
+static int64_t want(struct power_limit limit)
+{
+    pthread_mutex_lock(&here.lock);
+    here.wanted = limit;
+    int64_t cost_ns = send_wanted();
+    pthread_mutex_unlock(&here.lock);
+    return cost_ns;
+}
+
+void dvfs_hold(bool held)
+{
+    pthread_mutex_lock(&here.lock);
+    here.held = held;
+    send_wanted();
+    pthread_mutex_unlock(&here.lock);
+}
+
+static int64_t follow_plan(const struct plan *plan, int64_t start_ns)
+{
+    return want(
+        (struct power_limit){plan->freq_khz, start_ns + plan->from_ns, start_ns + plan->until_ns});
+}
+
+static bool company_is_idle(int64_t now_ns)
+{
+    int64_t elapsed_ns = now_ns - here.looked_ns;
+    if (elapsed_ns >= COMPANY_LOOK_NS) {
+        int64_t others_ns = other_threads_ns();
+        if ((double)(others_ns - here.others_ns) > COMPANY_BUSY_SHARE * (double)elapsed_ns)
+            here.company_busy_ns = now_ns;
+        here.others_ns = others_ns;
+        here.looked_ns = now_ns;
+    }
+    return now_ns - here.company_busy_ns >= COMPANY_QUIET_NS;
+}
+
+/* Slows the wait from `delay_ns` on, unless another thread needs the cores. */
+static void tend_wait(int64_t delay_ns)
+{
+    int64_t now_ns = (int64_t)clock_monotonic_ns();
+    bool idle = company_is_idle(now_ns);
+    if (here.wait_is_slowed && !idle) {
+        here.wait_is_slowed = false;
+        want((struct power_limit){0});
+    } else if (!here.wait_is_slowed && idle &&
+               pace_may_slow_wait(here.pace, now_ns - here.start_ns)) {
+        here.wait_is_slowed = true;
+        want((struct power_limit){here.status.range.floor_khz, now_ns + delay_ns, INT64_MAX});
+    }
+}
+
+static bool dvfs_idle(const struct idle *idle)
+{
+    if (is_main_thread &&
+        (here.wait_is_slowed || clock_seconds(idle->quiet_ticks) >= PACE_TIMEOUT_NS / 1e9))
+        tend_wait(0);
+    return false;
+}
+
+/* Without calls from MPI's loop, the service keeps the time. */
+static void dvfs_wait_begin(const struct wait *wait)
+{
+    if (!here.has_idle_calls && is_main_thread && wait->kind != WAIT_POLL &&
+        wait->kind != WAIT_OTHER)
+        tend_wait(PACE_TIMEOUT_NS);
+}
+
+static void dvfs_wait_end(const struct wait *wait)
+{
+    if (!wait->main_thread || !here.wait_is_slowed)
+        return;
+    here.wait_is_slowed = false;
+    here.slowed_waits +=
+        clock_seconds(wait->end_ticks - wait->start_ticks) >= PACE_TIMEOUT_NS / 1e9;
+    /* After any other call, the next phase's plan has taken the wait's place already. */
+    if (wait->kind == WAIT_POLL || wait->kind == WAIT_OTHER)
+        want((struct power_limit){0});
+}
+
+static int *cpus_of_rank(int *count, struct error *err)
+{
+    cpu_set_t mask[POWER_MAX_CPUS / CPU_SETSIZE];
+    int *cpus = calloc(POWER_MAX_CPUS, sizeof *cpus);
+    if (!cpus || sched_getaffinity(0, sizeof mask, mask) < 0) {
+        error_format(err, "cannot read the rank's binding");
+        free(cpus);
+        return NULL;
+    }
+    *count = 0;
+    for (int cpu = 0; cpu < POWER_MAX_CPUS; cpu++)
+        if (CPU_ISSET_S(cpu, sizeof mask, mask))
+            cpus[(*count)++] = cpu;
+    return cpus;
+}
+
+static int join_service(struct error *err)
+{
+    const char *name = setting_text(POWER_VARIABLE);
+    if (setting_text("SLURM_CPU_FREQ_REQ"))
+        return error_set(err, "--cpu-freq was given, and decides");
+    if (!world.agreed)
+        return error_set(err, "not every rank is known to run Weft");
+    if (!name)
+        return error_set(err, "that takes srun or sbatch --slack=dvfs, on nodes that have dvfs=yes "
+                              "in plugstack.conf");
+    int count;
+    int *cpus = cpus_of_rank(&count, err);
+    here.fd = cpus ? power_connect(name, err) : -1;
+    int status = here.fd < 0 ? -1 : power_join(here.fd, cpus, count, err);
+    free(cpus);
+    return status;
+}
+
+static int read_status(struct error *err)
+{
+    struct power_reply reply;
+    if (power_ask(here.fd, POWER_STATUS, &reply, err) < 0)
+        return -1;
+    here.status = reply.status;
+    return 0;
+}
+
+/* Collective. A rank that the service does not know of might be slowed by its neighbours. */
+static int take_control(struct error *err)
+{
+    error_format(err, "another rank cannot reach its node's power service");
+    double all_joined = join_service(err) == 0;
+    world_allreduce(&all_joined, 1, WORLD_MIN);
+    if (!all_joined || read_status(err) < 0)
+        return -1;
+
+    here.policy = setting_policy();
+    if (here.policy > PACE_TIMEOUT && (!here.status.alone || world.thread_multiple)) {
+        world_note("only waits are slowed, since %s", world.thread_multiple
+                                                          ? "several threads may call MPI"
+                                                          : "ranks share frequency domains");
+        here.policy = PACE_TIMEOUT;
+    }
+    struct pace_settings settings = {
+        .policy = here.policy, .range = here.status.range, .budget_pct = setting_budget_pct()};
+    here.pace = criticality_steer(settings, follow_plan);
+    return here.pace ? 0 : error_set(err, "waits are not followed in this run");
+}
+
+static bool dvfs_start(struct interest *interest)
+{
+    if (!(world.modes & SLACK_DVFS) || world.size == 1)
+        return false;
+    struct error err;
+    if (take_control(&err) < 0) {
+        world_warn("the frequency is left alone: %s", err.text);
+        return false;
+    }
+    is_main_thread = true;
+    here.start_ns = here.looked_ns = here.company_busy_ns = (int64_t)clock_monotonic_ns();
+    here.others_ns = other_threads_ns();
+    here.has_idle_calls = idle_subscribe(IDLE_DVFS, dvfs_idle);
+    interest->phase_ticks = clock_ticks_in(PHASE_SHORTEST_NS / 1e9);
+    interest->wait_ticks = clock_ticks_in(PHASE_SHORTEST_WAIT_NS / 1e9);
+    return true;
+}
+
+static void dvfs_stop(const struct totals *totals)
+{
+    (void)totals;
+    is_main_thread = false;
+    want((struct power_limit){0});
+    pthread_mutex_lock(&here.lock);
+    struct error err;
+    if (here.pace && here.fd >= 0 && read_status(&err) < 0)
+        world_warn("frequency control has failed: %s", err.text);
+    hang_up();
+    pthread_mutex_unlock(&here.lock);
+}
+
+static void dvfs_report_rank(struct record *rank)
+{
+    const struct power_status *status = &here.status;
+    record_object_begin(rank, "dvfs");
+    record_string(rank, "policy", pace_policy_names[here.policy]);
+    record_string(rank, "driver", status->driver);
+    record_string(rank, "governor", status->governor);
+    record_integer(rank, "floor_khz", status->range.floor_khz);
+    record_integer(rank, "top_khz", status->range.top_khz);
+    record_number(rank, "requested_khz", status->requested_khz);
+    record_number(rank, "achieved_khz", status->achieved_khz);
+    record_number(rank, "lowered_s", (double)status->lowered_ns / 1e9);
+    record_integer(rank, "changes", status->changes);
+    record_integer(rank, "slowed_waits", here.slowed_waits);
+    record_integer(rank, "slowed_phases", pace_account(here.pace).slowed_phases);
+    record_integer(rank, "backoffs", pace_account(here.pace).backoffs);
+    record_number(rank, "late_s", (double)pace_account(here.pace).late_ns / 1e9);
+    record_object_end(rank);
+}
+
+const struct action action_dvfs = {
+    .start = dvfs_start,
+    .wait_begin = dvfs_wait_begin,
+    .wait_end = dvfs_wait_end,
+    .stop = dvfs_stop,
+    .report_rank = dvfs_report_rank,
+};
