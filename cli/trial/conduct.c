@@ -1,0 +1,164 @@
+/* The order of a trial's runs. The arrangements take turns, so that a drift hits all alike. */
+#include <errno.h>
+#include <math.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "cli/output.h"
+#include "cli/report/report.h"
+#include "cli/trial/runs.h"
+#include "common/array.h"
+#include "model/classes.h"
+
+/* A reference partner is timed this often during one run of the job, within the bounds. */
+static const double iterations_in_a_run = 50, shortest_iteration_s = 0.02, longest_iteration_s = 10;
+
+struct trial_path trial_path(const struct trial *trial, const char *name)
+{
+    struct trial_path path;
+    snprintf(path.text, sizeof path.text, "%s/%s", trial->directory, name);
+    return path;
+}
+
+static int make_directory(const struct trial *trial, struct error *err)
+{
+    if ((mkdir(trial->directory, 0777) == 0 || errno == EEXIST) &&
+        mkdir(trial_path(trial, "logs").text, 0777) == 0)
+        return 0;
+    if (errno == EEXIST)
+        return error_set(err, "%s holds an earlier trial; give another --dir", trial->directory);
+    return error_set(err, "cannot write in %s: %s", trial->directory, strerror(errno));
+}
+
+/* For a run that does not count. Returns its seconds, or -1. */
+static double run_once(struct trial *trial, const struct entrant *entrant, enum seating seating,
+                       struct error *err)
+{
+    struct arm arm = {0};
+    double seconds = run_alone(trial, entrant, seating, &arm, err) == 0 ? arm.seconds.items[0] : -1;
+    free(arm.seconds.items);
+    return seconds;
+}
+
+/* A node without the plugin would run every arrangement unbound, and say nothing. */
+static int check_lanes(struct trial *trial, struct error *err)
+{
+    const struct entrant check = {.name = "printenv",
+                                  .command = (const char *[]){"printenv", "WEFT_BINDING", NULL}};
+    if ((trial->launch_s = run_once(trial, &check, SEAT_EACH_NODE, err)) < 0)
+        return error_wrap(err, "not every node binds tasks to a lane (see 'weft doctor')");
+    return 0;
+}
+
+static enum job_class class_from_report(const char *path)
+{
+    struct report *report = report_load(path, NULL);
+    if (!report)
+        return CLASS_UNKNOWN;
+    struct summary summary = summary_unmeasured();
+    summary.ranks = (double)report->totals.ranks;
+    summary.wall_s = report->totals.wall_s / summary.ranks;
+    summary.mpi_s = report->totals.mpi_s / summary.ranks;
+    summary.slack_s = report->totals.slack_s / summary.ranks;
+    report_destroy(report);
+    struct run run = run_describe(RUN_COMPACT, 0, summary.wall_s, &summary);
+    double confidence;
+    return class_from_summaries(&run, 1, &confidence);
+}
+
+/* It fills the file caches, finds a mistake early, and shows how much the job uses MPI. */
+static int warm_up(struct trial *trial, struct error *err)
+{
+    char report[PATH_MAX + 16] = "";
+    if (realpath(trial->directory, report))
+        setenv("WEFT_REPORT", strncat(report, "/report.json", sizeof report - PATH_MAX), 1);
+    double seconds = run_once(trial, &trial->job, SEAT_MEASURED, err);
+    unsetenv("WEFT_REPORT");
+    if (seconds < 0)
+        return -1;
+    trial->hint = class_from_report(report);
+    trial->iteration_s =
+        fmin(fmax(seconds / iterations_in_a_run, shortest_iteration_s), longest_iteration_s);
+    long left = trial->runs * (2 + trial->tries_halved + (long)trial->partner_count);
+    output_note("a run takes %s, and at least %ld more follow", page_seconds(seconds).text, left);
+    const struct entrant *partner = &trial->partners[0];
+    return partner->command && run_once(trial, partner, SEAT_COMPACT, err) < 0 ? -1 : 0;
+}
+
+/* Many programs run only with certain numbers of ranks, so this one may fail. */
+static int run_halved(struct trial *trial, struct error *err)
+{
+    if (!trial->tries_halved || trial->halved_failure.text[0])
+        return 0;
+    int status = run_alone(trial, &trial->job, SEAT_HALVED, &trial->halved, err);
+    if (status > 0) {
+        trial->halved_failure = *err;
+        trial->halved.seconds.count = 0;
+    }
+    return MIN(status, 0);
+}
+
+static int run_baselines(struct trial *trial, struct entrant *entrant, struct error *err)
+{
+    if (run_alone(trial, entrant, SEAT_COMPACT, &entrant->compact, err) != 0)
+        return -1;
+    return run_alone(trial, entrant, SEAT_LANE_0, &entrant->spread, err) != 0 ? -1 : 0;
+}
+
+static int run_round(struct trial *trial, long round, struct error *err)
+{
+    output_note("round %ld of %ld", round + 1, trial->runs);
+    if (run_baselines(trial, &trial->job, err) < 0 || run_halved(trial, err) < 0)
+        return -1;
+    for (size_t i = 0; i < trial->partner_count; i++) {
+        struct entrant *partner = &trial->partners[i];
+        /* Two commands have all their runs together in one stretch, so that they drift apart and
+         * meet in every phase. */
+        bool stripes_now = !partner->command || round == (trial->runs - 1) / 2;
+        if (run_baselines(trial, partner, err) < 0 ||
+            (stripes_now && run_striped(trial, partner, err) < 0))
+            return -1;
+    }
+    return 0;
+}
+
+/* Weft gives these defaults to a step on a lane, and a compact one must have the same. */
+static void settle_threads(const struct site *site)
+{
+    char threads[24];
+    snprintf(threads, sizeof threads, "%ld", site->cores_per_task);
+    setenv("OMP_NUM_THREADS", threads, 0);
+    setenv("OMP_PLACES", "cores", 0);
+}
+
+int trial_conduct(struct trial *trial, struct error *err)
+{
+    settle_threads(&trial->site);
+    step_catch_signals();
+    if (make_directory(trial, err) < 0 || check_lanes(trial, err) < 0 || warm_up(trial, err) < 0)
+        return -1;
+    meter_start(&trial->meter, &trial->site);
+    int status = 0;
+    for (long round = 0; status == 0 && round < trial->runs; round++)
+        status = run_round(trial, round, err);
+    meter_stop(&trial->meter);
+    trial->complete = status == 0;
+    return status;
+}
+
+static void entrant_clear(struct entrant *entrant)
+{
+    free(entrant->compact.seconds.items);
+    free(entrant->spread.seconds.items);
+    free(entrant->striped.seconds.items);
+    free(entrant->job_beside.seconds.items);
+}
+
+void trial_clear(struct trial *trial)
+{
+    entrant_clear(&trial->job);
+    for (size_t i = 0; i < trial->partner_count; i++)
+        entrant_clear(&trial->partners[i]);
+    free(trial->halved.seconds.items);
+}

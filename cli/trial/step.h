@@ -1,0 +1,42 @@
+/* The srun commands of a trial: started in the background, timed, and never left behind. */
+#ifndef WEFT_CLI_TRIAL_STEP_H
+#define WEFT_CLI_TRIAL_STEP_H
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+#include "cli/trial/site.h"
+
+enum seating {
+    SEAT_COMPACT,
+    SEAT_MEASURED, /* compact, with --slack */
+    SEAT_HALVED,   /* half of the tasks, on a lane of the compact nodes */
+    SEAT_LANE_0,
+    SEAT_LANE_1,
+    SEAT_EACH_NODE /* one task on each node, on lane 0 */
+};
+
+struct step {
+    pid_t pid; /* 0 unless it is running */
+    double started_s, seconds;
+    int status; /* as waitpid() gives it */
+};
+
+/* From now on an interrupt only makes step_wait() fail. */
+void step_catch_signals(void);
+
+/* Seconds on a clock that never jumps. */
+double step_clock_s(void);
+
+/* `streams` become srun's standard input, output and error; -1 stands for /dev/null. */
+int step_start(struct step *step, const struct site *site, enum seating seating,
+               const char *const command[], const int streams[3], struct error *err);
+
+/* Waits for one of the steps that are running. Returns its index, `count` if `timeout_s` passed
+ * first, or -1 if the trial was interrupted. */
+int step_wait(struct step *steps, int count, double timeout_s, struct error *err);
+
+/* Ends the step if it is running, and waits until it is gone. */
+void step_stop(struct step *step);
+
+#endif
