@@ -4,9 +4,14 @@
 
 #include "common/array.h"
 
-/* Two switches between threads, and the runtime's spinning before each, as measured with libgomp.
- */
+/* What a region costs for two threads to take turns on a core, and what it costs beyond that to
+ * wake one of them on another core. Both as measured with libgomp. */
 #define REGION_COST_NS 10000
+#define WAKING_COST_NS 30000
+
+#define TRUST_NEEDED 2
+#define TRUST_EXPIRES 32
+#define TRUSTING_NAP_NS 2000000
 
 /* A team is judged after this long, and may cost one part in so many of the run. */
 #define TEAM_TRIAL_NS 50000000
@@ -130,9 +135,28 @@ uint64_t lending_patience_ns(enum verdict verdict)
     return patience_ns[verdict];
 }
 
-uint64_t lending_nap_ns(uint64_t waited_ns)
+uint8_t lending_trust_after(uint8_t trust, bool woken_by_borrower)
 {
-    return MIN(MAX(waited_ns / 8, 100000), 500000);
+    /* A long nap hides a message that came early, so trust must be earned again now and then. */
+    if (!woken_by_borrower)
+        return 0;
+    return trust < TRUST_EXPIRES ? trust + 1 : TRUST_NEEDED - 1;
+}
+
+uint64_t lending_nap_ns(uint64_t waited_ns, uint8_t trust)
+{
+    return trust >= TRUST_NEEDED ? TRUSTING_NAP_NS : MIN(MAX(waited_ns / 8, 100000), 500000);
+}
+
+int64_t loan_worth_ns(const struct loan_yield *yield)
+{
+    return ((int64_t)yield->used_ns - (int64_t)yield->wakings * WAKING_COST_NS) /
+           MAX(yield->guests, 1);
+}
+
+bool loan_is_harmful(const struct loan_yield *yield)
+{
+    return loan_worth_ns(yield) < -CREDIT_NS / 4;
 }
 
 bool ledger_allows(struct ledger *ledger, uint64_t now_ns)
@@ -144,11 +168,11 @@ bool ledger_allows(struct ledger *ledger, uint64_t now_ns)
     return ledger->debt_ns < CREDIT_NS;
 }
 
-void ledger_enter(struct ledger *ledger, uint64_t used_ns, uint64_t cost_ns)
+void ledger_enter(struct ledger *ledger, int64_t worth_ns, uint64_t cost_ns)
 {
     /* Gains are not saved up, so a phase in which lending fails is noticed at once. One loan
      * that was held up, as by a stopped job, must not end lending for good. */
-    int64_t loss_ns = MIN((int64_t)cost_ns - (int64_t)used_ns, CREDIT_NS / 2);
+    int64_t loss_ns = MIN((int64_t)cost_ns - worth_ns, CREDIT_NS / 2);
 
     ledger->debt_ns = MAX(ledger->debt_ns + loss_ns, 0);
 }

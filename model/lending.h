@@ -72,8 +72,27 @@ bool bid_beats(const struct bid *bid, const struct bid *other);
 /* How long a rank waits before it lends. */
 uint64_t lending_patience_ns(enum verdict verdict);
 
-/* How long a lender that has waited so long may sleep before it looks for its message again. */
-uint64_t lending_nap_ns(uint64_t waited_ns);
+/* A borrower wakes its lenders when it enters MPI. This counts how many waits in a row, at one
+ * call site, have ended that way. 0 is a site of which nothing is known. */
+uint8_t lending_trust_after(uint8_t trust, bool woken_by_borrower);
+
+/* How long a lender that has waited so long may sleep before it looks for its message again. Each
+ * look takes the core from its guest for some microseconds. */
+uint64_t lending_nap_ns(uint64_t waited_ns, uint8_t trust);
+
+/* What a loan has done so far, in sums over its guests. */
+struct loan_yield {
+    int guests;
+    uint64_t used_ns; /* in which they worked */
+    uint64_t wakings; /* for a new region */
+};
+
+/* What it has saved the borrower: negative if the regions are too short to be worth waking another
+ * core for. */
+int64_t loan_worth_ns(const struct loan_yield *yield);
+
+/* Whether it has done enough harm to be ended before the wait is. */
+bool loan_is_harmful(const struct loan_yield *yield);
 
 /* Keeps what a lender wastes on unused loans to a small part of the run. All zero is a new one. */
 struct ledger {
@@ -82,7 +101,7 @@ struct ledger {
 };
 
 bool ledger_allows(struct ledger *ledger, uint64_t now_ns);
-void ledger_enter(struct ledger *ledger, uint64_t used_ns, uint64_t cost_ns);
+void ledger_enter(struct ledger *ledger, int64_t worth_ns, uint64_t cost_ns);
 
 /* Watches whether a waiting rank's other threads use its cores. All zero is a rank that has not
  * been watched, and so may not lend yet. */

@@ -17,6 +17,7 @@
 #include <unistd.h>
 
 #include "common/array.h"
+#include "node/scheduling.h"
 
 /* Part of the name, so that libraries with different layouts never meet. */
 #define LAYOUT_VERSION 1
@@ -49,6 +50,7 @@ struct cpu {
     /* The spare thread's time at work, in one word so that it is read whole. The lowest bit says
      * that it is working; the rest is then the time less the present. */
     atomic_uint_least64_t work;
+    atomic_uint regions; /* that it has begun */
 };
 
 struct layout {
@@ -61,7 +63,9 @@ struct layout {
 struct guest {
     pid_t thread;
     int home;
-    uint64_t work_ns; /* when it came */
+    /* When it came. */
+    uint64_t work_ns;
+    unsigned regions;
 };
 
 struct board {
@@ -75,6 +79,7 @@ struct board {
     struct seat *borrower;
     struct guest *guests;
     int guest_count;
+    uint64_t lent_at_ns;
 };
 
 /* Thread numbers mean nothing in another PID namespace, so each namespace has its own board. */
@@ -270,6 +275,7 @@ void board_spare_starts(struct board *board, int index, uint64_t now_ns)
 
     atomic_store_explicit(&cpu->work, (work_so_far_ns(cpu, now_ns) - now_ns) << 1 | 1,
                           memory_order_relaxed);
+    atomic_fetch_add_explicit(&cpu->regions, 1, memory_order_relaxed);
 }
 
 void board_spare_stops(struct board *board, int index, uint64_t now_ns)
@@ -277,6 +283,16 @@ void board_spare_stops(struct board *board, int index, uint64_t now_ns)
     struct cpu *cpu = own_cpu(board, index);
 
     atomic_store_explicit(&cpu->work, work_so_far_ns(cpu, now_ns) << 1, memory_order_relaxed);
+}
+
+void board_spare_worked(struct board *board, int index, uint64_t ns)
+{
+    own_cpu(board, index)->work += ns << 1;
+}
+
+int board_spares_away(const struct board *board)
+{
+    return board->seat->away;
 }
 
 uint64_t board_borrowed_ns(const struct board *board)
@@ -304,7 +320,7 @@ void board_recall_orphans(struct board *board)
     }
 }
 
-int board_best_borrower(const struct board *board)
+int board_best_borrower(const struct board *board, enum bidders bidders)
 {
     struct bid best_bid = {0};
     int best = -1;
@@ -315,7 +331,8 @@ int board_best_borrower(const struct board *board)
         const struct seat *seat = &board->layout->seats[number];
         int activity = seat->activity;
 
-        if (seat == board->seat || !is_computing(activity) || seat->shared)
+        if (seat == board->seat || !is_computing(activity) || seat->shared ||
+            (bidders == BIDDERS_IN_REGION && activity != ACTIVITY_PARALLEL))
             continue;
 
         struct bid bid = {.verdict = seat->verdict,
@@ -343,7 +360,7 @@ static int invite(struct board *board, int home, uint64_t now_ns)
     borrower->away++;
     if (board->member.move(borrower->process, thread, board->cpus[board->guest_count]) == 0) {
         board->guests[board->guest_count++] =
-            (struct guest){.thread = thread, .home = home, .work_ns = work_so_far_ns(cpu, now_ns)};
+            (struct guest){thread, home, work_so_far_ns(cpu, now_ns), cpu->regions};
         return 0;
     }
 
@@ -359,6 +376,7 @@ static int invite(struct board *board, int home, uint64_t now_ns)
 int board_lend(struct board *board, int seat, uint64_t now_ns)
 {
     board->borrower = &board->layout->seats[seat];
+    board->lent_at_ns = now_ns;
 
     int home = board->borrower->first_cpu;
     for (int left = board->borrower->cpu_count;
@@ -377,8 +395,7 @@ enum activity board_borrower_activity(const struct board *board)
 
 bool board_nap(struct board *board, uint64_t ns)
 {
-    struct timespec limit = {.tv_sec = (time_t)(ns / 1000000000),
-                             .tv_nsec = (long)(ns % 1000000000)};
+    struct timespec limit = timespec_of((int64_t)ns);
     int activity = board->borrower->activity;
 
     return is_computing(activity) &&
@@ -387,23 +404,34 @@ bool board_nap(struct board *board, uint64_t ns)
            errno == ETIMEDOUT;
 }
 
-uint64_t board_reclaim(struct board *board, uint64_t now_ns)
+struct loan_yield board_yield(const struct board *board, uint64_t now_ns)
 {
-    uint64_t used_ns = 0;
+    struct loan_yield yield = {.guests = board->guest_count};
 
-    if (board->guest_count == 0)
-        return 0;
-    while (board->guest_count > 0) {
-        const struct guest *guest = &board->guests[--board->guest_count];
-        struct cpu *cpu = &board->layout->cpus[guest->home];
+    for (int i = 0; i < board->guest_count; i++) {
+        const struct guest *guest = &board->guests[i];
+        const struct cpu *cpu = &board->layout->cpus[guest->home];
         /* The thread's clock may have been read just after this rank's. */
         int64_t worked_ns = (int64_t)((work_so_far_ns(cpu, now_ns) - guest->work_ns) << 1) / 2;
 
-        used_ns += MAX(worked_ns, 0);
+        yield.used_ns += MIN((uint64_t)MAX(worked_ns, 0), now_ns - board->lent_at_ns);
+        yield.wakings += cpu->regions - guest->regions;
+    }
+    return yield;
+}
+
+uint64_t board_reclaim(struct board *board, uint64_t now_ns)
+{
+    uint64_t used_ns = board_yield(board, now_ns).used_ns;
+
+    if (board->guest_count > 0)
+        board->borrower->borrowed_ns += used_ns;
+    while (board->guest_count > 0) {
+        const struct guest *guest = &board->guests[--board->guest_count];
+
         board->member.move(board->borrower->process, guest->thread, guest->home);
         board->borrower->away--;
-        cpu->host = NOBODY;
+        board->layout->cpus[guest->home].host = NOBODY;
     }
-    board->borrower->borrowed_ns += used_ns;
     return used_ns;
 }

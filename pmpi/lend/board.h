@@ -69,6 +69,11 @@ pid_t board_posted(const struct board *board, int index);
 /* The spare thread tells when it has work, so that lenders know what their loans are worth. */
 void board_spare_starts(struct board *board, int index, uint64_t now_ns);
 void board_spare_stops(struct board *board, int index, uint64_t now_ns);
+/* Adds work that it could not tell of. Only while it has none. */
+void board_spare_worked(struct board *board, int index, uint64_t ns);
+
+/* How many of this rank's threads are on others' CPUs. */
+int board_spares_away(const struct board *board);
 
 /* How long this rank's threads have worked on others' CPUs, in loans that have ended. */
 uint64_t board_borrowed_ns(const struct board *board);
@@ -79,7 +84,11 @@ void board_recall_orphans(struct board *board);
 /* For lenders. A rank has one loan at a time, to one borrower, and one thread handles it. */
 
 /* The seat with the best claim to this rank's CPUs, or -1. */
-int board_best_borrower(const struct board *board);
+enum bidders {
+    BIDDERS_COMPUTING,
+    BIDDERS_IN_REGION
+};
+int board_best_borrower(const struct board *board, enum bidders bidders);
 
 /* Moves as many of that seat's spare threads here as there are CPUs for. Returns how many, which
  * is 0 if other lenders were quicker, or -1 with errno set if the kernel forbids it. */
@@ -90,6 +99,9 @@ enum activity board_borrower_activity(const struct board *board);
 
 /* Sleeps while the borrower computes, for at most `ns`. Returns whether it slept all that time. */
 bool board_nap(struct board *board, uint64_t ns);
+
+/* What the guests have done here so far. */
+struct loan_yield board_yield(const struct board *board, uint64_t now_ns);
 
 /* Sends the guests home, if there are any. Returns the sum of the times that they worked here. */
 uint64_t board_reclaim(struct board *board, uint64_t now_ns);

@@ -95,7 +95,7 @@ static void wait_and_lend(struct board *board, unsigned *seed)
     board_set_activity(board, ACTIVITY_WAITING);
     board_recall_orphans(board);
 
-    int seat = board_best_borrower(board);
+    int seat = board_best_borrower(board, BIDDERS_COMPUTING);
     if (rand_r(seed) % 2)
         sched_yield();
     if (seat >= 0 && board_lend(board, seat, clock_monotonic_ns()) > 0)

@@ -56,7 +56,7 @@ static int lend(int rank, uint64_t now_ns)
 {
     board_set_activity(boards[rank], ACTIVITY_WAITING);
 
-    int seat = board_best_borrower(boards[rank]);
+    int seat = board_best_borrower(boards[rank], BIDDERS_COMPUTING);
     return seat < 0 ? 0 : board_lend(boards[rank], seat, now_ns);
 }
 
@@ -109,6 +109,7 @@ static void an_owner_takes_its_cores_back_and_learns_what_they_did(void **state)
     assert_hosts(1, 0);
     board_spare_stops(boards[0], 0, 1700);
     board_spare_starts(boards[0], 1, 1970);
+    assert_int_equal(board_yield(boards[1], 2000).wakings, 1);
     assert_int_equal(board_reclaim(boards[1], 2000), 230);
     assert_hosts(0, 0);
     assert_int_equal(board_borrowed_ns(boards[0]), 230);
@@ -131,6 +132,18 @@ static void a_near_rank_borrows_first_unless_a_far_one_is_critical(void **state)
     assert_hosts(2, 3);
 }
 
+static void a_lender_can_ask_for_a_rank_that_has_work_now(void **state)
+{
+    (void)state;
+    join(0, 0);
+    join(1, 0);
+    join(2, 1);
+    assert_int_equal(board_best_borrower(boards[0], BIDDERS_IN_REGION), -1);
+    board_set_activity(boards[2], ACTIVITY_PARALLEL);
+    board_lend(boards[0], board_best_borrower(boards[0], BIDDERS_IN_REGION), 0);
+    assert_hosts(0, 2);
+}
+
 static void a_lender_does_not_sleep_while_its_borrower_is_in_mpi(void **state)
 {
     (void)state;
@@ -150,8 +163,8 @@ static void ranks_that_share_a_cpu_neither_lend_nor_borrow(void **state)
     join(2, 0);
     assert_true(board_cpus_are_shared(boards[0]) && board_cpus_are_shared(boards[1]));
     assert_int_equal(board_other_cpus(boards[2]), 0);
-    assert_int_equal(board_best_borrower(boards[2]), -1);
-    assert_int_equal(board_best_borrower(boards[0]), -1);
+    assert_int_equal(board_best_borrower(boards[2], BIDDERS_COMPUTING), -1);
+    assert_int_equal(board_best_borrower(boards[0], BIDDERS_COMPUTING), -1);
 }
 
 static void a_move_that_the_kernel_forbids_leaves_no_claim(void **state)
@@ -267,6 +280,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         BOARD_TEST(an_owner_takes_its_cores_back_and_learns_what_they_did),
         BOARD_TEST(a_near_rank_borrows_first_unless_a_far_one_is_critical),
+        BOARD_TEST(a_lender_can_ask_for_a_rank_that_has_work_now),
         BOARD_TEST(a_lender_does_not_sleep_while_its_borrower_is_in_mpi),
         BOARD_TEST(ranks_that_share_a_cpu_neither_lend_nor_borrow),
         BOARD_TEST(a_move_that_the_kernel_forbids_leaves_no_claim),

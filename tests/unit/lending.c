@@ -58,13 +58,13 @@ static void critical_ranks_come_first_and_then_near_ones(void **state)
 }
 
 /* Offers a loan that costs 20 us in every 200 us for a second, and returns how many were made. */
-static int loans_in_a_second(struct ledger *ledger, uint64_t *now_ns, uint64_t used_ns)
+static int loans_in_a_second(struct ledger *ledger, uint64_t *now_ns, int64_t worth_ns)
 {
     int loans = 0;
 
     for (int i = 0; i < 5000; i++, *now_ns += 200 * US) {
         if (ledger_allows(ledger, *now_ns)) {
-            ledger_enter(ledger, used_ns, 20 * US);
+            ledger_enter(ledger, worth_ns, 20 * US);
             loans++;
         }
     }
@@ -81,6 +81,29 @@ static void loans_that_do_not_pay_all_but_stop_and_come_back_when_they_do(void *
     assert_in_range(loans_in_a_second(&ledger, &now_ns, 0), 190, 210);
     assert_in_range(loans_in_a_second(&ledger, &now_ns, 0), 95, 105); /* 0.2% of the time */
     assert_in_range(loans_in_a_second(&ledger, &now_ns, 100 * US), 4900, 5000);
+}
+
+static void a_loan_is_harmful_if_it_wakes_a_core_for_many_tiny_regions(void **state)
+{
+    (void)state;
+    assert_true(loan_is_harmful(&(struct loan_yield){2, 2000 * US, 2000}));
+    assert_false(loan_is_harmful(&(struct loan_yield){2, 200 * MS, 2000}));
+    assert_false(loan_is_harmful(&(struct loan_yield){2, 4 * US, 4}));
+    assert_false(loan_is_harmful(&(struct loan_yield){0}));
+}
+
+static void a_lender_naps_long_only_where_its_borrower_has_been_waking_it(void **state)
+{
+    (void)state;
+    uint8_t trust = 0;
+    int long_naps = 0;
+
+    for (int wait = 0; wait < 1000; wait++) {
+        long_naps += lending_nap_ns(MS, trust) > 500 * US;
+        trust = lending_trust_after(trust, true);
+    }
+    assert_in_range(long_naps, 950, 980);
+    assert_int_equal(lending_nap_ns(MS, lending_trust_after(trust, false)), 125 * US);
 }
 
 static void a_team_is_a_loss_only_if_its_cost_shows_and_is_not_made_good(void **state)
@@ -115,6 +138,8 @@ int main(void)
         cmocka_unit_test(every_obstacle_can_be_told),
         cmocka_unit_test(critical_ranks_come_first_and_then_near_ones),
         cmocka_unit_test(loans_that_do_not_pay_all_but_stop_and_come_back_when_they_do),
+        cmocka_unit_test(a_loan_is_harmful_if_it_wakes_a_core_for_many_tiny_regions),
+        cmocka_unit_test(a_lender_naps_long_only_where_its_borrower_has_been_waking_it),
         cmocka_unit_test(a_team_is_a_loss_only_if_its_cost_shows_and_is_not_made_good),
         cmocka_unit_test(cores_are_free_only_after_other_threads_have_long_been_quiet),
     };

@@ -1,0 +1,154 @@
+/* weft_rebalance() and its kin, and the report's account of what they did. */
+#include <math.h>
+#include <pthread.h>
+#include <stdlib.h>
+
+#include "model/shares.h"
+#include "pmpi/action.h"
+#include "pmpi/api/public.h"
+
+/* Summed along with the model's terms. */
+enum {
+    TERM_INVALID = SHARE_TERMS,
+    TERMS
+};
+
+struct weft_balancer {
+    uintptr_t comm;
+    struct pace pace;
+    double first_share; /* NAN until there has been work */
+    uint64_t start_ticks;
+    uint64_t start_mpi_ticks;
+};
+
+/* Over all of this rank's balancers. */
+static struct {
+    pthread_mutex_t lock;
+    int64_t steps, moves;
+    double busy_s;
+    double unbalanced_s; /* what busy_s would be if every share had stayed as it began */
+    double first_share, share;
+} account = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+static bool measuring;
+
+static uint64_t mpi_ticks_so_far(void)
+{
+    uint64_t calls = 0;
+    uint64_t ticks = 0;
+
+    if (measuring)
+        thread_totals(&calls, &ticks);
+    return ticks;
+}
+
+struct weft_balancer *weft_balancer_create_handle(uintptr_t comm)
+{
+    struct weft_balancer *balancer = calloc(1, sizeof(*balancer));
+
+    if (!balancer)
+        return NULL;
+    balancer->comm = comm;
+    balancer->first_share = NAN;
+    weft_balancer_restart(balancer);
+    return balancer;
+}
+
+void weft_balancer_destroy(struct weft_balancer *balancer)
+{
+    free(balancer);
+}
+
+void weft_balancer_restart(struct weft_balancer *balancer)
+{
+    if (!balancer)
+        return;
+    balancer->start_ticks = clock_ticks();
+    balancer->start_mpi_ticks = mpi_ticks_so_far();
+}
+
+/* 0 if it is not known. */
+static double busy_seconds(const struct weft_balancer *balancer)
+{
+    uint64_t in_mpi = mpi_ticks_so_far() - balancer->start_mpi_ticks;
+    uint64_t elapsed = clock_ticks() - balancer->start_ticks;
+
+    return measuring && elapsed > in_mpi ? clock_seconds(elapsed - in_mpi) : 0;
+}
+
+static void enter_step(struct weft_balancer *balancer, double busy_s, double share, bool move)
+{
+    if (isnan(balancer->first_share))
+        balancer->first_share = share;
+
+    pthread_mutex_lock(&account.lock);
+    account.steps++;
+    account.moves += move;
+    account.busy_s += busy_s;
+    account.unbalanced_s += share > 0 ? busy_s * balancer->first_share / share : busy_s;
+    account.first_share = balancer->first_share;
+    account.share = share;
+    pthread_mutex_unlock(&account.lock);
+}
+
+static enum weft_advice advise(struct weft_balancer *balancer, double work, double *share)
+{
+    double busy_s = busy_seconds(balancer);
+    double sums[TERMS] = {0};
+
+    if (isfinite(work) && work >= 0 && share) {
+        pace_add(&balancer->pace, work, busy_s);
+        share_terms(&balancer->pace, work, sums);
+    } else {
+        sums[TERM_INVALID] = 1;
+    }
+    if (communicator_allreduce(balancer->comm, sums, TERMS, WORLD_SUM) < 0 ||
+        sums[TERM_INVALID] > 0 || !share)
+        return WEFT_ERROR;
+
+    /* A count is exact, so the ranks agree even if their sums differ in the last digit. */
+    double votes = share_is_excessive(&balancer->pace, work, sums);
+    if (communicator_allreduce(balancer->comm, &votes, 1, WORLD_SUM) < 0)
+        return WEFT_ERROR;
+    if (sums[SHARE_WORK] == 0) {
+        *share = 0;
+        return WEFT_KEEP;
+    }
+
+    double held = work / sums[SHARE_WORK];
+    enter_step(balancer, busy_s, held, votes > 0);
+    *share = votes > 0 ? share_due(&balancer->pace, sums) : held;
+    return votes > 0 ? WEFT_MOVE : WEFT_KEEP;
+}
+
+enum weft_advice weft_rebalance(struct weft_balancer *balancer, double work, double *share)
+{
+    enum weft_advice advice = balancer ? advise(balancer, work, share) : WEFT_ERROR;
+
+    weft_balancer_restart(balancer);
+    return advice;
+}
+
+static bool balancer_start(struct interest *interest)
+{
+    (void)interest;
+    measuring = true;
+    return true;
+}
+
+static void balancer_report_rank(struct record *rank)
+{
+    if (account.steps == 0)
+        return;
+    record_object_begin(rank, "repartitioning");
+    record_integer(rank, "steps", account.steps);
+    record_integer(rank, "moves", account.moves);
+    record_number(rank, "first_share", account.first_share);
+    record_number(rank, "share", account.share);
+    record_number(rank, "busy_s", account.busy_s);
+    record_number(rank, "unbalanced_s", account.unbalanced_s);
+    record_object_end(rank);
+}
+
+const struct action action_balancer = {.start = balancer_start,
+                                       .report_rank = balancer_report_rank};

@@ -1,0 +1,60 @@
+/* What the Fortran module calls where it cannot call weft.h's functions as they are. */
+#include <string.h>
+
+#include "common/array.h"
+#include "pmpi/action.h"
+#include "pmpi/api/public.h"
+
+/* Longer than any name that is allowed, so that a name that is cut short here is still refused. */
+#define NAME_BYTES 128
+
+WEFT_EXPORT void weft_fortran_create(int comm, struct weft_balancer **balancer);
+WEFT_EXPORT void weft_fortran_destroy(struct weft_balancer **balancer);
+WEFT_EXPORT void weft_fortran_restart(struct weft_balancer *const *balancer);
+WEFT_EXPORT void weft_fortran_rebalance(struct weft_balancer *const *balancer, double work,
+                                        double *share, int *advice);
+/* Compilers differ in the width of the hidden length, but agree in its low half. */
+WEFT_EXPORT void weft_region_begin_(const char *name, unsigned length);
+WEFT_EXPORT void weft_region_end_(const char *name, unsigned length);
+
+void weft_fortran_create(int comm, struct weft_balancer **balancer)
+{
+    *balancer = weft_balancer_create(communicator_from_fortran(comm));
+}
+
+void weft_fortran_destroy(struct weft_balancer **balancer)
+{
+    weft_balancer_destroy(*balancer);
+    *balancer = NULL;
+}
+
+void weft_fortran_restart(struct weft_balancer *const *balancer)
+{
+    weft_balancer_restart(*balancer);
+}
+
+void weft_fortran_rebalance(struct weft_balancer *const *balancer, double work, double *share,
+                            int *advice)
+{
+    *advice = weft_rebalance(*balancer, work, share);
+}
+
+static void mark(int (*marker)(const char *), const char *padded, unsigned length)
+{
+    char name[NAME_BYTES] = "";
+
+    while (length > 0 && padded[length - 1] == ' ')
+        length--;
+    memcpy(name, padded, MIN(length, sizeof(name) - 1));
+    marker(name);
+}
+
+void weft_region_begin_(const char *name, unsigned length)
+{
+    mark(weft_region_begin, name, length);
+}
+
+void weft_region_end_(const char *name, unsigned length)
+{
+    mark(weft_region_end, name, length);
+}

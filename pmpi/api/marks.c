@@ -1,0 +1,149 @@
+/* What an application tells and asks about where it is: regions, progress and criticality. */
+#include <pthread.h>
+#include <string.h>
+
+#include "common/array.h"
+#include "pmpi/action.h"
+#include "pmpi/api/public.h"
+#include "pmpi/criticality.h"
+#include "pmpi/heartbeat.h"
+
+#define REGION_LIMIT 64
+#define NAME_BYTES 64
+
+/* A region is open while any thread is in it, so its time never exceeds the rank's. */
+struct marked_region {
+    char name[NAME_BYTES];
+    int64_t count;
+    int depth;
+    uint64_t ticks, slack_ticks;
+    uint64_t opened_ticks, opened_slack_ticks;
+};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct marked_region regions[REGION_LIMIT];
+static int region_count;
+static bool measuring;
+static bool refused;
+
+enum weft_criticality weft_criticality(void)
+{
+    switch (criticality_verdict()) {
+    case VERDICT_CRITICAL:
+        return WEFT_CRITICAL;
+    case VERDICT_NOT_CRITICAL:
+        return WEFT_NOT_CRITICAL;
+    default:
+        return WEFT_UNSURE;
+    }
+}
+
+void weft_progress(int64_t done, int64_t total)
+{
+    heartbeat_mark((uint64_t)MAX(done, 0), (uint64_t)MAX(total, 0));
+}
+
+static uint64_t slack_ticks_so_far(void)
+{
+    return measuring ? rank_slack_ticks() : 0;
+}
+
+static struct marked_region *region_named(const char *name, bool create)
+{
+    size_t length = name ? strnlen(name, NAME_BYTES) : 0;
+
+    if (length == 0 || length == NAME_BYTES)
+        return NULL;
+    for (int i = 0; i < region_count; i++) {
+        if (strcmp(regions[i].name, name) == 0)
+            return &regions[i];
+    }
+    if (!create || region_count == REGION_LIMIT)
+        return NULL;
+    memcpy(regions[region_count].name, name, length + 1);
+    return &regions[region_count++];
+}
+
+static void close_region(struct marked_region *region)
+{
+    uint64_t slack_ticks = slack_ticks_so_far();
+
+    region->ticks += clock_ticks() - region->opened_ticks;
+    /* The estimate of earlier slack can fall, when the ranks compare their times. */
+    if (slack_ticks > region->opened_slack_ticks)
+        region->slack_ticks += slack_ticks - region->opened_slack_ticks;
+    region->depth = 0;
+}
+
+int weft_region_begin(const char *name)
+{
+    pthread_mutex_lock(&lock);
+
+    struct marked_region *region = region_named(name, true);
+    if (region) {
+        region->count++;
+        if (region->depth++ == 0) {
+            region->opened_ticks = clock_ticks();
+            region->opened_slack_ticks = slack_ticks_so_far();
+        }
+    }
+    refused |= !region;
+    pthread_mutex_unlock(&lock);
+    return region ? 0 : -1;
+}
+
+int weft_region_end(const char *name)
+{
+    pthread_mutex_lock(&lock);
+
+    struct marked_region *region = region_named(name, false);
+    bool open = region && region->depth > 0;
+    if (open && --region->depth == 0)
+        close_region(region);
+    refused |= !open;
+    pthread_mutex_unlock(&lock);
+    return open ? 0 : -1;
+}
+
+static bool marks_start(struct interest *interest)
+{
+    (void)interest;
+    measuring = true;
+    return true;
+}
+
+static void marks_stop(const struct totals *totals)
+{
+    (void)totals;
+    pthread_mutex_lock(&lock);
+    for (int i = 0; i < region_count; i++) {
+        if (regions[i].depth > 0)
+            close_region(&regions[i]);
+    }
+    if (refused)
+        world_note("some region marks were ignored: a rank may have %d names of 1 to %d bytes, "
+                   "and each end needs a beginning",
+                   REGION_LIMIT, NAME_BYTES - 1);
+    pthread_mutex_unlock(&lock);
+}
+
+static void marks_report_rank(struct record *rank)
+{
+    if (region_count == 0)
+        return;
+    record_array_begin(rank, "regions");
+    for (int i = 0; i < region_count; i++) {
+        const struct marked_region *region = &regions[i];
+
+        record_object_begin(rank, NULL);
+        record_string(rank, "name", region->name);
+        record_integer(rank, "count", region->count);
+        record_number(rank, "time_s", clock_seconds(region->ticks));
+        record_number(rank, "slack_s", clock_seconds(MIN(region->slack_ticks, region->ticks)));
+        record_object_end(rank);
+    }
+    record_array_end(rank);
+}
+
+const struct action action_marks = {
+    .start = marks_start, .stop = marks_stop, .report_rank = marks_report_rank};

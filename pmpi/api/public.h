@@ -1,0 +1,11 @@
+/* weft.h as the library sees it: what it declares is exported. */
+#ifndef WEFT_PMPI_API_PUBLIC_H
+#define WEFT_PMPI_API_PUBLIC_H
+
+#include <stdint.h>
+
+#pragma GCC visibility push(default)
+#include "pmpi/weft.h"
+#pragma GCC visibility pop
+
+#endif

@@ -1,0 +1,178 @@
+/* --slack=lend: joins the node's board, connects the lender and the team, and reports on both. */
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+
+#include "pmpi/action.h"
+#include "pmpi/idle.h"
+#include "pmpi/lend/board.h"
+#include "pmpi/lend/cpus.h"
+#include "pmpi/lend/lender.h"
+#include "pmpi/lend/team.h"
+
+/* How long a rank waits for others that may not have the library. */
+#define GATHERING_MS 500
+
+static struct board *board;
+static int *cpus;
+static int cpu_count;
+static enum obstacle obstacle; /* to all lending and borrowing */
+static uint64_t borrowed_ns;
+static WEFT_THREAD_LOCAL bool is_main_thread;
+
+static void join_board(void)
+{
+    struct error err;
+    char name[32];
+
+    snprintf(name, sizeof(name), "%016" PRIx64, world.id);
+    cpus = cpus_of_rank(&cpu_count, &err);
+    if (cpus) {
+        struct board_member member = {.cpus = cpus,
+                                      .cpu_count = cpu_count,
+                                      .numa_node = cpus_numa_node(),
+                                      .ranks = world.local_size,
+                                      .move = cpus_bind};
+        board = board_join(name, &member, &err);
+    }
+    if (!board)
+        world_warn("cannot lend cores: %s", err.text);
+}
+
+/* The size of teams is final once chosen, so the choice must see every rank that is coming. */
+static void await_others(void)
+{
+    double nothing = 0;
+
+    if (world_allreduce(&nothing, 1, WORLD_SUM) == 0)
+        return;
+    for (int ms = 0; ms < GATHERING_MS && board && !board_is_full(board); ms++)
+        nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
+}
+
+static enum obstacle find_obstacle(void)
+{
+    if (!board)
+        return OBSTACLE_NO_BOARD;
+    if (board_cpus_are_shared(board))
+        return OBSTACLE_UNBOUND;
+    return board_other_cpus(board) == 0 ? OBSTACLE_ALONE : OBSTACLE_NONE;
+}
+
+static bool on_idle(const struct idle *idle)
+{
+    return is_main_thread && lender_idle(idle);
+}
+
+static bool lend_start(struct interest *interest)
+{
+    if (!(world.modes & SLACK_LEND))
+        return false;
+
+    join_board();
+    await_others();
+    obstacle = find_obstacle();
+    /* Where this rank cannot lend, neither can the others, and spare threads would be a burden. */
+    if (obstacle == OBSTACLE_NONE && !idle_subscribe(IDLE_LEND, on_idle))
+        obstacle = OBSTACLE_NO_IDLE;
+    if (obstacle != OBSTACLE_NONE) {
+        if (board)
+            world_warn("cannot lend cores: %s", obstacle_text(obstacle));
+        return true;
+    }
+    is_main_thread = true;
+    interest->phase_ticks = 0;
+    lender_start(board);
+    team_start(board, cpus, cpu_count);
+    return true;
+}
+
+static void lend_wait_begin(const struct wait *wait)
+{
+    int saved_errno = errno;
+
+    if (is_main_thread && wait->kind != WAIT_POLL)
+        lender_wait_begin(wait->site);
+    errno = saved_errno;
+}
+
+static void lend_wait_end(const struct wait *wait)
+{
+    int saved_errno = errno;
+
+    if (is_main_thread && wait->kind != WAIT_POLL)
+        lender_wait_end();
+    errno = saved_errno;
+}
+
+static void lend_stop(const struct totals *totals)
+{
+    (void)totals;
+    if (!board)
+        return;
+    is_main_thread = false;
+    team_stop();
+    borrowed_ns = board_borrowed_ns(board);
+    board_set_activity(board, ACTIVITY_GONE);
+
+    struct team_account team = team_account();
+    if (obstacle == OBSTACLE_NONE && team.obstacle != OBSTACLE_NONE && team.threads > 0)
+        world_warn("a rank could not borrow cores: %s", obstacle_text(team.obstacle));
+    if (team.is_a_burden)
+        world_warn("a rank's parallel regions were too short for spare threads to pay; if the "
+                   "program accepts teams of any size, OMP_DYNAMIC=true lets Weft retire them");
+
+    /* A program may finalise MPI while its team is at work, and that team uses both. */
+    if (!team_is_working()) {
+        board_leave(board);
+        free(cpus);
+    }
+    board = NULL;
+}
+
+static void record_obstacle(struct record *rank, const char *key, enum obstacle own)
+{
+    enum obstacle reason = obstacle != OBSTACLE_NONE ? obstacle : own;
+
+    if (reason == OBSTACLE_NONE)
+        return;
+    record_object_begin(rank, key);
+    record_string(rank, "reason", obstacle_name(reason));
+    record_string(rank, "text", obstacle_text(reason));
+    record_object_end(rank);
+}
+
+static void lend_report_rank(struct record *rank)
+{
+    if (!(world.modes & SLACK_LEND))
+        return;
+
+    struct lender_account lender = lender_account();
+    struct team_account team = team_account();
+
+    record_object_begin(rank, "lending");
+    record_integer(rank, "cpus", cpu_count);
+    if (team.threads > 0) {
+        record_integer(rank, "threads", team.threads);
+        record_bool(rank, "widened", team.widened);
+    }
+    record_integer(rank, "regions", (int64_t)team.regions);
+    record_number(rank, "spare_cost_s", (double)team_cost_ns(team.regions) / 1e9);
+    record_number(rank, "borrowed_s", (double)borrowed_ns / 1e9);
+    record_integer(rank, "loans", (int64_t)lender.loans);
+    record_number(rank, "lent_s", (double)lender.lent_ns / 1e9);
+    record_number(rank, "used_s", (double)lender.used_ns / 1e9);
+    record_obstacle(rank, "not_lending", lender.obstacle);
+    record_obstacle(rank, "not_borrowing", team.obstacle);
+    record_object_end(rank);
+}
+
+const struct action action_lend = {
+    .start = lend_start,
+    .wait_begin = lend_wait_begin,
+    .wait_end = lend_wait_end,
+    .stop = lend_stop,
+    .report_rank = lend_report_rank,
+};

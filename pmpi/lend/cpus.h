@@ -1,0 +1,18 @@
+/* Which CPUs a rank has, and putting a thread on one. */
+#ifndef WEFT_PMPI_LEND_CPUS_H
+#define WEFT_PMPI_LEND_CPUS_H
+
+#include <sys/types.h>
+
+#include "common/error.h"
+
+/* The OS numbers of this rank's CPUs, ascending, in an array that the caller frees. */
+int *cpus_of_rank(int *count, struct error *err);
+
+/* The NUMA node on which the caller runs. */
+int cpus_numa_node(void);
+
+/* A thread_mover, as pmpi/lend/board.h describes. */
+int cpus_bind(pid_t process, pid_t thread, int cpu);
+
+#endif

@@ -1,0 +1,31 @@
+/* This rank as a lender: what its main thread does with its cores while it waits inside MPI.
+ * Only that thread may call these functions. */
+#ifndef WEFT_PMPI_LEND_LENDER_H
+#define WEFT_PMPI_LEND_LENDER_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "model/lending.h"
+#include "pmpi/idle.h"
+#include "pmpi/lend/board.h"
+
+void lender_start(struct board *board);
+
+/* Around each call that can wait. After the second the rank has all its cores. */
+void lender_wait_begin(unsigned site);
+void lender_wait_end(void);
+
+/* An idle_hook: lends, sleeps, or takes back. */
+bool lender_idle(const struct idle *idle);
+
+/* Times are sums over CPUs. */
+struct lender_account {
+    enum obstacle obstacle; /* what last kept it from lending, if that was the rule */
+    uint64_t loans;
+    uint64_t lent_ns;
+    uint64_t used_ns; /* the part in which guests worked */
+};
+struct lender_account lender_account(void);
+
+#endif

@@ -1,0 +1,59 @@
+/* This rank as a borrower: the size of its OpenMP teams, and where their threads live.
+ *
+ * Where the choice is the runtime's, teams get two threads for each CPU, from the first moment that
+ * the program could tell and for the whole run. To the program that is an ordinary run with more
+ * threads. Thread t lives on the rank's CPU t modulo their number, and the second thread on each
+ * CPU is its spare one, which lenders may move.
+ */
+#ifndef WEFT_PMPI_LEND_TEAM_H
+#define WEFT_PMPI_LEND_TEAM_H
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "model/lending.h"
+#include "pmpi/lend/board.h"
+#include "pmpi/lend/runtime.h"
+
+/* Both on the thread that started MPI. The board and the list must last from one to the other. */
+void team_start(struct board *board, const int *cpus, int cpu_count);
+void team_stop(void);
+
+/* To be called, on any thread, before anything that shows or sets the size of a team. */
+enum contact {
+    CONTACT_SHOWS,
+    CONTACT_SETS
+};
+void team_contact(const struct runtime *runtime, enum contact contact);
+
+/* The default size of teams if Weft has raised it, or 0. */
+int team_widened_size(void);
+
+struct region {
+    const struct runtime *runtime;
+    bool was_dynamic;
+    uint64_t start_ticks;
+    atomic_int finished; /* threads that have left its body */
+};
+
+/* Makes contact. If it returns true, each of the team's threads must call team_thread_begin() and
+ * pass the result to team_thread_end(), and the caller must then call team_region_end(). */
+bool team_region_begin(struct region *region, const struct runtime *runtime);
+void team_region_end(const struct region *region);
+int team_thread_begin(const struct region *region);
+void team_thread_end(struct region *region, int token);
+
+/* Whether the thread that started MPI is in a parallel region. For that thread only. */
+bool team_is_working(void);
+
+struct team_account {
+    enum obstacle obstacle; /* to borrowing */
+    int threads;            /* by default; 0 if OpenMP was never used */
+    bool widened;
+    bool is_a_burden; /* spare threads do not pay, and cannot be retired safely */
+    uint64_t regions; /* that had spare threads */
+};
+struct team_account team_account(void);
+
+#endif

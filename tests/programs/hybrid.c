@@ -1,0 +1,68 @@
+/* An ordinary MPI+OpenMP program with a known imbalance, for timing.
+ *
+ * Usage: hybrid late|turns|even REGIONS STEPS [MICROSECONDS]
+ * A step is so many parallel loops and one MPI_Allreduce. A rank has one unit of work in a step, of
+ * about that many microseconds, or three if it is late: rank 0, one drawn at random, or nobody.
+ * Prints the seconds that the steps took, and a checksum that no schedule changes.
+ */
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <mpi.h>
+
+#define WARM_UP_STEPS 3
+#define ITEMS 240
+#define ROUNDS_PER_US 700
+
+static uint64_t churn(uint64_t value, long rounds)
+{
+    while (rounds-- > 0)
+        value = (value ^ value >> 29) * UINT64_C(0xbf58476d1ce4e5b9) + 1;
+    return value;
+}
+
+static uint64_t compute(long regions, long rounds)
+{
+    uint64_t sum = 0;
+
+    for (long region = 0; region < regions; region++) {
+#pragma omp parallel for reduction(+ : sum)
+        for (int item = 0; item < ITEMS; item++)
+            sum += churn(item + region, rounds / regions / ITEMS);
+    }
+    return sum;
+}
+
+int main(int argc, char **argv)
+{
+    int rank, ranks, provided;
+
+    if (argc < 4) {
+        fputs("usage: hybrid late|turns|even REGIONS STEPS [MICROSECONDS]\n", stderr);
+        return 2;
+    }
+    long regions = strtol(argv[2], NULL, 10);
+    long steps = strtol(argv[3], NULL, 10);
+    long unit = (argc > 4 ? strtol(argv[4], NULL, 10) : 12000) * ROUNDS_PER_US;
+    uint64_t checksum = 0;
+    double start = 0;
+
+    MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &provided);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+    for (long step = -WARM_UP_STEPS; step < steps; step++) {
+        int late = strcmp(argv[1], "turns") == 0 ? (int)((churn(step, 3) >> 40) % ranks) : 0;
+        int units = rank == late && strcmp(argv[1], "even") != 0 ? 3 : 1;
+
+        if (step == 0)
+            start = MPI_Wtime();
+        checksum += compute(regions, units * unit);
+        MPI_Allreduce(MPI_IN_PLACE, &checksum, 1, MPI_UINT64_T, MPI_SUM, MPI_COMM_WORLD);
+    }
+    if (rank == 0)
+        printf("%.6f %016" PRIx64 "\n", MPI_Wtime() - start, checksum);
+    MPI_Finalize();
+    return 0;
+}
