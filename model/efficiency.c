@@ -104,7 +104,10 @@ static enum advice advice_on_communication(const struct run_facts *facts)
     double lost_s = (double)facts->totals.ranks * busiest->mpi_s;
     if (facts->file_s > 0.5 * lost_s)
         return ADVICE_FILES;
-    return busiest->slack_s > 0.5 * busiest->mpi_s ? ADVICE_TAKING_TURNS : ADVICE_TRANSFER;
+    if (!(busiest->slack_s > 0.5 * busiest->mpi_s))
+        return ADVICE_TRANSFER;
+    /* Ranks that lose their CPUs now and then also wait for each other in turn. */
+    return facts->busiest_cpu_share < least_cpu_share ? ADVICE_CHECK_OFF_CPU : ADVICE_TAKING_TURNS;
 }
 
 unsigned advice_for(const struct run_facts *facts)

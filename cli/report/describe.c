@@ -12,12 +12,19 @@ enum {
     SCREEN_NOTES = 2,
     SCREEN_ADVICE = 2,
     SCREEN_SITE_WIDTH = 42,
-    PAGE_SITE_WIDTH = 90
+    PAGE_SITE_WIDTH = 70
 };
+static const double least_shown_share = 0.0005; /* less would read 0.0% */
 
 static size_t rows_for(const struct page *page, size_t on_screen, size_t available)
 {
     return MIN(page_is_html(page) ? FINDINGS_MAX_ROWS : on_screen, available);
+}
+
+/* The first is always worth a row. */
+static bool is_negligible(const struct tally *tally, size_t index, const struct report *report)
+{
+    return index > 0 && tally->time_s < least_shown_share * report->totals.wall_s;
 }
 
 /* Who was where at the end tells a deadlock from a rank that never arrived. */
@@ -135,9 +142,11 @@ static void describe_sites(const struct findings *findings, struct page *page)
     bool changed = false;
     page_heading(page, "Where they wait, as shares of all time");
     page_table(page, (const char *[]){">Slack", ">In call", "Call", "From", wide ? ">Calls" : NULL,
-                                      ">Ranks", "Most often last", NULL});
+                                      ">Ranks", "Often last", NULL});
     for (size_t i = 0; i < rows_for(page, SCREEN_SITES, findings->source_count); i++) {
         const struct tally *site = report->sites.all.items[i];
+        if (is_negligible(site, i, report))
+            continue;
         changed |= findings->sources[i].module_changed;
         put_costs(page, site, report);
         page_cell(page, "%s", site->call);
@@ -163,6 +172,8 @@ static void describe_calls(const struct report *report, struct page *page)
     page_table(page, (const char *[]){">Slack", ">In call", "Call", ">Calls", ">Each", NULL});
     for (size_t i = 0; i < rows_for(page, SCREEN_SITES, report->calls.all.count); i++) {
         const struct tally *call = report->calls.all.items[i];
+        if (is_negligible(call, i, report))
+            continue;
         put_costs(page, call, report);
         page_cell(page, "%s", call->call);
         page_cell(page, "%s", page_number(call->count, 0).text);

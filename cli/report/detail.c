@@ -8,6 +8,7 @@
 enum {
     MAP_ROWS = 200,
     MAP_COLUMNS = 128,
+    BUSIEST_ROWS = 5,
     LABEL_BYTES = 48,
     LISTED_RANKS = 32
 };
@@ -85,9 +86,10 @@ void findings_plot(const struct findings *findings, struct page *page)
     /* One late rank would vanish in its row's mean. */
     if (group == 1)
         return;
-    for (size_t i = 0; i < findings->busiest_count; i++)
+    for (size_t i = 0; i < MIN(findings->busiest_count, BUSIEST_ROWS); i++)
         map_add(&map, findings->busiest[i], 1);
-    map_draw(&map, page, "The ranks that compute longest");
+    map_add(&map, report->ranks.items, count);
+    map_draw(&map, page, "The ranks that compute longest, above the mean of all");
 }
 
 static void list_ranks(const struct report *report, struct page *page)

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "cli/report/findings.h"
+#include "common/array.h"
 
 const char *const advice_names[ADVICE_COUNT] = {
     [ADVICE_RUN_LONGER] = "run-longer",
@@ -55,7 +56,7 @@ struct phrase advice_phrase(const struct findings *findings, enum advice advice)
                    facts->crowded_ranks);
     case ADVICE_CHECK_OFF_CPU:
         return say(
-            "Rank %d, which the others wait for, had a CPU for only %.0f%% of its time "
+            "Rank %d, the busiest, had a CPU for only %.0f%% of its time "
             "outside MPI. Look there for file I/O, sleeping, or another process on its core.",
             rank, 100 * facts->busiest_cpu_share);
     case ADVICE_CHECK_HOST:
@@ -108,13 +109,17 @@ struct phrase site_phrase(const struct findings *findings, size_t index, size_t 
     if (!source->function[0])
         return place;
 
-    /* The end of a long name tells most: the method rather than its namespace. */
-    size_t length = strlen(source->function);
-    size_t place_length = strlen(place.text) + sizeof " ()" - 1;
-    size_t room = width > place_length + 16 ? width - place_length : 16;
-    if (length <= room)
-        return say("%s (%s)", source->function, place.text);
-    return say("..%s (%s)", source->function + length - (room - 2), place.text);
+    /* The end of a long name tells most: the method rather than its namespace, or the offset. */
+    const char *name = source->function;
+    size_t frame = sizeof " ()" - 1;
+    if (strlen(name) + frame + strlen(place.text) > width && !source->file[0] && site->module)
+        place = say("%.64s", basename(site->module));
+    size_t room = MAX(width, frame + strlen(place.text) + 16) - frame - strlen(place.text);
+    while (strlen(name) > room && strstr(name, "::"))
+        name = strstr(name, "::") + 2;
+    if (strlen(name) <= room)
+        return say("%s (%s)", name, place.text);
+    return say("%.*s.. (%s)", (int)room - 2, name, place.text);
 }
 
 struct phrase cpus_phrase(const struct report *report, const struct rank *rank)

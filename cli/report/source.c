@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 
 #ifdef HAVE_DW
+#include <dwarf.h>
 #include <elfutils/libdwfl.h>
 #endif
 
@@ -47,6 +48,24 @@ static void name_function(struct source *source, const char *symbol)
 }
 
 #ifdef HAVE_DW
+/* The line is that of the innermost inlined function, so the name must be too. */
+static void name_inlined_function(struct source *source, Dwfl_Module *module, uint64_t address)
+{
+    Dwarf_Addr bias;
+    Dwarf_Die *unit = dwfl_module_addrdie(module, address, &bias), *scopes = NULL;
+    int count = unit ? dwarf_getscopes(unit, address - bias, &scopes) : 0;
+    for (int i = 0; i < count; i++) {
+        if (dwarf_tag(&scopes[i]) != DW_TAG_inlined_subroutine)
+            continue;
+        Dwarf_Attribute attribute;
+        const char *symbol =
+            dwarf_formstring(dwarf_attr_integrate(&scopes[i], DW_AT_linkage_name, &attribute));
+        name_function(source, symbol ? symbol : dwarf_diename(&scopes[i]));
+        break;
+    }
+    free(scopes);
+}
+
 static void read_debug_information(struct source *source, const char *path, uint64_t address)
 {
     static const Dwfl_Callbacks callbacks = {.find_elf = dwfl_build_id_find_elf,
@@ -63,6 +82,7 @@ static void read_debug_information(struct source *source, const char *path, uint
         /* In a stripped file, the nearest label is not the function. */
         if (name && offset < symbol.st_size)
             name_function(source, name);
+        name_inlined_function(source, module, address);
         Dwfl_Line *line = dwfl_module_getsrc(module, address);
         const char *file = line ? dwfl_lineinfo(line, NULL, &source->line, NULL, NULL, NULL) : NULL;
         if (file)

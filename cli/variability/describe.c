@@ -8,7 +8,8 @@
 enum {
     SCREEN_ROWS = 6,
     PAGE_ROWS = 100,
-    FEW_ITERATIONS = 10
+    FEW_ITERATIONS = 10,
+    FEWEST_FOR_OUTLIERS = 6 /* the kurtosis of five values is at most 3.25 */
 };
 static const double most_of_the_cpu = 0.9;
 
@@ -65,6 +66,10 @@ static void describe_readings(const struct study *study, enum direction directio
             page_cell(page, "%.1f to %.1f", readings.lowest[reading], readings.highest[reading]);
         page_cell(page, "%s", reading_in_words(reading, direction));
     }
+    size_t size = study_sample_count(study, direction == TEMPORAL ? SPATIAL : TEMPORAL);
+    if (size < FEWEST_FOR_OUTLIERS)
+        page_paragraph(page, "RV cannot show outliers among fewer than %d %s.", FEWEST_FOR_OUTLIERS,
+                       direction == TEMPORAL ? "iterations" : "ranks");
 }
 
 static void put_slow_core(const struct study *study, const struct rank_timing *rank,

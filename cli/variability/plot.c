@@ -51,12 +51,23 @@ static char *violin_begin(struct violins *violins)
     return violins->labels[index];
 }
 
-/* The slowest cores first, and then an even selection. */
+static const struct rank_timing *slowest_rank(const struct variability *result)
+{
+    const struct rank_timing *slowest = result->ranks;
+    for (size_t i = 1; i < result->rank_count; i++)
+        if (result->ranks[i].shape.mean > slowest->shape.mean)
+            slowest = &result->ranks[i];
+    return slowest;
+}
+
+/* The slowest first, and then an even selection. */
 static size_t choose_ranks(const struct study *study, const struct rank_timing **chosen)
 {
     size_t count = 0, all = study->result.rank_count;
     for (; all > VIOLINS && count < MIN(study->slow_cores.count, VIOLINS / 2); count++)
         chosen[count] = study->slow_cores.items[count];
+    if (all > VIOLINS && count == 0)
+        chosen[count++] = slowest_rank(&study->result);
     size_t slow = count, room = MIN(all, VIOLINS - slow);
     for (size_t i = 0; i < room; i++) {
         const struct rank_timing *rank = &study->result.ranks[i * all / room];
