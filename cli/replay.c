@@ -39,7 +39,7 @@ static struct settings read_settings(int argc, char **argv)
         {"seed", "S", "for every random choice (default 1)", .whole = &settings.seed, .max = 1e18},
         {"max-slowdown", "PERCENT", "as weft_max_slowdown (default 20)",
          .number = &settings.limits.max_slowdown_pct, .max = 100},
-        {"patience", "SECONDS", "as weft_patience (default 14400)",
+        {"patience", "SECONDS", "as weft_patience (default 43200)",
          .number = &settings.limits.max_defer_s, .max = 1e9},
         {"noise", "PERCENT", "error in what a finished job shows (default 3)",
          .number = &settings.noise_pct, .max = 100},

@@ -8,14 +8,13 @@
 #include "model/seating.h"
 
 #define WORTH_DEFERRING 0.01 /* the least gain in mean speed-up for which a job stands aside */
-#define SAMPLED_RIVALS 8
-#define DEEP_QUEUE 4L /* times the partition, in nodes asked for */
-#define STALL_S 120   /* several rounds of backfill */
+#define DEEP_QUEUE 4L        /* times the partition, in nodes asked for */
+#define STALL_S 120          /* several rounds of backfill */
 
 const struct pairing_policy pairing_default_policy = {
     .max_slowdown_pct = 20,
     .share = SHARE_ANYONE,
-    .max_defer_s = 4 * 3600,
+    .max_defer_s = 12 * 3600,
 };
 
 const char *const objection_names[OBJECTION_COUNT] = {
@@ -139,11 +138,17 @@ static double joint_speedup(const struct adviser *adviser, const struct tenant *
 static double advantage(const struct pairing *pairing, const struct pairing_request *request,
                         const struct tenant *job, const struct tenant *host)
 {
-    int count = MIN(request->rival_count, SAMPLED_RIVALS);
+    int count = MIN(request->rival_count, PAIRING_MAX_RIVALS);
     double usual = joint_speedup(&pairing->adviser, job, request->job);
-    for (int i = request->rival_count - count; i < request->rival_count; i++)
+    for (int i = 0; i < count; i++)
         usual += joint_speedup(&pairing->adviser, job, request->rivals[i]);
     return joint_speedup(&pairing->adviser, job, host) - usual / (count + 1);
+}
+
+static bool could_replace(const struct pairing *pairing, const struct tenant *rival,
+                          const struct tenant *job, const struct tenant *host)
+{
+    return rival->nodes == job->nodes && !pairing_check(pairing, rival, host);
 }
 
 /* A waiting job that would fit the very same lanes, and make better use of them. */
@@ -154,7 +159,7 @@ static const struct tenant *find_better_rival(const struct pairing *pairing,
     double bar = NAN;
     for (int i = 0; i < MIN(request->rival_count, PAIRING_MAX_RIVALS); i++) {
         const struct tenant *rival = request->rivals[i];
-        if (rival->nodes != request->job->nodes || pairing_check(pairing, rival, host))
+        if (!could_replace(pairing, rival, request->job, host))
             continue;
         if (isnan(bar))
             bar = advantage(pairing, request, request->job, host) + WORTH_DEFERRING;
@@ -162,6 +167,16 @@ static const struct tenant *find_better_rival(const struct pairing *pairing,
             return rival;
     }
     return NULL;
+}
+
+/* Whether a waiting job could have the lanes beside `host`, which this one may not. */
+static bool has_stand_in(const struct pairing *pairing, const struct pairing_request *request,
+                         const struct tenant *host)
+{
+    for (int i = 0; i < MIN(request->rival_count, PAIRING_MAX_RIVALS); i++)
+        if (could_replace(pairing, request->rivals[i], request->job, host))
+            return host->nodes >= request->job->nodes;
+    return false;
 }
 
 /* Patience ends for good when the time is up, when enough others have started, or when the lanes
@@ -192,15 +207,27 @@ static void stand_aside(struct deferral *deferral, uint64_t starts, double now_s
 
 /* The decision */
 
+/* A job that waits reserves whole nodes, and would so keep the lanes that it refused empty. */
+static struct decision turn_away(const struct pairing *pairing,
+                                 const struct pairing_request *request, const struct seating *place)
+{
+    if (!place->refused)
+        return (struct decision){.verdict = VERDICT_WAIT, .objection = OBJECTION_NO_LANES};
+    bool defers = has_patience(pairing, request) && has_stand_in(pairing, request, place->refused);
+    if (defers)
+        stand_aside(request->deferral, pairing->floor->starts, request->now_s);
+    return (struct decision){.verdict = defers ? VERDICT_DEFER : VERDICT_WAIT,
+                             .objection = place->objection,
+                             .other_job = place->refused->job_id};
+}
+
 struct decision pairing_decide(const struct pairing *pairing, const struct pairing_request *request,
                                int *nodes)
 {
     const struct tenant *job = request->job;
     struct seating place = seating_find(pairing, request, nodes);
     if (place.found < job->nodes)
-        return (struct decision){.verdict = VERDICT_WAIT,
-                                 .objection = place.refused ? place.objection : OBJECTION_NO_LANES,
-                                 .other_job = place.refused ? place.refused->job_id : 0};
+        return turn_away(pairing, request, &place);
 
     /* Where nodes stand empty, there is room for the rival too. */
     if (place.partner && has_patience(pairing, request)) {

@@ -12,7 +12,7 @@
 #include "model/profile.h"
 
 #define PAIRING_MAX_RIVALS 16 /* waiting jobs that are weighed against the one in question */
-#define PAIRING_MAX_PASSES 16 /* so many may start while one job stands aside */
+#define PAIRING_MAX_PASSES 64 /* so many may start while one job stands aside */
 
 enum sharing_scope {
     SHARE_ANYONE,

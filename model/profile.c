@@ -202,10 +202,12 @@ static struct profile *obtain(struct profiles *profiles, const struct profile_ke
         return profile;
     if (profiles->count == PROFILES_MAX || !(profile = malloc(sizeof *profile)))
         return NULL;
-    *profile = (struct profile){.key = *key,
-                                .id = id,
-                                .statement = statement_blank(),
-                                .traits = profiles->of_class[CLASS_UNKNOWN]};
+    *profile =
+        (struct profile){.key = *key,
+                         .id = id,
+                         .statement = statement_blank(),
+                         .traits = profiles->of_class[CLASS_UNKNOWN],
+                         .unheard_pressure = profiles->of_class[CLASS_UNKNOWN].pressure.value};
     if (id_map_put(&profiles->by_id, id, profile) < 0) {
         free(profile);
         return NULL;

@@ -96,6 +96,8 @@ struct profile {
     struct traits traits;
     struct correction *corrections;
     int correction_count;
+    bool levelled;           /* some run on a lane could be set against a compact one */
+    double unheard_pressure; /* what is believed without the witnesses */
     struct witness *witnesses;
     int witness_count;
 };

@@ -135,6 +135,7 @@ static void settle_pressure(struct profile *profile, struct prior prior)
         prior.pressure = combine(prior.pressure, (struct belief){pressure, variance});
         source = traits->gain.source;
     }
+    profile->unheard_pressure = MIN(MAX(prior.pressure.mean, 0), MAX_PRESSURE);
     if (!stated || !profile->statement.pinned) {
         struct belief heard = weigh_witnesses(profile, prior.pressure);
         if (heard.variance < 0.99 * prior.pressure.variance)
@@ -146,12 +147,17 @@ static void settle_pressure(struct profile *profile, struct prior prior)
     traits->pressure = traits_of_prior(&prior).pressure;
 }
 
-static void settle_class(struct traits *traits)
+static void settle_class(struct profile *profile)
 {
+    struct traits *traits = &profile->traits;
     if (traits->class_source == SOURCE_PINNED || traits->gain.source <= traits->class_source ||
         traits->gain.confidence < CLASS_CONFIDENCE)
         return;
-    traits->class = class_from_traits(traits->gain.value, traits->pressure.value, traits->class);
+    enum job_class class =
+        class_from_traits(traits->gain.value, traits->pressure.value, traits->class);
+    /* That class rests on the gain alone, which without a compact run is extrapolated. */
+    bool doubtful = class == CLASS_NETWORK && traits->class != class && !profile->levelled;
+    traits->class = doubtful ? CLASS_COMPUTE : class;
     traits->class_confidence = traits->gain.confidence;
     traits->class_source = traits->gain.source;
 }
@@ -163,14 +169,14 @@ void profile_hear(struct profile *profile, const struct witness *witness)
         return;
     *seat = *witness;
     settle_pressure(profile, choose_prior(profile, &profile->traits));
-    settle_class(&profile->traits);
+    settle_class(profile);
 }
 
 /* Partners */
 
 struct partner {
     profile_id id;
-    double pressure;
+    double pressure, unheard_pressure;
     double runs;
     double weight, residual; /* sums over the runs, by the partner's share of each */
 };
@@ -196,7 +202,10 @@ static struct partner *list_partner(struct partners *partners, const struct prof
             return &partners->list[i];
     if (partners->count == PROFILE_MAX_CORRECTIONS)
         return NULL;
-    partners->list[partners->count] = (struct partner){id, pressure_of(profiles, id), 0, 0, 0};
+    const struct profile *profile = profiles_find(profiles, id);
+    double pressure = pressure_of(profiles, id);
+    partners->list[partners->count] = (struct partner){
+        id, pressure, .unheard_pressure = profile ? profile->unheard_pressure : pressure};
     return &partners->list[partners->count++];
 }
 
@@ -234,13 +243,28 @@ static void share_out_residuals(const struct sample *samples, int count, struct 
     }
 }
 
-static struct witness testify(const struct profile *profile, const struct partner *partner)
+/* How far witnesses have moved the partners' pressures on average. Runs show only how partners
+ * differ, so a witness that repeated this part would echo the others, and all would drift. */
+static double hearsay_in(const struct partners *partners)
+{
+    double sum = 0, count = 0;
+    for (int i = 0; i < partners->count; i++) {
+        const struct partner *partner = &partners->list[i];
+        sum += MIN(1, partner->runs) * (partner->pressure - partner->unheard_pressure);
+        count += MIN(1, partner->runs);
+    }
+    return count > 0 ? sum / count : 0;
+}
+
+static struct witness testify(const struct profile *profile, const struct partner *partner,
+                              double hearsay)
 {
     struct witness witness = {profile->id, profile->key.uid, 0, 0};
     double sensitivity = MIN(profile->traits.sensitivity.value, 1);
     if (partner->weight <= 0 || sensitivity < MIN_SENSITIVITY)
         return witness;
-    double pressure = partner->pressure - partner->residual / partner->weight / sensitivity;
+    double pressure =
+        partner->pressure - hearsay - partner->residual / partner->weight / sensitivity;
     witness.pressure = (float)MIN(MAX(pressure, -MAX_PRESSURE), 2 * MAX_PRESSURE);
     witness.weight = (float)(sensitivity * sensitivity / (1 / partner->weight + PAIR_VARIANCE));
     return witness;
@@ -252,13 +276,14 @@ static void correct(struct profile *profile, const struct partners *partners,
     free(profile->corrections);
     profile->corrections = calloc((size_t)partners->count + 1, sizeof *profile->corrections);
     profile->correction_count = profile->corrections ? partners->count : 0;
+    double hearsay = hearsay_in(partners);
     bool pinned = profile->traits.gain.source == SOURCE_PINNED;
     for (int i = 0; i < profile->correction_count; i++) {
         const struct partner *partner = &partners->list[i];
         double log_factor = pinned ? 0 : partner->residual / (partner->weight + 1 / PAIR_VARIANCE);
         profile->corrections[i] =
             (struct correction){partner->id, (float)partner->runs, (float)log_factor};
-        testimony[i] = testify(profile, partner);
+        testimony[i] = testify(profile, partner, hearsay);
     }
 }
 
@@ -285,7 +310,8 @@ void profile_fit(struct profile *profile, const struct profiles *profiles,
     if (profile->statement.pinned && !isnan(profile->statement.sensitivity))
         traits->sensitivity = (struct estimate){profile->statement.sensitivity, 1, SOURCE_PINNED};
     settle_pressure(profile, prior);
-    settle_class(traits);
+    profile->levelled = fit.levelled;
+    settle_class(profile);
 
     share_out_residuals(samples, profile->run_count, &partners);
     correct(profile, &partners, testimony);

@@ -164,6 +164,7 @@ static void note_comparisons(const struct design *design, struct regression *fit
          group++) {
         bool has_level = group->compact > 0 || group->first->basis == BASIS_SPEEDUP;
         bool paired = group->count > group->compact + group->spread;
+        fit->levelled |= has_level && group->count > group->compact;
         fit->compared_spread |= has_level && group->spread > 0;
         fit->compared_pairings |= paired && (has_level || group->count > 1);
     }
@@ -171,7 +172,7 @@ static void note_comparisons(const struct design *design, struct regression *fit
 
 struct regression regression_fit(const struct prior *prior, struct sample *samples, int count)
 {
-    struct regression fit = {prior->log_gain, prior->sensitivity, false, false};
+    struct regression fit = {.log_gain = prior->log_gain, .sensitivity = prior->sensitivity};
     struct design design;
     lay_out(&design, samples, count);
     note_comparisons(&design, &fit);

@@ -18,6 +18,7 @@ struct sample {
 
 struct regression {
     struct belief log_gain, sensitivity;
+    bool levelled;        /* a run on a lane could be set against a compact one */
     bool compared_spread; /* a spread run could be set against a compact one */
     bool compared_pairings;
 };

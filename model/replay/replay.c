@@ -9,6 +9,7 @@
 #include "model/replay/reservation.h"
 
 #define BACKFILL_DEPTH 500     /* jobs looked at in one pass, as Slurm's bf_max_job_test */
+#define RIVAL_DEPTH 256        /* how far down the queue the select plugin sees */
 #define BACKFILL_INTERVAL_S 30 /* between passes while a job stands aside, as bf_interval */
 
 const char *const replay_policy_names[] = {"compact", "random", "class", "learned", "oracle", NULL};
@@ -88,7 +89,7 @@ static bool is_usable(int node, int lane, bool whole, void *context)
 
 static int list_rivals(const struct scheduler *scheduler, int place, const struct tenant **rivals)
 {
-    int count = 0, end = MIN(scheduler->tail, scheduler->head + BACKFILL_DEPTH);
+    int count = 0, end = MIN(scheduler->tail, scheduler->head + RIVAL_DEPTH);
     for (int i = place + 1; i < end && count < PAIRING_MAX_RIVALS; i++)
         if (!scheduler->waiters[scheduler->queue[i]].tenant.spread)
             rivals[count++] = &scheduler->waiters[scheduler->queue[i]].tenant;
@@ -108,8 +109,7 @@ static struct decision decide(struct scheduler *scheduler, int place)
         .context = scheduler,
         .rivals = rivals,
         .rival_count = waiter->tenant.spread ? 0 : list_rivals(scheduler, place, rivals),
-        /* A job that backfills has this one chance, which a rival might not get. */
-        .deferral = scheduler->blocked ? NULL : &waiter->deferral,
+        .deferral = &waiter->deferral,
     };
     return pairing_decide(&scheduler->pairing, &request, scheduler->nodes);
 }
