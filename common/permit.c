@@ -35,6 +35,7 @@ void permit_format(const struct permit *permit, char word[PERMIT_MAX_BYTES])
         append(word, ",waits:%s", permit->waits);
     if (permit->grace_min)
         append(word, ",grace_min:%ld", permit->grace_min);
+    append(word, ",cpus:%ld", permit->cpus);
     if (permit->isolate)
         append(word, ",isolate:yes");
     if (permit->asked_lane != PERMIT_NO_LANE)
@@ -42,8 +43,9 @@ void permit_format(const struct permit *permit, char word[PERMIT_MAX_BYTES])
     if (permit->declared != CLASS_UNKNOWN)
         append(word, ",declared:%s", job_class_names[permit->declared]);
     if (permit->protect_permille)
-        append(word, ",protect_permille:%ld,min_share_pct:%ld", permit->protect_permille,
-               permit->min_share_pct);
+        append(word, ",protect_permille:%ld", permit->protect_permille);
+    if (permit->min_share_pct)
+        append(word, ",min_share_pct:%ld", permit->min_share_pct);
 }
 
 static long number_or(const char *text, long max, long otherwise)
@@ -71,6 +73,8 @@ static void read_field(struct permit *permit, const char *key, char *value)
         snprintf(permit->waits, sizeof permit->waits, "%s", value);
     else if (strcmp(key, "grace_min") == 0)
         permit->grace_min = number_or(value, INT32_MAX, 0);
+    else if (strcmp(key, "cpus") == 0)
+        permit->cpus = number_or(value, UINT32_MAX, 0);
     else if (strcmp(key, "isolate") == 0)
         parse_bool(value, &permit->isolate, NULL);
     else if (strcmp(key, "asked_lane") == 0)
@@ -113,4 +117,11 @@ void permit_add_partner(struct permit *permit, uint32_t job_id)
         from++;
     memmove(permit->partners + 1, permit->partners, (size_t)from * sizeof permit->partners[0]);
     permit->partners[0] = job_id;
+}
+
+void permit_forget_run(struct permit *permit)
+{
+    permit->lane = PERMIT_NO_LANE;
+    memset(permit->partners, 0, sizeof permit->partners);
+    permit->grace_min = 0;
 }

@@ -1,0 +1,309 @@
+#include "selector/admission.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "selector/description.h"
+#include "selector/geometry.h"
+#include "selector/job.h"
+
+#define MAX_PARTITIONS 64
+
+/* Those that a job may run in. Slurm itself refuses a name that it does not know. */
+struct partitions {
+    int count;
+    part_record_t *list[MAX_PARTITIONS];
+};
+
+static struct partitions find_partitions(const char *names)
+{
+    struct partitions found = {0};
+    char *copy = xstrdup(names ? names : default_part_name);
+    for (char *rest = copy; rest && found.count < MAX_PARTITIONS;) {
+        part_record_t *partition = find_part_record(strsep(&rest, ","));
+        if (partition)
+            found.list[found.count++] = partition;
+    }
+    xfree(copy);
+    return found;
+}
+
+/* Who may */
+
+/* The caller frees it. NULL if there is none. */
+static char *default_qos(const job_desc_msg_t *job, const part_record_t *partition)
+{
+    slurmdb_assoc_rec_t wanted = {
+        .uid = job->user_id, .acct = job->account, .partition = partition->name};
+    slurmdb_assoc_rec_t *association = NULL;
+    slurmdb_qos_rec_t qos = {0};
+    assoc_mgr_lock_t locks = {.assoc = READ_LOCK, .qos = READ_LOCK, .user = READ_LOCK};
+    char *name = NULL;
+    assoc_mgr_lock(&locks);
+    assoc_mgr_fill_in_assoc(acct_db_conn, &wanted, accounting_enforce, &association, true);
+    if (association) {
+        assoc_mgr_get_default_qos_info(association, &qos);
+        assoc_mgr_fill_in_qos(acct_db_conn, &qos, accounting_enforce, NULL, true);
+        name = xstrdup(qos.name);
+    }
+    assoc_mgr_unlock(&locks);
+    return name;
+}
+
+static uint16_t select_parameters(const part_record_t *partition)
+{
+    uint16_t own = partition->cr_type & (CR_CORE | CR_SOCKET);
+    return own ? own | (slurm_conf.select_type_param & CR_MEMORY) : slurm_conf.select_type_param;
+}
+
+static int check_partition(struct admission *admission, const struct permit *permit,
+                           const part_record_t *partition, const char *qos)
+{
+    if (!permit->spread && partition->max_share == 0)
+        return error_set(&admission->note,
+                         "cannot stripe in partition %.64s: it gives every job whole nodes; use "
+                         "--spread, or add --exclusive and stripe the job's steps",
+                         partition->name);
+    if (!permit->spread && !permit->isolate && select_parameters(partition) & CR_SOCKET)
+        return error_set(&admission->note,
+                         "cannot stripe in partition %.64s: it gives out whole sockets; add "
+                         "--isolate, or use --spread",
+                         partition->name);
+    return policy_admit(&admission->policy, permit, partition->name, qos, &admission->note);
+}
+
+static int check_partitions(struct admission *admission, const struct permit *permit,
+                            const struct partitions *partitions, const job_desc_msg_t *job)
+{
+    int result = 0;
+    for (int i = 0; i < partitions->count && result == 0; i++) {
+        bool needs_default = !job->qos && permit->protect_permille;
+        char *qos = needs_default ? default_qos(job, partitions->list[i]) : xstrdup(job->qos);
+        result = check_partition(admission, permit, partitions->list[i], qos);
+        xfree(qos);
+    }
+    return result;
+}
+
+int admission_judge_move(struct admission *admission, const job_record_t *job,
+                         const struct permit *permit, const job_desc_msg_t *change)
+{
+    struct partitions partitions =
+        find_partitions(change->partition ? change->partition : job->partition);
+    job_desc_msg_t moved = {.user_id = job->user_id,
+                            .account = change->account ? change->account : job->account,
+                            .qos = change->qos && change->qos[0] ? change->qos : NULL};
+    if (!change->qos && job->qos_ptr)
+        moved.qos = job->qos_ptr->name;
+    return check_partitions(admission, permit, &partitions, &moved);
+}
+
+/* What fits */
+
+struct census {
+    int kind_count;
+    struct node_kind *kinds;
+    int nodes;
+};
+
+static void count_node(struct census *census, struct node_kind kind)
+{
+    int at = 0;
+    while (at < census->kind_count &&
+           (census->kinds[at].cores != kind.cores || census->kinds[at].threads != kind.threads ||
+            census->kinds[at].lane_cores != kind.lane_cores))
+        at++;
+    if (at == census->kind_count) {
+        xrecalloc(census->kinds, ++census->kind_count, sizeof kind);
+        census->kinds[at] = kind;
+    }
+    census->kinds[at].count++;
+    census->nodes++;
+}
+
+/* The caller frees `kinds`. */
+static struct census take_census(const struct partitions *partitions, const struct permit *permit)
+{
+    bitstr_t *nodes = bit_alloc(node_record_count);
+    for (int i = 0; i < partitions->count; i++)
+        if (partitions->list[i]->node_bitmap)
+            bit_or(nodes, partitions->list[i]->node_bitmap);
+
+    struct census census = {0};
+    struct geometry *geometries = NULL;
+    FOR_EACH_NODE (node, nodes) {
+        const node_record_t *record = node_record_table_ptr[node];
+        if (!record)
+            continue;
+        const struct geometry *geometry = geometry_find(&geometries, record);
+        /* A spread job has whole nodes, which find their own domains. */
+        enum lane_kind kind = permit->spread ? LANES_OF_CORES : lane_kind_of(permit);
+        count_node(&census, (struct node_kind){
+                                .cores = geometry->usable_cores,
+                                .lane_cores = geometry->lanes[kind][permit->asked_lane == 1].width,
+                                .threads = record->tpc});
+    }
+    geometry_destroy_all(&geometries);
+    FREE_NULL_BITMAP(nodes);
+    return census;
+}
+
+static bool any_node_splits(const struct census *census)
+{
+    for (int i = 0; i < census->kind_count; i++)
+        if (census->kinds[i].lane_cores > 0)
+            return true;
+    return false;
+}
+
+static bool takes_all_memory(const job_desc_msg_t *job, const part_record_t *partition)
+{
+    if (!(select_parameters(partition) & CR_MEMORY) || job->mem_per_tres)
+        return false;
+    if (job->pn_min_memory != NO_VAL64)
+        return (job->pn_min_memory & ~MEM_PER_CPU) == 0;
+    return !((partition->def_mem_per_cpu | slurm_conf.def_mem_per_cpu) & ~MEM_PER_CPU);
+}
+
+/* One job on its way in. */
+struct applicant {
+    job_desc_msg_t *job;
+    struct request request;
+    struct job_options options;
+    bool filtered;
+    struct partitions partitions;
+    struct permit permit;
+    struct shape asked, shape;
+    struct census census;
+};
+
+static int fit(struct admission *admission, struct applicant *applicant, enum job_layout layout)
+{
+    const struct job_options *options = &applicant->options;
+    struct permit *permit = &applicant->permit;
+    *permit = permit_blank();
+    permit->spread = layout == LAYOUT_SPREAD;
+    permit->isolate = options->isolate;
+    permit->class = permit->declared = options->declared_class;
+    if (layout == LAYOUT_STRIPE && options->lane_chosen)
+        permit->asked_lane = options->lane;
+    if (layout == LAYOUT_STRIPE && options->protect_pct > 0) {
+        permit->protect_permille = lround(10 * options->protect_pct);
+        permit->min_share_pct = lround(admission->policy.min_share_pct);
+    }
+    if (check_partitions(admission, permit, &applicant->partitions, applicant->job) < 0)
+        return -1;
+
+    const struct census *census = &applicant->census;
+    applicant->census = take_census(&applicant->partitions, permit);
+    if (permit->isolate && !permit->spread && !any_node_splits(census))
+        return error_set(&admission->note, "cannot isolate: no node can be split, as Slurm knows "
+                                           "of only one socket in each; leave out --isolate");
+
+    struct shape *shape = &applicant->shape;
+    *shape = applicant->asked = description_read_shape(applicant->job);
+    /* srun has hidden a spread step's -c from Slurm. */
+    if (applicant->request.cpus_per_task) {
+        shape->cpus_per_task = applicant->request.cpus_per_task;
+        shape->min_cpus_per_node = MIN(shape->min_cpus_per_node, shape->cpus_per_task);
+    }
+    /* srun and salloc would not hear of fewer tasks on a node. */
+    if (!applicant->filtered && applicant->job->script)
+        shape_double(shape);
+    if (shape_fit(shape, layout, census->kinds, census->kind_count, &admission->note) < 0)
+        return -1;
+    permit->cpus = shape_size(shape, census->kinds, census->kind_count);
+    return 0;
+}
+
+static void grant(struct applicant *applicant)
+{
+    char word[PERMIT_MAX_BYTES];
+    permit_format(&applicant->permit, word);
+    comment_edit(&applicant->job->admin_comment, PERMIT_PREFIX, word);
+    description_write_shape(applicant->job, &applicant->asked, &applicant->shape);
+    if (applicant->permit.spread)
+        applicant->job->shared = JOB_SHARED_NONE;
+}
+
+static int admit(struct admission *admission, struct applicant *applicant, enum job_layout layout)
+{
+    if (fit(admission, applicant, layout) < 0)
+        return -1;
+    grant(applicant);
+    if (layout == LAYOUT_STRIPE && takes_all_memory(applicant->job, applicant->partitions.list[0]))
+        error_format(&admission->note, "this job takes all of a node's memory, so no partner can "
+                                       "join it; give --mem or --mem-per-cpu");
+    return 0;
+}
+
+/* Striping by default */
+
+/* Only a batch job can be reshaped here. Twice the nodes would also mean twice the devices that
+ * are asked for on each, or other nodes than those that are named. */
+static bool leaves_the_choice(const struct admission *admission, const struct applicant *applicant)
+{
+    const job_desc_msg_t *job = applicant->job;
+    for (int i = 0; i < applicant->partitions.count; i++)
+        if (!name_list_has(&admission->policy.default_partitions,
+                           applicant->partitions.list[i]->name))
+            return false;
+    return admission->controller && job->script && job->het_job_offset == NO_VAL &&
+           !applicant->options.stripe && !applicant->options.stripe_declined &&
+           job->shared != JOB_SHARED_NONE && !job->tres_per_node && !job->tres_per_socket &&
+           !job->req_nodes && !job->reservation &&
+           !takes_all_memory(job, applicant->partitions.list[0]);
+}
+
+static bool gains_from_lanes(const struct admission *admission, const struct applicant *applicant)
+{
+    const job_desc_msg_t *job = applicant->job;
+    const struct census *census = &applicant->census;
+    struct profile_key key = profile_key_make(job->user_id, job->name ? job->name : "",
+                                              (uint32_t)applicant->permit.cpus);
+    struct tenant tenant = {.app.declared = applicant->permit.declared,
+                            .uid = job->user_id,
+                            .nodes = (int)applicant->shape.min_nodes,
+                            .time_limit_s =
+                                job->time_limit >= NO_VAL ? INFINITY : 60.0 * job->time_limit};
+    return applicant->shape.min_nodes <= applicant->partitions.list[0]->max_nodes &&
+           shape_fills_a_lane(&applicant->shape, census->kinds, census->kind_count) &&
+           admission->controller->worth_striping(&key, &tenant, census->nodes);
+}
+
+/* A job that did not ask is never refused: it runs compact instead. */
+static void offer_lanes(struct admission *admission, struct applicant *applicant)
+{
+    applicant->filtered = false;
+    bool fits = fit(admission, applicant, LAYOUT_STRIPE) == 0;
+    admission->note.text[0] = '\0';
+    if (!fits || !gains_from_lanes(admission, applicant))
+        return;
+    if (admission->policy.advise) {
+        info("weft: advice for a job of user %u: stripe it over %ld nodes", applicant->job->user_id,
+             applicant->shape.min_nodes);
+        return;
+    }
+    grant(applicant);
+    description_setenv(applicant->job, job_option_table[OPTION_STRIPE].variable, "yes");
+}
+
+int admission_judge(struct admission *admission, job_desc_msg_t *job)
+{
+    struct applicant applicant = {.job = job, .partitions = find_partitions(job->partition)};
+    int source = description_read_request(job, &applicant.request, &admission->note);
+    if (source < 0 || request_resolve(&applicant.request, &applicant.options, &admission->note) < 0)
+        return -1;
+    applicant.filtered = source > 0;
+    if (applicant.partitions.count == 0 || job->min_nodes == 0)
+        return 0;
+
+    int result = 0;
+    enum job_layout layout = layout_asked(&applicant.options, job->shared == JOB_SHARED_NONE);
+    if (layout != LAYOUT_COMPACT)
+        result = admit(admission, &applicant, layout);
+    else if (leaves_the_choice(admission, &applicant))
+        offer_lanes(admission, &applicant);
+    xfree(applicant.census.kinds);
+    return result;
+}

@@ -1,0 +1,20 @@
+/* At submission: whether a job may have lanes, and in what shape. */
+#ifndef WEFT_SELECTOR_ADMISSION_H
+#define WEFT_SELECTOR_ADMISSION_H
+
+#include "selector/controller.h"
+
+struct admission {
+    const struct controller *controller; /* NULL under another select plugin */
+    struct policy policy;
+    struct error note; /* the cause of a refusal, or a warning, or empty */
+};
+
+/* Reshapes a job that takes a lane, and gives it a permit. Leaves any other alone. */
+int admission_judge(struct admission *admission, job_desc_msg_t *job);
+
+/* Whether a waiting job with this permit may move as `change` says. */
+int admission_judge_move(struct admission *admission, const job_record_t *job,
+                         const struct permit *permit, const job_desc_msg_t *change);
+
+#endif

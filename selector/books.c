@@ -1,0 +1,219 @@
+#include "selector/books.h"
+
+#include "selector/job.h"
+
+static const struct geometry *geometry_at(struct books *books, int node)
+{
+    struct occupancy *occupancy = &books->nodes[node];
+    const struct geometry *now = geometry_find(&books->geometries, node_record_table_ptr[node]);
+    if (occupancy->geometry != now) {
+        books->stale |= occupancy->jobs > 0;
+        occupancy->geometry = now;
+    }
+    return now;
+}
+
+const struct lane *books_lane(struct books *books, int node, enum lane_kind kind, int lane)
+{
+    return &geometry_at(books, node)->lanes[kind][lane];
+}
+
+struct seat *books_seat(const struct books *books, uint32_t job_id)
+{
+    return id_map_get(&books->by_job, job_id);
+}
+
+/* Reading a job's resources */
+
+/* `first` is where the node's cores begin in `held`. Returns whether there are any. */
+static bool note_cores(struct books *books, struct holding *holding, bitstr_t *held, int first)
+{
+    const struct geometry *geometry = geometry_at(books, holding->node);
+    int count = MIN(geometry->cores, (int)bit_size(held) - first);
+    bool any = false;
+    for (int core = 0; core < count; core++) {
+        if (!bit_test(held, first + core))
+            continue;
+        any = true;
+        for (int kind = 0; kind < LANE_KIND_COUNT; kind++)
+            for (int lane = 0; lane < LANE_COUNT; lane++)
+                if (!holding->touches[kind][lane])
+                    holding->touches[kind][lane] =
+                        bit_test(geometry->lanes[kind][lane].cores, core);
+    }
+    return any;
+}
+
+static struct seat *seat_create(struct books *books, const job_record_t *job)
+{
+    const job_resources_t *resources = job->job_resrcs;
+    if (!job->details || !resources || !resources->node_bitmap || !resources->core_bitmap)
+        return NULL;
+    struct seat *seat = xmalloc(sizeof *seat + resources->nhosts * sizeof seat->holdings[0]);
+    seat->job_id = job->job_id;
+    seat->lane = PERMIT_NO_LANE;
+
+    uint32_t host = 0;
+    int first_core = 0;
+    FOR_EACH_NODE (node, resources->node_bitmap) {
+        if (host == resources->nhosts || node >= books->node_count || !node_record_table_ptr[node])
+            break;
+        struct holding *holding = &seat->holdings[seat->holding_count];
+        holding->node = node;
+        holding->memory_mb = resources->memory_allocated ? resources->memory_allocated[host] : 0;
+        seat->holding_count += note_cores(books, holding, resources->core_bitmap, first_core);
+        first_core += node_record_table_ptr[node]->tot_cores;
+        host++;
+    }
+    if (seat->holding_count == 0)
+        xfree(seat);
+    return seat;
+}
+
+/* The lane that the job keeps to on all its nodes, if there is one. */
+static int only_lane(const struct seat *seat)
+{
+    if (seat->permit.spread)
+        return 0;
+    enum lane_kind kind = lane_kind_of(&seat->permit);
+    int lane = seat->holdings[0].touches[kind][1];
+    for (int i = 0; i < seat->holding_count; i++)
+        if (seat->holdings[i].touches[kind][!lane])
+            return PERMIT_NO_LANE;
+    return lane;
+}
+
+/* Coming and going */
+
+static void step_on_floor(struct books *books, const struct profiles *profiles, struct seat *seat,
+                          const job_record_t *job)
+{
+    int lane = only_lane(seat);
+    if (lane == PERMIT_NO_LANE)
+        return;
+    int *nodes = xcalloc(seat->holding_count, sizeof *nodes);
+    for (int i = 0; i < seat->holding_count; i++)
+        nodes[i] = seat->holdings[i].node;
+    struct tenant tenant = job_tenant(job, &seat->permit, profiles, seat->holding_count);
+    if (floor_enter(books->floor, profiles, &tenant, nodes, lane, (double)job->start_time,
+                    (double)time(NULL)) == 0)
+        seat->lane = lane;
+    xfree(nodes);
+}
+
+static void note_crowding(struct occupancy *occupancy)
+{
+    int on_floor = !!occupancy->holders[0] + !!occupancy->holders[1];
+    for (int lane = 0; lane < LANE_COUNT; lane++)
+        if (occupancy->holders[lane] && occupancy->jobs > on_floor)
+            occupancy->holders[lane]->crowded = true;
+}
+
+/* `sign` is 1 to add the seat to its nodes, and -1 to take it away. */
+static void count_seat(struct books *books, struct seat *seat, int sign)
+{
+    for (int i = 0; i < seat->holding_count; i++) {
+        const struct holding *holding = &seat->holdings[i];
+        struct occupancy *occupancy = &books->nodes[holding->node];
+        occupancy->jobs += sign;
+        occupancy->memory_mb += (uint64_t)sign * holding->memory_mb;
+        for (int kind = 0; kind < LANE_KIND_COUNT; kind++)
+            for (int lane = 0; lane < LANE_COUNT; lane++)
+                occupancy->jobs_on[kind][lane] += sign * holding->touches[kind][lane];
+        if (seat->lane != PERMIT_NO_LANE)
+            occupancy->holders[seat->lane] = sign > 0 ? seat : NULL;
+        note_crowding(occupancy);
+    }
+}
+
+static bool same_nodes(const struct seat *a, const struct seat *b)
+{
+    bool same = a->holding_count == b->holding_count;
+    for (int i = 0; same && i < a->holding_count; i++)
+        same = a->holdings[i].node == b->holdings[i].node;
+    return same;
+}
+
+struct seat *books_enter(struct books *books, const struct profiles *profiles,
+                         const job_record_t *job)
+{
+    struct seat *seat = seat_create(books, job);
+    /* Slurm names every job again when it rereads its configuration. Their past must survive. */
+    struct seat *old = books_seat(books, job->job_id);
+    if (old && seat && old->lane != PERMIT_NO_LANE && same_nodes(old, seat)) {
+        xfree(seat);
+        return old;
+    }
+    books_leave(books, profiles, job->job_id, NULL);
+    if (!seat || id_map_put(&books->by_job, job->job_id, seat) < 0) {
+        xfree(seat);
+        return NULL;
+    }
+    LIST_INSERT_HEAD(&books->seats, seat, among_all);
+    if (permit_parse(job->admin_comment, &seat->permit))
+        step_on_floor(books, profiles, seat, job);
+    count_seat(books, seat, 1);
+    return seat;
+}
+
+bool books_leave(struct books *books, const struct profiles *profiles, uint32_t job_id,
+                 struct exposure *exposure)
+{
+    struct seat *seat = books_seat(books, job_id);
+    if (!seat)
+        return false;
+    bool known =
+        floor_leave(books->floor, profiles, job_id, (double)time(NULL), exposure) && !seat->crowded;
+    count_seat(books, seat, -1);
+    id_map_remove(&books->by_job, job_id);
+    LIST_REMOVE(seat, among_all);
+    xfree(seat);
+    return known;
+}
+
+/* Starting anew */
+
+void books_clear(struct books *books)
+{
+    for (struct seat *seat = LIST_FIRST(&books->seats), *next; seat; seat = next) {
+        next = LIST_NEXT(seat, among_all);
+        xfree(seat);
+    }
+    id_map_clear(&books->by_job);
+    floor_destroy(books->floor);
+    geometry_destroy_all(&books->geometries);
+    xfree(books->nodes);
+    *books = (struct books){0};
+}
+
+static uint64_t fingerprint_nodes(void)
+{
+    uint64_t fingerprint = 1;
+    for (int i = 0; i < node_record_count; i++) {
+        const node_record_t *node = node_record_table_ptr[i];
+        if (node && node->name)
+            fingerprint += id_of_text(node->name) + node->tot_cores;
+        fingerprint = id_mix(fingerprint);
+    }
+    return fingerprint;
+}
+
+bool books_follow_nodes(struct books *books, const struct profiles *profiles)
+{
+    uint64_t fingerprint = fingerprint_nodes();
+    if (books->floor && !books->stale && fingerprint == books->fingerprint)
+        return true;
+    books_clear(books);
+    if (!(books->floor = floor_create(node_record_count)))
+        return false;
+    books->fingerprint = fingerprint;
+    books->node_count = node_record_count;
+    books->nodes = xcalloc(node_record_count + 1, sizeof *books->nodes);
+
+    slurm_iterator_t jobs = list_iterator_create(job_list);
+    for (job_record_t *job; (job = list_next(jobs));)
+        if (IS_JOB_RUNNING(job) || (IS_JOB_SUSPENDED(job) && job->priority))
+            books_enter(books, profiles, job);
+    list_iterator_destroy(jobs);
+    return true;
+}

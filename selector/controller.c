@@ -1,0 +1,283 @@
+/* The controller module's state, and what each event does to it.
+ *
+ * Locks are taken in this order: slurmctld's, the mutex here, the store's.
+ */
+#include "selector/controller.h"
+
+#include <pthread.h>
+
+#include "common/thread.h"
+#include "config.h"
+#include "model/account.h"
+#include "selector/allocate.h"
+#include "selector/grace.h"
+#include "selector/job.h"
+#include "selector/lesson.h"
+#include "selector/settings.h"
+#include "selector/store.h"
+
+#define STORE_PATIENCE_S 5
+
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static struct allocator allocator;
+static struct books *const books = &allocator.books;
+static struct settings settings;
+static struct store *store;
+
+static struct {
+    pthread_t thread;
+    pthread_cond_t wake;
+    bool stopping;
+} keeper = {.wake = PTHREAD_COND_INITIALIZER};
+
+static const struct profiles *enter(void)
+{
+    pthread_mutex_lock(&mutex);
+    return store_lock(store);
+}
+
+static void leave(void)
+{
+    store_unlock(store);
+    pthread_mutex_unlock(&mutex);
+}
+
+/* Starting and stopping */
+
+/* Slurm tells no plugin that a time limit is near, so a thread has to look. */
+static void *keep_time(void *unused)
+{
+    slurmctld_lock_t locks = {.conf = READ_LOCK, .job = WRITE_LOCK, .node = READ_LOCK};
+    pthread_mutex_lock(&mutex);
+    while (!keeper.stopping) {
+        struct timespec until = {.tv_sec = time(NULL) + GRACE_PERIOD_S};
+        if (pthread_cond_timedwait(&keeper.wake, &mutex, &until) == 0 || LIST_EMPTY(&books->seats))
+            continue;
+        pthread_mutex_unlock(&mutex);
+        lock_slurmctld(locks);
+        pthread_mutex_lock(&mutex);
+        if (!slurmctld_config.shutdown_time)
+            grace_grant(books);
+        unlock_slurmctld(locks);
+    }
+    pthread_mutex_unlock(&mutex);
+    return unused;
+}
+
+static void log_trouble(const char *message)
+{
+    error("weft: %s", message);
+}
+
+static int start(void *cons_tres_plugin)
+{
+    struct error err;
+    char *path = xstrdup_printf("%s/" STORE_FILE_NAME, slurm_conf.state_save_location);
+    if (!cons_tres_link(&allocator.stock, cons_tres_plugin))
+        error_format(&err, "this cons_tres is not the one that Weft was built for");
+    else
+        store = store_open(path, log_trouble, &err);
+    xfree(path);
+    if (store && thread_start(&keeper.thread, "weft-grace", keep_time, NULL) != 0) {
+        error_format(&err, "cannot start a thread");
+        store_close(store);
+        store = NULL;
+    }
+    if (!store) {
+        error("weft: no job will get a lane: %s", err.text);
+        return SLURM_ERROR;
+    }
+    /* Otherwise the first jobs after a restart would be paired as if nothing were known. */
+    store_wait(store, STORE_PATIENCE_S);
+    settings_restore(&settings);
+    settings_follow(&settings, &allocator.policy);
+    return SLURM_SUCCESS;
+}
+
+static void stop(void)
+{
+    pthread_mutex_lock(&mutex);
+    keeper.stopping = true;
+    pthread_cond_signal(&keeper.wake);
+    pthread_mutex_unlock(&mutex);
+    pthread_join(keeper.thread, NULL);
+    keeper.stopping = false;
+
+    books_clear(books);
+    settings_clear(&settings);
+    store_close(store);
+    store = NULL;
+}
+
+static void configured(void)
+{
+    const struct profiles *profiles = enter();
+    settings_follow(&settings, &allocator.policy);
+    if (!books_follow_nodes(books, profiles))
+        error("weft: no job will get a lane: memory is short");
+    leave();
+}
+
+/* Slurm holds no lock here. It does not always unload its plugins before it exits, and a backup
+ * controller that gives way lives on to read the jobs anew. */
+static void save(void)
+{
+    pthread_mutex_lock(&mutex);
+    char *good = xstrdup(settings.good);
+    if (slurmctld_config.shutdown_time)
+        books_clear(books);
+    pthread_mutex_unlock(&mutex);
+
+    if (good)
+        settings_save(good);
+    xfree(good);
+    if (slurmctld_config.shutdown_time)
+        store_wait(store, STORE_PATIENCE_S);
+}
+
+/* Jobs */
+
+static enum job_class class_of(const job_record_t *job, const struct permit *permit,
+                               const struct profiles *profiles)
+{
+    struct tenant tenant = job_tenant(job, permit, profiles, 1);
+    return profiles_traits(profiles, &tenant.app).class;
+}
+
+/* cons_tres ignores barred cores in a test of whether the job could ever run. */
+static bool asks_for_lanes(const struct job_test *question, const struct permit *permit)
+{
+    return !permit->spread && question->mode != SELECT_MODE_TEST_ONLY && question->min_nodes > 0 &&
+           !WHOLE_NODE_IS(question->job->details, WHOLE_NODE_REQUIRED);
+}
+
+static int test(const struct job_test *question)
+{
+    job_record_t *job = question->job;
+    struct permit permit;
+    if (!job->details || !permit_parse(job->admin_comment, &permit))
+        return allocator.stock.job_test(JOB_TEST_ARGUMENTS(question, question->excluded));
+
+    const struct profiles *profiles = enter();
+    if (books->stale || books->node_count != node_record_count)
+        books_follow_nodes(books, profiles);
+    int status = books->floor && asks_for_lanes(question, &permit)
+                     ? allocate_lane(&allocator, profiles, question, &permit)
+                     : allocator.stock.job_test(JOB_TEST_ARGUMENTS(question, question->excluded));
+    if (IS_JOB_PENDING(job)) {
+        permit.class = class_of(job, &permit, profiles);
+        permit_forget_run(&permit);
+        job_put_permit(job, &permit);
+    }
+    leave();
+    return status;
+}
+
+/* A job that was requeued must not be taken for its earlier run. */
+static void job_begins(job_record_t *job)
+{
+    job_drop_word(job, SUMMARY_PREFIX);
+    job_drop_word(job, ACCOUNT_PREFIX);
+}
+
+static void note_partner(uint32_t job_id, uint32_t partner_id)
+{
+    job_record_t *job = find_job_record(job_id);
+    struct permit permit;
+    if (job && permit_parse(job->admin_comment, &permit)) {
+        permit_add_partner(&permit, partner_id);
+        job_put_permit(job, &permit);
+    }
+}
+
+static void announce(job_record_t *job, const struct seat *seat)
+{
+    struct permit permit = seat->permit;
+    permit.lane = seat->lane;
+    permit.waits[0] = '\0';
+    uint32_t latest = 0;
+    for (int i = 0; i < seat->holding_count; i++) {
+        const struct seat *partner = books->nodes[seat->holdings[i].node].holders[!seat->lane];
+        if (!partner || partner->job_id == latest)
+            continue;
+        latest = partner->job_id;
+        permit_add_partner(&permit, latest);
+        note_partner(latest, job->job_id);
+    }
+    job_put_permit(job, &permit);
+}
+
+static void job_runs(job_record_t *job)
+{
+    const struct profiles *profiles = enter();
+    if (books->floor && (IS_JOB_RUNNING(job) || (IS_JOB_SUSPENDED(job) && job->priority))) {
+        bool is_new = !books_seat(books, job->job_id);
+        const struct seat *seat = books_enter(books, profiles, job);
+        if (is_new && seat && seat->lane != PERMIT_NO_LANE) {
+            waiting_remove(&allocator.waiting, job->job_id);
+            announce(job, seat);
+        }
+    }
+    leave();
+}
+
+/* Slurm changes the job's state only afterwards. */
+static void job_resumes(job_record_t *job)
+{
+    const struct profiles *profiles = enter();
+    if (books->floor)
+        books_enter(books, profiles, job);
+    leave();
+}
+
+static void job_pauses(job_record_t *job)
+{
+    const struct profiles *profiles = enter();
+    books_leave(books, profiles, job->job_id, NULL);
+    leave();
+}
+
+static void job_ends(job_record_t *job)
+{
+    struct lesson lesson;
+    bool teaches = lesson_draw(books, enter(), job, &lesson);
+    leave();
+    if (teaches)
+        store_learn(store, &lesson.key, &lesson.run);
+}
+
+/* For job_submit */
+
+static void get_policy(struct policy *policy)
+{
+    pthread_mutex_lock(&mutex);
+    *policy = allocator.policy;
+    pthread_mutex_unlock(&mutex);
+}
+
+static bool worth_striping(const struct profile_key *key, struct tenant *job, int partition_nodes)
+{
+    const struct profiles *profiles = enter();
+    struct pairing pairing = {&allocator.policy.pairing, books->floor,
+                              adviser_of_profiles(profiles)};
+    job->app = profiles_recognise(profiles, key, job->app.declared);
+    bool worth = books->floor && pairing_worth_striping(&pairing, job, partition_nodes);
+    leave();
+    return worth;
+}
+
+PLUGIN_EXPORT const struct controller weft_controller = {
+    .version = PACKAGE_VERSION,
+    .start = start,
+    .stop = stop,
+    .configured = configured,
+    .save = save,
+    .test = test,
+    .job_begins = job_begins,
+    .job_runs = job_runs,
+    .job_pauses = job_pauses,
+    .job_resumes = job_resumes,
+    .job_ends = job_ends,
+    .get_policy = get_policy,
+    .worth_striping = worth_striping,
+};

@@ -1,0 +1,51 @@
+#include "selector/grace.h"
+
+#include <math.h>
+
+#include "selector/job.h"
+
+/* Slurm warns srun about a minute before the end. */
+#define LEAD_S (60 + 3 * GRACE_PERIOD_S)
+
+/* A reservation that somebody else is waiting for comes before any grace. */
+static time_t cut_at_reservations(const job_record_t *job, time_t end)
+{
+    if (!resv_list || !job->node_bitmap)
+        return end;
+    slurm_iterator_t reservations = list_iterator_create(resv_list);
+    for (const slurmctld_resv_t *next; (next = list_next(reservations));)
+        if (next != job->resv_ptr && next->node_bitmap && next->end_time > job->end_time &&
+            !(next->flags & RESERVE_FLAG_TIME_FLOAT) && next->start_time < end &&
+            bit_overlap_any(next->node_bitmap, job->node_bitmap))
+            end = next->start_time;
+    list_iterator_destroy(reservations);
+    return end;
+}
+
+static void extend(const struct floor *floor, job_record_t *job, time_t now)
+{
+    if (!IS_JOB_RUNNING(job) || job->time_limit >= NO_VAL || job->preempt_time ||
+        job->end_time > now + LEAD_S + job->warn_time)
+        return;
+    time_t due = job->start_time + job->tot_sus_time + 60 * (time_t)job->time_limit;
+    time_t grace_min = (time_t)ceil(floor_grace_s(floor, job->job_id, (double)now) / 60);
+    time_t end = cut_at_reservations(job, due + 60 * grace_min);
+    struct permit permit;
+    if (grace_min == 0 || end <= job->end_time || !permit_parse(job->admin_comment, &permit))
+        return;
+    job->end_time = job->end_time_exp = end;
+    permit.grace_min = (end - due + 59) / 60;
+    job_put_permit(job, &permit);
+    last_job_update = now;
+}
+
+void grace_grant(const struct books *books)
+{
+    time_t now = time(NULL);
+    for (const struct seat *seat = LIST_FIRST(&books->seats); seat;
+         seat = LIST_NEXT(seat, among_all)) {
+        job_record_t *job = seat->lane == PERMIT_NO_LANE ? NULL : find_job_record(seat->job_id);
+        if (job)
+            extend(books->floor, job, now);
+    }
+}

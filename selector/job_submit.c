@@ -1,0 +1,100 @@
+/* job_submit/weft: admits jobs to lanes, and guards Weft's words in their AdminComment. */
+#include "selector/admission.h"
+
+#include <string.h>
+
+#include "common/comment.h"
+#include "config.h"
+#include "model/account.h"
+#include "selector/job.h"
+
+PLUGIN_EXPORT const char plugin_name[] = "Weft's admission to lanes";
+PLUGIN_EXPORT const char plugin_type[] = "job_submit/weft";
+PLUGIN_EXPORT const uint32_t plugin_version = SLURM_VERSION_NUMBER;
+
+PLUGIN_EXPORT int job_submit(job_desc_msg_t *job, uint32_t submit_uid, char **message);
+PLUGIN_EXPORT int job_modify(job_desc_msg_t *change, job_record_t *job,
+                             uint32_t submit_uid JOB_MODIFY_PARAMETERS);
+
+static void open_admission(struct admission *admission)
+{
+    admission->controller = NULL;
+    admission->note.text[0] = '\0';
+    if (xstrstr(slurm_conf.select_type, "weft"))
+        select_g_get_info_from_plugin(CONTROLLER_INFO, NULL, &admission->controller);
+    if (admission->controller && strcmp(admission->controller->version, PACKAGE_VERSION) != 0)
+        admission->controller = NULL;
+
+    struct error err;
+    if (admission->controller)
+        admission->controller->get_policy(&admission->policy);
+    else if (policy_parse(slurm_conf.sched_params, &admission->policy, &err) < 0)
+        error("weft: cannot use SchedulerParameters: %s; the other keys apply", err.text);
+}
+
+int job_submit(job_desc_msg_t *job, uint32_t submit_uid, char **message)
+{
+    (void)submit_uid;
+    struct admission admission;
+    open_admission(&admission);
+    int result = admission_judge(&admission, job);
+    if (admission.note.text[0])
+        xstrfmtcat(*message, "%sweft: %s", *message ? "\n" : "", admission.note.text);
+    return result < 0 ? ESLURM_REQUESTED_NODE_CONFIG_UNAVAILABLE : SLURM_SUCCESS;
+}
+
+/* Puts the job's present word, if it has one, in place of that in the new comment. */
+static void keep_word(char **comment, const job_record_t *job, const char *prefix)
+{
+    size_t length;
+    const char *word = comment_find(job->admin_comment, prefix, &length);
+    if (word)
+        comment_edit(comment, prefix, word);
+}
+
+/* Of a job's steps, the one that did the most work speaks for it. */
+static bool brings_better_summary(const char *comment, const job_record_t *job)
+{
+    struct summary sent, held;
+    return summary_parse(comment, &sent, NULL) > 0 &&
+           (summary_parse(job->admin_comment, &held, NULL) <= 0 ||
+            sent.ranks * sent.wall_s >= held.ranks * held.wall_s);
+}
+
+static bool brings_better_account(const char *comment, const job_record_t *job)
+{
+    struct account sent, held;
+    return account_parse(comment, &sent, NULL) > 0 &&
+           (account_parse(job->admin_comment, &held, NULL) <= 0 ||
+            account_supersedes(&sent, &held));
+}
+
+/* Nodes and administrators can only replace the whole comment, from a copy that may be out of date
+ * by then. Here, under the lock, what they would undo is put back. */
+static void merge_comment(char **comment, const job_record_t *job)
+{
+    keep_word(comment, job, PERMIT_PREFIX);
+    if (!brings_better_summary(*comment, job))
+        keep_word(comment, job, SUMMARY_PREFIX);
+    if (!brings_better_account(*comment, job))
+        keep_word(comment, job, ACCOUNT_PREFIX);
+}
+
+int job_modify(job_desc_msg_t *change, job_record_t *job, uint32_t submit_uid JOB_MODIFY_PARAMETERS)
+{
+    (void)submit_uid;
+    if (change->admin_comment)
+        merge_comment(&change->admin_comment, job);
+
+    struct permit permit;
+    if (!IS_JOB_PENDING(job) || !(change->partition || change->qos || change->account) ||
+        !permit_parse(job->admin_comment, &permit))
+        return SLURM_SUCCESS;
+    struct admission admission;
+    open_admission(&admission);
+    if (admission_judge_move(&admission, job, &permit, change) == 0)
+        return SLURM_SUCCESS;
+    info("weft: JobId=%u: %s", job->job_id, admission.note.text);
+    JOB_MODIFY_SAY("weft: %s", admission.note.text);
+    return ESLURM_ACCESS_DENIED;
+}

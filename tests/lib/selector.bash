@@ -1,0 +1,47 @@
+# shellcheck shell=bash
+# For the tests of the controller's plugins.
+
+# shellcheck source=slurm.bash
+. "$(dirname "${BASH_SOURCE[0]}")/slurm.bash"
+
+# submit NAME OPTION...: prints the id of a batch job that stays until it is cancelled.
+submit() {
+    sbatch --parsable --job-name="$1" --output=/dev/null "${@:2}" --wrap='exec sleep 600'
+}
+
+# start NAME OPTION...: the same, and waits for it to run.
+start() {
+    local job
+    job=$(submit "$@") && eventually 60 job_is "$job" RUNNING && echo "$job"
+}
+
+# cores_of JOB: what Slurm's own books say, as in "n[1-2]:0,2,4,6".
+cores_of() {
+    scontrol -d show job "$1" | sed -n 's/^ *Nodes=\([^ ]*\) CPU_IDs=\([^ ]*\).*/\1:\2/p' | xargs
+}
+
+# permit_field JOB KEY
+permit_field() {
+    job_field "$1" admin_comment | sed -n "s/.*weft=1[^ ]*,$2:\([^, ]*\).*/\1/p"
+}
+
+# permit_says JOB KEY VALUE
+permit_says() {
+    [[ $(permit_field "$1" "$2") == "$3" ]]
+}
+
+# set_policy [KEY=VALUE,...]: replaces the weft_* keys, and has slurmctld take them up.
+set_policy() {
+    sed -i "/^SchedulerParameters=/{s/,weft[^,]*//g;s/\$/${1:+,$1}/}" "$SANDBOX_DIR/slurm.conf"
+    scontrol reconfigure
+}
+
+# refused PART COMMAND...
+refused() {
+    local said
+    ! said=$("${@:2}" 2>&1) || {
+        echo "was accepted: ${*:2}" >&2
+        return 1
+    }
+    contains "$said" "$1"
+}
