@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "selector/census.h"
 #include "selector/description.h"
 #include "selector/geometry.h"
 #include "selector/job.h"
@@ -100,36 +101,35 @@ int admission_judge_move(struct admission *admission, const job_record_t *job,
 
 /* What fits */
 
-struct census {
+struct inventory {
     int kind_count;
     struct node_kind *kinds;
-    int nodes;
 };
 
-static void count_node(struct census *census, struct node_kind kind)
+static void count_node(struct inventory *inventory, struct node_kind kind)
 {
     int at = 0;
-    while (at < census->kind_count &&
-           (census->kinds[at].cores != kind.cores || census->kinds[at].threads != kind.threads ||
-            census->kinds[at].lane_cores != kind.lane_cores))
+    while (at < inventory->kind_count && (inventory->kinds[at].cores != kind.cores ||
+                                          inventory->kinds[at].threads != kind.threads ||
+                                          inventory->kinds[at].lane_cores != kind.lane_cores))
         at++;
-    if (at == census->kind_count) {
-        xrecalloc(census->kinds, ++census->kind_count, sizeof kind);
-        census->kinds[at] = kind;
+    if (at == inventory->kind_count) {
+        xrecalloc(inventory->kinds, ++inventory->kind_count, sizeof kind);
+        inventory->kinds[at] = kind;
     }
-    census->kinds[at].count++;
-    census->nodes++;
+    inventory->kinds[at].count++;
 }
 
 /* The caller frees `kinds`. */
-static struct census take_census(const struct partitions *partitions, const struct permit *permit)
+static struct inventory take_inventory(const struct partitions *partitions,
+                                       const struct permit *permit)
 {
     bitstr_t *nodes = bit_alloc(node_record_count);
     for (int i = 0; i < partitions->count; i++)
         if (partitions->list[i]->node_bitmap)
             bit_or(nodes, partitions->list[i]->node_bitmap);
 
-    struct census census = {0};
+    struct inventory inventory = {0};
     struct geometry *geometries = NULL;
     FOR_EACH_NODE (node, nodes) {
         const node_record_t *record = node_record_table_ptr[node];
@@ -138,20 +138,21 @@ static struct census take_census(const struct partitions *partitions, const stru
         const struct geometry *geometry = geometry_find(&geometries, record);
         /* A spread job has whole nodes, which find their own domains. */
         enum lane_kind kind = permit->spread ? LANES_OF_CORES : lane_kind_of(permit);
-        count_node(&census, (struct node_kind){
-                                .cores = geometry->usable_cores,
-                                .lane_cores = geometry->lanes[kind][permit->asked_lane == 1].width,
-                                .threads = record->tpc});
+        count_node(
+            &inventory,
+            (struct node_kind){.cores = geometry->usable_cores,
+                               .lane_cores = geometry->lanes[kind][permit->asked_lane == 1].width,
+                               .threads = record->tpc});
     }
     geometry_destroy_all(&geometries);
     FREE_NULL_BITMAP(nodes);
-    return census;
+    return inventory;
 }
 
-static bool any_node_splits(const struct census *census)
+static bool any_node_splits(const struct inventory *inventory)
 {
-    for (int i = 0; i < census->kind_count; i++)
-        if (census->kinds[i].lane_cores > 0)
+    for (int i = 0; i < inventory->kind_count; i++)
+        if (inventory->kinds[i].lane_cores > 0)
             return true;
     return false;
 }
@@ -174,7 +175,7 @@ struct applicant {
     struct partitions partitions;
     struct permit permit;
     struct shape asked, shape;
-    struct census census;
+    struct inventory inventory;
 };
 
 static int fit(struct admission *admission, struct applicant *applicant, enum job_layout layout)
@@ -194,9 +195,9 @@ static int fit(struct admission *admission, struct applicant *applicant, enum jo
     if (check_partitions(admission, permit, &applicant->partitions, applicant->job) < 0)
         return -1;
 
-    const struct census *census = &applicant->census;
-    applicant->census = take_census(&applicant->partitions, permit);
-    if (permit->isolate && !permit->spread && !any_node_splits(census))
+    const struct inventory *inventory = &applicant->inventory;
+    applicant->inventory = take_inventory(&applicant->partitions, permit);
+    if (permit->isolate && !permit->spread && !any_node_splits(inventory))
         return error_set(&admission->note, "cannot isolate: no node can be split, as Slurm knows "
                                            "of only one socket in each; leave out --isolate");
 
@@ -210,9 +211,9 @@ static int fit(struct admission *admission, struct applicant *applicant, enum jo
     /* srun and salloc would not hear of fewer tasks on a node. */
     if (!applicant->filtered && applicant->job->script)
         shape_double(shape);
-    if (shape_fit(shape, layout, census->kinds, census->kind_count, &admission->note) < 0)
+    if (shape_fit(shape, layout, inventory->kinds, inventory->kind_count, &admission->note) < 0)
         return -1;
-    permit->cpus = shape_size(shape, census->kinds, census->kind_count);
+    permit->cpus = shape_size(shape, inventory->kinds, inventory->kind_count);
     return 0;
 }
 
@@ -255,20 +256,16 @@ static bool leaves_the_choice(const struct admission *admission, const struct ap
            !takes_all_memory(job, applicant->partitions.list[0]);
 }
 
-static bool gains_from_lanes(const struct admission *admission, const struct applicant *applicant)
+static bool gains_from_lanes(const struct applicant *applicant)
 {
-    const job_desc_msg_t *job = applicant->job;
-    const struct census *census = &applicant->census;
-    struct profile_key key = profile_key_make(job->user_id, job->name ? job->name : "",
-                                              (uint32_t)applicant->permit.cpus);
-    struct tenant tenant = {.app.declared = applicant->permit.declared,
-                            .uid = job->user_id,
-                            .nodes = (int)applicant->shape.min_nodes,
-                            .time_limit_s =
-                                job->time_limit >= NO_VAL ? INFINITY : 60.0 * job->time_limit};
-    return applicant->shape.min_nodes <= applicant->partitions.list[0]->max_nodes &&
-           shape_fills_a_lane(&applicant->shape, census->kinds, census->kind_count) &&
-           admission->controller->worth_striping(&key, &tenant, census->nodes);
+    const struct inventory *inventory = &applicant->inventory;
+    const part_record_t *partition = applicant->partitions.list[0];
+    long lanes = applicant->shape.min_nodes;
+    if (lanes > partition->max_nodes ||
+        !shape_fills_a_lane(&applicant->shape, inventory->kinds, inventory->kind_count))
+        return false;
+    struct census census = census_of(partition);
+    return pairing_worth_striping(&census, (int)MAX(lanes / LANE_COUNT, 1));
 }
 
 /* A job that did not ask is never refused: it runs compact instead. */
@@ -277,7 +274,7 @@ static void offer_lanes(struct admission *admission, struct applicant *applicant
     applicant->filtered = false;
     bool fits = fit(admission, applicant, LAYOUT_STRIPE) == 0;
     admission->note.text[0] = '\0';
-    if (!fits || !gains_from_lanes(admission, applicant))
+    if (!fits || !gains_from_lanes(applicant))
         return;
     if (admission->policy.advise) {
         info("weft: advice for a job of user %u: stripe it over %ld nodes", applicant->job->user_id,
@@ -304,6 +301,6 @@ int admission_judge(struct admission *admission, job_desc_msg_t *job)
         result = admit(admission, &applicant, layout);
     else if (leaves_the_choice(admission, &applicant))
         offer_lanes(admission, &applicant);
-    xfree(applicant.census.kinds);
+    xfree(applicant.inventory.kinds);
     return result;
 }

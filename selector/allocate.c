@@ -41,7 +41,7 @@ static const char *find_objection(const struct trial *trial, const struct seat *
 {
     enum objection objection = pairing_check(
         &trial->pairing, &trial->tenant,
-        floor_tenant(trial->books->floor, neighbour->holdings[0].node, neighbour->lane));
+        floor_tenant(trial->books->floor, neighbour->stakes[0].node, neighbour->lane));
     bool is_about_speed = objection == OBJECTION_BOTH_MEMORY ||
                           objection == OBJECTION_SAME_PROGRAM || objection == OBJECTION_SLOWDOWN;
     if (!objection || (is_about_speed && trial->allocator->policy.advise))

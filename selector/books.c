@@ -26,9 +26,9 @@ struct seat *books_seat(const struct books *books, uint32_t job_id)
 /* Reading a job's resources */
 
 /* `first` is where the node's cores begin in `held`. Returns whether there are any. */
-static bool note_cores(struct books *books, struct holding *holding, bitstr_t *held, int first)
+static bool note_cores(struct books *books, struct stake *stake, bitstr_t *held, int first)
 {
-    const struct geometry *geometry = geometry_at(books, holding->node);
+    const struct geometry *geometry = geometry_at(books, stake->node);
     int count = MIN(geometry->cores, (int)bit_size(held) - first);
     bool any = false;
     for (int core = 0; core < count; core++) {
@@ -37,9 +37,8 @@ static bool note_cores(struct books *books, struct holding *holding, bitstr_t *h
         any = true;
         for (int kind = 0; kind < LANE_KIND_COUNT; kind++)
             for (int lane = 0; lane < LANE_COUNT; lane++)
-                if (!holding->touches[kind][lane])
-                    holding->touches[kind][lane] =
-                        bit_test(geometry->lanes[kind][lane].cores, core);
+                if (!stake->touches[kind][lane])
+                    stake->touches[kind][lane] = bit_test(geometry->lanes[kind][lane].cores, core);
     }
     return any;
 }
@@ -49,7 +48,7 @@ static struct seat *seat_create(struct books *books, const job_record_t *job)
     const job_resources_t *resources = job->job_resrcs;
     if (!job->details || !resources || !resources->node_bitmap || !resources->core_bitmap)
         return NULL;
-    struct seat *seat = xmalloc(sizeof *seat + resources->nhosts * sizeof seat->holdings[0]);
+    struct seat *seat = xmalloc(sizeof *seat + resources->nhosts * sizeof seat->stakes[0]);
     seat->job_id = job->job_id;
     seat->lane = PERMIT_NO_LANE;
 
@@ -58,14 +57,14 @@ static struct seat *seat_create(struct books *books, const job_record_t *job)
     FOR_EACH_NODE (node, resources->node_bitmap) {
         if (host == resources->nhosts || node >= books->node_count || !node_record_table_ptr[node])
             break;
-        struct holding *holding = &seat->holdings[seat->holding_count];
-        holding->node = node;
-        holding->memory_mb = resources->memory_allocated ? resources->memory_allocated[host] : 0;
-        seat->holding_count += note_cores(books, holding, resources->core_bitmap, first_core);
+        struct stake *stake = &seat->stakes[seat->stake_count];
+        stake->node = node;
+        stake->memory_mb = resources->memory_allocated ? resources->memory_allocated[host] : 0;
+        seat->stake_count += note_cores(books, stake, resources->core_bitmap, first_core);
         first_core += node_record_table_ptr[node]->tot_cores;
         host++;
     }
-    if (seat->holding_count == 0)
+    if (seat->stake_count == 0)
         xfree(seat);
     return seat;
 }
@@ -76,9 +75,9 @@ static int only_lane(const struct seat *seat)
     if (seat->permit.spread)
         return 0;
     enum lane_kind kind = lane_kind_of(&seat->permit);
-    int lane = seat->holdings[0].touches[kind][1];
-    for (int i = 0; i < seat->holding_count; i++)
-        if (seat->holdings[i].touches[kind][!lane])
+    int lane = seat->stakes[0].touches[kind][1];
+    for (int i = 0; i < seat->stake_count; i++)
+        if (seat->stakes[i].touches[kind][!lane])
             return PERMIT_NO_LANE;
     return lane;
 }
@@ -91,10 +90,10 @@ static void step_on_floor(struct books *books, const struct profiles *profiles, 
     int lane = only_lane(seat);
     if (lane == PERMIT_NO_LANE)
         return;
-    int *nodes = xcalloc(seat->holding_count, sizeof *nodes);
-    for (int i = 0; i < seat->holding_count; i++)
-        nodes[i] = seat->holdings[i].node;
-    struct tenant tenant = job_tenant(job, &seat->permit, profiles, seat->holding_count);
+    int *nodes = xcalloc(seat->stake_count, sizeof *nodes);
+    for (int i = 0; i < seat->stake_count; i++)
+        nodes[i] = seat->stakes[i].node;
+    struct tenant tenant = job_tenant(job, &seat->permit, profiles, seat->stake_count);
     if (floor_enter(books->floor, profiles, &tenant, nodes, lane, (double)job->start_time,
                     (double)time(NULL)) == 0)
         seat->lane = lane;
@@ -112,14 +111,14 @@ static void note_crowding(struct occupancy *occupancy)
 /* `sign` is 1 to add the seat to its nodes, and -1 to take it away. */
 static void count_seat(struct books *books, struct seat *seat, int sign)
 {
-    for (int i = 0; i < seat->holding_count; i++) {
-        const struct holding *holding = &seat->holdings[i];
-        struct occupancy *occupancy = &books->nodes[holding->node];
+    for (int i = 0; i < seat->stake_count; i++) {
+        const struct stake *stake = &seat->stakes[i];
+        struct occupancy *occupancy = &books->nodes[stake->node];
         occupancy->jobs += sign;
-        occupancy->memory_mb += (uint64_t)sign * holding->memory_mb;
+        occupancy->memory_mb += (uint64_t)sign * stake->memory_mb;
         for (int kind = 0; kind < LANE_KIND_COUNT; kind++)
             for (int lane = 0; lane < LANE_COUNT; lane++)
-                occupancy->jobs_on[kind][lane] += sign * holding->touches[kind][lane];
+                occupancy->jobs_on[kind][lane] += sign * stake->touches[kind][lane];
         if (seat->lane != PERMIT_NO_LANE)
             occupancy->holders[seat->lane] = sign > 0 ? seat : NULL;
         note_crowding(occupancy);
@@ -128,9 +127,9 @@ static void count_seat(struct books *books, struct seat *seat, int sign)
 
 static bool same_nodes(const struct seat *a, const struct seat *b)
 {
-    bool same = a->holding_count == b->holding_count;
-    for (int i = 0; same && i < a->holding_count; i++)
-        same = a->holdings[i].node == b->holdings[i].node;
+    bool same = a->stake_count == b->stake_count;
+    for (int i = 0; same && i < a->stake_count; i++)
+        same = a->stakes[i].node == b->stakes[i].node;
     return same;
 }
 

@@ -13,7 +13,7 @@
 #include "selector/geometry.h"
 
 /* What a job holds on one node. */
-struct holding {
+struct stake {
     int node;
     uint64_t memory_mb;
     bool touches[LANE_KIND_COUNT][LANE_COUNT];
@@ -32,8 +32,8 @@ struct seat {
     time_t ends;
 
     LIST_ENTRY(seat) among_all;
-    int holding_count;
-    struct holding holdings[];
+    int stake_count;
+    struct stake stakes[];
 };
 
 struct occupancy {

@@ -196,8 +196,8 @@ static void announce(job_record_t *job, const struct seat *seat)
     permit.lane = seat->lane;
     permit.waits[0] = '\0';
     uint32_t latest = 0;
-    for (int i = 0; i < seat->holding_count; i++) {
-        const struct seat *partner = books->nodes[seat->holdings[i].node].holders[!seat->lane];
+    for (int i = 0; i < seat->stake_count; i++) {
+        const struct seat *partner = books->nodes[seat->stakes[i].node].holders[!seat->lane];
         if (!partner || partner->job_id == latest)
             continue;
         latest = partner->job_id;
@@ -255,17 +255,6 @@ static void get_policy(struct policy *policy)
     pthread_mutex_unlock(&mutex);
 }
 
-static bool worth_striping(const struct profile_key *key, struct tenant *job, int partition_nodes)
-{
-    const struct profiles *profiles = enter();
-    struct pairing pairing = {&allocator.policy.pairing, books->floor,
-                              adviser_of_profiles(profiles)};
-    job->app = profiles_recognise(profiles, key, job->app.declared);
-    bool worth = books->floor && pairing_worth_striping(&pairing, job, partition_nodes);
-    leave();
-    return worth;
-}
-
 PLUGIN_EXPORT const struct controller weft_controller = {
     .version = PACKAGE_VERSION,
     .start = start,
@@ -279,5 +268,4 @@ PLUGIN_EXPORT const struct controller weft_controller = {
     .job_resumes = job_resumes,
     .job_ends = job_ends,
     .get_policy = get_policy,
-    .worth_striping = worth_striping,
 };

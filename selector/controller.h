@@ -33,7 +33,6 @@ struct controller {
 
     /* For job_submit. */
     void (*get_policy)(struct policy *policy);
-    bool (*worth_striping)(const struct profile_key *key, struct tenant *job, int partition_nodes);
 };
 
 #endif

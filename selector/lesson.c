@@ -24,8 +24,8 @@ static bool ran_its_course(const job_record_t *job)
 static bool fills_its_nodes(const job_record_t *job, const struct seat *seat)
 {
     uint32_t cpus = 0;
-    for (int i = 0; i < seat->holding_count; i++)
-        cpus += node_record_table_ptr[seat->holdings[i].node]->cpus_efctv;
+    for (int i = 0; i < seat->stake_count; i++)
+        cpus += node_record_table_ptr[seat->stakes[i].node]->cpus_efctv;
     return job->total_cpus >= cpus;
 }
 

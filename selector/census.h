@@ -1,0 +1,12 @@
+/* How busy a partition is, for the decision to stripe a job by default. */
+#ifndef WEFT_SELECTOR_CENSUS_H
+#define WEFT_SELECTOR_CENSUS_H
+
+#include "selector/compat.h"
+
+#include "model/pairing.h"
+
+/* May be some seconds old, so that a burst of submissions scans the jobs only once. */
+struct census census_of(const part_record_t *partition);
+
+#endif
