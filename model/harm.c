@@ -42,6 +42,7 @@ double harm_bound(const struct harm *harm)
 void harm_forget(struct harm *harm)
 {
     *harm = (struct harm){.baseline = harm->baseline,
+                          .latest = harm->latest,
                           .variance = harm->variance,
                           .samples = harm->samples,
                           .changes = harm->changes};
@@ -80,6 +81,7 @@ static void look_for_change(struct harm *harm, double shortfall, double alone)
 
 void harm_add(struct harm *harm, double shared_rate, double alone_rate, double enough)
 {
+    harm->latest = alone_rate;
     if (!(shared_rate + alone_rate > 0))
         return;
     if (harm->samples++ == 0) {
@@ -105,8 +107,8 @@ bool harm_is_in_doubt(const struct harm *harm)
     return harm->weight < YOUNG || fmax(harm->rise, harm->fall) > DRIFT;
 }
 
-bool harm_is_belied(const struct harm *harm, double shared_rate, double tolerance)
+double harm_suspected(const struct harm *harm, double shared_rate, double tolerance)
 {
-    double expected = 1 - harm_mean(harm) - fmax(tolerance, FAR * deviation(harm));
-    return shared_rate < expected * harm->baseline;
+    double shown = 1 - shared_rate / fmin(harm->baseline, harm->latest);
+    return shown > harm_mean(harm) + fmax(tolerance, FAR * deviation(harm)) ? shown : 0;
 }

@@ -10,6 +10,7 @@
 /* All zero knows nothing. */
 struct harm {
     double baseline; /* the job's recent rate alone */
+    double latest;   /* and the last that was measured */
     double variance; /* of one sample, relative to the baseline */
     long samples;    /* ever */
     long changes;
@@ -34,8 +35,8 @@ double harm_bound(const struct harm *harm);
 /* Whether the estimate is young, or recent samples speak against it. */
 bool harm_is_in_doubt(const struct harm *harm);
 
-/* Whether this rate beside the partner is below what the baseline and the estimate foretell, by
- * more than noise and more than the share `tolerance`. */
-bool harm_is_belied(const struct harm *harm, double shared_rate, double tolerance);
+/* The harm that this rate beside the partner shows against the baseline, if that is above the
+ * estimate by more than noise and more than `tolerance`; else 0. */
+double harm_suspected(const struct harm *harm, double shared_rate, double tolerance);
 
 #endif

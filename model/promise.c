@@ -34,9 +34,9 @@ static void begin_interval(struct promise *promise, int64_t interval)
 /* How long the promise alone would have the partner paused in the next frame. */
 static double pause_needed_s(const struct promise *promise)
 {
-    double left_s =
-        AIM * allowed(promise) * (promise->interval_s + FRAME_S) - promise->interval_spent_s;
-    double bound = fmax(0, harm_bound(&promise->harm));
+    double bound = fmax(promise->suspected_harm, harm_bound(&promise->harm));
+    double left_s = AIM * allowed(promise) * (promise->interval_s + FRAME_S) -
+                    promise->interval_spent_s - promise->unexplained_s * bound;
     if (left_s <= 0)
         return FRAME_S;
     return bound * FRAME_S <= left_s ? 0 : FRAME_S - left_s / bound;
@@ -68,24 +68,23 @@ static double learn(struct promise *promise, struct span shared, struct span alo
     double shared_rate = shared.progress / shared.seconds;
     double explained_s = shared.seconds + promise->unexplained_s;
     bool may_wait = promise->unexplained_s == 0;
-    promise->unexplained_s = 0;
-    if (alone.seconds > 0 && shared.seconds > 0) {
+    promise->unexplained_s = promise->suspected_harm = 0;
+    if (alone.seconds > 0 && shared.seconds > 0)
         harm_add(&promise->harm, shared_rate, alone.progress / alone.seconds, allowed(promise));
-    } else if (may_wait && harm_is_belied(&promise->harm, shared_rate, allowed(promise) / 2)) {
-        /* The partner may have turned harmful, or the job may have entered a slower phase. */
+    else if (may_wait)
+        promise->suspected_harm = harm_suspected(&promise->harm, shared_rate, allowed(promise) / 2);
+    /* The partner may have turned harmful, or the job may have entered a slower phase. */
+    if (promise->suspected_harm > 0)
         promise->unexplained_s = shared.seconds;
-        return 0;
-    }
-    return explained_s;
+    return explained_s - promise->unexplained_s;
 }
 
 double promise_book(struct promise *promise, struct span shared, struct span alone)
 {
     const struct harm *harm = &promise->harm;
     double explained_s = learn(promise, shared, alone);
-    double lost_s = 0;
-    if (harm->alone > 0)
-        lost_s = explained_s * (harm->outburst > 0 ? fmin(1, harm->outburst) : harm_mean(harm));
+    double share = harm->outburst > 0 ? harm->outburst : harm_mean(harm);
+    double lost_s = harm->alone > 0 ? explained_s * fmax(-1, fmin(1, share)) : 0;
     promise->interval_spent_s += explained_s * fmax(0, harm_bound(harm));
     promise->interval_lost_s += lost_s;
     promise->interval_s += shared.seconds + alone.seconds;

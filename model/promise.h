@@ -28,7 +28,8 @@ struct promise {
     /* The rest start at zero, and are for promise.c alone. */
     int64_t interval;
     double interval_s, interval_lost_s, interval_spent_s;
-    double unexplained_s; /* beside the partner, at a low rate that awaits the next baseline */
+    /* Time beside the partner, at a low rate that awaits the next baseline. */
+    double unexplained_s, suspected_harm;
 };
 
 /* A frame is three parts, of which the middle one is unlike the others. Any may be empty. */

@@ -24,6 +24,8 @@
 /* The controller takes no word once a job is cancelled or out of time, so it gets one regularly. */
 #define FIRST_POST_GAP_MS 4000
 #define LONGEST_POST_GAP_MS 300000
+/* So many of a step's nodes speak to the controller, however wide it is. */
+#define MOST_POSTING_NODES 8
 
 static struct agent_settings settings;
 static char *setting_words[AGENT_MAX_SETTINGS + 1];
@@ -37,6 +39,7 @@ static struct {
     int ended_fd; /* readable once the step has ended */
     pthread_t threads[2];
     size_t thread_count;
+    bool posts;
     double posted_s;
     struct error no_promise; /* why --protect has no effect; else empty */
 } here;
@@ -207,7 +210,8 @@ static int enrol(const struct step *step, struct badge *badge, struct error *err
     if (!here.heartbeat || badge_file(&here.desk, badge, &here.held, err) < 0 ||
         start_thread("weft-guard", guard, err) < 0)
         return -1;
-    return step->node_index == 0 ? start_thread("weft-account", post_regularly, err) : 0;
+    here.posts = step->node_index % (1 + (step->node_count - 1) / MOST_POSTING_NODES) == 0;
+    return here.posts ? start_thread("weft-account", post_regularly, err) : 0;
 }
 
 static void leave(const struct step *step)
@@ -220,7 +224,7 @@ static void leave(const struct step *step)
     eventfd_write(here.ended_fd, 1);
     while (here.thread_count > 0)
         pthread_join(here.threads[--here.thread_count], NULL);
-    if (here.held.badge)
+    if (here.posts)
         post_account();
     close(here.ended_fd);
     heartbeat_detach(here.heartbeat);

@@ -2,9 +2,10 @@
  *
  * An MPI job of equal steps, for shutters and promises to measure. Rank 0 prints as JSON how long
  * it took, and the truth about a partner that takes its CPU: the share of each second of the day,
- * and of the whole run, in which it did not have that CPU.
+ * and of the whole run, in which it did not have that CPU. SIGUSR1 ends it early.
  */
 #include <dlfcn.h>
+#include <signal.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -16,6 +17,13 @@
 #define STREAM_WORDS ((size_t)32 << 20)
 #define STEP_WORDS ((size_t)32 << 10)
 #define MAX_SECONDS 4096
+
+static volatile sig_atomic_t told_to_stop;
+
+static void stop_soon(int number)
+{
+    told_to_stop = number;
+}
 
 static double seconds_on(clockid_t clock)
 {
@@ -77,14 +85,17 @@ int main(int argc, char **argv)
     *(void **)&progress = dlsym(RTLD_DEFAULT, "weft_progress");
 
     int rank;
+    signal(SIGUSR1, stop_soon);
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     static struct moment marks[MAX_SECONDS];
     int count = 0;
     marks[count++] = moment_now();
     for (long step = 1; step <= steps; step++) {
-        double value = work(argv[1], stream, step);
-        MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
+        double most[2] = {work(argv[1], stream, step), told_to_stop};
+        MPI_Allreduce(MPI_IN_PLACE, most, 2, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
+        if (most[1] > 0)
+            break;
         if (progress)
             progress(step, steps);
         if (count < MAX_SECONDS && (long)seconds_on(CLOCK_REALTIME) > (long)marks[count - 1].wall_s)

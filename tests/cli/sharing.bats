@@ -1,0 +1,66 @@
+#!/usr/bin/env bats
+# weft slowdown and weft price, and weft bill where there is no accounting.
+
+load ../lib/common
+
+setup() { cd "$BATS_TEST_TMPDIR" || return; }
+
+# samples SPEED COUNT: shutters with up to 5% of noise, of a job that runs at SPEED with a partner.
+samples() {
+    awk -v speed="$1" -v count="$2" 'function noisy(rate) {
+            seed = (seed * 16807) % 2147483647
+            return rate * (0.95 + 0.1 * seed / 2147483647)
+        }
+        BEGIN {
+            seed = 20240229
+            print "before,during,after"
+            while (count--) printf "%.4f,%.4f,%.4f\n", noisy(speed), noisy(1), noisy(speed)
+        }'
+}
+
+@test "the estimate is close to the truth, and its interval holds it" {
+    run -0 weft slowdown --json <(samples 0.8 400)
+    json_holds "$output" '(.degradation - 0.2 | fabs) < 0.005 and .low < 0.2 and .high > 0.2'
+    run -0 weft slowdown <(samples 0.8 400)
+    [[ $output =~ ^Degradation:\ (19|20)\..%\ \(95%\ interval ]]
+}
+
+@test "a harmless partner is found harmless, though not by the published filter" {
+    samples 1 400 >shutters.csv
+    json_holds "$(weft slowdown --json shutters.csv)" '(.degradation | fabs) < 0.005'
+    json_holds "$(weft slowdown --json --filter=published shutters.csv)" '.low > 0.02'
+}
+
+@test "too few samples are an answer, not a number" {
+    run -0 weft slowdown --json <(samples 0.8 4)
+    json_holds "$output" '.degradation == null and .status == "not enough samples"'
+}
+
+@test "a sample that is zero, negative or not finite is refused by line and column" {
+    for bad in 0 -1 inf nan 1e999; do
+        printf 'before,during,after\n1,1,1\n1,%s,1\n' "$bad" >bad.csv
+        run ! weft slowdown bad.csv
+        contains "$output" 'line 3'
+        contains "$output" during
+    done
+}
+
+@test "a job at four fifths of its speed pays 64% of the usual price" {
+    run -0 weft price --json --cores 16 --hours 10 --performance 0.8
+    json_holds "$output" '(.price - 102.4 | fabs) < 1e-9 and .usual_price == 160'
+    json_holds "$(weft price --json --cores 16 --hours 10 --performance 1 --rate 2)" '.price == 320'
+}
+
+@test "a price of anything zero, negative or not finite is refused by name" {
+    for name in cores hours performance rate; do
+        for bad in 0 -2 inf nan; do
+            run -2 weft price --cores 1 --hours 1 --performance 1 "--$name=$bad"
+            contains "$output" "--$name"
+        done
+    done
+}
+
+@test "without sacct there is no bill, and it says why" {
+    run -1 env PATH=/nonexistent "$stage_dir/bin/weft" bill
+    contains "$output" 'cannot run sacct'
+}

@@ -1,0 +1,122 @@
+#!/usr/bin/env bats
+# --protect and --isolate under a real kernel: the freezer, cpufreq, NUMA placement and tiers.
+# A directory stands in for resctrl, and takes each write as a new line.
+
+load ../lib/common
+load ../lib/guest
+load ../lib/sharing
+
+resctrl=$BATS_FILE_TMPDIR/resctrl
+traffic=$resctrl/mon_data/mon_L3_00/mbm_total_bytes
+
+setup_file() {
+    needs_guest
+    load_driver cpufreq
+    mkdir -p "$resctrl"/{info/{L3,MB},weft-{0,1}} "${traffic%/*}"
+    printf 'L3:0=7ff\nMB:0=100\n' >"$resctrl/schemata"
+    echo 0-15 >"$resctrl/cpus_list"
+    echo 7ff >"$resctrl/info/L3/cbm_mask"
+    echo 1 >"$resctrl/info/L3/min_cbm_bits"
+    echo 10 >"$resctrl/info/MB/min_bandwidth"
+    echo 1 >"$traffic"
+    sed -i.before 's/^SchedulerParameters=/&weft_protect_partitions=main,/' "$SLURM_CONF"
+    scontrol reconfigure
+    plugin_settings protect progress=heartbeat "resctrl=$resctrl" bandwidth_watermarks=1000:2000
+    sandboxctl restart n1 3>&-
+}
+
+teardown_file() {
+    [[ -e ${SLURM_CONF-}.before ]] || return 0
+    mv "$SLURM_CONF.before" "$SLURM_CONF"
+    scontrol reconfigure
+    plugin_settings
+    sandboxctl restart n1 3>&-
+    unload_driver cpufreq
+}
+
+setup() {
+    needs_guest
+    cd "$BATS_TEST_TMPDIR" || return
+    truncate --size=0 "$resctrl"/weft-{0,1}/{schemata,cpus_list}
+}
+
+teardown() {
+    [[ -n ${SANDBOX_DIR-} ]] || return 0
+    tail "$(desk)/agent.log" ./*.out || true
+    umount --quiet /sys/class/net /sys/devices/system/cpu/cpu8/cache/index3/id || true
+    scancel --quiet --user=root
+    sandboxctl wait
+}
+
+cpus_of() {
+    proc_field "$(<"$1.pid")" Cpus_allowed_list
+}
+
+policy_of() {
+    sed -n '/ stack /{s/^[^ ]* //; s/ stack .*//; s/ (many)//; p}' "/proc/$(<"$1.pid")/numa_maps"
+}
+
+is_slowed() {
+    local limit
+    read -r limit <"/sys/devices/system/cpu/cpu$1/cpufreq/scaling_max_freq"
+    ((limit < 3000000))
+}
+
+is_at_full_speed() {
+    [[ $(sort -u /sys/devices/system/cpu/cpu*/cpufreq/scaling_max_freq) == 3000000 ]]
+}
+
+raise_traffic_until() {
+    echo $(($(<"$traffic") + 10 ** 12)) >"$traffic.new"
+    mv "$traffic.new" "$traffic"
+    "$@"
+}
+
+@test "isolated jobs get whole NUMA nodes, their tiers, and halves of a cache that they share" {
+    # As under sub-NUMA clustering, one cache spans both nodes. A network card hangs on each.
+    echo 0 >cache
+    mount --bind cache /sys/devices/system/cpu/cpu8/cache/index3/id
+    mkdir -p net/ib{0,1}/device
+    echo 0-7 >net/ib0/device/local_cpulist
+    echo 8-15 >net/ib1/device/local_cpulist
+    mount --bind net /sys/class/net
+
+    UCX_NET_DEVICES=ib0:1,ib1 start_job ward --stripe --isolate --protect --cpus-per-task=8 sleep 600
+    start_job partner --stripe --isolate --cpus-per-task=8 sleep 600
+    equal "$(cpus_of ward) $(policy_of ward)" '0-7 prefer:0-1'
+    equal "$(cpus_of partner) $(policy_of partner)" '8-15 prefer:1-2'
+    equal "$(<ward.out)" "weft: network card ib1 is near CPUs 8-15, none of which is in this job's lane"
+
+    eventually 120 test -s "$resctrl/weft-1/schemata"
+    equal "$(cat "$resctrl"/weft-{0,1}/{cpus_list,schemata})" $'8-15\nL3:0=3f\n0-7\nL3:0=7c0'
+}
+
+@test "a partner overflows into the slow tier, and leaves the other NUMA node's memory alone" {
+    # Node 0 has 1 GiB in all.
+    run -0 weft exec --stripe=0 --isolate sh -c 'dd if=/dev/zero bs=1050M count=1 status=none |
+        { head -c1 >/dev/null; grep -E "anon=[0-9]{6}" /proc/$(pgrep -nx dd)/numa_maps; }'
+    [[ $output =~ \ N0=[0-9]+\ N2=[0-9]+ ]]
+}
+
+@test "the partner alone is slowed and frozen; a dead agent's work is undone, but not a suspension" {
+    start_job partner --stripe sleep 600
+    cgroup=$(<"/proc/$(<partner.pid)/cgroup")
+    freezer=/sys/fs/cgroup${cgroup#0::}/cgroup.freeze
+    start_job ward --stripe --protect "$build_dir/tests/programs/follower" "$freezer"
+    partner_cpu=$(cpus_of partner) ward_cpu=$(cpus_of ward)
+
+    halt_agent_when is_slowed "${partner_cpu%%[-,]*}"
+    run -1 is_slowed "${ward_cpu%%[-,]*}"
+    contains "$(<"$(desk)/agent.log")" 'by pause, frequency, cache, bandwidth'
+    send KILL "$(agent_pid)"
+    eventually 120 raise_traffic_until grep -q '^MB:0=50;' "$resctrl/weft-0/schemata"
+
+    halt_agent_when is_paused partner
+    scontrol suspend "$(<partner.job)"
+    kill_agent
+    eventually 120 grep -qx 0 "$freezer"
+    eventually 120 is_at_full_speed
+    eventually 120 is_paused partner
+    scontrol resume "$(<partner.job)"
+    eventually 120 is_free partner
+}
