@@ -15,7 +15,7 @@
 
 /* A team is judged after this long, and may cost one part in so many of the run. */
 #define TEAM_TRIAL_NS 50000000
-#define TEAM_COST_PARTS 200
+#define TEAM_COST_PARTS 100
 
 /* A lender may be this far in debt, and is forgiven one part in so many of the time that passes. */
 #define CREDIT_NS 2000000
@@ -181,6 +181,14 @@ bool company_is_quiet(struct company *company, int64_t others_ns, uint64_t elaps
 {
     int64_t quiet_ns = company->quiet_ns + (int64_t)elapsed_ns - RUNNING_WEIGHT * others_ns;
 
+    company->watched_ns += (int64_t)elapsed_ns;
+    company->running_ns += others_ns;
     company->quiet_ns = MIN(MAX(quiet_ns, 0), QUIET_NEEDED_NS + QUIET_RESERVE_NS);
     return company->quiet_ns >= QUIET_NEEDED_NS;
+}
+
+bool company_is_busy(const struct company *company)
+{
+    return company->watched_ns >= QUIET_NEEDED_NS &&
+           company->running_ns * 2 * RUNNING_WEIGHT > company->watched_ns;
 }

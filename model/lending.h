@@ -107,9 +107,13 @@ void ledger_enter(struct ledger *ledger, int64_t worth_ns, uint64_t cost_ns);
  * been watched, and so may not lend yet. */
 struct company {
     int64_t quiet_ns;
+    int64_t watched_ns, running_ns; /* over the whole run */
 };
 
 /* Notes that they ran for `others_ns` during `elapsed_ns`. Returns whether the cores are free. */
 bool company_is_quiet(struct company *company, int64_t others_ns, uint64_t elapsed_ns);
+
+/* Whether they have really been in the way, rather than not watched for long enough. */
+bool company_is_busy(const struct company *company);
 
 #endif

@@ -233,7 +233,8 @@ struct lender_account lender_account(void)
 {
     struct lender_account account = lender.account;
 
-    if (lender.waits_refused <= lender.waits_lent)
+    if (lender.waits_refused <= lender.waits_lent ||
+        (account.obstacle == OBSTACLE_OTHER_THREADS && !company_is_busy(&lender.company)))
         account.obstacle = OBSTACLE_NONE;
     return account;
 }

@@ -3,16 +3,19 @@
  * Usage: hybrid late|turns|even REGIONS STEPS [MICROSECONDS]
  * A step is so many parallel loops and one MPI_Allreduce. A rank has one unit of work in a step, of
  * about that many microseconds, or three if it is late: rank 0, one drawn at random, or nobody.
- * Prints the seconds that the steps took, and a checksum that no schedule changes.
+ * Prints the seconds that the steps took, a checksum that no schedule changes, and the seconds of
+ * the median step, which other processes on the machine disturb less.
  */
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include <mpi.h>
 
 #define WARM_UP_STEPS 3
+#define MOST_STEPS 10000
 #define ITEMS 240
 #define ROUNDS_PER_US 700
 
@@ -35,6 +38,11 @@ static uint64_t compute(long regions, long rounds)
     return sum;
 }
 
+static int ascending(const void *a, const void *b)
+{
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
 int main(int argc, char **argv)
 {
     int rank, ranks, provided;
@@ -44,10 +52,11 @@ int main(int argc, char **argv)
         return 2;
     }
     long regions = strtol(argv[2], NULL, 10);
-    long steps = strtol(argv[3], NULL, 10);
+    long steps = MIN(strtol(argv[3], NULL, 10), MOST_STEPS);
     long unit = (argc > 4 ? strtol(argv[4], NULL, 10) : 12000) * ROUNDS_PER_US;
     uint64_t checksum = 0;
-    double start = 0;
+    double total_s = 0;
+    static double step_s[MOST_STEPS];
 
     MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &provided);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
@@ -55,14 +64,18 @@ int main(int argc, char **argv)
     for (long step = -WARM_UP_STEPS; step < steps; step++) {
         int late = strcmp(argv[1], "turns") == 0 ? (int)((churn(step, 3) >> 40) % ranks) : 0;
         int units = rank == late && strcmp(argv[1], "even") != 0 ? 3 : 1;
+        double start = MPI_Wtime();
 
-        if (step == 0)
-            start = MPI_Wtime();
         checksum += compute(regions, units * unit);
         MPI_Allreduce(MPI_IN_PLACE, &checksum, 1, MPI_UINT64_T, MPI_SUM, MPI_COMM_WORLD);
+        if (step >= 0) {
+            step_s[step] = MPI_Wtime() - start;
+            total_s += step_s[step];
+        }
     }
+    qsort(step_s, steps, sizeof *step_s, ascending);
     if (rank == 0)
-        printf("%.6f %016" PRIx64 "\n", MPI_Wtime() - start, checksum);
+        printf("%.6f %016" PRIx64 " %.6f\n", total_s, checksum, step_s[steps / 2]);
     MPI_Finalize();
     return 0;
 }

@@ -121,6 +121,7 @@ static void cores_are_free_only_after_other_threads_have_long_been_quiet(void **
     struct company company = {0};
 
     assert_false(company_is_quiet(&company, 0, 9 * MS));
+    assert_false(company_is_busy(&company));
     assert_true(company_is_quiet(&company, 0, 9 * MS));
     assert_true(company_is_quiet(&company, 100 * US, 200 * US));
     assert_false(company_is_quiet(&company, 1 * MS, 2 * MS));
@@ -129,6 +130,7 @@ static void cores_are_free_only_after_other_threads_have_long_been_quiet(void **
         assert_false(company_is_quiet(&company, 4 * MS, 100 * US));
         assert_false(company_is_quiet(&company, 0, 3900 * US));
     }
+    assert_true(company_is_busy(&company));
 }
 
 int main(void)
