@@ -273,7 +273,8 @@ static void criticality_report_job(struct record *job, const struct totals *tota
     record_integer(job, "phases", (int64_t)score_phases(&here.job.model));
     record_bool(job, "trained", here.trained);
     record_number(job, "imbalance_ms", here.thresholds.imbalance_ms);
-    record_number(job, "share", here.thresholds.share);
+    record_number(job, "imbalance_share", here.thresholds.imbalance_share);
+    record_number(job, "critical_share", here.thresholds.share);
     record_number(job, "confidence", here.thresholds.confidence);
     record_object_begin(job, "last_collective");
     record_score(job, &here.job.last_collective);

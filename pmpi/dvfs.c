@@ -12,6 +12,7 @@
 #include "pmpi/criticality/settings.h"
 #include "pmpi/criticality/steering.h"
 #include "pmpi/idle.h"
+#include "pmpi/lend/cpus.h"
 
 /* The rank's other threads are looked at this often in a wait, and count as computing if they take
  * over this part of the time. The kernel tells their time only at its ticks, which may be 10 ms
@@ -80,8 +81,13 @@ static int64_t want(struct power_limit limit)
 void dvfs_hold(bool held)
 {
     pthread_mutex_lock(&here.lock);
+    bool was_limited = here.sent.freq_khz;
     here.held = held;
     send_wanted();
+    /* The service answers in order, so its reply means that the limit has been lifted. */
+    struct power_reply reply;
+    if (held && was_limited && here.fd >= 0 && power_ask(here.fd, POWER_STATUS, &reply, NULL) < 0)
+        hang_up();
     pthread_mutex_unlock(&here.lock);
 }
 
@@ -145,22 +151,6 @@ static void dvfs_wait_end(const struct wait *wait)
     /* After any other call, the next phase's plan has taken the wait's place already. */
     if (wait->kind == WAIT_POLL || wait->kind == WAIT_OTHER)
         want((struct power_limit){0});
-}
-
-static int *cpus_of_rank(int *count, struct error *err)
-{
-    cpu_set_t mask[POWER_MAX_CPUS / CPU_SETSIZE];
-    int *cpus = calloc(POWER_MAX_CPUS, sizeof *cpus);
-    if (!cpus || sched_getaffinity(0, sizeof mask, mask) < 0) {
-        error_format(err, "cannot read the rank's binding");
-        free(cpus);
-        return NULL;
-    }
-    *count = 0;
-    for (int cpu = 0; cpu < POWER_MAX_CPUS; cpu++)
-        if (CPU_ISSET_S(cpu, sizeof mask, mask))
-            cpus[(*count)++] = cpu;
-    return cpus;
 }
 
 static int join_service(struct error *err)

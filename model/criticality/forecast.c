@@ -150,7 +150,8 @@ static double clamp(double value, double bound)
 static bool saw_wait(const struct site *site, const struct phase *phase,
                      const struct thresholds *thresholds)
 {
-    double imbalance_ns = MAX(site->usual_imbalance_ns, thresholds->imbalance_ms * 1e6);
+    double imbalance_ns =
+        MAX(site->usual_imbalance_ns, phase_least_imbalance_ns(phase, thresholds));
     return (double)phase->wait_ns >= thresholds->share * imbalance_ns;
 }
 

@@ -10,17 +10,24 @@
 /* Bounds the work for a long wait, of which only the end matters. */
 #define MOST_SLOTS_READ 64
 
-const struct thresholds default_thresholds = {.imbalance_ms = 2, .share = 0.25, .confidence = 0.95};
-const struct thresholds least_thresholds = {0.1, 0.01, 0.5};
-const struct thresholds greatest_thresholds = {3.6e6, 0.99, 0.9999};
+const struct thresholds default_thresholds = {
+    .imbalance_ms = 0.5, .imbalance_share = 0.1, .share = 0.25, .confidence = 0.95};
+const struct thresholds least_thresholds = {0.1, 0, 0.01, 0.5};
+const struct thresholds greatest_thresholds = {3.6e6, 0.99, 0.99, 0.9999};
 
 const char *const outcome_names[OUTCOME_COUNT] = {
     "true_positives", "false_positives", "true_negatives", "false_negatives", "unanswered"};
 
+double phase_least_imbalance_ns(const struct phase *phase, const struct thresholds *thresholds)
+{
+    return MAX(thresholds->imbalance_ms * 1e6,
+               thresholds->imbalance_share * (double)(phase->compute_ns + phase->wait_ns));
+}
+
 enum verdict phase_label(const struct phase *phase, const struct thresholds *thresholds)
 {
     double imbalance_ns = (double)MAX(phase->imbalance_ns, phase->wait_ns);
-    if (imbalance_ns < thresholds->imbalance_ms * 1e6)
+    if (imbalance_ns < phase_least_imbalance_ns(phase, thresholds))
         return VERDICT_UNSURE;
     return (double)phase->wait_ns < thresholds->share * imbalance_ns ? VERDICT_CRITICAL
                                                                      : VERDICT_NOT_CRITICAL;

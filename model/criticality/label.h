@@ -9,14 +9,18 @@
 #include "model/verdict.h"
 
 struct thresholds {
-    double imbalance_ms; /* a phase with less imbalance has no label */
-    double share;        /* a rank that waits less than this part of the imbalance is critical */
-    double confidence;   /* how likely an answer must be for the model to give it */
+    double imbalance_ms;    /* a phase with less imbalance has no label */
+    double imbalance_share; /* nor has one whose imbalance is less than this part of its length */
+    double share;           /* a rank that waits less than this part of the imbalance is critical */
+    double confidence;      /* how likely an answer must be for the model to give it */
 };
 
 extern const struct thresholds default_thresholds, least_thresholds, greatest_thresholds;
 
-/* Equation 4.1 of Kocoloski's dissertation (Pittsburgh, 2017). */
+/* The least imbalance that gives the phase a label. */
+double phase_least_imbalance_ns(const struct phase *phase, const struct thresholds *thresholds);
+
+/* Equation 4.1 of Kocoloski's dissertation (Pittsburgh, 2017), which has 10 ms, 0 and 0.25. */
 enum verdict phase_label(const struct phase *phase, const struct thresholds *thresholds);
 
 /* Messages have no collective whose imbalance could be taken. But a rank that others wait for

@@ -31,6 +31,8 @@ struct thresholds setting_thresholds(void)
     const struct thresholds *min = &least_thresholds, *max = &greatest_thresholds;
     return (struct thresholds){
         number_or(usual->imbalance_ms, "WEFT_IMBALANCE_MS", min->imbalance_ms, max->imbalance_ms),
+        number_or(usual->imbalance_share, "WEFT_IMBALANCE_SHARE", min->imbalance_share,
+                  max->imbalance_share),
         number_or(usual->share, "WEFT_CRITICAL_SHARE", min->share, max->share),
         number_or(usual->confidence, "WEFT_CONFIDENCE", min->confidence, max->confidence),
     };

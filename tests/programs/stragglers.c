@@ -5,7 +5,7 @@
  *   none      nothing does
  *   steady    rank 0 always has twice the work
  *   drifting  a hump of extra work wanders from rank to rank, once round in about 200 steps
- *   faults    a random rank has lost its pages, and must fault them in again
+ *   faults    a random rank works in fresh memory, and must fault it in
  *   rival     another process takes a random rank's CPU for a while; bind the ranks
  *   thread    as steady, but a second thread of every other rank never stops computing
  *
@@ -26,11 +26,20 @@
 #define HALO_DOUBLES 1024
 
 static int rank, size;
-static char *pages;
 static size_t page_count;
 static atomic_bool finished;
 
-static double compute(double x, size_t page_visits)
+static char *map_pages(void)
+{
+    size_t bytes = page_count * PAGE_BYTES;
+    char *pages = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (pages == MAP_FAILED)
+        exit(1);
+    madvise(pages, bytes, MADV_NOHUGEPAGE);
+    return pages;
+}
+
+static double compute(double x, char *pages, size_t page_visits)
 {
     for (size_t i = 0; i < page_visits; i++) {
         pages[i % page_count * PAGE_BYTES]++;
@@ -51,8 +60,9 @@ static int start_rival(void)
         return ends[1];
     close(ends[1]);
     double x = 0.3;
+    char *pages = map_pages();
     for (char order; read(ends[0], &order, 1) > 0;)
-        x = compute(x, page_count);
+        x = compute(x, pages, page_count);
     _exit(x > 1);
 }
 
@@ -100,11 +110,7 @@ int main(int argc, char **argv)
     double (*communicate)(double) =
         argc > 4 && strcmp(argv[4], "halo") == 0 ? exchange_halo : average;
     page_count = strtoul(argv[3], NULL, 10) * 1000 / TERMS_PER_PAGE;
-    size_t bytes = page_count * PAGE_BYTES;
-    pages = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (pages == MAP_FAILED)
-        return 1;
-    madvise(pages, bytes, MADV_NOHUGEPAGE);
+    char *usual = map_pages(), *fresh = map_pages();
     int rival = strcmp(cause, "rival") == 0 ? start_rival() : -1, provided;
 
     MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &provided);
@@ -118,12 +124,13 @@ int main(int argc, char **argv)
     double x = 0.1 + 0.8 * rank / size, start_s = MPI_Wtime();
     for (long step = 0; step < steps; step++) {
         int struck = (int)(erand48(dice) * size) == rank;
-        if (struck && strcmp(cause, "faults") == 0)
-            madvise(pages, bytes, MADV_DONTNEED);
         if (struck && rival >= 0 && write(rival, "", 1) < 0)
             MPI_Abort(MPI_COMM_WORLD, 1);
-        x = communicate(
-            compute(x, (size_t)((double)page_count * (1 + extra_work(cause, step, seed)))));
+        char *memory = struck && strcmp(cause, "faults") == 0 ? fresh : usual;
+        x = compute(x, memory, (size_t)((double)page_count * (1 + extra_work(cause, step, seed))));
+        if (memory == fresh)
+            madvise(fresh, page_count * PAGE_BYTES, MADV_DONTNEED);
+        x = communicate(x);
     }
     if (rank == 0)
         printf("result %a\nseconds %.6f\n", x, MPI_Wtime() - start_s);
