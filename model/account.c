@@ -137,7 +137,7 @@ static int parse_fields(char *list, struct account *account, struct error *err)
 
 int account_parse(const char *text, struct account *account, struct error *err)
 {
-    const char *start = strstr(text, ACCOUNT_PREFIX);
+    const char *start = text ? strstr(text, ACCOUNT_PREFIX) : NULL;
     if (!start)
         return 0;
     start += strlen(ACCOUNT_PREFIX);

@@ -58,8 +58,8 @@ struct account {
 
 void account_format(const struct account *account, char word[ACCOUNT_WORD_SIZE]);
 
-/* Finds the word in `text`. Returns 1, 0 if there is none, or -1 if it is damaged or of a later
- * format. Fields that this release does not know are passed over. */
+/* Finds the word in `text`, which may be NULL. Returns 1, 0 if there is none, or -1 if it is
+ * damaged or of a later format. Fields that this release does not know are passed over. */
 int account_parse(const char *text, struct account *account, struct error *err);
 
 /* Of the accounts that a job's steps and nodes send, the one that covers the most time stands.

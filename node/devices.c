@@ -33,7 +33,7 @@ int devices_near_gpu(const char *sysfs, const char *number, hwloc_bitmap_t cpus)
 int devices_near_card(const char *sysfs, const char *name, hwloc_bitmap_t cpus)
 {
     static const char *const classes[] = {"infiniband", "net", "cxi", NULL};
-    for (const char *const *class = classes; *class; class++) {
+    for (const char *const *class = classes; *class; class ++) {
         char device[PATH_MAX];
         snprintf(device, sizeof device, "%s/class/%s/%.*s/device", sysfs, *class,
                  (int)strcspn(name, ":/"), name);

@@ -46,6 +46,7 @@ static void the_word_is_found_among_others_and_may_have_new_fields(void **state)
                      1);
     assert_true(account.shared_s == 3);
     assert_false(account_has_estimate(&account));
+    assert_int_equal(account_parse(NULL, &account, NULL), 0);
 }
 
 static void a_damaged_word_is_refused_by_field(void **state)
