@@ -62,6 +62,7 @@ typedef int attribute_deleter(handle comm, int key, void *value, void *extra);
     X(Ssend, (const void *, int, handle, int, int, handle))                                        \
     X(Test, (handle *, int *, any_status *))                                                       \
     X(Topo_test, (handle, int *))                                                                  \
+    X(Type_get_name, (handle, char *, int *))                                                      \
     X(Type_size_x, (handle, int64_t *))
 /* clang-format on */
 

@@ -58,6 +58,13 @@ struct call {
     bool large;                   /* counts are MPI_Count */
 };
 
+/* A row of call_table.h as an initialiser. */
+#define CALL_DESCRIPTION(name, arity, kind, shape, comm, count, type, out)                         \
+    {                                                                                              \
+        "MPI_" #name, KIND_##kind, SHAPE_##shape, arity, comm, count, type, out, IS_LARGE(#name)   \
+    }
+#define IS_LARGE(name) (__builtin_strcmp(&(name)[sizeof(name) - sizeof "_c"], "_c") == 0)
+
 enum call_id {
 #define CALL_ID(name, ...) CALL_##name,
     EACH_CALL(CALL_ID)

@@ -4,9 +4,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/array.h"
 #include "pmpi/clock.h"
 #include "pmpi/hash.h"
 #include "pmpi/own.h"
+
+#define LONGEST_GAP_S 0.01
 
 struct letter {
     uint64_t stamp;
@@ -40,17 +43,20 @@ bool exchange_reaches(handle comm)
     return rank == size;
 }
 
-/* Leaves the request to MPI if it does not complete in time. */
-static bool await(handle *request, uint64_t deadline_ticks, bool is_receive)
+/* Leaves the request to MPI if it does not complete in time. A long gap between two tries costs
+ * little patience: the whole job may have been suspended. */
+static bool await(handle *request, int64_t *patience_ticks, bool is_receive)
 {
     any_status status;
     int done = 0;
-    bool late;
+    uint64_t longest_gap_ticks = clock_ticks_in(LONGEST_GAP_S), last_ticks = clock_ticks();
     do {
-        late = clock_ticks() > deadline_ticks;
         if (mpi.Test(request, &done, &status) != MPI_SUCCESS)
             return false;
-    } while (!done && !late);
+        uint64_t now_ticks = clock_ticks();
+        *patience_ticks -= (int64_t)MIN(now_ticks - last_ticks, longest_gap_ticks);
+        last_ticks = now_ticks;
+    } while (!done && *patience_ticks > 0);
     if (!done) {
         if (is_receive)
             mpi.Cancel(request);
@@ -61,7 +67,7 @@ static bool await(handle *request, uint64_t deadline_ticks, bool is_receive)
 
 /* Sends letters[0] to one rank, and receives letters[1] from another. */
 static bool pass_on(struct letter letters[2], size_t bytes, int to, int from, int tag,
-                    uint64_t deadline_ticks)
+                    int64_t *patience_ticks)
 {
     handle receive = 0, send = 0;
     int length = (int)(offsetof(struct letter, data) + bytes);
@@ -69,12 +75,12 @@ static bool pass_on(struct letter letters[2], size_t bytes, int to, int from, in
         return false;
     bool received = mpi.Irecv(&letters[1], sizeof letters[1], mpi.type_byte, from, tag, own_comm,
                               &receive) == MPI_SUCCESS &&
-                    await(&receive, deadline_ticks, true);
-    return await(&send, deadline_ticks, false) && received && letters[1].stamp == letters[0].stamp;
+                    await(&receive, patience_ticks, true);
+    return await(&send, patience_ticks, false) && received && letters[1].stamp == letters[0].stamp;
 }
 
 static bool disseminate(struct circle *circle, struct letter letters[2], size_t bytes,
-                        exchange_merge *merge, uint64_t deadline_ticks)
+                        exchange_merge *merge, int64_t *patience_ticks)
 {
     int tag = TAG_EXCHANGE + (int)(circle->id % (TAG_LIMIT - TAG_EXCHANGE));
     bool is_world = circle->comm == mpi.comm_world;
@@ -86,7 +92,7 @@ static bool disseminate(struct circle *circle, struct letter letters[2], size_t 
         int to = (int)((circle->rank + distance) % circle->size);
         int from = (int)((circle->rank - distance + circle->size) % circle->size);
         passed = pass_on(letters, bytes, is_world ? to : world_rank_of(group, to),
-                         is_world ? from : world_rank_of(group, from), tag, deadline_ticks);
+                         is_world ? from : world_rank_of(group, from), tag, patience_ticks);
         if (passed)
             merge(letters[0].data, letters[1].data, bytes);
     }
@@ -105,7 +111,8 @@ bool exchange_all(struct circle *circle, void *data, size_t bytes, exchange_merg
     }
     letters[0].stamp = hash_number(hash_number(circle->id, circle->exchanges++), bytes);
     memcpy(letters[0].data, data, bytes);
-    if (!disseminate(circle, letters, bytes, merge, clock_ticks() + clock_ticks_in(patience_s))) {
+    int64_t patience_ticks = (int64_t)clock_ticks_in(patience_s);
+    if (!disseminate(circle, letters, bytes, merge, &patience_ticks)) {
         given_up = true;
         world_note("the ranks fell out of step while comparing their collectives; from then on "
                    "the slack of collectives is estimated");

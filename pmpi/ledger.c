@@ -38,10 +38,11 @@ static int attribute_key;
 static bool running;
 /* Ledgers are reused and never freed, so a stale pointer in ledger_slots is harmless. */
 static struct ledger *ledgers;
+/* Also fills the empty slots. */
 static struct ledger no_ledger = {.closed = true};
 static atomic_int entries_left = ENTRY_BUDGET;
 /* Where a member that is out of room writes, until it can tell the others. */
-static struct entry scrap[FIRST_CAPACITY];
+static struct entry scrap[LEDGER_ENTRY_LIMIT];
 
 static struct entry *entries_create(unsigned capacity)
 {
@@ -61,18 +62,22 @@ static void entries_destroy(struct entry *entries, unsigned capacity)
     }
 }
 
+static unsigned entry_count(const struct ledger *ledger)
+{
+    return ledger->entries ? (unsigned)(ledger->vacant - ledger->entries) : 0;
+}
+
 static void ledger_close(struct ledger *ledger)
 {
     entries_destroy(ledger->entries, ledger->capacity);
-    ledger->entries = NULL;
-    ledger->count = ledger->quick_limit = 0;
+    ledger->entries = ledger->vacant = ledger->quick_end = NULL;
     ledger->closed = true;
 }
 
 static void batch_begin(struct ledger *ledger)
 {
-    ledger->count = 0;
-    ledger->quick_limit = ledger->due - 1;
+    ledger->vacant = ledger->entries;
+    ledger->quick_end = ledger->entries + ledger->due - 1;
     ledger->opened_ticks = clock_ticks();
     memset(ledger->lengthy, 0, sizeof ledger->lengthy);
 }
@@ -122,7 +127,6 @@ static struct ledger *ledger_create(handle comm, bool has_lineage, uint64_t id)
                      (!has_lineage && (world.thread_multiple || !exchange_reaches(comm)));
     ledger->due = 1;
     ledger->capacity = comm == mpi.comm_world ? LEDGER_ENTRY_LIMIT : FIRST_CAPACITY;
-    batch_begin(ledger);
     mpi.Comm_set_attr(comm, attribute_key, ledger);
     return ledger;
 }
@@ -134,7 +138,7 @@ struct ledger *ledger_find(handle comm)
     comm &= mpi.handle_mask;
     struct ledger **slot = &ledger_slots[hash_slot(comm, LEDGER_SLOT_BITS)];
     struct ledger *ledger = __atomic_load_n(slot, __ATOMIC_ACQUIRE);
-    if (ledger && ledger->circle.comm == comm)
+    if (ledger->circle.comm == comm)
         return ledger;
     int found = 0;
     mpi.Comm_get_attr(comm, attribute_key, &ledger, &found);
@@ -164,19 +168,19 @@ bool ledger_add(struct ledger *ledger, const struct timing *timing, uint64_t est
         ledger->entries = entries_create(ledger->capacity);
         if (!ledger->entries)
             ledger->entries = scrap;
+        batch_begin(ledger);
     }
-    if (ledger->count == ledger->capacity) {
+    if (entry_count(ledger) == ledger->capacity) {
         /* Nothing has brought the members together for too long. */
         ledger->overflowed = true;
         batch_begin(ledger);
     }
-    unsigned index = ledger->count++;
-    if (ledger->entries != scrap)
-        ledger->entries[index] = (struct entry){timing->site, timing->start_ticks, timing->ticks,
-                                                estimate_ticks, timing->bytes};
+    unsigned index = entry_count(ledger);
+    *ledger->vacant++ = (struct entry){timing->site, timing->start_ticks, timing->ticks,
+                                       estimate_ticks, timing->bytes};
     if (timing->ticks >= brief_ticks)
         ledger->lengthy[index / 64] |= UINT64_C(1) << index % 64;
-    return ledger->count >= ledger->due;
+    return entry_count(ledger) >= ledger->due;
 }
 
 static void merge_summaries(void *mine, const void *theirs, size_t bytes)
@@ -231,14 +235,14 @@ static bool compare_entries(struct ledger *ledger, const uint64_t *chosen, doubl
     struct extremes extremes[LEDGER_ENTRY_LIMIT];
     unsigned short indices[LEDGER_ENTRY_LIMIT];
     size_t count = 0;
-    for (unsigned base = 0; base < ledger->count; base += 64)
+    for (unsigned base = 0; base < entry_count(ledger); base += 64)
         for (uint64_t bits = chosen[base / 64]; bits; bits &= bits - 1)
             indices[count++] = (unsigned short)(base + (unsigned)__builtin_ctzll(bits));
     if (count == 0)
         return true;
 
     for (size_t i = 0; i < count; i++) {
-        if (indices[i] >= ledger->count)
+        if (indices[i] >= entry_count(ledger))
             return false;
         struct entry *entry = &ledger->entries[indices[i]];
         if (!bit_is_set(ledger->lengthy, indices[i]))
@@ -307,6 +311,10 @@ void ledger_settle(struct ledger *ledger)
 
 void ledgers_start(void)
 {
+    for (size_t i = 0; i < ARRAY_LENGTH(ledger_slots); i++)
+        ledger_slots[i] = &no_ledger;
+    if (world.in_session)
+        return;
     if (world.agreed)
         exchange_start();
     running =
@@ -320,7 +328,7 @@ static struct ledger *next_unsettled(void)
 {
     struct ledger *first = NULL;
     for (struct ledger *ledger = ledgers; ledger; ledger = ledger->next)
-        if (ledger->has_lineage && ledger->count > 0 &&
+        if (ledger->has_lineage && entry_count(ledger) > 0 &&
             (!first || ledger->circle.id < first->circle.id))
             first = ledger;
     return first;

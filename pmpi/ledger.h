@@ -32,9 +32,9 @@ struct entry {
 struct ledger {
     struct circle circle; /* its `comm` is 0 once the communicator is freed */
     struct entry *entries;
-    unsigned count;
-    unsigned quick_limit; /* a brief call needs only an entry while `count` is below this */
-    unsigned due;         /* entries in a batch */
+    struct entry *vacant;    /* the first that is not in use */
+    struct entry *quick_end; /* a brief call needs only an entry while `vacant` is below this */
+    unsigned due;            /* entries in a batch */
     unsigned capacity;
     bool overflowed;
     bool closed; /* its collectives are estimated */
@@ -62,11 +62,11 @@ static inline bool ledger_add_quickly(handle comm, struct site *site, uint64_t s
 {
     struct ledger *ledger =
         __atomic_load_n(&ledger_slots[hash_slot(comm, LEDGER_SLOT_BITS)], __ATOMIC_ACQUIRE);
-    if (!ledger || ledger->circle.comm != (comm & mpi.handle_mask))
+    if (ledger->circle.comm != (comm & mpi.handle_mask))
         return false;
-    if (__builtin_expect(ledger->count >= ledger->quick_limit, 0))
+    if (__builtin_expect(ledger->vacant >= ledger->quick_end, 0))
         return ledger->closed;
-    struct entry *entry = &ledger->entries[ledger->count++];
+    struct entry *entry = ledger->vacant++;
     entry->site = site;
     entry->start_ticks = start_ticks;
     entry->ticks = ticks;

@@ -106,6 +106,14 @@ static void phase_begin(uint64_t now_ticks)
     self.quick_until_ticks = now_ticks + notable_phase_ticks;
 }
 
+static inline void count_call(struct site *site, uint64_t ticks)
+{
+    site_tally(site, ticks);
+    self.start_ticks = 0;
+    self.calls++;
+    self.mpi_ticks += ticks;
+}
+
 static struct wait wait_describe(const struct site *site, uint64_t start_ticks)
 {
     return (struct wait){
@@ -180,7 +188,7 @@ static struct outcome book(struct timing *timing, const word *args, bool in_vain
 static struct timing timing_take(uint64_t end_ticks)
 {
     struct timing timing = {
-        .site = site_find_quickly(self.call, self.caller, self.frame),
+        .site = site_find_quickly(self.call, self.caller, &self.frame),
         /* A thread can move to a processor whose counter is a little behind. */
         .start_ticks = MIN(self.start_ticks, end_ticks),
     };
@@ -217,11 +225,8 @@ __attribute__((noinline)) static int conclude(int result, const word *args, uint
 {
     const struct call *call = self.call;
     struct timing timing = timing_take(end_ticks);
-    self.start_ticks = 0;
     self.in_weft = true;
-    site_tally(timing.site, timing.ticks);
-    self.calls++;
-    self.mpi_ticks += timing.ticks;
+    count_call(timing.site, timing.ticks);
 
     struct outcome outcome = {0};
     bool in_vain = false;
@@ -252,29 +257,54 @@ int measure_end(int result, const word *args)
     return conclude(result, args, clock_ticks(), NULL);
 }
 
+/* The site of a call that has succeeded without waiting, if it can be had quickly. */
+static inline struct site *brief_call_site(int result, uint64_t ticks)
+{
+    if (__builtin_expect(result != MPI_SUCCESS || ticks >= brief_ticks, 0))
+        return NULL;
+    return site_find_quickly(self.call, self.caller, &self.frame);
+}
+
 int measure_collective_end(int result, const word *args, handle comm)
 {
-    uint64_t end_ticks = clock_ticks();
-    uint64_t ticks = end_ticks - self.start_ticks;
-    struct site *site;
-    if (__builtin_expect(result != MPI_SUCCESS || ticks >= brief_ticks, 0) ||
-        !(site = site_find_quickly(self.call, self.caller, self.frame)) ||
-        !ledger_add_quickly(comm, site, self.start_ticks, ticks))
+    uint64_t end_ticks = clock_ticks(), ticks = end_ticks - self.start_ticks;
+    struct site *site = brief_call_site(result, ticks);
+    if (!site || !ledger_add_quickly(comm, site, self.start_ticks, ticks))
         return conclude(result, args, end_ticks, NULL);
-    site_tally(site, ticks);
-    self.start_ticks = 0;
-    self.calls++;
-    self.mpi_ticks += ticks;
+    count_call(site, ticks);
     ++*beats;
     phase_begin(end_ticks);
     return MPI_SUCCESS;
 }
 
-/* MPI and its bindings call their own functions, and those calls lie deeper in the stack. One
- * that does not means that an exception or a longjmp has left the last call. */
-static bool is_nested(const word *frame)
+int measure_message_end(int result, const word *args, uint64_t most_bytes)
 {
-    return self.in_weft || (self.start_ticks && frame < self.frame);
+    uint64_t end_ticks = clock_ticks(), ticks = end_ticks - self.start_ticks;
+    struct site *site = brief_call_site(result, ticks);
+    if (!site || !traffic_join_quickly(&self.traffic, site->call, most_bytes, ticks))
+        return conclude(result, args, end_ticks, NULL);
+    count_call(site, ticks);
+    self.vain_poll_end_ticks = 0;
+    if (site->call->kind == KIND_POST) {
+        phase_begin(self.phase_start_ticks);
+    } else {
+        ++*beats;
+        phase_begin(end_ticks);
+    }
+    return MPI_SUCCESS;
+}
+
+/* An exception or a longjmp may have left the last call. If so, its frame is below the stack's top,
+ * or a later call has put another return address there. */
+static bool call_is_in_progress(const word *top_frame)
+{
+    if (!self.start_ticks || top_frame >= self.frame)
+        return false;
+#ifdef __x86_64__
+    return self.frame[-1] == self.caller;
+#else
+    return true;
+#endif
 }
 
 static void thread_enrol(void)
@@ -313,7 +343,8 @@ int measure_slowly(const struct call *call, const word *args, any_function **nex
     any_function *function = *next ? *next : resolve(call, next, profiling);
     word all[ARITY_LIMIT] = {0};
     memcpy(all, args, (size_t)call->arity * sizeof *args);
-    if (!measuring || is_nested(frame))
+    /* MPI and its bindings call their own functions. */
+    if (!measuring || self.in_weft || call_is_in_progress(frame))
         return function_apply(function, all);
 
     if (!self.phase_start_ticks)

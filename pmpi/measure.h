@@ -74,6 +74,8 @@ static inline bool measure_begin(const struct call *call, word caller, const wor
 int measure_end(int result, const word *args);
 /* The same, quicker, for a blocking collective over the whole of `comm`. */
 int measure_collective_end(int result, const word *args, handle comm);
+/* And for a call that sends, receives, posts or waits, and is not a poll. */
+int measure_message_end(int result, const word *args, uint64_t most_bytes);
 
 /* Otherwise this does it all. `next` caches the function to call; `profiling` asks for PMPI_. */
 int measure_slowly(const struct call *call, const word *args, any_function **next, bool profiling,

@@ -1,9 +1,10 @@
 #include "pmpi/payload.h"
 
-#include "model/transfer.h"
-#include "pmpi/abi.h"
-#include "pmpi/hash.h"
+#include <string.h>
 
+#include "model/transfer.h"
+
+#define OBJECT_NAME_BYTES 256 /* more than in any ABI */
 #define PERSISTENT_BITS 12
 
 /* Of two requests that share a slot, the older counts as empty. */
@@ -12,12 +13,28 @@ static struct persistent {
     uint64_t bytes;
 } persistent[1 << PERSISTENT_BITS];
 
+word known_types[1 << TYPE_SLOT_BITS];
+
+static void type_remember(handle type, int64_t size)
+{
+    word known = (type & mpi.handle_mask) << TYPE_SIZE_BITS;
+    if ((__atomic_load_n(known_type_slot(type), __ATOMIC_RELAXED) ^ known) >> TYPE_SIZE_BITS == 0)
+        return;
+    char name[OBJECT_NAME_BYTES] = "";
+    int length;
+    mpi.Type_get_name(type, name, &length);
+    if (strncmp(name, "MPI_", strlen("MPI_")) == 0 && size >> TYPE_SIZE_BITS == 0)
+        known |= (word)size;
+    __atomic_store_n(known_type_slot(type), known, __ATOMIC_RELAXED);
+}
+
 static uint64_t bytes_of(int64_t count, handle type)
 {
     int64_t size = 0;
     /* With a count of 0, the type may be null. */
     if (count <= 0 || mpi.Type_size_x(type, &size) != MPI_SUCCESS || size < 0)
         return 0;
+    type_remember(type, size);
     return (uint64_t)count * (uint64_t)size;
 }
 

@@ -5,7 +5,28 @@
 
 #include <stdint.h>
 
-#include "pmpi/calls.h"
+#include "pmpi/abi.h"
+#include "pmpi/hash.h"
+
+#define TYPE_SLOT_BITS 8
+#define TYPE_SIZE_BITS 8
+
+/* Handles of datatypes that have been met, each shifted over its size. The size is 0 unless the
+ * type is predefined, since any other handle may be freed and used again. */
+extern word known_types[1 << TYPE_SLOT_BITS] __attribute__((visibility("hidden")));
+
+static inline word *known_type_slot(handle type)
+{
+    return &known_types[hash_slot(type, TYPE_SLOT_BITS)];
+}
+
+/* The bytes in `count` of `type`, in a few instructions; or, if it takes more, far too many. */
+static inline uint64_t payload_bytes_quickly(uint32_t count, handle type)
+{
+    word size = __atomic_load_n(known_type_slot(type), __ATOMIC_RELAXED) ^ (type & mpi.handle_mask)
+                                                                               << TYPE_SIZE_BITS;
+    return size - 1 < (1 << TYPE_SIZE_BITS) - 1 ? count * size : UINT32_MAX;
+}
 
 /* What this rank sends or receives. For a non-blocking receive that is the size of the buffer, and
  * for a collective on an intercommunicator 0. */

@@ -15,6 +15,7 @@
 #include "pmpi/own.h"
 #include "pmpi/report.h"
 #include "pmpi/report_file.h"
+#include "pmpi/weak.h"
 
 static unsigned read_modes(void)
 {
@@ -48,6 +49,7 @@ static bool launcher_says_first(void)
 
 bool run_prepare(void)
 {
+    weak_references_mend();
     world.speaker = false;
     world.modes = read_modes();
     if (!world.modes)
@@ -55,8 +57,9 @@ bool run_prepare(void)
     if (!abi_load()) {
         world.modes = 0;
         world.speaker = launcher_says_first();
-        world_warn("cannot measure this program: its MPI has neither Open MPI's interface, nor "
-                   "MPICH's, nor the standard one");
+        if (symbol_next("PMPI_Init"))
+            world_warn("cannot measure this program: its MPI has neither Open MPI's interface, nor "
+                       "MPICH's, nor the standard one");
         return false;
     }
     clock_calibration_begin();
@@ -73,9 +76,9 @@ static void begin(void)
     report_path_choose();
     report_start();
     binding_observe();
+    sites_start();
     slack_start();
-    if (!world.in_session)
-        ledgers_start();
+    ledgers_start();
     counters_start();
     world.start_ticks = clock_ticks();
     struct interest interest = actions_start();

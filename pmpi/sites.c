@@ -17,8 +17,18 @@ struct site site_table[SITE_LIMIT];
 struct site *site_slots[1 << SITE_SLOT_BITS];
 pthread_mutex_t books_mutex = PTHREAD_MUTEX_INITIALIZER;
 
+/* What an empty slot points to, which spares the hot path a test for NULL. */
+static struct site vacant;
 static unsigned used;
 static struct site *catch_all[CALL_COUNT];
+
+void sites_start(void)
+{
+    for (size_t i = 0; i < ARRAY_LENGTH(site_slots); i++)
+        site_slots[i] = &vacant;
+    for (size_t i = 0; i < ARRAY_LENGTH(catch_all); i++)
+        catch_all[i] = &vacant;
+}
 
 unsigned site_count(void)
 {
@@ -63,7 +73,7 @@ static struct site **slot_for(const struct call *call, word caller)
 {
     for (size_t i = hash_slot(caller, SITE_SLOT_BITS);; i = (i + 1) % ARRAY_LENGTH(site_slots)) {
         const struct site *site = __atomic_load_n(&site_slots[i], __ATOMIC_ACQUIRE);
-        if (!site || (site->caller == caller && site->call == call))
+        if (site == &vacant || (site->caller == caller && site->call == call))
             return &site_slots[i];
     }
 }
@@ -75,11 +85,11 @@ static struct site *site_create(const struct call *call, word caller, const word
 
     books_lock();
     struct site **slot = slot_for(call, caller);
-    if (!*slot && used >= PLACED_SITE_LIMIT) {
+    if (*slot == &vacant && used >= PLACED_SITE_LIMIT) {
         slot = &catch_all[call - call_table];
         caller = outward = 0;
     }
-    if (!*slot) {
+    if (*slot == &vacant) {
         site_table[used] = (struct site){.caller = caller, .call = call, .outward = outward};
         __atomic_store_n(slot, &site_table[used], __ATOMIC_RELEASE);
         __atomic_store_n(&used, used + 1, __ATOMIC_RELEASE);
@@ -93,7 +103,7 @@ struct site *site_find(const struct call *call, word caller, const word *frame)
 {
     for (;;) {
         struct site *site = __atomic_load_n(slot_for(call, caller), __ATOMIC_ACQUIRE);
-        if (!site || site->caller != caller || site->call != call)
+        if (site->caller != caller || site->call != call)
             site = site_create(call, caller, frame);
         if (!site->outward)
             return site;

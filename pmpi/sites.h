@@ -34,6 +34,9 @@ struct site {
 extern struct site site_table[SITE_LIMIT] __attribute__((visibility("hidden")));
 extern struct site *site_slots[1 << SITE_SLOT_BITS] __attribute__((visibility("hidden")));
 
+/* Before any site is looked for. */
+void sites_start(void);
+
 /* How much of site_table is in use. Safe on any thread. */
 unsigned site_count(void);
 
@@ -43,17 +46,16 @@ struct site *site_find(const struct call *call, word caller, const word *frame);
 
 /* The same in a few instructions, or NULL if it takes more. */
 static inline struct site *site_find_quickly(const struct call *call, word caller,
-                                             const word *frame)
+                                             const word *const *frame)
 {
-    for (;;) {
+    for (size_t outward = 0;; caller = (*frame + outward)[-1]) {
         struct site *site =
             __atomic_load_n(&site_slots[hash_slot(caller, SITE_SLOT_BITS)], __ATOMIC_ACQUIRE);
-        if (!site || site->caller != caller || site->call != call)
+        if (site->caller != caller || site->call != call)
             return NULL;
         if (__builtin_expect(!site->outward, 1))
             return site;
-        frame += site->outward;
-        caller = frame[-1];
+        outward += site->outward;
     }
 }
 

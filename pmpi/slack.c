@@ -7,8 +7,6 @@
 #define BRIEF_S 2e-6
 #define BRIEF_TRIVIAL_CALLS 256
 #define SLOWEST_BYTES_PER_S 200e6
-/* A receive that stays posted for the whole run must not make it all one episode. */
-#define BLOCKING_CALLS_IN_EPISODE 32
 
 uint64_t brief_ticks;
 
@@ -72,34 +70,13 @@ static uint64_t unexplained(uint64_t ticks, uint64_t granted_ticks)
     return ticks < brief_ticks ? 0 : ticks - explained;
 }
 
-/* Adds the call to the thread's episode, which it may first have to close. */
-static void traffic_join(struct traffic *traffic, const struct timing *timing, bool in_vain)
-{
-    const struct call *call = timing->site->call;
-    if (call->kind == KIND_COMPLETE || call->kind == KIND_POLL) {
-        traffic->in_flight &= in_vain;
-        return;
-    }
-    if (!traffic->in_flight) {
-        episode_close(&traffic->episode, &model);
-        traffic->episode.style = call->kind == KIND_POST         ? TRANSFER_POSTED
-                                 : call->shape == SHAPE_EXCHANGE ? TRANSFER_EXCHANGE
-                                                                 : TRANSFER_ONE_WAY;
-    }
-    traffic->episode.bytes += timing->bytes;
-    if (call->kind == KIND_POST) {
-        traffic->in_flight = true;
-        traffic->blocking_calls = 0;
-    } else if (traffic->in_flight && call->kind != KIND_PEEK) {
-        traffic->in_flight = ++traffic->blocking_calls < BLOCKING_CALLS_IN_EPISODE;
-    }
-}
-
 uint64_t slack_of_message(struct traffic *traffic, const struct timing *timing, bool in_vain)
 {
     uint64_t slack = 0;
     books_lock();
-    traffic_join(traffic, timing, in_vain);
+    if (traffic_begins_episode(traffic, timing->site->call))
+        episode_close(&traffic->episode, &model);
+    traffic_join(traffic, timing->site->call, timing->bytes, in_vain);
     uint64_t granted = episode_spend(&traffic->episode, &model, timing->ticks);
     if (timing->site->call->kind != KIND_POST && (in_vain || timing->ticks >= brief_ticks)) {
         slack = in_vain ? timing->ticks - granted : unexplained(timing->ticks, granted);

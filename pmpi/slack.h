@@ -7,20 +7,13 @@
 #include <stdint.h>
 
 #include "model/timeline.h"
-#include "model/transfer.h"
 #include "pmpi/sites.h"
+#include "pmpi/traffic.h"
 
 #define TIMELINE_STEP_S 1e-3 /* at first */
 
 /* A shorter call has not waited, unless it is a poll that found nothing. */
 extern uint64_t brief_ticks __attribute__((visibility("hidden")));
-
-/* One thread's messages in flight. All zero is none. */
-struct traffic {
-    struct episode episode;
-    int blocking_calls; /* since something was posted */
-    bool in_flight;     /* something was posted, and has not been waited for */
-};
 
 /* A call that has returned. */
 struct timing {

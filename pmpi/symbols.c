@@ -22,11 +22,12 @@ static int copy_nth_path(struct dl_phdr_info *info, size_t size, void *context)
     return 1;
 }
 
-static bool is_ours(void *address)
+bool symbol_is_ours(const void *address)
 {
-    Dl_info theirs, ours;
-    return dladdr(address, &theirs) && dladdr(call_table, &ours) &&
-           theirs.dli_fbase == ours.dli_fbase;
+    /* The linker's names for the two ends of this library. */
+    extern const char __ehdr_start[] __attribute__((visibility("hidden")));
+    extern const char _end[] __attribute__((visibility("hidden")));
+    return (word)address >= (word)__ehdr_start && (word)address < (word)_end;
 }
 
 /* Looks in libraries loaded with RTLD_LOCAL, as Python loads MPI. The loader's lock forbids
@@ -42,7 +43,7 @@ static void *search_private(const char *name)
             continue;
         void *address = dlsym(library, name);
         dlclose(library);
-        if (address && !is_ours(address))
+        if (address && !symbol_is_ours(address))
             return address;
     }
 }

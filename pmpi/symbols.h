@@ -15,6 +15,9 @@ any_function *symbol_function(const char *name, any_function **cache);
 /* Calls it with ARITY_LIMIT arguments, of which it ignores those that it does not take. */
 int function_apply(any_function *function, const word args[ARITY_LIMIT]);
 
+/* Whether the address lies in libweft.so. */
+bool symbol_is_ours(const void *address);
+
 /* A dlopen() handle of the library that holds the next definition of `name`, or NULL. */
 void *symbol_library(const char *name);
 

@@ -34,7 +34,7 @@ struct world {
 };
 
 /* Filled in before any action starts. Only the core writes to it. */
-extern struct world world;
+extern struct world world __attribute__((visibility("hidden")));
 
 enum world_op {
     WORLD_SUM,

@@ -1,7 +1,7 @@
 /* The exported wrappers, two for each row of call_table.h. PMPI_ needs one too, since language
  * bindings call it directly. */
-#include "common/array.h"
 #include "pmpi/measure.h"
+#include "pmpi/payload.h"
 
 #define LIST_0(X) X##_NONE
 #define LIST_1(X) X(0)
@@ -27,28 +27,43 @@
 
 #define PARAMETERS(arity) LIST_##arity(PARAMETER)
 
-/* The compiler drops the branches that a row's constants rule out. */
-#define WRAPPER(symbol, profiling, id, arity, kind, comm, out)                                     \
+/* Picks the quickest ending that suits a row. The compiler keeps only that one. */
+__attribute__((always_inline)) static inline int end(const struct call row, int result,
+                                                     const word *args)
+{
+    if (row.kind == KIND_BARRIER || row.kind == KIND_COLLECTIVE)
+        return measure_collective_end(result, args, args[row.comm]);
+    if (row.kind == KIND_COMPLETE)
+        return measure_message_end(result, args, 0);
+    if (row.kind == KIND_PERSIST || (row.shape != SHAPE_MESSAGE && row.shape != SHAPE_EXCHANGE))
+        return measure_end(result, args);
+    if (row.large && (args[row.count] > UINT32_MAX || args[1] > UINT32_MAX))
+        return measure_end(result, args);
+    uint64_t bytes = payload_bytes_quickly((uint32_t)args[row.count], args[row.type]);
+    if (row.shape == SHAPE_EXCHANGE)
+        bytes += payload_bytes_quickly((uint32_t)args[1], args[2]);
+    return measure_message_end(result, args, bytes);
+}
+
+#define WRAPPER(symbol, profiling, id, arity, description)                                         \
     WEFT_EXPORT int symbol(PARAMETERS(arity));                                                     \
     int symbol(PARAMETERS(arity))                                                                  \
     {                                                                                              \
         static any_function *next;                                                                 \
+        const struct call row = description;                                                       \
         word args[] = {LIST_##arity(INITIAL)};                                                     \
         word caller = (word)__builtin_return_address(0);                                           \
         const word *frame = __builtin_dwarf_cfa();                                                 \
         if (!next || !measure_begin(&call_table[id], caller, frame))                               \
             return measure_slowly(&call_table[id], args, &next, profiling, caller, frame);         \
         any_status status;                                                                         \
-        if ((kind) == KIND_RECEIVE)                                                                \
-            status_supply(&args[MAX(0, out)], &status);                                            \
-        int result = ((int (*)(PARAMETERS(arity)))next)(LIST_##arity(ARGUMENT));                   \
-        if ((kind) == KIND_BARRIER || (kind) == KIND_COLLECTIVE)                                   \
-            return measure_collective_end(result, args, args[MAX(0, comm)]);                       \
-        return measure_end(result, args);                                                          \
+        if (row.kind == KIND_RECEIVE)                                                              \
+            status_supply(&args[row.out], &status);                                                \
+        return end(row, ((int (*)(PARAMETERS(arity)))next)(LIST_##arity(ARGUMENT)), args);         \
     }
 
-#define WRAPPERS(name, arity, kind, shape, comm, count, type, out)                                 \
-    WRAPPER(MPI_##name, false, CALL_##name, arity, KIND_##kind, comm, out)                         \
-    WRAPPER(PMPI_##name, true, CALL_##name, arity, KIND_##kind, comm, out)
+#define WRAPPERS(name, arity, ...)                                                                 \
+    WRAPPER(MPI_##name, false, CALL_##name, arity, CALL_DESCRIPTION(name, arity, __VA_ARGS__))     \
+    WRAPPER(PMPI_##name, true, CALL_##name, arity, CALL_DESCRIPTION(name, arity, __VA_ARGS__))
 
 EACH_CALL(WRAPPERS)
