@@ -27,6 +27,7 @@ const char *const objection_names[OBJECTION_COUNT] = {
     [OBJECTION_BOTH_MEMORY] = "both-memory",
     [OBJECTION_SAME_PROGRAM] = "same-program",
     [OBJECTION_SLOWDOWN] = "slowdown",
+    [OBJECTION_DRAG] = "larger-partner",
     [OBJECTION_BETTER_PARTNER] = "better-partner",
 };
 
@@ -85,6 +86,26 @@ static double share_left(const struct adviser *adviser, const struct tenant *job
     return loss_pct > job->protect_pct ? job->protect_pct / loss_pct : 1;
 }
 
+/* All of a job runs at the pace of its worst neighbour. So a small job beside a large one can
+ * cost that more work than it does itself. */
+static bool drags_down(const struct pairing *pairing, const struct tenant *job,
+                       const struct tenant *host, const struct match *match)
+{
+    if (host->nodes <= job->nodes)
+        return false;
+    const struct adviser *adviser = &pairing->adviser;
+    double break_even = match->partners + match->own * job->nodes / (host->nodes - job->nodes);
+    if (adviser->forecast(adviser->knowledge, &host->app, NULL).speedup <= break_even)
+        return false;
+    const struct resident *resident = id_map_get(&pairing->floor->by_job, host->job_id);
+    for (int i = 0; resident && i < resident->neighbour_count; i++) {
+        const struct application *other = &resident->neighbours[i]->tenant.app;
+        if (adviser->forecast(adviser->knowledge, &host->app, other).speedup <= break_even)
+            return false;
+    }
+    return true;
+}
+
 struct match match_judge(const struct pairing *pairing, const struct tenant *job,
                          const struct tenant *neighbour)
 {
@@ -113,6 +134,8 @@ struct match match_judge(const struct pairing *pairing, const struct tenant *job
     if (!match.objection &&
         MIN(match.own, match.partners) < 1 - pairing->policy->max_slowdown_pct / 100)
         match.objection = OBJECTION_SLOWDOWN;
+    if (!match.objection && other.measured && drags_down(pairing, job, neighbour, &match))
+        match.objection = OBJECTION_DRAG;
     return match;
 }
 
@@ -145,25 +168,27 @@ static double advantage(const struct pairing *pairing, const struct pairing_requ
     return joint_speedup(&pairing->adviser, job, host) - usual / (count + 1);
 }
 
-static bool could_replace(const struct pairing *pairing, const struct tenant *rival,
-                          const struct tenant *job, const struct tenant *host)
+/* The rivals that the lanes would reach whole. A job of another size would take a part of them or
+ * reserve their nodes, and then standing aside only costs a place in the queue. */
+static int count_heirs(const struct pairing_request *request)
 {
-    return rival->nodes == job->nodes && !pairing_check(pairing, rival, host);
+    int count = 0;
+    while (count < MIN(request->rival_count, PAIRING_MAX_RIVALS) &&
+           request->rivals[count]->nodes == request->job->nodes)
+        count++;
+    return count;
 }
 
-/* A waiting job that would fit the very same lanes, and make better use of them. */
+/* A waiting job that would make better use of the lanes beside `host`. */
 static const struct tenant *find_better_rival(const struct pairing *pairing,
                                               const struct pairing_request *request,
                                               const struct tenant *host)
 {
-    double bar = NAN;
-    for (int i = 0; i < MIN(request->rival_count, PAIRING_MAX_RIVALS); i++) {
+    int count = count_heirs(request);
+    double bar = count ? advantage(pairing, request, request->job, host) + WORTH_DEFERRING : 0;
+    for (int i = 0; i < count; i++) {
         const struct tenant *rival = request->rivals[i];
-        if (!could_replace(pairing, rival, request->job, host))
-            continue;
-        if (isnan(bar))
-            bar = advantage(pairing, request, request->job, host) + WORTH_DEFERRING;
-        if (advantage(pairing, request, rival, host) > bar)
+        if (!pairing_check(pairing, rival, host) && advantage(pairing, request, rival, host) > bar)
             return rival;
     }
     return NULL;
@@ -173,9 +198,10 @@ static const struct tenant *find_better_rival(const struct pairing *pairing,
 static bool has_stand_in(const struct pairing *pairing, const struct pairing_request *request,
                          const struct tenant *host)
 {
-    for (int i = 0; i < MIN(request->rival_count, PAIRING_MAX_RIVALS); i++)
-        if (could_replace(pairing, request->rivals[i], request->job, host))
-            return host->nodes >= request->job->nodes;
+    int count = host->nodes >= request->job->nodes ? count_heirs(request) : 0;
+    for (int i = 0; i < count; i++)
+        if (!pairing_check(pairing, request->rivals[i], host))
+            return true;
     return false;
 }
 

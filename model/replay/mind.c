@@ -26,10 +26,12 @@ static double draw_normal(const struct mind *mind, uint64_t number)
     return sqrt(-2 * log(draw(mind, number, 1))) * cos(2 * M_PI * draw(mind, number, 2));
 }
 
+/* Every partner is welcome, and chance ranks them. */
 static struct forecast forecast_blindly(const void *knowledge, const struct application *app,
                                         const struct application *partner)
 {
-    return (struct forecast){1.1 + draw(knowledge, app->id, partner ? partner->id : 0) / 10, true};
+    return (struct forecast){1.1 + (partner ? draw(knowledge, app->id, partner->id) / 10 : 0),
+                             true};
 }
 
 static struct forecast forecast_truly(const void *knowledge, const struct application *app,
