@@ -46,6 +46,12 @@ struct statement statement_blank(void)
     return (struct statement){false, CLASS_UNKNOWN, NAN, NAN, NAN};
 }
 
+bool statement_is_blank(const struct statement *statement)
+{
+    return statement->class == CLASS_UNKNOWN && isnan(statement->gain) &&
+           isnan(statement->sensitivity) && isnan(statement->pressure);
+}
+
 struct profiles *profiles_create(void)
 {
     struct profiles *profiles = calloc(1, sizeof *profiles);

@@ -49,6 +49,7 @@ struct statement {
     double pressure;
 };
 struct statement statement_blank(void);
+bool statement_is_blank(const struct statement *statement); /* pinned or not */
 
 /* From worst to best. */
 enum profile_source {
