@@ -8,6 +8,7 @@
 #ifndef WEFT_COMMON_SUMMARY_H
 #define WEFT_COMMON_SUMMARY_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 #include "common/error.h"
@@ -36,5 +37,11 @@ int summary_format(const struct summary *summary, char word[SUMMARY_MAX_BYTES], 
 /* Finds the word among the blank-separated words of `text`, which may be NULL. Returns 1, 0 if
  * there is none, or -1 if it is malformed, of a newer version, or there twice. */
 int summary_parse(const char *text, struct summary *summary, struct error *err);
+
+/* Of a job's runs, the one that did the most work speaks for it. */
+static inline bool summary_outweighs(const struct summary *a, const struct summary *b)
+{
+    return a->ranks * a->wall_s >= b->ranks * b->wall_s;
+}
 
 #endif

@@ -217,13 +217,19 @@ static int fit(struct admission *admission, struct applicant *applicant, enum jo
     return 0;
 }
 
-static void grant(struct applicant *applicant)
+static void grant(const struct admission *admission, struct applicant *applicant)
 {
+    const job_desc_msg_t *job = applicant->job;
+    struct permit *permit = &applicant->permit;
+    struct profile_key key =
+        profile_key_make(job->user_id, job->name ? job->name : "", (uint32_t)permit->cpus);
+    if (admission->controller)
+        permit->class = admission->controller->get_class(&key, permit->declared);
     char word[PERMIT_MAX_BYTES];
-    permit_format(&applicant->permit, word);
+    permit_format(permit, word);
     comment_edit(&applicant->job->admin_comment, PERMIT_PREFIX, word);
     description_write_shape(applicant->job, &applicant->asked, &applicant->shape);
-    if (applicant->permit.spread)
+    if (permit->spread)
         applicant->job->shared = JOB_SHARED_NONE;
 }
 
@@ -231,7 +237,7 @@ static int admit(struct admission *admission, struct applicant *applicant, enum 
 {
     if (fit(admission, applicant, layout) < 0)
         return -1;
-    grant(applicant);
+    grant(admission, applicant);
     if (layout == LAYOUT_STRIPE && takes_all_memory(applicant->job, applicant->partitions.list[0]))
         error_format(&admission->note, "this job takes all of a node's memory, so no partner can "
                                        "join it; give --mem or --mem-per-cpu");
@@ -281,7 +287,7 @@ static void offer_lanes(struct admission *admission, struct applicant *applicant
              applicant->shape.min_nodes);
         return;
     }
-    grant(applicant);
+    grant(admission, applicant);
     description_setenv(applicant->job, job_option_table[OPTION_STRIPE].variable, "yes");
 }
 

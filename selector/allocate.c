@@ -33,6 +33,7 @@ struct trial {
     bitstr_t **barred;
 
     const char *obstacle; /* the best guess at why the job cannot start */
+    bool stands_aside;    /* it gets no estimate either, so backfill reserves nothing for it */
 };
 
 /* Looking at a node */
@@ -216,8 +217,9 @@ static struct decision decide(struct trial *trial, int *nodes)
     const struct tenant *rivals[PAIRING_MAX_RIVALS];
     struct pairing_request request = {
         .job = &trial->tenant, .now_s = (double)trial->now, .usable = is_usable, .context = trial};
-    /* Only backfill lets a later job pass one that does not start. */
-    if (xstrcmp(slurm_conf.schedtype, "sched/backfill") == 0)
+    /* Only backfill lets a later job pass one that does not start. A job that may preempt
+     * others has no reason to give way. */
+    if (xstrcmp(slurm_conf.schedtype, "sched/backfill") == 0 && !trial->test->preemptable)
         waiting_find_rivals(&trial->allocator->waiting, trial->pairing.adviser.knowledge,
                             trial->job, &request, rivals);
     return pairing_decide(&trial->pairing, &request, nodes);
@@ -382,33 +384,34 @@ static void advise(const struct trial *trial, const struct decision *decision)
              objection_names[decision->objection], decision->other_job);
 }
 
-static bool find_place(struct trial *trial, int *nodes)
+static bool start_anywhere(struct trial *trial, int *nodes)
 {
-    const job_record_t *job = trial->job;
-    if (trial->allocator->policy.advise) {
-        if (!ask_for_either_lane(trial, 0))
-            return ask_about_the_future(trial);
-        if (trial->test->mode == SELECT_MODE_RUN_NOW) {
-            struct decision decision = decide(trial, nodes);
-            advise(trial, &decision);
-        }
-    } else if (trial->permit->isolate && job->gres_list_req &&
-               ask_for_either_lane(trial, GRES_ENFORCE_BIND)) {
-        /* It has the sockets next to its devices. */
-    } else {
-        struct decision decision = {.verdict = VERDICT_WAIT};
-        if (!job->details->req_node_bitmap)
-            decision = decide(trial, nodes);
-        if (decision.verdict == VERDICT_DEFER) {
-            trial->obstacle = objection_names[decision.objection];
-            return false;
-        }
-        if (!(decision.verdict == VERDICT_STRIPE && ask_for_choice(trial, &decision, nodes)) &&
-            !ask_for_either_lane(trial, 0))
-            return ask_about_the_future(trial);
+    if (!ask_for_either_lane(trial, 0))
+        return false;
+    if (trial->test->mode == SELECT_MODE_RUN_NOW) {
+        struct decision decision = decide(trial, nodes);
+        advise(trial, &decision);
     }
-    trial->obstacle = "";
     return true;
+}
+
+static bool start_well(struct trial *trial, int *nodes)
+{
+    /* The sockets next to its devices matter more to a job than its partner does. */
+    if (trial->permit->isolate && trial->job->gres_list_req &&
+        ask_for_either_lane(trial, GRES_ENFORCE_BIND))
+        return true;
+    if (trial->job->details->req_node_bitmap)
+        return ask_for_either_lane(trial, 0);
+
+    struct decision decision = decide(trial, nodes);
+    trial->stands_aside = decision.verdict == VERDICT_DEFER;
+    if (decision.objection == OBJECTION_BETTER_PARTNER) {
+        trial->obstacle = objection_names[decision.objection];
+        return false;
+    }
+    return (decision.verdict == VERDICT_STRIPE && ask_for_choice(trial, &decision, nodes)) ||
+           ask_for_either_lane(trial, 0);
 }
 
 int allocate_lane(struct allocator *allocator, const struct profiles *profiles,
@@ -434,10 +437,11 @@ int allocate_lane(struct allocator *allocator, const struct profiles *profiles,
     allocator->tests++;
 
     int *nodes = xcalloc(node_count, sizeof *nodes);
-    bool found = find_place(&trial, nodes);
+    bool starts = (allocator->policy.advise ? start_anywhere : start_well)(&trial, nodes);
+    bool found = starts || (!trial.stands_aside && ask_about_the_future(&trial));
     if (found)
         bit_copybits(test->nodes, trial.nodes);
-    snprintf(permit->waits, sizeof permit->waits, "%s", trial.obstacle);
+    snprintf(permit->waits, sizeof permit->waits, "%s", starts ? "" : trial.obstacle);
 
     xfree(nodes);
     xfree(trial.barred);

@@ -137,11 +137,11 @@ static void save(void)
 
 /* Jobs */
 
-static enum job_class class_of(const job_record_t *job, const struct permit *permit,
-                               const struct profiles *profiles)
+static enum job_class class_of(const struct profiles *profiles, const struct profile_key *key,
+                               enum job_class declared)
 {
-    struct tenant tenant = job_tenant(job, permit, profiles, 1);
-    return profiles_traits(profiles, &tenant.app).class;
+    struct application app = profiles_recognise(profiles, key, declared);
+    return profiles_traits(profiles, &app).class;
 }
 
 /* cons_tres ignores barred cores in a test of whether the job could ever run. */
@@ -165,7 +165,8 @@ static int test(const struct job_test *question)
                      ? allocate_lane(&allocator, profiles, question, &permit)
                      : allocator.stock.job_test(JOB_TEST_ARGUMENTS(question, question->excluded));
     if (IS_JOB_PENDING(job)) {
-        permit.class = class_of(job, &permit, profiles);
+        struct profile_key key = job_profile_key(job, &permit);
+        permit.class = class_of(profiles, &key, permit.declared);
         permit_forget_run(&permit);
         job_put_permit(job, &permit);
     }
@@ -255,6 +256,13 @@ static void get_policy(struct policy *policy)
     pthread_mutex_unlock(&mutex);
 }
 
+static enum job_class get_class(const struct profile_key *key, enum job_class declared)
+{
+    enum job_class class = class_of(enter(), key, declared);
+    leave();
+    return class;
+}
+
 PLUGIN_EXPORT const struct controller weft_controller = {
     .version = PACKAGE_VERSION,
     .start = start,
@@ -268,4 +276,5 @@ PLUGIN_EXPORT const struct controller weft_controller = {
     .job_resumes = job_resumes,
     .job_ends = job_ends,
     .get_policy = get_policy,
+    .get_class = get_class,
 };

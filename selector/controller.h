@@ -33,6 +33,7 @@ struct controller {
 
     /* For job_submit. */
     void (*get_policy)(struct policy *policy);
+    enum job_class (*get_class)(const struct profile_key *key, enum job_class declared);
 };
 
 #endif

@@ -52,13 +52,11 @@ static void keep_word(char **comment, const job_record_t *job, const char *prefi
         comment_edit(comment, prefix, word);
 }
 
-/* Of a job's steps, the one that did the most work speaks for it. */
 static bool brings_better_summary(const char *comment, const job_record_t *job)
 {
     struct summary sent, held;
     return summary_parse(comment, &sent, NULL) > 0 &&
-           (summary_parse(job->admin_comment, &held, NULL) <= 0 ||
-            sent.ranks * sent.wall_s >= held.ranks * held.wall_s);
+           (summary_parse(job->admin_comment, &held, NULL) <= 0 || summary_outweighs(&sent, &held));
 }
 
 static bool brings_better_account(const char *comment, const job_record_t *job)

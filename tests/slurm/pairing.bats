@@ -1,0 +1,215 @@
+#!/usr/bin/env bats
+# Partners, policy and learning, on four invented nodes of 2x4 cores.
+
+load ../lib/selector
+
+setup_file() {
+    sandbox_start --nodes 4 --sockets 2 --cores 4 --conf 'PartitionName=other Nodes=ALL'
+}
+teardown_file() { sandbox_stop; }
+teardown() {
+    sandbox_clear
+    ! grep -q '^SchedulerParameters=.*weft' "$SANDBOX_DIR/slurm.conf" || set_policy
+}
+
+# seconds_of JOB FIELD: a time from `squeue --Format`, as Unix time.
+seconds_of() {
+    SLURM_TIME_FORMAT=%s job_field "$1" "$2"
+}
+
+is_planned_for() {
+    [[ $(seconds_of "$1" StartTime) == "$2" ]]
+}
+
+has_reason() {
+    [[ $(job_field "$1" Reason) == "$2" ]]
+}
+
+logged() {
+    grep -q -- "$1" "$SANDBOX_DIR/log/slurmctld.log"
+}
+
+@test "a run with --slack classes the next submission, across a restart" {
+    needs mpicc
+    mpicc -D_GNU_SOURCE -o "$SANDBOX_DIR/tmp/skewed" "$top_dir/tests/programs/skewed.c"
+    job=$(submit skewed --stripe -n2 --hold)
+    equal "$(permit_field "$job" class)" unknown
+
+    WEFT_REPORT=off srun --mpi=pmix --slack -n2 "$SANDBOX_DIR/tmp/skewed" allreduce 20 1000
+    contains "$(job_field $((job + 1)) admin_comment)" "weft_summary=1,ranks:2,"
+    sandboxctl restart slurmctld
+    job=$(submit skewed --stripe -n2 --hold)
+    [[ $(permit_field "$job" class) =~ ^(compute|memory|network)$ ]]
+    job=$(submit stranger --stripe -n2 --hold)
+    equal "$(permit_field "$job" class)" unknown
+}
+
+@test "a user can write no summary, and an administrator's comment erases no permit" {
+    job=$(start ocean --stripe -n8 --comment='weft_summary=1,ranks:8,wall_s:9,mpi_s:8,slack_s:0')
+    scontrol update job "$job" AdminComment='ticket 17 weft=1,layout:spread weft_summary=1,ranks:x'
+    contains "$(job_field "$job" admin_comment)" "ticket 17"
+    equal "$(permit_field "$job" layout) $(permit_field "$job" lane)" "stripe 0"
+    scancel "$job"
+    eventually 30 logged "ignoring the summary of JobId=$job"
+    job=$(submit ocean --stripe -n8 --hold)
+    equal "$(permit_field "$job" class)" unknown
+}
+
+@test "two memory-class jobs stay apart, and the second is told why and until when" {
+    set_policy weft_patience=0
+    first=$(start ocean --stripe -n16 --stripe-class=memory -t10)
+    second=$(submit air --stripe -n16 --stripe-class=memory -t10)
+    eventually 30 permit_says "$second" waits both-memory
+    eventually 30 is_planned_for "$second" "$(seconds_of "$first" EndTime)"
+
+    # Only a job that would not delay it may pass.
+    long=$(submit ice --stripe -n16 --stripe-class=compute -t30)
+    short=$(start land --stripe -n16 --stripe-class=compute -t5)
+    equal "$(permit_field "$short" partner) $(job_field "$long" State)" "$first PENDING"
+}
+
+@test "a job goes beside the partner that suits it best" {
+    start ocean --stripe -n8 -N1 -w 'n[1-2]' --stripe-class=network >/dev/null
+    compute=$(start ice --stripe -n8 -N1 -w 'n[3-4]' --stripe-class=compute)
+    job=$(start air --stripe -n8 --stripe-class=memory)
+    equal "$(permit_field "$job" partner)" "$compute"
+}
+
+@test "a job stands aside for one that suits the running job better" {
+    host=$(start ocean --stripe -n16 --stripe-class=compute -t10)
+    blocker=$(start blocker --stripe -n16 -t10)
+    first=$(submit ice --stripe -n16 --stripe-class=compute -t10)
+    second=$(submit air --stripe -n16 --stripe-class=memory -t10)
+    sleep 1 # the head of the queue is noted once a second
+    scancel "$blocker"
+    eventually 60 job_is "$second" RUNNING
+    equal "$(permit_field "$second" partner) $(job_field "$first" State)" "$host PENDING"
+    scancel "$second"
+    eventually 60 job_is "$first" RUNNING
+}
+
+@test "a mixed queue drains, and no core is ever given twice" {
+    cd "$BATS_TEST_TMPDIR"
+    # A directory for each core that Slurm has given the job: making one twice fails.
+    cat >job <<'END'
+#!/bin/bash
+scontrol -d show job "$SLURM_JOB_ID" | sed -n 's/^ *Nodes=\([^ ]*\) CPU_IDs=\([^ ]*\).*/\1 \2/p' |
+    while read -r nodes cores; do scontrol show hostnames "$nodes-[$cores]"; done >"cores.$SLURM_JOB_ID"
+xargs mkdir <"cores.$SLURM_JOB_ID" && sleep "$1" && xargs rmdir <"cores.$SLURM_JOB_ID"
+END
+    cat >queue <<'END'
+RANDOM=7
+shapes=('--stripe -n16' '--stripe -n8' '--stripe -n5' '--spread -n8' -n3 -n8 '--exclusive -N1'
+    '--stripe --isolate -n8' '--stripe -n4 -c2 --mem=3000')
+classes=(compute memory network)
+for i in $(seq 27); do
+    sbatch -H --parsable -J "app$((i % 5))" ${shapes[i % 9]} -t$((1 + RANDOM % 20)) \
+        --stripe-class="${classes[RANDOM % 3]}" job "0.$((RANDOM % 5))"
+done | paste -sd, | tee ids | xargs scontrol release
+END
+    # While a wide job waits at the head of the queue, only backfill can start the others.
+    narrow=$(start narrow -n1 -t600)
+    wide=$(submit wide --exclusive -N4 -t1)
+    in_sandbox bash queue
+    eventually 60 logged "backfill.*Started JobId=$((wide + 1)) "
+    scancel "$wide" "$narrow"
+    sandboxctl wait
+    run -0 squeue --noheader --states=all --jobs="$(<ids)" --Format=State:,admin_comment:
+    equal "$(grep -c ^COMPLETED <<<"$output") $(find . -name 'cores.*' -size +0 | wc -l)" "27 27"
+    contains "$output" partner:
+}
+
+@test "a job beside a partner gets more time, but none that is reserved" {
+    first=$(start ocean --stripe -n16 -t1)
+    second=$(start air --stripe -n8 -t1 -N1 -w 'n[1-2]')
+    limit=$(seconds_of "$first" EndTime)
+    scontrol create reservation=repair users="$(id -un)" nodes=n4 duration=10 \
+        starttime="$(date -d "@$((limit + 20))" +%FT%T)"
+    eventually 60 permit_says "$second" grace_min 1
+    equal $(($(seconds_of "$second" EndTime) - $(seconds_of "$second" StartTime))) 120
+    equal "$(seconds_of "$first" EndTime)" $((limit + 20))
+    scontrol delete reservation=repair
+}
+
+@test "partitions that do not allow sharing refuse it, and a mistyped key changes nothing" {
+    set_policy weft_partitions=other
+    refused "cannot stripe in partition main: jobs may share nodes only in 'other'" submit a --stripe
+    submit a --spread --hold
+    job=$(submit a --stripe --partition=other --hold)
+    run ! scontrol update job "$job" partition=main
+
+    set_policy weft_partitons=main
+    logged "'weft_partitons' is not a key.*the last good policy stays"
+    refused "only in 'other'" submit a --stripe
+    sandboxctl stop slurmctld
+    cp "$top_dir/tests/data/policy-1.txt" "$SANDBOX_DIR/state/weft-policy"
+    sandboxctl start slurmctld
+    refused "only in 'elsewhere'" submit a --stripe
+}
+
+@test "a partition can stripe batch jobs by default, and a job can decline" {
+    set_policy weft_default=other
+    out=$BATS_TEST_TMPDIR/out
+    # shellcheck disable=SC2016 # the job expands it
+    sbatch -p other -N1 --ntasks-per-node=8 -o "$out" --wrap='srun sh -c "echo \$SLURMD_NODENAME \$WEFT_STRIPE"'
+    sandboxctl wait
+    equal "$(sort "$out" | uniq -c | xargs)" "4 n1 yes 4 n2 yes"
+    for options in '-n8 --stripe=off' -n2 -n32 '-n8 --exclusive' '-n8 -p main'; do
+        # shellcheck disable=SC2086 # several options
+        job=$(submit a --hold -p other $options)
+        equal "$options: $(permit_field "$job" layout)" "$options: "
+    done
+}
+
+@test "in advise-only mode the choices are logged and not imposed" {
+    set_policy weft_advise,weft_default=main
+    first=$(start ocean --stripe -n16 --stripe-class=memory)
+    second=$(start air --stripe -n16 --stripe-class=memory)
+    logged "advice for JobId=$second: wait (both-memory, JobId=$first)"
+    job=$(submit ice -n8)
+    equal "$(permit_field "$job" layout)" ""
+    logged "advice for a job of user $UID: stripe it over 2 nodes"
+}
+
+@test "nodes are shared only among those whom the policy and the jobs allow" {
+    ((EUID == 0)) || skip "only root can submit as another user"
+    other=(--uid=nobody --chdir=/)
+    first=$(start ocean --stripe -n16 --account=sea)
+    set_policy weft_share=user
+    second=$(submit air --stripe -n16 --account=sea "${other[@]}")
+    third=$(submit ice --stripe -n16 --account=land "${other[@]}" --hold)
+    eventually 30 permit_says "$second" waits owner
+    set_policy weft_share=account
+    eventually 60 permit_says "$second" partner "$first"
+    scancel "$second"
+    scontrol release "$third"
+    eventually 30 permit_says "$third" waits owner
+    scancel "$third"
+    set_policy
+    # Slurm itself keeps this one off the nodes of other users.
+    job=$(submit land --stripe -n16 --exclusive=user "${other[@]}")
+    eventually 30 has_reason "$job" Resources
+}
+
+@test "--protect is for those who may ask, and two promises never share a node" {
+    refused "this cluster allows that to nobody" submit ocean --stripe --protect
+    set_policy weft_protect_partitions=other,weft_min_share=40
+    refused "only for the partitions 'other'" submit ocean --stripe --protect
+    first=$(start ocean --stripe --protect=7.5 -n16 -p other)
+    equal "$(permit_field "$first" protect_permille) $(permit_field "$first" min_share_pct)" "75 40"
+    second=$(submit air --stripe --protect -n16 -p other)
+    eventually 30 permit_says "$second" waits promise
+}
+
+@test "a requeued job starts afresh" {
+    first=$(start ocean --stripe -n16)
+    second=$(start air --stripe -n16)
+    scontrol update job "$second" AdminComment=weft_summary=1,ranks:8,wall_s:9,mpi_s:1,slack_s:0
+    scontrol requeuehold "$second"
+    scancel "$first"
+    eventually 60 job_is "$second" PENDING
+    scontrol update job "$second" StartTime=now
+    scontrol release "$second"
+    eventually 60 permit_says "$second" lane 0
+    equal "$(job_field "$second" admin_comment)" "weft=1,layout:stripe,class:$(permit_field "$second" class),lane:0,cpus:16"
+}
