@@ -1,5 +1,6 @@
 #include "cli/report/scanner.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -32,13 +33,25 @@ static bool expect(struct scanner *scanner, char wanted)
     return true;
 }
 
+/* Moves from a backslash to the escape's last character, or to the first that is wrong. */
+static bool pass_escape(const char **at)
+{
+    char kind = *++*at;
+    if (kind != 'u')
+        return kind != '\0' && strchr("\"\\/bfnrt", kind);
+    for (int i = 0; i < 4; i++)
+        if (!isxdigit((unsigned char)*++*at))
+            return false;
+    return true;
+}
+
 static struct span take_string(struct scanner *scanner)
 {
     if (!expect(scanner, '"'))
         return (struct span){0};
     const char *start = scanner->at, *at = start;
-    for (; *at != '"'; at += at[0] == '\\' && at[1] ? 2 : 1)
-        if (*at == '\0' || *at == '\n') {
+    for (; *at != '"'; at++)
+        if (*at == '\0' || *at == '\n' || (*at == '\\' && !pass_escape(&at))) {
             fail(scanner, at);
             return (struct span){0};
         }

@@ -25,7 +25,7 @@ static bool check(const struct workspace *space)
 {
     const struct pair *pairs = space->memory;
     for (size_t i = 0; i < space->bytes / sizeof *pairs; i++)
-        if (pairs[i].written != (i + 1) * (uint64_t)space->passes)
+        if (pairs[i].read != i + 1 || pairs[i].written != (i + 1) * (uint64_t)space->passes)
             return false;
     return true;
 }

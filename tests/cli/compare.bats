@@ -1,0 +1,63 @@
+#!/usr/bin/env bats
+
+load ../lib/common
+
+setup() {
+    cd "$BATS_TEST_TMPDIR" || return
+}
+
+# invent FILE SECONDS WATTS HOST...: a report with one rank on each host. WATTS may be null.
+invent() {
+    jq -n --argjson seconds "$2" --argjson watts "$3" --args '{format: 1, complete: true,
+        energy: {joules: (if $watts then $watts * $seconds else null end)},
+        ranks: [$ARGS.positional | to_entries[] |
+            {rank: .key, host: .value, wall_s: $seconds, mpi_s: 1, slack_s: 1}]}' "${@:4}" >"$1"
+}
+
+@test "one job's runs are set against the first" {
+    invent compact.json 100 300 n1
+    invent spread.json 80 400 n1 n2
+    run -0 weft compare compact.json spread.json --json
+    json_holds "$output" '[.runs[].speedup] == [1, 1.25] and .sets[1] == {stp: 1.25, see: 0.9375, watts: 400}'
+    run -0 weft compare compact.json spread.json --html page.html
+    [[ $output =~ spread.json\ +2\ +2\ +80.0\ s\ +1.250 ]]
+    contains "$(<page.html)" '<svg'
+}
+
+@test "a pair's STP is its mean speed-up, and the power of shared nodes counts once" {
+    invent a.json 100 300 n1
+    invent b.json 90 200 n1
+    invent a-striped.json 64 400 n1 n2
+    invent b-striped.json 96 400 n1 n2
+    run -0 weft compare --jobs 2 a.json b.json a-striped.json b-striped.json --json
+    json_holds "$output" '.sets == [{stp: 1, see: 1, watts: 500}, {stp: 1.25, see: 1.5625, watts: 400}]'
+}
+
+@test "without energy there is no SEE, and an unfinished run has no speed-up" {
+    invent a.json 100 null n1
+    invent b.json 50 200 n1
+    jq '.complete = false' b.json >killed.json
+    run -0 weft compare a.json b.json killed.json --json
+    json_holds "$output" '[.sets[].stp] == [1, 2, null] and all(.sets[]; .see == null)'
+    run -0 weft compare a.json killed.json
+    contains "$output" 'killed.json is incomplete'
+}
+
+@test "runs of different programs are pointed out" {
+    jq '.program = "ice"' "$top_dir/tests/data/report-ocean-1.json" >ice.json
+    cp "$top_dir/tests/data/report-ocean-1.json" ocean.json
+    run -0 weft compare ocean.json ice.json
+    contains "$output" 'ice.json is a run of ice, but its baseline ocean.json is one of ocean.'
+}
+
+@test "an uneven set, a bad report and a page in a report's place are refused" {
+    invent a.json 100 null n1
+    run -2 weft compare --jobs 2 a.json a.json a.json
+    contains "$output" 'needs two or more sets of 2 files'
+    head -c 30 a.json >cut.json
+    run -1 weft compare a.json cut.json
+    contains "$output" 'cut.json: it is truncated'
+    cp a.json b.json
+    run -1 weft compare a.json b.json --html b.json
+    cmp a.json b.json
+}

@@ -1,0 +1,165 @@
+#!/usr/bin/env bats
+# Two nodes that both have this machine's cores. Times mean nothing there, so the tests look at what
+# ran where, and at how the figures follow from the times.
+
+load ../lib/slurm
+
+setup_file() {
+    (($(nproc) > 1)) || skip "lanes need two cores"
+    sandbox_start --nodes 2
+}
+
+teardown_file() {
+    sandbox_stop
+}
+
+setup() {
+    cd "$BATS_TEST_TMPDIR" || return
+    cat >tell <<'END'
+#!/bin/sh
+echo "$SLURMD_NODENAME ${WEFT_BINDING:-compact}"
+END
+    chmod +x tell
+}
+
+teardown() {
+    sandbox_clear
+}
+
+trial() {
+    in_sandbox weft trial --dir out --ntasks 2 "$@"
+}
+
+# seats LOG: where the tasks of that run said that they were.
+seats() {
+    grep -h '^n[12] ' "$1" | cut -d' ' -f1,2 | sort | paste -sd' '
+}
+
+@test "one command tries every layout, and its table is imported and replayed" {
+    WEFT_SPREAD=yes trial --runs 1 ./tell >screen
+    contains "$(<screen)" 'beside weft-heavy'
+    contains "$(<screen)" 'SEE is unavailable'
+    contains "$(<out/trial.html)" '<svg'
+    equal "$(seats out/logs/*-job-compact.log)" 'n1 compact n1 compact'
+    equal "$(seats out/logs/*-job-halved.log)" 'n1 lane=0'
+    for log in out/logs/*-job-lane-0.log; do
+        equal "$(seats "$log")" 'n1 lane=0 n2 lane=0'
+    done
+
+    cpus_in() { tail -n +2 "$1" | head -n 2 | cut -d, -f5 | sort -u; }
+    (($(cpus_in out/logs/*-weft-heavy-compact.csv | wc -l) == 2))
+    [[ $(cpus_in out/logs/*-weft-heavy-lane-0.csv) != "$(cpus_in out/logs/*-weft-heavy-lane-1.csv)" ]]
+
+    json_holds "$(<out/trial.json)" '.complete and [.layouts[] | .partner.name // .layout] ==
+        ["compact", "halved", "spread", "weft-light", "weft-heavy"]'
+    keys='[paths | map(strings) | join(".")] | unique'
+    equal "$(jq -c "$keys" out/trial.json)" "$(jq -c "$keys" "$top_dir/tests/data/trial-1.json")"
+
+    echo '1 0 0 100 2 -1 -1 2 100 -1 1 1 1 1 1 1 -1 -1' >trace.swf
+    run -0 weft replay --trace trace.swf --speedups out/speedups.csv --nodes 2 --cores-per-node 2 \
+        --policy oracle --json
+    json_holds "$output" '.jobs == 1'
+}
+
+@test "beside a second command, the one that ends is restarted and the tail is dropped" {
+    # Striped, the partner ends only once the job has run three more times.
+    cat >partner <<'END'
+#!/bin/sh
+case $WEFT_BINDING in lane=1*) ;; *) exit 0 ;; esac
+goal=$(($(wc -l <count) + 6))
+until [ "$(wc -l <count)" -ge $goal ]; do sleep 0.05; done
+END
+    printf '#!/bin/sh\necho >>count\n' >job
+    chmod +x job partner
+    trial --runs 2 --same-ranks --with ./partner --json ./job >result.json
+    json_holds "$(<result.json)" '.layouts[2] | (.seconds | length) >= 4 and (.partner.seconds | length) == 2'
+    # shellcheck disable=SC2016 # jq's variable
+    json_holds "$(<result.json)" 'def mean: map(log) | add / length | exp;
+        (.layouts[0].seconds | mean) as $compact | .layouts[2] |
+        [.speedup.value / ($compact / (.seconds | mean)),
+         .partner.speedup.value / (.partner | (.compact_seconds | mean) / (.seconds | mean)),
+         .stp.value / ((.speedup.value + .partner.speedup.value) / 2)] | all(. - 1 | fabs < 1e-6)'
+    json_holds "$(<result.json)" '.layouts[2].speedup | .low < .value and .value < .high'
+    # Of the job's runs on a lane, two were spread, and the last beside the partner was cut off.
+    logs=(out/logs/*-job-lane-0.log)
+    equal "$(jq '.layouts[2].seconds | length' result.json)" $((${#logs[@]} - 3))
+}
+
+@test "SEE follows from the nodes' energy counters" {
+    # A stand-in for RAPL, which the sandbox's own /sys shows. Each task uses up 100 J.
+    cat >with_counters <<'END'
+#!/bin/sh -e
+zone=/sys/class/powercap/intel-rapl:0
+mount -t tmpfs none /sys/class
+trap 'umount -l /sys/class' EXIT
+mkdir -p $zone
+echo package-0 >$zone/name
+echo 1000000000000 >$zone/max_energy_range_uj
+echo 0 >$zone/energy_uj
+"$@"
+END
+    cat >burn <<'END'
+#!/bin/bash
+counter=/sys/class/powercap/intel-rapl:0/energy_uj
+exec 3<>$counter
+flock 3
+echo $(($(<$counter) + 100000000)) >&3
+END
+    chmod +x with_counters burn
+    [[ $(in_sandbox readlink /proc/self/ns/mnt) != "$(readlink /proc/self/ns/mnt)" ]]
+    in_sandbox ./with_counters true || skip "this user cannot mount inside the sandbox"
+    in_sandbox ./with_counters weft trial --ntasks 2 --runs 1 --same-ranks --with ./burn --json ./burn >result.json
+    # shellcheck disable=SC2016 # jq's variable
+    json_holds "$(<result.json)" '.layouts[0].watts as $compact | $compact > 0 and
+        ([(.layouts[1] | .see / (.stp.value * $compact / .watts)),
+          (.layouts[2] | .see / (.stp.value * ($compact + .partner.compact_watts) / .watts))] |
+         all(. - 1 | fabs < 1e-6))'
+}
+
+@test "a program that needs all of its ranks still has its trial" {
+    # shellcheck disable=SC2016 # the task's shell expands it
+    trial --runs 1 --with true sh -c '[ "$SLURM_NTASKS" = 2 ]' >screen
+    contains "$(<screen)" 'Half of the ranks could not be tried: sh ended with status 1'
+}
+
+@test "a command that fails ends the trial, and its log is named" {
+    run -1 trial sh -c 'echo no input; exit 3'
+    contains "$output" 'sh ended with status 3 in a warm-up run; its output is in out/logs/002-job-warm-up.log'
+    contains "$(<out/logs/002-job-warm-up.log)" 'no input'
+    run -1 trial true
+    contains "$output" 'out holds an earlier trial'
+}
+
+@test "an interrupted trial keeps what it measured, and leaves no step behind" {
+    cat >interrupt <<'END'
+#!/bin/bash
+weft trial --dir out --ntasks 2 --same-ranks --with ./partner --runs 1 true &
+until [[ -e reached ]]; do sleep 0.05; done
+kill -TERM $!
+wait $!
+END
+    cat >partner <<'END'
+#!/bin/sh
+case $WEFT_BINDING in lane=1*) touch reached && exec sleep 600 ;; esac
+END
+    chmod +x interrupt partner
+    run -1 salloc --nodes=2 --exclusive ./interrupt
+    contains "$output" 'the trial was interrupted'
+    contains "$output" 'This trial is incomplete'
+    contains "$(<out/speedups.csv)" true,idle,
+    gone() { ! in_sandbox pgrep -x -f 'sleep 600'; }
+    eventually 30 gone
+}
+
+@test "an allocation that cannot hold the trial is refused" {
+    run -1 in_sandbox weft trial --ntasks 100000 true
+    contains "$output" 'give more --nodes or fewer --ntasks'
+    run -1 salloc --nodes=1 --ntasks=1 weft trial true
+    contains "$output" 'a trial needs whole nodes'
+}
+
+@test "on one node, compact is its first half" {
+    in_sandbox weft trial --nodes 1 --ntasks 1 --runs 1 --with true --dir out ./tell >screen
+    contains "$(<screen)" 'On one node'
+    equal "$(seats out/logs/005-job-lane-0.log | cut -d' ' -f2)" lane=0
+}
