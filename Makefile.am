@@ -76,6 +76,8 @@ include mk/criticality.am
 include mk/balance.am
 include mk/sharing.am
 include mk/variability.am
+include mk/site.am
+include mk/fuzz.am
 
 # For contrib/lint.
 LINT_FLAGS = -std=c11 -fopenmp $(DEFS) -I. $(AM_CPPFLAGS) $(MPI_CFLAGS) $(PMIX_CFLAGS) \

@@ -30,6 +30,9 @@ WEFT_SLURM
 WEFT_MPI
 WEFT_PKG([PMIX], [pmix], [PMIx], [ranks cannot tell whether all of them run Weft])
 WEFT_PKG([PAPI], [papi], [PAPI], [no hardware counters])
+weft_papi=$($PKG_CONFIG --modversion papi 2>/dev/null | cut -d. -f1,2)
+AC_DEFINE_UNQUOTED([PAPI_SONAME], ["${weft_papi:+libpapi.so.$weft_papi}"],
+  [The name to load PAPI by; empty if it was not found.])
 WEFT_PKG([DW], [libdw], [libdw], [call sites have no file and line])
 WEFT_PKG([BLAS], [blas], [BLAS], [no DGEMM kernel in weft-varbench])
 WEFT_PKG([CMOCKA], [cmocka], [CMocka], [make check runs no unit tests])

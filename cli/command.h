@@ -16,4 +16,7 @@ struct command {
     int (*run)(int argc, char **argv);
 };
 
+/* Finds the subcommand that argv[1] names, and runs it. Returns the exit status. */
+int command_dispatch(int argc, char **argv);
+
 #endif

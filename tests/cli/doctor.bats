@@ -1,0 +1,156 @@
+#!/usr/bin/env bats
+# weft doctor, on installations that are wrong in one way each. It runs with no network, so it
+# finds no controller.
+
+load ../lib/common
+
+setup() {
+    needs sinfo
+    [[ -e $stage_dir/lib/slurm/select_cons_tres_weft.so ]] || skip "the plugins were not built"
+    cd "$BATS_TEST_TMPDIR" || return
+    mkdir lib
+    cp -r "$stage_dir"/lib/{slurm,libweft.so*} lib/
+    slurm_plugins=$(dirname "$(find /usr/lib -name select_cons_tres.so -print -quit)")
+    echo "optional $PWD/lib/slurm/weft.so" >plugstack.conf
+    echo ConstrainCores=yes >cgroup.conf
+    cat >slurm.conf <<END
+ClusterName=test
+SlurmctldHost=localhost
+MessageTimeout=1
+PluginDir=$PWD/lib/slurm:$slurm_plugins
+SelectType=select/cons_tres_weft
+JobSubmitPlugins=weft
+CliFilterPlugins=weft
+TaskPlugin=task/cgroup,task/affinity
+MpiDefault=pmix
+DefMemPerCPU=2000
+NodeName=DEFAULT Sockets=2 CoresPerSocket=8 RealMemory=32000
+NodeName=n[1-4]
+PartitionName=main Nodes=ALL Default=YES
+END
+}
+
+doctor() {
+    run unshare --net --map-current-user weft doctor --json --conf "$PWD/slurm.conf" "$@"
+}
+
+# finds GRADE TEXT MEND: one finding has that grade, and those words in its text and its mend.
+finds() {
+    json_holds "$output" "[.findings[] | select(.grade == \"$1\" and (.text | contains(\"$2\"))
+        and (.mend | contains(\"$3\")) and (.affects | length > 0))] | length == 1"
+}
+
+# restamp FILE FROM TO
+restamp() {
+    LC_ALL=C sed -i "s/\(weft-build [^\x00]*\)$2/\1$3/" "$1"
+}
+
+@test "a sound installation has no failure, and every subject is looked at" {
+    doctor
+    equal "$status" 0
+    json_holds "$output" '([.findings[].subject] | unique) == (["versions", "plugins", "slurm.conf",
+        "memory", "cgroups", "PMIx", "lanes", "counters", "cpufreq", "RAPL", "resctrl"] | sort)'
+    json_holds "$output" '[.findings[] | select(.subject == "plugins") | .grade] == [range(6) | "ok"]'
+    json_holds "$output" '[.findings[] | select(.grade == "warning") | .subject] == ["versions"]'
+    finds warning "the controller does not answer" slurmctld
+}
+
+@test "a plugin for another Slurm fails; only the SPANK plugin may differ in the micro version" {
+    local version file
+    version=$(SLURM_CONF=$PWD/slurm.conf sinfo --version | cut -d' ' -f2)
+    for file in weft cli_filter_weft; do
+        restamp "lib/slurm/$file.so" "$version" "${version%?}$(((${version: -1} + 1) % 10))"
+    done
+    doctor
+    equal "$status" 1
+    json_holds "$output" '.failures == 1'
+    finds failure "cli_filter_weft.so was built for Slurm" --with-slurm-source
+
+    restamp lib/slurm/weft.so "slurm ${version:0:2}" "slurm 19"
+    doctor
+    finds failure "/weft.so was built for Slurm 19." --with-slurm-source
+}
+
+@test "missing, damaged and open files are named" {
+    rm lib/slurm/select_cons_tres_weft.so
+    : >lib/slurm/cli_filter_weft.so
+    chmod o+w lib/slurm/weft.so
+    doctor
+    finds failure "select_cons_tres_weft.so is not in" "slurm.conf: PluginDir="
+    finds failure "cli_filter_weft.so is damaged" "make install"
+    finds warning "others than root can change" "chmod go-w $PWD/lib/slurm/weft.so"
+}
+
+@test "plugstack.conf is followed through its includes, and must load the plugin once" {
+    mkdir stack.d
+    mv plugstack.conf stack.d/a.conf
+    doctor
+    finds failure "does not load weft.so" "plugstack.conf: optional /"
+    echo "include $PWD/stack.d/*.conf" >plugstack.conf
+    doctor
+    equal "$status" 0
+    cp stack.d/{a,b}.conf
+    doctor
+    finds failure "load weft.so 2 times" "keep only"
+}
+
+@test "a mend keeps the plugins that the site has already" {
+    sed -i 's/^JobSubmitPlugins=.*/JobSubmitPlugins=lua/; s|task/cgroup,||' slurm.conf
+    doctor
+    finds failure "JobSubmitPlugins lacks weft" "slurm.conf: JobSubmitPlugins=lua,weft"
+    finds warning "TaskPlugin lacks" "slurm.conf: TaskPlugin=task/affinity,task/cgroup"
+}
+
+@test "a mistyped key and a mistyped partition are named" {
+    echo SchedulerParameters=bf_continue,weft_max_slowdwn=5,weft_default=mian >>slurm.conf
+    doctor
+    finds failure weft_max_slowdwn "scontrol reconfigure"
+    finds warning "'mian', which is not a partition" weft_default=
+}
+
+@test "memory defaults that keep two jobs apart are found, and the mend cures them" {
+    local default
+    for default in '' DefMemPerCPU=2001 DefMemPerNode=16001; do
+        sed -i "/^DefMem/d" slurm.conf
+        echo "$default" >>slurm.conf
+        doctor
+        finds warning "two cannot pair" "PartitionName=main ... DefMemPerCPU=2000"
+    done
+    sed -i 's/^PartitionName=.*/& DefMemPerCPU=2000/' slurm.conf
+    doctor
+    json_holds "$output" '[.findings[] | select(.subject == "memory") | .grade] == ["ok"]'
+}
+
+@test "slurm.conf reads the same however it is laid out" {
+    doctor
+    local plain=$output
+    grep -E '^(Node|Partition)Name' slurm.conf | sed 's/ Real/ \\\n    Real/' >test.conf
+    sed -i -E '/^(Node|Partition)Name/d; s/^SelectType=/selecttype = /; s/$/\t# JobSubmitPlugins=lua\r/
+        s/^MpiDefault=pmix/MpiDefault="pmix"/' slurm.conf
+    printf 'Include %%c.conf' >>slurm.conf
+    doctor
+    equal "$output" "$plain"
+}
+
+@test "a slurm.conf that is missing or includes itself is a failure, and the machine is still checked" {
+    echo "Include slurm.conf" >>slurm.conf
+    doctor
+    finds failure "include one another without end" --conf
+    rm slurm.conf
+    doctor
+    equal "$status" 1
+    finds failure "No such file" --conf
+    json_holds "$output" 'any(.findings[]; .subject == "RAPL")'
+}
+
+@test "absent hardware is a note, or a warning where it has been turned on" {
+    mkdir -p sys/fs/resctrl
+    doctor --sysfs "$PWD/sys"
+    finds note "it is not mounted" /etc/fstab
+    json_holds "$output" '[.findings[] | select(.subject == "cpufreq") | .grade] == ["note"]'
+    mkdir -p sys/fs/resctrl/info/L3
+    sed -i 's/$/ dvfs=yes/' plugstack.conf
+    doctor --sysfs "$PWD/sys"
+    json_holds "$output" '[.findings[] | select(.subject | IN("cpufreq", "resctrl")) | .grade] ==
+        ["warning", "ok"]'
+}

@@ -1,0 +1,119 @@
+/* Targets through which a job speaks to root: the heartbeat's shared memory, and the power
+ * service's socket. */
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "common/array.h"
+#include "model/price.h"
+#include "model/promise.h"
+#include "node/heartbeat.h"
+#include "node/power.h"
+#include "spank/power/service.h"
+#include "tests/fuzz/target.h"
+
+#define MAX_SAMPLES 64
+#define DISCOUNT_CAP_PCT 10
+#define MIN_SHARE 0.5
+
+/* Lets the job overwrite the page, from the next bytes of the input, and reads it as root does. */
+static struct heartbeat_slot read_forged(struct heartbeat_page *page, struct input *input)
+{
+    uint64_t forged[4] = {0};
+    size_t taken = MIN(sizeof forged, input->size);
+    memcpy(forged, input->bytes, taken);
+    input->bytes += taken;
+    input->size -= taken;
+    page->claims = (unsigned)forged[0];
+    page->slots[(forged[0] >> 32) % HEARTBEAT_SLOTS] =
+        (struct heartbeat_slot){page->slots[0].beats + forged[1], forged[2], forged[3]};
+    struct heartbeat_slot sum = {0};
+    heartbeat_add(page, &sum);
+    return sum;
+}
+
+/* Whatever a job writes, it earns at most the capped discount, and its partner keeps its share. */
+static bool run_heartbeat(struct input input)
+{
+    static struct heartbeat_page page;
+    memset(&page, 0, sizeof page);
+    struct shutter_sample samples[MAX_SAMPLES];
+    struct promise promise = {.record.percent = 5, .min_share = MIN_SHARE};
+    struct forecast forecast = {0};
+    struct heartbeat_slot last = {0};
+    size_t count = 0;
+    double paused_s = 0;
+    for (int frame = 1; frame <= MAX_SAMPLES && input.size > 0; frame++) {
+        double beats[3];
+        for (int i = 0; i < 3; i++) {
+            struct heartbeat_slot now = read_forged(&page, &input);
+            beats[i] = now.beats >= last.beats ? (double)(now.beats - last.beats) : NAN;
+            last = now;
+        }
+        if (!isnan(beats[0] + beats[1] + beats[2]))
+            samples[count++] = (struct shutter_sample){beats[0], beats[1], beats[2]};
+
+        struct frame_plan plan = promise_plan(&promise, frame, 1, 1);
+        require(0 <= plan.ends_ns[0] && plan.ends_ns[0] <= plan.ends_ns[1] &&
+                plan.ends_ns[1] <= plan.ends_ns[2] && plan.ends_ns[2] == FRAME_NS);
+        double middle_s = (double)(plan.ends_ns[1] - plan.ends_ns[0]) / 1e9;
+        double alone_s = plan.starts_paused ? FRAME_NS / 1e9 - middle_s : middle_s;
+        paused_s += alone_s;
+        require(paused_s <= frame * (1 - MIN_SHARE) * FRAME_NS / 1e9 + 1e-6);
+        double lost_s = promise_book(&promise, (struct span){FRAME_NS / 1e9 - alone_s, beats[0]},
+                                     (struct span){alone_s, beats[1]});
+        forecast_add(&forecast, FRAME_NS / 1e9, lost_s, (double)last.done);
+        forecast_remaining_s(&forecast, (double)last.total);
+    }
+
+    struct account account = {
+        .shared_s = 60, .basis = PROGRESS_HEARTBEAT, .promise = promise.record};
+    require(slowdown_estimate(samples, count, &account.slowdown, NULL) == 0);
+    account.charge = price_charge(&account, DISCOUNT_CAP_PCT);
+    require(account.charge >= 1 - DISCOUNT_CAP_PCT / 100.0 - 1e-9 && account.charge <= 1);
+    char word[ACCOUNT_WORD_SIZE];
+    account_format(&account, word);
+    require(account_parse(word, &account, NULL) == 1);
+    return account.slowdown.known;
+}
+
+static void ignore(const char *complaint)
+{
+    (void)complaint;
+}
+
+/* The input is messages, each after a byte that gives its length. They go to a service of this
+ * process's own, which finds no hardware. */
+static bool run_power(struct input input)
+{
+    hwloc_bitmap_t cpus = hwloc_bitmap_alloc();
+    hwloc_bitmap_set_range(cpus, 0, 1);
+    struct service_settings settings = {
+        .paths = {"/nonexistent", "/nonexistent"},
+        .cpus = cpus,
+        .uid = geteuid(),
+        .energy_refusal = "each reading would take a tenth of a second",
+        .complain = ignore,
+    };
+    struct service *service = service_start(&settings, NULL);
+    require(service);
+    int fd = power_connect(service_name(service), NULL);
+    require(fd >= 0);
+    for (size_t at = 0, length; at < input.size; at += length + 1) {
+        length = MIN((unsigned char)input.bytes[at], input.size - at - 1);
+        send(fd, input.bytes + at + 1, length, MSG_DONTWAIT | MSG_NOSIGNAL);
+    }
+    shutdown(fd, SHUT_WR);
+    struct power_reply reply;
+    int replies = 0;
+    for (; recv(fd, &reply, sizeof reply, 0) == sizeof reply; replies++)
+        require(memchr(reply.refusal.text, '\0', sizeof reply.refusal.text));
+    close(fd);
+    service_stop(service);
+    hwloc_bitmap_free(cpus);
+    return replies > 0;
+}
+
+const struct target node_targets[] = {{"heartbeat", run_heartbeat}, {"power", run_power}, {0}};

@@ -1,0 +1,112 @@
+/* Targets that are one string. Whatever is accepted must survive being written and read again. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/comment.h"
+#include "common/permit.h"
+#include "common/request.h"
+#include "common/summary.h"
+#include "model/account.h"
+#include "model/policy.h"
+#include "model/price.h"
+#include "node/cpuset.h"
+#include "tests/fuzz/target.h"
+
+/* The first byte picks the option, and the rest is its value. */
+static bool run_option(struct input input)
+{
+    struct request request = {0}, again = {0};
+    char text[REQUEST_TEXT_BYTES];
+    if (!input.size || request_set(&request, (unsigned char)input.bytes[0] % OPTION_COUNT,
+                                   input.bytes + 1, NULL) < 0)
+        return false;
+    request_encode(&request, text);
+    require(request_decode(&again, text, NULL) == 0);
+    return true;
+}
+
+static bool run_request(struct input input)
+{
+    struct request request = {0}, again = {0};
+    struct job_options options;
+    struct error err;
+    char first[REQUEST_TEXT_BYTES], second[REQUEST_TEXT_BYTES];
+    if (request_decode(&request, input.bytes, &err) < 0)
+        return false;
+    request_encode(&request, first);
+    require(request_decode(&again, first, &err) == 0);
+    request_encode(&again, second);
+    require(strcmp(first, second) == 0);
+    return request_resolve(&request, &options, &err) == 0;
+}
+
+static bool run_cpu_list(struct input input)
+{
+    struct error err;
+    hwloc_bitmap_t cpus = cpuset_parse(input.bytes, &err);
+    require(!cpus || hwloc_bitmap_last(cpus) < LAYOUT_MAX_CPUS);
+    bool accepted = cpus;
+    hwloc_bitmap_free(cpus);
+    return accepted;
+}
+
+static bool run_policy(struct input input)
+{
+    struct policy policy;
+    struct error err;
+    bool accepted = policy_parse(input.bytes, &policy, &err) == 0;
+    name_list_has(&policy.partitions, "main");
+    require(policy.pairing.max_slowdown_pct >= 0 && policy.pairing.max_slowdown_pct < 100);
+    return accepted;
+}
+
+static bool run_summary(struct input input)
+{
+    struct summary summary;
+    struct error err;
+    char word[SUMMARY_MAX_BYTES];
+    if (summary_parse(input.bytes, &summary, &err) != 1)
+        return false;
+    require(summary.ranks >= 1 && summary.wall_s >= 0);
+    require(summary_format(&summary, word, &err) == 0);
+    require(summary_parse(word, &summary, &err) == 1);
+
+    char *comment = comment_replace(input.bytes, SUMMARY_PREFIX, word);
+    require(summary_parse(comment, &summary, &err) == 1);
+    free(comment);
+    return true;
+}
+
+static bool run_permit(struct input input)
+{
+    struct permit permit;
+    char first[PERMIT_MAX_BYTES], second[PERMIT_MAX_BYTES];
+    if (!permit_parse(input.bytes, &permit))
+        return false;
+    permit_format(&permit, first);
+    require(permit_parse(first, &permit));
+    permit_format(&permit, second);
+    require(strcmp(first, second) == 0);
+    return true;
+}
+
+static bool run_account(struct input input)
+{
+    struct account account;
+    struct error err;
+    char word[ACCOUNT_WORD_SIZE];
+    if (account_parse(input.bytes, &account, &err) != 1)
+        return false;
+    double price = price_of_job(1, 3600, &account);
+    require(price >= 0 && price <= 1);
+    account_format(&account, word);
+    require(account_parse(word, &account, &err) == 1);
+    return true;
+}
+
+const struct target word_targets[] = {
+    {"option", run_option},     {"request", run_request},
+    {"cpu-list", run_cpu_list}, {"policy", run_policy},
+    {"summary", run_summary},   {"permit", run_permit},
+    {"account", run_account},   {0},
+};
