@@ -98,15 +98,14 @@ enum obstacle team_size_choose(const struct team_facts *facts, int *threads)
     return obstacle;
 }
 
-uint64_t team_cost_ns(uint64_t regions)
+uint64_t team_cost_ns(uint64_t regions, uint64_t regions_away)
 {
-    return regions * REGION_COST_NS;
+    return regions * REGION_COST_NS + regions_away * WAKING_COST_NS;
 }
 
-bool team_is_a_loss(uint64_t regions, uint64_t saved_ns, uint64_t elapsed_ns)
+bool team_is_a_loss(uint64_t cost_ns, uint64_t saved_ns, uint64_t elapsed_ns)
 {
-    return elapsed_ns >= TEAM_TRIAL_NS &&
-           team_cost_ns(regions) > saved_ns + elapsed_ns / TEAM_COST_PARTS;
+    return elapsed_ns >= TEAM_TRIAL_NS && cost_ns > saved_ns + elapsed_ns / TEAM_COST_PARTS;
 }
 
 static int urgency(enum verdict verdict)

@@ -53,11 +53,12 @@ struct team_facts {
  * where the OpenMP standard leaves the choice to the runtime. Returns why it does not. */
 enum obstacle team_size_choose(const struct team_facts *facts, int *threads);
 
-/* The estimated time that a rank loses to spare threads taking turns on its cores. */
-uint64_t team_cost_ns(uint64_t regions);
+/* The estimated time that a rank loses to spare threads: to their taking turns on its cores, and to
+ * waking them in those of the regions for which they were away. */
+uint64_t team_cost_ns(uint64_t regions, uint64_t regions_away);
 
 /* Whether spare threads have cost a rank noticeably more than they saved it. */
-bool team_is_a_loss(uint64_t regions, uint64_t saved_ns, uint64_t elapsed_ns);
+bool team_is_a_loss(uint64_t cost_ns, uint64_t saved_ns, uint64_t elapsed_ns);
 
 /* A rank that could borrow, as a lender sees it. */
 struct bid {

@@ -224,8 +224,7 @@ static void describe(const struct report *report, struct page *page)
     bool used = balance.lending_ranks > 0 || balance.balancing_ranks > 0;
     bool uneven = fmax(could_save_s, lending_could_save_s(report, &balance)) > NOTICEABLE * run_s;
 
-    /* On a screen, the advice has already said what even work would save. */
-    if (used || (uneven && page_is_html(page))) {
+    if (used || uneven) {
         page_heading(page, "Rebalancing");
         if (balance.lending_ranks > 0)
             describe_lending(&balance, run_s, page);

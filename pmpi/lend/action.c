@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "pmpi/action.h"
 #include "pmpi/idle.h"
@@ -27,7 +28,8 @@ static void join_board(void)
     struct error err;
     char name[32];
 
-    snprintf(name, sizeof(name), "%016" PRIx64, world.id);
+    /* Without agreement two jobs may have one id, but not one launcher. */
+    snprintf(name, sizeof(name), "%016" PRIx64 "-%d", world.id, world.agreed ? 0 : (int)getppid());
     cpus = cpus_of_rank(&cpu_count, &err);
     if (cpus) {
         struct board_member member = {.cpus = cpus,
@@ -159,7 +161,7 @@ static void lend_report_rank(struct record *rank)
         record_bool(rank, "widened", team.widened);
     }
     record_integer(rank, "regions", (int64_t)team.regions);
-    record_number(rank, "spare_cost_s", (double)team_cost_ns(team.regions) / 1e9);
+    record_number(rank, "spare_cost_s", (double)team.cost_ns / 1e9);
     record_number(rank, "borrowed_s", (double)borrowed_ns / 1e9);
     record_integer(rank, "loans", (int64_t)lender.loans);
     record_number(rank, "lent_s", (double)lender.lent_ns / 1e9);

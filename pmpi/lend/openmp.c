@@ -252,3 +252,4 @@ QUESTION(omp_get_num_procs_, ask_processors)
 SETTING(omp_set_num_threads, int)
 SETTING(omp_set_num_threads_, const int32_t *)
 SETTING(omp_set_num_threads_8_, const int64_t *)
+SETTING(ompc_set_num_threads, int) /* the name in Intel's omp.h */

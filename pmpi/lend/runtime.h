@@ -51,7 +51,8 @@
     X(omp_get_num_procs_)                                                                          \
     X(omp_set_num_threads)                                                                         \
     X(omp_set_num_threads_)                                                                        \
-    X(omp_set_num_threads_8_)
+    X(omp_set_num_threads_8_)                                                                      \
+    X(ompc_set_num_threads)
 
 enum entry {
 #define AS_CONSTANT(name) ENTRY_##name,

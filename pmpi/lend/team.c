@@ -47,7 +47,8 @@ static struct {
     bool ran;
     bool rigid; /* some region ran without dynamic adjustment, so its size may be relied on */
     bool is_a_loss;
-    uint64_t regions;
+    int largest;
+    uint64_t regions, regions_away;
     uint64_t first_region_ns;
 } team;
 
@@ -181,8 +182,9 @@ static void review_spares(void)
 {
     uint64_t saved_ns = board_borrowed_ns(team.board) / team.facts.own_cpus;
 
-    team.is_a_loss = team.widened && team_is_a_loss(team.regions, saved_ns,
-                                                    clock_monotonic_ns() - team.first_region_ns);
+    team.is_a_loss =
+        team.widened && team_is_a_loss(team_cost_ns(team.regions, team.regions_away), saved_ns,
+                                       clock_monotonic_ns() - team.first_region_ns);
     if (team.is_a_loss && !team.rigid)
         retire_spares(OBSTACLE_NARROWED);
 }
@@ -213,6 +215,7 @@ bool team_region_begin(struct region *region, const struct runtime *runtime)
 
 static void count_region(const struct runtime *runtime)
 {
+    team.regions_away += board_spares_away(team.board) > 0;
     if (team.regions++ == 0) {
         team.first_region_ns = clock_monotonic_ns();
         /* An idle thread that spins would take turns with one that works. */
@@ -279,12 +282,14 @@ static void move_in(int number)
 int team_thread_begin(const struct region *region)
 {
     int number = region->runtime->omp_get_thread_num();
+    int threads = region->runtime->omp_get_num_threads();
     int index = spare_index(number);
 
+    if (number == 0 && threads > team.largest)
+        team.largest = threads;
     /* The main thread stays as it is, for the threads and processes that it starts inherit its
      * binding. So does a team that fits the CPUs. */
-    if (number == 0 || spares_are_retired() ||
-        (self.number == 0 && region->runtime->omp_get_num_threads() <= team.facts.own_cpus))
+    if (number == 0 || spares_are_retired() || (self.number == 0 && threads <= team.facts.own_cpus))
         return NOT_SPARE;
 
     if (number != self.number || (index != NOT_SPARE && board_posted(team.board, index) != self.id))
@@ -331,7 +336,8 @@ struct team_account team_account(void)
 
     if (stage != STAGE_SETTLED)
         return account;
-    account.threads = team.threads;
+    account.threads = team.ran ? team.largest : team.threads;
+    account.cost_ns = team_cost_ns(team.regions, team.regions_away);
     account.widened = team.widened;
     account.is_a_burden = team.is_a_loss && team.rigid;
     if (team.regions > 0)

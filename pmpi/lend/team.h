@@ -49,10 +49,11 @@ bool team_is_working(void);
 
 struct team_account {
     enum obstacle obstacle; /* to borrowing */
-    int threads;            /* by default; 0 if OpenMP was never used */
+    int threads;            /* in the largest team; 0 if OpenMP was never used */
     bool widened;
     bool is_a_burden; /* spare threads do not pay, and cannot be retired safely */
     uint64_t regions; /* that had spare threads */
+    uint64_t cost_ns; /* estimated, of those threads */
 };
 struct team_account team_account(void);
 

@@ -109,10 +109,10 @@ static void a_lender_naps_long_only_where_its_borrower_has_been_waking_it(void *
 static void a_team_is_a_loss_only_if_its_cost_shows_and_is_not_made_good(void **state)
 {
     (void)state;
-    assert_true(team_is_a_loss(10000, 0, 1000 * MS));
-    assert_false(team_is_a_loss(10000, 200 * MS, 1000 * MS));
-    assert_false(team_is_a_loss(100, 0, 1000 * MS));
-    assert_false(team_is_a_loss(100, 0, 2 * MS));
+    assert_true(team_is_a_loss(team_cost_ns(10000, 0), 0, 1000 * MS));
+    assert_false(team_is_a_loss(team_cost_ns(10000, 0), 200 * MS, 1000 * MS));
+    assert_false(team_is_a_loss(team_cost_ns(100, 0), 0, 1000 * MS));
+    assert_false(team_is_a_loss(team_cost_ns(100, 0), 0, 2 * MS));
 }
 
 static void cores_are_free_only_after_other_threads_have_long_been_quiet(void **state)
