@@ -27,6 +27,9 @@
 #define QUIET_RESERVE_NS 4000000
 #define RUNNING_WEIGHT 8
 
+/* On a crowded node a busy thread may go without a CPU for several ticks. */
+#define QUIET_DEBT_NS 30000000
+
 static const struct {
     const char *name;
     const char *text;
@@ -182,7 +185,7 @@ bool company_is_quiet(struct company *company, int64_t others_ns, uint64_t elaps
 
     company->watched_ns += (int64_t)elapsed_ns;
     company->running_ns += others_ns;
-    company->quiet_ns = MIN(MAX(quiet_ns, 0), QUIET_NEEDED_NS + QUIET_RESERVE_NS);
+    company->quiet_ns = MIN(MAX(quiet_ns, -QUIET_DEBT_NS), QUIET_NEEDED_NS + QUIET_RESERVE_NS);
     return company->quiet_ns >= QUIET_NEEDED_NS;
 }
 

@@ -26,6 +26,7 @@ static struct {
     struct ledger ledger;
     struct company company;
     bool forbidden;
+    uint64_t harmful_loans;
     uint8_t trust[SITE_LIMIT];
     struct lender_account account;
     /* Of the long waits in which there was a borrower. */
@@ -93,8 +94,7 @@ static void close_loan(uint64_t late_ns)
     dvfs_hold(false);
     ledger_enter(&lender.ledger, loan_worth_ns(&yield),
                  clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - loan.start_cpu_ns + late_ns);
-    if (loan_is_harmful(&yield))
-        call.lent = false;
+    lender.harmful_loans += loan_is_harmful(&yield);
     lender.account.lent_ns += (now_ns - loan.start_ns) * loan.guests;
     lender.account.used_ns += used_ns;
     loan.guests = 0;
@@ -236,5 +236,7 @@ struct lender_account lender_account(void)
     if (lender.waits_refused <= lender.waits_lent ||
         (account.obstacle == OBSTACLE_OTHER_THREADS && !company_is_busy(&lender.company)))
         account.obstacle = OBSTACLE_NONE;
+    if (2 * lender.harmful_loans > account.loans)
+        account.obstacle = OBSTACLE_UNPAID;
     return account;
 }

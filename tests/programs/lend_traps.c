@@ -347,7 +347,8 @@ static void busy_thread(void)
     pthread_t thread;
 
     if (rank == 0) {
-        plain();
+#pragma omp parallel
+        usleep(500000);
         MPI_Barrier(MPI_COMM_WORLD);
         return;
     }
