@@ -19,6 +19,7 @@ setup_file() {
     echo 1 >"$resctrl/info/L3/min_cbm_bits"
     echo 10 >"$resctrl/info/MB/min_bandwidth"
     echo 1 >"$traffic"
+    touch "$resctrl"/weft-{0,1}/schemata # or the agent would clear them away as stale
     sed -i.before 's/^SchedulerParameters=/&weft_protect_partitions=main,/' "$SLURM_CONF"
     scontrol reconfigure
     plugin_settings protect progress=heartbeat "resctrl=$resctrl" bandwidth_watermarks=1000:2000
