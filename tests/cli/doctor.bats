@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
-# weft doctor, on installations that are wrong in one way each. It runs with no network, so it
-# finds no controller.
+# weft doctor, on installations that are wrong in one way each. It has a network of its own,
+# with no controller in it.
 
 load ../lib/common
 
@@ -31,7 +31,10 @@ END
 }
 
 doctor() {
-    run unshare --net --map-current-user weft doctor --json --conf "$PWD/slurm.conf" "$@"
+    # shellcheck disable=SC2016 # the inner shell expands it
+    run unshare --net --map-current-user --keep-caps sh -ec \
+        'ip link set lo up; ip address add 127.0.0.2/8 dev lo; exec weft doctor "$@"' \
+        doctor --json --conf "$PWD/slurm.conf" "$@"
 }
 
 # finds GRADE TEXT MEND: one finding has that grade, and those words in its text and its mend.

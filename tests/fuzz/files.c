@@ -127,6 +127,18 @@ static bool run_phases(struct input input)
     return accepted;
 }
 
+static bool run_profiles(struct input input)
+{
+    char store[] = "/dev/shm/weft-fuzz.XXXXXX";
+    int fd = mkstemp(store);
+    require(fd >= 0 && setenv("WEFT_STORE", store, 1) == 0);
+    bool accepted = weft("profiles import INPUT", input, "");
+    require(!accepted || (weft("profiles list", input, "") && weft("profiles export", input, "")));
+    close(fd);
+    unlink(store);
+    return accepted;
+}
+
 static bool run_model(struct input input)
 {
     struct weights weights;
@@ -155,7 +167,9 @@ static bool run_slurm_conf(struct input input)
 }
 
 const struct target file_targets[] = {
-    {"report", run_report},     {"trace", run_trace},           {"speedups", run_speedups},
-    {"shutters", run_shutters}, {"timings", run_timings},       {"phases", run_phases},
-    {"model", run_model},       {"slurm-conf", run_slurm_conf}, {0},
+    {"report", run_report},         {"trace", run_trace},
+    {"speedups", run_speedups},     {"shutters", run_shutters},
+    {"timings", run_timings},       {"phases", run_phases},
+    {"profiles", run_profiles},     {"model", run_model},
+    {"slurm-conf", run_slurm_conf}, {0},
 };
