@@ -9,6 +9,7 @@
 /* Slurm's headers include its config.h, and find Weft's. This is all that they need from theirs,
  * so Slurm's source need not be configured. */
 #define HAVE_FUNC__ 1
+#define USE_ALIAS 1
 
 #include <dlfcn.h>
 
@@ -35,6 +36,10 @@
 #else
 #include "src/common/select.h"
 #endif
+
+/* As a plain macro, this would rename `struct error` too. */
+#undef error
+#define error(...) slurm_error(__VA_ARGS__)
 
 #define PLUGIN_EXPORT __attribute__((visibility("default")))
 

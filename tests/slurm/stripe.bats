@@ -169,3 +169,9 @@ batch() {
     equal "$(cores_of "$first") $(cores_of "$second")" "n[1-4]:$odd n[1-4]:$even"
     equal "$(permit_field "$second" partner)" "$first"
 }
+
+@test "a program that uses Slurm's public library can load the select plugin" {
+    cc -o "$SANDBOX_DIR/tmp/count_jobs" "$top_dir/tests/programs/count_jobs.c" -lslurm
+    start ocean --stripe >/dev/null
+    equal "$(in_sandbox "$SANDBOX_DIR/tmp/count_jobs")" "$(scontrol --oneliner show job | wc -l)"
+}
