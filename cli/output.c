@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "cli/command.h"
+#include "common/utf8.h"
 
 void output_note(const char *format, ...)
 {
@@ -28,18 +29,33 @@ int output_failure(const struct error *err)
 
 void output_text(FILE *out, const char *text)
 {
-    for (const unsigned char *byte = (const unsigned char *)text; *byte; byte++) {
-        bool c1_control = byte[0] == 0xc2 && byte[1] >= 0x80 && byte[1] <= 0x9f;
-        if (c1_control)
-            byte++;
-        fputc(c1_control || *byte < ' ' || *byte == 0x7f ? '?' : *byte, out);
+    for (size_t length; *text; text += length ? length : 1) {
+        const unsigned char *byte = (const unsigned char *)text;
+        length = utf8_length(text);
+        if (length == 0 || *byte < ' ' || *byte == 0x7f || (*byte == 0xc2 && byte[1] <= 0x9f))
+            fputc('?', out);
+        else
+            fwrite(text, 1, length, out);
     }
 }
 
 void output_json(json_object *object)
 {
     int style = JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED | JSON_C_TO_STRING_NOSLASHESCAPE;
-    puts(json_object_to_json_string_ext(object, style));
+    const char *text = json_object_to_json_string_ext(object, style);
+    /* json-c passes on whatever bytes a string has. */
+    while (text && *text) {
+        size_t good = 0;
+        for (size_t length; text[good] && (length = utf8_length(text + good));)
+            good += length;
+        fwrite(text, 1, good, stdout);
+        text += good;
+        if (*text) {
+            fputs("\\ufffd", stdout);
+            text++;
+        }
+    }
+    putchar('\n');
     json_object_put(object);
 }
 

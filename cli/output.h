@@ -15,8 +15,8 @@ void output_note(const char *format, ...) __attribute__((format(printf, 1, 2)));
 /* Prints the error, and returns STATUS_FAILED. */
 int output_failure(const struct error *err);
 
-/* Prints text that came from a job or a file, with '?' for each control character, so that it
- * cannot steer the terminal. */
+/* Prints text that came from a job or a file, with '?' for each control character and stray
+ * byte, so that it cannot steer the terminal. */
 void output_text(FILE *out, const char *text);
 
 /* Prints the object on standard output, and releases it. */

@@ -149,6 +149,9 @@ static double *allocate_weights(size_t count, struct error *err)
 int slowdown_estimate(const struct shutter_sample *samples, size_t count, struct slowdown *result,
                       struct error *err)
 {
+    *result = (struct slowdown){0};
+    if (count == 0)
+        return 0;
     double *weights = allocate_weights(count, err);
     if (!weights)
         return -1;

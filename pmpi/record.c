@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/utf8.h"
+
 void record_append(struct record *record, const char *text, size_t length)
 {
     if (record->failed || length == 0)
@@ -36,31 +38,12 @@ static void put(struct record *record, const char *text)
     record_append(record, text, strlen(text));
 }
 
-/* The length of the well-formed UTF-8 character at `text`, or 0. */
-static size_t character_length(const unsigned char *text)
-{
-    static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
-    if (text[0] < 0x80)
-        return 1;
-    if (text[0] < 0xc0 || text[0] >= 0xf8)
-        return 0;
-    size_t length = text[0] < 0xe0 ? 2 : text[0] < 0xf0 ? 3 : 4;
-    uint32_t code = text[0] & (0x7fU >> length);
-    for (size_t i = 1; i < length; i++) {
-        if ((text[i] & 0xc0) != 0x80)
-            return 0;
-        code = code << 6 | (text[i] & 0x3f);
-    }
-    bool surrogate = code >= 0xd800 && code < 0xe000;
-    return code < least[length] || code > 0x10ffff || surrogate ? 0 : length;
-}
-
 static void put_quoted(struct record *record, const char *text)
 {
     put(record, "\"");
     while (*text) {
         unsigned char first = (unsigned char)*text;
-        size_t length = character_length((const unsigned char *)text);
+        size_t length = utf8_length(text);
         if (length == 0 || first < ' ' || first == '"' || first == '\\') {
             char escape[8];
             snprintf(escape, sizeof escape, "\\u%04x", length == 0 ? 0xfffd : first);
