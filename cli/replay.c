@@ -14,7 +14,7 @@
 
 struct settings {
     const char *trace, *speedups, *html, *schedule;
-    long nodes, cores_per_node, seed;
+    long nodes, cores_per_node, seed, bf_interval_s;
     int policy;
     struct pairing_policy limits;
     double noise_pct;
@@ -41,6 +41,8 @@ static struct settings read_settings(int argc, char **argv)
          .number = &settings.limits.max_slowdown_pct, .max = 100},
         {"patience", "SECONDS", "as weft_patience (default 43200)",
          .number = &settings.limits.max_defer_s, .max = 1e9},
+        {"bf-interval", "SECONDS", "backfill so often, as Slurm does (default 0: at once)",
+         .whole = &settings.bf_interval_s, .max = 86400},
         {"noise", "PERCENT", "error in what a finished job shows (default 3)",
          .number = &settings.noise_pct, .max = 100},
         {"html", "OUT", "write a page with plots", .text = &settings.html},
@@ -104,15 +106,17 @@ static int replay(const struct settings *settings, const struct catalogue *catal
                   const struct trace *trace, struct error *err)
 {
     bool every = settings->policy == EVERY_POLICY;
-    struct replay_results results = {catalogue, trace,
-                                     .setup = {.jobs = trace->jobs.items,
-                                               .job_count = (int)trace->jobs.count,
-                                               .speedups = catalogue_speedups(catalogue),
-                                               .nodes = (int)settings->nodes,
-                                               .policy = every ? REPLAY_LEARNED : settings->policy,
-                                               .limits = settings->limits,
-                                               .noise = settings->noise_pct / 100,
-                                               .seed = (uint64_t)settings->seed}};
+    struct replay_results results = {
+        catalogue, trace,
+        .setup = {.jobs = trace->jobs.items,
+                  .job_count = (int)trace->jobs.count,
+                  .speedups = catalogue_speedups(catalogue),
+                  .nodes = (int)settings->nodes,
+                  .policy = every ? REPLAY_LEARNED : settings->policy,
+                  .limits = settings->limits,
+                  .noise = settings->noise_pct / 100,
+                  .backfill_interval_s = (double)settings->bf_interval_s,
+                  .seed = (uint64_t)settings->seed}};
     int status = 0;
     for (int policy = 0; policy < REPLAY_POLICY_COUNT && status == 0; policy++)
         if (every || policy == REPLAY_COMPACT || policy == settings->policy)

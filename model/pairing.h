@@ -84,14 +84,14 @@ struct pairing_request {
     struct deferral *deferral; /* NULL forbids standing aside */
 };
 
-enum verdict {
+enum pairing_verdict {
     VERDICT_STRIPE, /* start on `lane` of the chosen nodes */
     VERDICT_DEFER,  /* do not start, and reserve nothing, so that later jobs can pass */
     VERDICT_WAIT    /* there is no place: wait, and reserve nodes as any job does */
 };
 
 struct decision {
-    enum verdict verdict;
+    enum pairing_verdict verdict;
     enum objection objection; /* for DEFER and WAIT */
     uint32_t other_job;       /* the main partner, or whom the objection is about; or 0 */
     int lane;

@@ -176,9 +176,11 @@ void profile_hear(struct profile *profile, const struct witness *witness)
 
 struct partner {
     profile_id id;
-    double pressure, unheard_pressure;
+    double pressure, unheard_pressure, pressure_variance;
+    double quirk; /* its correction from the last fit, which this one improves on */
     double runs;
-    double weight, residual; /* sums over the runs, by the partner's share of each */
+    /* Sums over the runs, by the partner's share of each. */
+    double presence, weight, residual;
 };
 
 struct partners {
@@ -187,26 +189,31 @@ struct partners {
     struct partner *of_run[PROFILE_MAX_RUNS][RUN_MAX_PARTNERS];
 };
 
-static double pressure_of(const struct profiles *profiles, profile_id id)
+static struct partner look_up(const struct profile *profile, const struct profiles *profiles,
+                              profile_id id)
 {
-    const struct profile *profile = profiles_find(profiles, id);
-    return profile ? profile->traits.pressure.value
-                   : prior_of_class(CLASS_UNKNOWN, SOURCE_NONE).pressure.mean;
+    struct belief unknown = prior_of_class(CLASS_UNKNOWN, SOURCE_NONE).pressure;
+    struct partner partner = {id, unknown.mean, unknown.mean,
+                              .pressure_variance = unknown.variance};
+    const struct profile *other = profiles_find(profiles, id);
+    if (other) {
+        double doubt = 1 - other->traits.pressure.confidence;
+        partner.pressure = other->traits.pressure.value;
+        partner.unheard_pressure = other->unheard_pressure;
+        partner.pressure_variance *= doubt * doubt;
+    }
+    for (int i = 0; i < profile->correction_count; i++)
+        if (profile->corrections[i].partner == id)
+            partner.quirk = profile->corrections[i].log_factor;
+    return partner;
 }
 
-static struct partner *list_partner(struct partners *partners, const struct profiles *profiles,
-                                    profile_id id)
+static struct partner *find_partner(struct partners *partners, profile_id id)
 {
     for (int i = 0; i < partners->count; i++)
         if (partners->list[i].id == id)
             return &partners->list[i];
-    if (partners->count == PROFILE_MAX_CORRECTIONS)
-        return NULL;
-    const struct profile *profile = profiles_find(profiles, id);
-    double pressure = pressure_of(profiles, id);
-    partners->list[partners->count] = (struct partner){
-        id, pressure, .unheard_pressure = profile ? profile->unheard_pressure : pressure};
-    return &partners->list[partners->count++];
+    return NULL;
 }
 
 /* From the newest run back, so that a full list keeps the latest partners. */
@@ -219,11 +226,18 @@ static void gather(const struct profile *profile, const struct profiles *profile
         samples[i] = (struct sample){.run = run};
         for (int k = 0; k < RUN_MAX_PARTNERS; k++) {
             profile_id id = run->layout == RUN_LANE ? run->exposure.with[k].partner : 0;
-            struct partner *partner = id ? list_partner(partners, profiles, id) : NULL;
-            partners->of_run[i][k] = partner;
-            if (id)
-                samples[i].pressure += run->exposure.with[k].share *
-                                       (partner ? partner->pressure : pressure_of(profiles, id));
+            partners->of_run[i][k] = NULL;
+            if (!id)
+                continue;
+            struct partner *listed = find_partner(partners, id);
+            struct partner partner = listed ? *listed : look_up(profile, profiles, id);
+            if (!listed && partners->count < PROFILE_MAX_CORRECTIONS) {
+                listed = &partners->list[partners->count++];
+                *listed = partner;
+            }
+            partners->of_run[i][k] = listed;
+            samples[i].pressure += run->exposure.with[k].share * partner.pressure;
+            samples[i].quirk += run->exposure.with[k].share * partner.quirk;
         }
     }
 }
@@ -237,36 +251,60 @@ static void share_out_residuals(const struct sample *samples, int count, struct 
             if (!partner)
                 continue;
             partner->runs += share;
+            partner->presence += samples[i].weight * share;
             partner->weight += samples[i].weight * share * share;
             partner->residual += samples[i].weight * share * samples[i].residual;
         }
     }
 }
 
-/* How far witnesses have moved the partners' pressures on average. Runs show only how partners
- * differ, so a witness that repeated this part would echo the others, and all would drift. */
-static double hearsay_in(const struct partners *partners)
+/* One step towards the most probable correction. Dividing by the presence, and not the weight,
+ * keeps partners that shared the same runs from overshooting together. */
+static double next_quirk(const struct profile *profile, const struct partner *partner)
 {
-    double sum = 0, count = 0;
-    for (int i = 0; i < partners->count; i++) {
-        const struct partner *partner = &partners->list[i];
-        sum += MIN(1, partner->runs) * (partner->pressure - partner->unheard_pressure);
-        count += MIN(1, partner->runs);
-    }
-    return count > 0 ? sum / count : 0;
+    double sensitivity = profile->traits.sensitivity.value;
+    double variance = PAIR_VARIANCE + sensitivity * sensitivity * partner->pressure_variance;
+    return (partner->presence * partner->quirk + partner->residual) /
+           (partner->presence + 1 / variance);
 }
 
+/* The partners' mean pressure, with and without what witnesses have said. */
+struct centre {
+    double heard, unheard;
+};
+
+static struct centre centre_of(const struct partners *partners)
+{
+    struct centre centre = {0, 0};
+    double count = 0;
+    for (int i = 0; i < partners->count; i++) {
+        const struct partner *partner = &partners->list[i];
+        double weight = MIN(1, partner->runs);
+        if (weight <= 0)
+            continue;
+        count += weight;
+        centre.heard += (partner->pressure - centre.heard) * weight / count;
+        centre.unheard += (partner->unheard_pressure - centre.unheard) * weight / count;
+    }
+    return centre;
+}
+
+/* Runs show only how partners differ, and only as a product with the sensitivity. A witness that
+ * took the level and the scale from the other witnesses would echo them, and all would drift. So
+ * the level is what was believed without them, and the scale is that of a full pressure. */
 static struct witness testify(const struct profile *profile, const struct partner *partner,
-                              double hearsay)
+                              struct centre centre)
 {
     struct witness witness = {profile->id, profile->key.uid, 0, 0};
-    double sensitivity = MIN(profile->traits.sensitivity.value, 1);
+    double sensitivity = profile->traits.sensitivity.value;
     if (partner->weight <= 0 || sensitivity < MIN_SENSITIVITY)
         return witness;
-    double pressure =
-        partner->pressure - hearsay - partner->residual / partner->weight / sensitivity;
+    double loss = sensitivity * (partner->pressure - centre.heard) - partner->quirk -
+                  partner->residual / partner->weight;
+    double scale = MIN(sensitivity, LOG_GAIN_OF_FULL_PRESSURE);
+    double pressure = centre.unheard + loss / scale;
     witness.pressure = (float)MIN(MAX(pressure, -MAX_PRESSURE), 2 * MAX_PRESSURE);
-    witness.weight = (float)(sensitivity * sensitivity / (1 / partner->weight + PAIR_VARIANCE));
+    witness.weight = (float)(scale * scale / (1 / partner->weight + PAIR_VARIANCE));
     return witness;
 }
 
@@ -276,14 +314,14 @@ static void correct(struct profile *profile, const struct partners *partners,
     free(profile->corrections);
     profile->corrections = calloc((size_t)partners->count + 1, sizeof *profile->corrections);
     profile->correction_count = profile->corrections ? partners->count : 0;
-    double hearsay = hearsay_in(partners);
+    struct centre centre = centre_of(partners);
     bool pinned = profile->traits.gain.source == SOURCE_PINNED;
     for (int i = 0; i < profile->correction_count; i++) {
         const struct partner *partner = &partners->list[i];
-        double log_factor = pinned ? 0 : partner->residual / (partner->weight + 1 / PAIR_VARIANCE);
+        double log_factor = pinned ? 0 : next_quirk(profile, partner);
         profile->corrections[i] =
             (struct correction){partner->id, (float)partner->runs, (float)log_factor};
-        testimony[i] = testify(profile, partner, hearsay);
+        testimony[i] = testify(profile, partner, centre);
     }
 }
 

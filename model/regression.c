@@ -93,8 +93,8 @@ static void lay_out(struct design *design, const struct sample *samples, int cou
         design->group_of[i] = NULL;
         if (run->layout == RUN_OTHER || run->pace <= 0)
             continue;
-        design->points[i] =
-            (struct point){run->layout == RUN_LANE, samples[i].pressure, log(run->pace)};
+        design->points[i] = (struct point){run->layout == RUN_LANE, samples[i].pressure,
+                                           log(run->pace) - samples[i].quirk};
         design->group_of[i] = join_group(design, run, design->points[i]);
     }
     for (int i = 0; i < count; i++) {

@@ -12,6 +12,7 @@
 struct sample {
     const struct run *run;
     double pressure; /* of its partners, over its whole time */
+    double quirk;    /* what is put down to those very partners, in log pace */
     /* Results. The weight is 1 / variance, and 0 if no other run compares with this one. */
     double residual, weight;
 };

@@ -140,7 +140,10 @@ static int set_aside(struct store *store, struct error *err)
         adopt(store, profiles);
     }
     char aside[PATH_MAX];
-    snprintf(aside, sizeof aside, "%s.damaged-%lld", store->path, (long long)time(NULL));
+    int number = 1;
+    do
+        snprintf(aside, sizeof aside, "%s.damaged-%d", store->path, number++);
+    while (access(aside, F_OK) == 0);
     if (rename(store->path, aside) < 0)
         return error_set(err, "cannot set the damaged %s aside: %s", store->path, strerror(errno));
     error_format(err, "%s; keeping it as %s, and making it again from %s", err->text, aside,

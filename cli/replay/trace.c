@@ -115,7 +115,12 @@ static double run_time_of(struct row *row)
     if (table_has_column(row->table, ELAPSED))
         return parsed_in(row, ELAPSED, slurm_duration_read);
     double start_s = time_in(row, START), end_s = time_in(row, END);
-    return start_s < 0 ? UNKNOWN : end_s - start_s;
+    if (start_s < 0 || end_s < 0)
+        return UNKNOWN;
+    if (end_s < start_s)
+        row->failed = table_refuse(row->table, row->err, "the job ends before it starts; %s",
+                                   "if the clocks went back, add Elapsed to sacct's --format");
+    return end_s - start_s;
 }
 
 static double limit_of(struct row *row)

@@ -82,6 +82,18 @@ static void plot_figure(struct page *page, const struct replay_results *results,
     page_bars(page, &(struct plot){title, "against compact (simulated)", NULL, 1}, bars, count);
 }
 
+static void plot_slowed(struct page *page, const struct replay_results *results)
+{
+    struct plot_bar bars[REPLAY_POLICY_COUNT];
+    size_t count = 0;
+    for (int policy = 0; policy < REPLAY_POLICY_COUNT; policy++)
+        if (results->of[policy].outcomes)
+            bars[count++] = (struct plot_bar){replay_policy_names[policy],
+                                              .value = results->of[policy].figures.slowed_jobs};
+    page_bars(page, &(struct plot){"Jobs slowed by over 5%", "jobs (simulated)", NULL, 0}, bars,
+              count);
+}
+
 static void plot_queue(struct page *page, const struct replay_results *results)
 {
     double end_s = 0, hours[PLOT_POINTS], waiting[REPLAY_POLICY_COUNT][PLOT_POINTS + 1] = {{0}};
@@ -165,6 +177,7 @@ int replay_show(const struct replay_results *results, const char *html_path, str
         plot_figure(page, results, "Mean bounded slowdown",
                     offsetof(struct replay_figures, mean_bounded_slowdown));
         plot_figure(page, results, "Utilisation", offsetof(struct replay_figures, utilisation));
+        plot_slowed(page, results);
         plot_queue(page, results);
         plot_speedups(page, results);
     }

@@ -8,9 +8,9 @@
 #include "common/array.h"
 #include "model/replay/reservation.h"
 
-#define BACKFILL_DEPTH 500     /* jobs looked at in one pass, as Slurm's bf_max_job_test */
-#define RIVAL_DEPTH 256        /* how far down the queue the select plugin sees */
-#define BACKFILL_INTERVAL_S 30 /* between passes while a job stands aside, as bf_interval */
+#define BACKFILL_DEPTH 500 /* jobs looked at in one pass, as Slurm's bf_max_job_test */
+#define RIVAL_DEPTH 256    /* how far down the queue the select plugin sees */
+#define RETRY_S 30         /* between passes while a job stands aside */
 
 const char *const replay_policy_names[] = {"compact", "random", "class", "learned", "oracle", NULL};
 
@@ -32,6 +32,7 @@ struct scheduler {
     struct reservation *reservation;
     bool reserved;   /* the reservation is that job's, and up to date */
     bool restricted; /* the job in question would run into it */
+    bool cut_short;  /* it is for backfill to go on */
     bool deferred;   /* some job stood aside */
 };
 
@@ -119,6 +120,8 @@ static int start(struct scheduler *scheduler, int place, const struct decision *
     const struct tenant *tenant = &scheduler->waiters[scheduler->queue[place]].tenant;
     int *first = &scheduler->queue[scheduler->head];
     memmove(first + 1, first, (size_t)(place - scheduler->head++) * sizeof *first);
+    /* A job that ends in time may take spare nodes, and then others are spare. */
+    scheduler->reserved &= scheduler->restricted;
     return machine_start(scheduler->machine, tenant, scheduler->nodes, decision->lane);
 }
 
@@ -127,16 +130,27 @@ static bool has_room(const struct machine *machine)
     return machine->empty_nodes + machine->open_lanes[0] + machine->open_lanes[1] > 0;
 }
 
+static double next_backfill_s(const struct machine *machine)
+{
+    double interval_s = machine->setup->backfill_interval_s;
+    return interval_s > 0 ? ceil(machine->now_s / interval_s) * interval_s : machine->now_s;
+}
+
 /* One pass over the queue. Returns -1, or whether to look again at once. */
 static int schedule(struct scheduler *scheduler)
 {
     scheduler->blocked = NULL;
-    scheduler->reserved = scheduler->deferred = false;
+    scheduler->reserved = scheduler->deferred = scheduler->cut_short = false;
+    bool backfills = next_backfill_s(scheduler->machine) == scheduler->machine->now_s;
     for (int place = scheduler->head;
          place < MIN(scheduler->tail, scheduler->head + BACKFILL_DEPTH) &&
          has_room(scheduler->machine);
          place++) {
         struct decision decision = decide(scheduler, place);
+        if (decision.verdict != VERDICT_STRIPE && !backfills) {
+            scheduler->cut_short = true;
+            break;
+        }
         if (decision.verdict == VERDICT_DEFER) {
             scheduler->deferred = true;
         } else if (decision.verdict == VERDICT_WAIT) {
@@ -161,7 +175,9 @@ static int simulate(struct scheduler *scheduler)
         if (submitted < setup->job_count)
             next_s = fmin(next_s, setup->jobs[submitted].submit_s);
         if (scheduler->deferred)
-            next_s = fmin(next_s, machine->now_s + BACKFILL_INTERVAL_S);
+            next_s = fmin(next_s, machine->now_s + RETRY_S);
+        if (scheduler->cut_short)
+            next_s = fmin(next_s, next_backfill_s(machine));
         if (isinf(next_s))
             break;
         machine_advance(machine, next_s);

@@ -39,6 +39,8 @@ struct replay_setup {
     enum replay_policy policy;
     struct pairing_policy limits;
     double noise; /* the relative error of the pace that a finished job shows */
+    /* Jobs pass one another only at multiples of this, as in Slurm; or at any time if it is 0. */
+    double backfill_interval_s;
     uint64_t seed;
 };
 

@@ -1,0 +1,155 @@
+#!/usr/bin/env bats
+
+load ../lib/common
+
+setup() {
+    cd "$BATS_TEST_TMPDIR" || return
+    # Breslow (UCSD dissertation, 2016), table 2.1: the midpoints of the ranges.
+    cat >gordon.csv <<'EOF'
+job,partner,speedup
+GTC,GTC,0.8727
+GTC,LAMMPS,1.1559
+GTC,MILC,1.0572
+LAMMPS,GTC,0.9838
+LAMMPS,LAMMPS,1.0059
+LAMMPS,MILC,0.9639
+MILC,GTC,1.2197
+MILC,LAMMPS,1.3295
+MILC,MILC,0.9837
+EOF
+    {
+        echo '; Version: 2.2'
+        swf_job 0 13295 16 3
+        swf_job 0 9639 16 2
+    } >pair.swf
+}
+
+# swf_job SUBMIT SECONDS PROCESSORS APPLICATION
+swf_job() {
+    echo "1 $1 -1 $2 $3 -1 -1 $3 -1 -1 1 -1 -1 $4 -1 -1 -1 -1"
+}
+
+# replay TRACE [OPTION...]
+replay() {
+    weft replay --speedups gordon.csv --nodes 2 --cores-per-node 16 --trace "$@"
+}
+
+@test "two jobs side by side run at their measured speeds" {
+    json_holds "$(replay pair.swf --policy compact --json)" \
+        '.jobs == 2 and .makespan_s == 13295 and .mean_turnaround_s == 11467 and .simulated'
+    for policy in random class learned oracle; do
+        json_holds "$(replay pair.swf --policy "$policy" --json)" \
+            '(.makespan_s | round) == 10000 and (.utilisation * 100 | round) == 100'
+    done
+}
+
+@test "unlike pairs of the Gordon table gain the published 12%" {
+    {
+        swf_job 0 11559 16 1 && swf_job 0 9838 16 2
+        swf_job 20000 10572 16 1 && swf_job 20000 12197 16 3
+        swf_job 40000 9639 16 2 && swf_job 40000 13295 16 3
+    } >unlike.swf
+    replay unlike.swf --policy oracle --schedule jobs.csv
+    equal "$(awk -F, 'NR > 1 { sum += $8 / ($7 - $6) } END { printf "%.2f", sum / 6 }' jobs.csv)" 1.12
+}
+
+@test "a pairing past the slowdown limit waits, and one within it counts as slowed" {
+    sed -i 's/LAMMPS,MILC,.*/LAMMPS,MILC,0.9/' gordon.csv
+    json_holds "$(replay pair.swf --policy oracle --json)" '.slowed_jobs == 1 and .max_wait_s == 0'
+    json_holds "$(replay pair.swf --policy oracle --json --max-slowdown 5)" \
+        '.slowed_jobs == 0 and .max_wait_s > 9000'
+}
+
+@test "sacct's output replays as the same jobs do, without steps and unfinished jobs" {
+    cat >jobs.txt <<'EOF'
+JobID|JobName|User|Submit|Start|Elapsed|NNodes|AllocCPUS|Timelimit|State
+8_1|LAMMPS|ann|2024-02-29T23:59:59|2024-03-01T08:00:00|02:40:39|1|32|1-00:00:00|COMPLETED
+8_1.batch|batch||2024-03-01T08:00:00|2024-03-01T08:00:00|02:40:39|1|32||COMPLETED
+7|MILC|bob|2024-02-29T23:59:59|2024-03-01T00:00:00|03:41:35|1|32|UNLIMITED|CANCELLED by 0
+9|"GTC|bob|2024-03-01T00:00:00|None|00:00:00|1|0|10:00|CANCELLED by 0
+10|GTC|bob|2024-03-01T00:00:00|2024-03-01T00:00:00|10:00|1|32|20:00|RUNNING
+11|GTC|bob|2024-03-01T00:00:00|2024-03-01T00:00:00|10:00|3|96|20:00|COMPLETED
+EOF
+    run -0 --separate-stderr replay jobs.txt --policy oracle --json
+    json_holds "$output" '.jobs == 2 and (.makespan_s | round) == 10000'
+    json_holds "$output" '.jobs_that_never_ran == 2 and .jobs_too_large == 1'
+    contains "${stderr-}" 'left out 1 job larger than the cluster'
+}
+
+@test "files read the same as a spreadsheet or an archive saves them" {
+    expected=$(replay pair.swf --json)
+    { printf '\xef\xbb\xbf' && sed 's/,/;/g; s/\./,/; s/$/;note\r\n/' gordon.csv; } >saved.csv
+    sed 's/$/\r/' pair.swf | gzip >pair.swf.gz
+    equal "$(replay pair.swf.gz --speedups saved.csv --json)" "$expected"
+    equal "$(replay - --json <pair.swf.gz)" "$expected"
+}
+
+@test "missing pairs are estimated, and the output says so" {
+    sed -i '/^GTC,MILC/d; s/^MILC,GTC,.*/MILC,GTC,NA/' gordon.csv
+    run -0 replay pair.swf
+    contains "$output" 'lacks 2 pairs'
+    contains "$output" 'Every figure is simulated'
+}
+
+@test "what is ambiguous or damaged is refused with its line" {
+    while IFS='^' read -r option text cause; do
+        printf '%b\n' "$text" >bad
+        run -1 replay pair.swf "--$option" bad
+        contains "$output" "$cause"
+    done <<'EOF'
+speedups^job,partner,speedup\na,b,1.1\nb,a,1,2^bad: line 3: expected 3 cells
+speedups^job,partner,speedup\na,b,-1^line 2: column speedup
+speedups^job,partner\na,b^the column 'speedup' is missing
+speedups^job,partner,speedup\na,b,^there are no speed-ups
+trace^1 0 -1 5 4 -1 -1 4 -1 -1 1 -1 -1 1\n2 0 -1 5^line 2: expected 14 cells
+trace^Submit|Elapsed|NNodes\n01/02/2024 10:00|10:00|1^line 2: column Submit
+trace^Submit|Elapsed|NNodes\n2023-02-29T10:00:00|10:00|1^line 2: column Submit
+trace^Submit|Elapsed|NNodes\n2024-02-01T10:00:00|600|1^line 2: column Elapsed
+trace^Submit|Elapsed|NNodes\n2024-02-01T10:00:00|10:00|1.50K^--noconvert
+trace^Submit|Start|End|NNodes\n0|7200|60|1^line 2: the job ends before it starts
+trace^Submit|NNodes\n2024-02-01T10:00:00|1^expected the column Elapsed
+trace^Submit|Elapsed|NNodes\n2024-02-01T10:00:00|10:00|3^no job fits
+EOF
+}
+
+@test "a seed fixes the result, and another changes it" {
+    for i in {1..60}; do swf_job 0 $((i * 100)) 16 -1; done >many.swf
+    equal "$(replay many.swf --seed 4 --json)" "$(replay many.swf --seed 4 --json)"
+    [[ $(replay many.swf --seed 4 --json | jq .makespan_s) != \
+        "$(replay many.swf --seed 5 --json | jq .makespan_s)" ]]
+}
+
+@test "the page has plots, names stay text, and no input is overwritten" {
+    sed -i 's/MILC/=MILC/g' gordon.csv
+    replay pair.swf --html page.html --schedule jobs.csv
+    equal "$(grep -o '<svg' page.html | wc -l)" 7
+    contains "$(<jobs.csv)" ",'=MILC,"
+    run -1 replay pair.swf --html gordon.csv
+    contains "$(<gordon.csv)" 'job,partner,speedup'
+}
+
+@test "on the public traces, learning beats compact in makespan and turnaround" {
+    needs_shared_data
+    for cluster in hpc2n-sample:120:2 lublin_256:256:1; do
+        IFS=: read -r trace nodes cores <<<"$cluster"
+        for table in "$shared_data"/colocation/*.csv; do
+            json_holds "$(for seed in 1 2 3; do
+                replay "$shared_data/traces/$trace.swf" --speedups "$table" --nodes "$nodes" \
+                    --cores-per-node "$cores" --policy learned --seed "$seed" --json
+            done | jq -s 'map(.policies)')" '
+                def ratio(f): (map(.learned | f) | add) / (map(.compact | f) | add);
+                ratio(.makespan_s) < 1 and ratio(.mean_turnaround_s) < 0.95'
+        done
+    done
+}
+
+@test "on the public tables, learning gets most of the oracle's lead" {
+    needs_shared_data
+    for i in {1..3000}; do swf_job 0 $((600 + i * 7919 % 6000)) 64 -1; done >full.swf
+    for table in "$shared_data"/colocation/*.csv; do
+        result=$(replay full.swf --speedups "$table" --nodes 64 --json)
+        json_holds "$result" '.policies | map_values(.throughput) |
+            .learned - .random > 0.7 * (.oracle - .random)'
+        [[ $table != *nas.csv ]] || json_holds "$result" '.throughput > 1.145'
+    done
+}

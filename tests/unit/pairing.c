@@ -1,0 +1,338 @@
+#include "tests/unit/unit.h"
+
+#include <math.h>
+
+#include "common/array.h"
+#include "model/pairing.h"
+
+#define NODES 16
+
+/* The first three are measured, and the others are known only by class. */
+enum app {
+    LIGHT,
+    HEAVY,
+    FRAIL,
+    SAID_MEMORY,
+    ALSO_SAID_MEMORY,
+    SAID_COMPUTE,
+    UNKNOWN
+};
+
+static const double measured[][4] = {
+    /* beside LIGHT, HEAVY, FRAIL, and nothing */
+    [LIGHT] = {1.0, 0.98, 1.0, 1.0},
+    [HEAVY] = {1.6, 1.05, 1.3, 1.6},
+    [FRAIL] = {1.1, 0.7, 1.05, 1.15},
+};
+
+static struct forecast forecast(const void *knowledge, const struct application *app,
+                                const struct application *partner)
+{
+    (void)knowledge;
+    if (app->program > FRAIL || (partner && partner->program > FRAIL))
+        return (struct forecast){1.1, false};
+    return (struct forecast){measured[app->program][partner ? partner->program : 3], true};
+}
+
+static enum job_class class_of(const void *knowledge, const struct application *app)
+{
+    (void)knowledge;
+    return app->declared;
+}
+
+static struct profiles *profiles;
+static struct floor *the_floor;
+static struct pairing_policy policy;
+static struct pairing pairing;
+static int nodes[NODES];
+static int down_node;
+
+static int begin(void **state)
+{
+    (void)state;
+    profiles = profiles_create();
+    the_floor = floor_create(NODES);
+    policy = pairing_default_policy;
+    pairing = (struct pairing){&policy, the_floor, {NULL, forecast, class_of}};
+    down_node = -1;
+    return profiles && the_floor ? 0 : -1;
+}
+
+static int end(void **state)
+{
+    (void)state;
+    floor_destroy(the_floor);
+    profiles_destroy(profiles);
+    return 0;
+}
+
+static struct tenant job_of(enum app app, int node_count)
+{
+    static const enum job_class classes[] = {CLASS_COMPUTE, CLASS_MEMORY, CLASS_NETWORK,
+                                             CLASS_MEMORY,  CLASS_MEMORY, CLASS_COMPUTE,
+                                             CLASS_UNKNOWN};
+    static uint32_t last_id;
+    return (struct tenant){.job_id = ++last_id,
+                           .app = {app + 1, app, classes[app]},
+                           .nodes = node_count,
+                           .time_limit_s = 3600};
+}
+
+static uint32_t seat(struct tenant job, int first_node, int lane, double now_s)
+{
+    for (int i = 0; i < job.nodes; i++)
+        nodes[i] = first_node + i;
+    assert_int_equal(floor_enter(the_floor, profiles, &job, nodes, lane, now_s, now_s), 0);
+    return job.job_id;
+}
+
+static bool usable(int node, int lane, bool whole, void *context)
+{
+    (void)lane, (void)whole, (void)context;
+    return node != down_node;
+}
+
+static struct decision decide_with(struct tenant job, const struct tenant *rival,
+                                   struct deferral *deferral, double now_s)
+{
+    struct pairing_request request = {&job, now_s, usable, NULL, &rival, rival != NULL, deferral};
+    return pairing_decide(&pairing, &request, nodes);
+}
+
+static struct decision decide(struct tenant job)
+{
+    return decide_with(job, NULL, NULL, 0);
+}
+
+static enum objection check(struct tenant job, struct tenant neighbour)
+{
+    return pairing_check(&pairing, &job, &neighbour);
+}
+
+static void the_partner_with_the_best_joint_speedup_is_chosen(void **state)
+{
+    (void)state;
+    seat(job_of(HEAVY, 4), 0, 0, 0);
+    uint32_t light = seat(job_of(LIGHT, 4), 4, 1, 0);
+    struct decision decision = decide(job_of(HEAVY, 4));
+    assert_int_equal(decision.verdict, VERDICT_STRIPE);
+    assert_int_equal(decision.other_job, light);
+    assert_int_equal(decision.lane, 0);
+    assert_memory_equal(nodes, ((int[]){4, 5, 6, 7}), 4 * sizeof *nodes);
+    assert_true(decision.speedup == 1.6);
+}
+
+static void among_equal_partners_a_like_size_and_end_decide(void **state)
+{
+    (void)state;
+    struct tenant brief = job_of(LIGHT, 4);
+    brief.time_limit_s = 60;
+    seat(job_of(LIGHT, 2), 0, 0, 0);
+    seat(job_of(LIGHT, 6), 2, 0, 0);
+    uint32_t alike = seat(job_of(LIGHT, 4), 8, 0, 0);
+    seat(brief, 12, 0, 0);
+    assert_int_equal(decide(job_of(HEAVY, 4)).other_job, alike);
+}
+
+static void nodes_that_slurm_withholds_are_never_chosen(void **state)
+{
+    (void)state;
+    seat(job_of(LIGHT, 2), 0, 0, 0);
+    down_node = 1;
+    assert_int_equal(decide(job_of(HEAVY, 2)).verdict, VERDICT_STRIPE);
+    assert_true(nodes[0] == 0 && nodes[1] == 2);
+    assert_int_equal(decide(job_of(HEAVY, NODES)).objection, OBJECTION_NO_LANES);
+}
+
+static void a_pairing_that_slows_either_job_too_much_is_refused(void **state)
+{
+    (void)state;
+    uint32_t frail = seat(job_of(FRAIL, NODES), 0, 0, 0);
+    struct decision decision = decide(job_of(HEAVY, NODES));
+    assert_int_equal(decision.verdict, VERDICT_WAIT);
+    assert_int_equal(decision.objection, OBJECTION_SLOWDOWN);
+    assert_int_equal(decision.other_job, frail);
+    assert_int_equal(check(job_of(FRAIL, 2), job_of(HEAVY, 2)), OBJECTION_SLOWDOWN);
+    policy.max_slowdown_pct = 35;
+    assert_int_equal(decide(job_of(HEAVY, NODES)).verdict, VERDICT_STRIPE);
+}
+
+static void like_jobs_stay_apart_unless_measurements_say_otherwise(void **state)
+{
+    (void)state;
+    assert_int_equal(check(job_of(SAID_MEMORY, 2), job_of(ALSO_SAID_MEMORY, 2)),
+                     OBJECTION_BOTH_MEMORY);
+    assert_int_equal(check(job_of(SAID_COMPUTE, 2), job_of(SAID_COMPUTE, 2)),
+                     OBJECTION_SAME_PROGRAM);
+    assert_int_equal(check(job_of(LIGHT, 2), job_of(LIGHT, 2)), OBJECTION_SAME_PROGRAM);
+    assert_int_equal(check(job_of(HEAVY, 2), job_of(HEAVY, 2)), OBJECTION_NONE);
+}
+
+static void unknown_jobs_of_one_name_share_only_when_nothing_else_is_free(void **state)
+{
+    (void)state;
+    uint32_t first = seat(job_of(UNKNOWN, 8), 0, 0, 0);
+    assert_int_equal(decide(job_of(UNKNOWN, 8)).other_job, 0);
+    down_node = 15;
+    assert_int_equal(decide(job_of(UNKNOWN, 8)).other_job, first);
+}
+
+static void a_small_job_is_kept_from_slowing_a_large_one(void **state)
+{
+    (void)state;
+    seat(job_of(HEAVY, NODES), 0, 0, 0);
+    assert_int_equal(decide(job_of(HEAVY, 2)).objection, OBJECTION_DRAG);
+    assert_int_equal(decide(job_of(LIGHT, 2)).verdict, VERDICT_STRIPE);
+    seat(job_of(HEAVY, 8), 0, 1, 0);
+    assert_int_equal(decide(job_of(HEAVY, 2)).verdict, VERDICT_STRIPE);
+}
+
+static void owners_labels_and_kinds_of_lane_are_honoured(void **state)
+{
+    (void)state;
+    struct tenant own = job_of(LIGHT, 2), other = job_of(HEAVY, 2);
+    other.uid = 1;
+    policy.share = SHARE_USER;
+    assert_int_equal(check(own, other), OBJECTION_OWNER);
+    policy.share = SHARE_ACCOUNT;
+    assert_int_equal(check(own, other), OBJECTION_NONE);
+    other.account = 1;
+    assert_int_equal(check(own, other), OBJECTION_OWNER);
+    policy.share = SHARE_ANYONE;
+
+    struct tenant odd[] = {other, other, other, other};
+    odd[0].label = 1;
+    odd[1].own_user_only = odd[2].spread = odd[3].isolate = true;
+    const enum objection expected[] = {OBJECTION_OWNER, OBJECTION_OWNER, OBJECTION_SPREAD,
+                                       OBJECTION_LANE_KIND};
+    for (size_t i = 0; i < ARRAY_LENGTH(odd); i++) {
+        assert_int_equal(check(own, odd[i]), expected[i]);
+        assert_int_equal(check(odd[i], own), expected[i]);
+    }
+    own.isolate = true;
+    assert_int_equal(check(own, odd[3]), OBJECTION_NONE);
+}
+
+static struct tenant protect(struct tenant job)
+{
+    job.protect_pct = 5;
+    job.min_share = 0.5;
+    return job;
+}
+
+static void promises_that_cannot_be_kept_never_pair(void **state)
+{
+    (void)state;
+    struct tenant light = job_of(LIGHT, 2), heavy = job_of(HEAVY, 2);
+    assert_int_equal(check(protect(light), protect(heavy)), OBJECTION_PROMISE);
+    assert_int_equal(check(protect(heavy), light), OBJECTION_NONE);
+    assert_int_equal(check(protect(heavy), heavy), OBJECTION_PROMISE);
+    assert_int_equal(check(heavy, protect(heavy)), OBJECTION_PROMISE);
+    assert_int_equal(check(protect(job_of(UNKNOWN, 2)), heavy), OBJECTION_NONE);
+
+    /* This promise can be kept, but only by pausing the partner past the slowdown limit. */
+    heavy = protect(heavy);
+    heavy.protect_pct = 20;
+    assert_int_equal(check(heavy, job_of(HEAVY, 2)), OBJECTION_SLOWDOWN);
+}
+
+static void a_job_stands_aside_for_a_better_partner_only_where_that_helps(void **state)
+{
+    (void)state;
+    struct tenant job = job_of(FRAIL, 8), better = job_of(HEAVY, 8), smaller = job_of(HEAVY, 4);
+    seat(job_of(LIGHT, 8), 0, 0, 0);
+    assert_int_equal(decide_with(job, &better, &(struct deferral){0}, 0).verdict, VERDICT_STRIPE);
+    down_node = 15;
+    struct decision decision = decide_with(job, &better, &(struct deferral){0}, 0);
+    assert_int_equal(decision.verdict, VERDICT_DEFER);
+    assert_int_equal(decision.other_job, better.job_id);
+    assert_int_equal(decide_with(job, &smaller, &(struct deferral){0}, 0).verdict, VERDICT_STRIPE);
+    assert_int_equal(decide_with(job, &better, NULL, 0).verdict, VERDICT_STRIPE);
+    policy.max_defer_s = 0;
+    assert_int_equal(decide_with(job, &better, &(struct deferral){0}, 0).verdict, VERDICT_STRIPE);
+}
+
+/* How often a refused job stands aside, if it is asked every `step_s`. */
+static int count_deferrals(double step_s, bool others_start)
+{
+    struct tenant job = job_of(FRAIL, NODES), rival = job_of(LIGHT, NODES);
+    struct deferral deferral = {0};
+    int count = 0;
+    while (count < 1000 &&
+           decide_with(job, &rival, &deferral, count * step_s).verdict == VERDICT_DEFER) {
+        if (others_start)
+            floor_leave(the_floor, profiles, seat(rival, 0, 1, 0), 0, NULL);
+        count++;
+    }
+    assert_int_equal(decide_with(job, &rival, &deferral, count * step_s).verdict, VERDICT_WAIT);
+    return count;
+}
+
+static void standing_aside_ends_by_time_by_count_or_when_nobody_comes(void **state)
+{
+    (void)state;
+    seat(job_of(HEAVY, NODES), 0, 0, 0);
+    assert_int_equal(count_deferrals(policy.max_defer_s / 10, true), 10);
+    assert_int_equal(count_deferrals(1, true), PAIRING_MAX_PASSES);
+    assert_int_equal(count_deferrals(30, false), 4);
+}
+
+static void a_wide_job_among_small_ones_is_striped_only_in_a_deep_queue(void **state)
+{
+    (void)state;
+    assert_false(pairing_worth_striping(&(struct census){100, 0, 0}, 51));
+    assert_true(pairing_worth_striping(&(struct census){100, 0, 0}, 50));
+    assert_true(pairing_worth_striping(&(struct census){100, 2, 100}, 50));
+    assert_true(pairing_worth_striping(&(struct census){100, 30, 120}, 25));
+    assert_false(pairing_worth_striping(&(struct census){100, 30, 120}, 50));
+    assert_true(pairing_worth_striping(&(struct census){100, 300, 1200}, 50));
+}
+
+static void the_floor_gives_no_lane_twice_and_remembers_partners(void **state)
+{
+    (void)state;
+    uint32_t host = seat(job_of(HEAVY, 4), 0, 0, 0);
+    struct tenant intruder = job_of(LIGHT, 2);
+    assert_int_equal(floor_enter(the_floor, profiles, &intruder, (int[]){4, 3}, 0, 0, 0), -1);
+    assert_null(floor_tenant(the_floor, 4, 0));
+
+    floor_leave(the_floor, profiles, seat(job_of(LIGHT, 2), 0, 1, 100), 400, NULL);
+    assert_true(floor_grace_s(the_floor, host, 900) == 150);
+    struct exposure exposure;
+    assert_true(floor_leave(the_floor, profiles, host, 1000, &exposure));
+    assert_int_equal(exposure.with[0].partner, LIGHT + 1);
+    assert_true(exposure.with[0].share == 0.3 && exposure.with[1].partner == 0);
+}
+
+static void time_under_a_promise_earns_more_grace_and_teaches_nothing(void **state)
+{
+    (void)state;
+    uint32_t host = seat(job_of(HEAVY, 2), 0, 0, 0);
+    uint32_t guarded = seat(protect(job_of(LIGHT, 2)), 0, 1, 0);
+    assert_true(floor_grace_s(the_floor, host, 1000) == 750);
+    assert_false(floor_leave(the_floor, profiles, host, 1000, NULL));
+    assert_false(floor_leave(the_floor, profiles, guarded, 1000, NULL));
+}
+
+#define floor_test(test) cmocka_unit_test_setup_teardown(test, begin, end)
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        floor_test(the_partner_with_the_best_joint_speedup_is_chosen),
+        floor_test(among_equal_partners_a_like_size_and_end_decide),
+        floor_test(nodes_that_slurm_withholds_are_never_chosen),
+        floor_test(a_pairing_that_slows_either_job_too_much_is_refused),
+        floor_test(like_jobs_stay_apart_unless_measurements_say_otherwise),
+        floor_test(unknown_jobs_of_one_name_share_only_when_nothing_else_is_free),
+        floor_test(a_small_job_is_kept_from_slowing_a_large_one),
+        floor_test(owners_labels_and_kinds_of_lane_are_honoured),
+        floor_test(promises_that_cannot_be_kept_never_pair),
+        floor_test(a_job_stands_aside_for_a_better_partner_only_where_that_helps),
+        floor_test(standing_aside_ends_by_time_by_count_or_when_nobody_comes),
+        cmocka_unit_test(a_wide_job_among_small_ones_is_striped_only_in_a_deep_queue),
+        floor_test(the_floor_gives_no_lane_twice_and_remembers_partners),
+        floor_test(time_under_a_promise_earns_more_grace_and_teaches_nothing),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
