@@ -155,6 +155,28 @@ void scanner_skip(struct scanner *scanner)
     }
 }
 
+/* strtod() would take a third of a report's time. Fifteen digits fit a double, as does their power
+ * of ten, so for the usual number one division gives the same result. */
+static double value_of(const char *start, const char *end)
+{
+    enum {
+        EXACT_DIGITS = 15
+    };
+    int64_t whole = 0, scale = 1;
+    bool past_point = false;
+    for (const char *at = start; at < end; at++) {
+        if (*at == '.') {
+            past_point = true;
+        } else if (*at >= '0' && *at <= '9' && at - start < EXACT_DIGITS) {
+            whole = 10 * whole + (*at - '0');
+            scale *= past_point ? 10 : 1;
+        } else {
+            return strtod(start, NULL);
+        }
+    }
+    return (double)whole / (double)scale;
+}
+
 double scanner_number(struct scanner *scanner)
 {
     char first = peek(scanner);
@@ -162,7 +184,7 @@ double scanner_number(struct scanner *scanner)
     scanner_skip(scanner);
     if (scanner->fault || !(first == '-' || (first >= '0' && first <= '9')))
         return NAN;
-    double number = strtod(start, NULL);
+    double number = value_of(start, scanner->at);
     return isfinite(number) ? number : NAN;
 }
 
@@ -196,7 +218,10 @@ json_object *scanner_value(struct scanner *scanner)
 
 bool span_is(struct span span, const char *text)
 {
-    return span.start && strncmp(span.start, text, span.length) == 0 && text[span.length] == '\0';
+    size_t same = 0;
+    while (same < span.length && span.start[same] == text[same])
+        same++;
+    return span.start && same == span.length && text[same] == '\0';
 }
 
 const char *span_copy(struct span span, char *buffer, size_t size)

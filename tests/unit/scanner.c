@@ -28,8 +28,7 @@ static void numbers_are_read_as_strtod_reads_them(void **state)
         else
             snprintf(text, sizeof text, "%.*e", digits, value);
         struct scanner scanner = {.at = text};
-        double expected = strtod(text, NULL);
-        assert_true(fabs(scanner_number(&scanner) - expected) <= 1e-15 * fabs(expected));
+        assert_true(scanner_number(&scanner) == strtod(text, NULL));
     }
     gsl_rng_free(random);
 }
