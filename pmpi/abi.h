@@ -30,6 +30,7 @@ typedef int attribute_deleter(handle comm, int key, void *value, void *extra);
     X(Bcast, (void *, int, handle, int, handle))                                                   \
     X(Cancel, (handle *))                                                                          \
     X(Cartdim_get, (handle, int *))                                                                \
+    X(Comm_create_group, (handle, handle, int, handle *))                                          \
     X(Comm_create_keyval, (attribute_copier *, attribute_deleter *, int *, void *))                \
     X(Comm_dup, (handle, handle *))                                                                \
     X(Comm_free, (handle *))                                                                       \
@@ -49,6 +50,7 @@ typedef int attribute_deleter(handle comm, int key, void *value, void *extra);
     X(Get_library_version, (char *, int *))                                                        \
     X(Graph_neighbors_count, (handle, int, int *))                                                 \
     X(Group_free, (handle *))                                                                      \
+    X(Group_incl, (handle, int, const int *, handle *))                                            \
     X(Group_rank, (handle, int *))                                                                 \
     X(Group_size, (handle, int *))                                                                 \
     X(Group_translate_ranks, (handle, int, const int *, handle, int *))                            \

@@ -7,6 +7,8 @@
 #include "pmpi/hash.h"
 #include "pmpi/own.h"
 
+#define NEIGHBOUR_LIMIT 2048
+
 static bool offered;
 static const char *name = "none";
 
@@ -18,19 +20,50 @@ void agreement_offer(void)
     offered = true;
 }
 
-/* The lowest rank that has not signed, or the world's size. */
-static int first_absent(bool (*has_signed)(int rank))
+static bool all_have_signed(bool (*has_signed)(int rank), int first, int stride)
 {
-    int rank = 0;
-    while (rank < world.size && has_signed(rank))
-        rank++;
-    return rank;
+    for (long rank = first; rank < world.size; rank += stride)
+        if (!has_signed((int)rank))
+            return false;
+    return true;
 }
 
-static bool is_first_present(bool (*has_signed)(int rank))
+/* Only for ranks that are all known to call it. */
+static bool is_true_on_all(bool truth, const int *ranks, int count)
+{
+    handle everyone = 0, group = 0, comm = 0;
+    double all = truth;
+    mpi.Comm_group(mpi.comm_world, &everyone);
+    mpi.Group_incl(everyone, count, ranks, &group);
+    mpi.Comm_create_group(mpi.comm_world, group, 0, &comm);
+    mpi.Allreduce((void *)mpi.in_place, &all, 1, mpi.type_double, mpi.ops[WORLD_MIN], comm);
+    mpi.Comm_free(&comm);
+    mpi.Group_free(&group);
+    mpi.Group_free(&everyone);
+    return all > 0;
+}
+
+/* A large roll takes long to read, so ranks that have found their whole node on it share the rest
+ * of the work. */
+static bool pmix_roll_is_complete(void)
+{
+    int neighbours[NEIGHBOUR_LIMIT], place = 0;
+    int count =
+        world.local_size < world.size ? pmix_roll_neighbours(neighbours, NEIGHBOUR_LIMIT) : 0;
+    if (count <= 1)
+        return all_have_signed(pmix_roll_has, 0, 1);
+    for (int i = 0; i < count; i++) {
+        if (!pmix_roll_has(neighbours[i]))
+            return false;
+        place += neighbours[i] < world.rank;
+    }
+    return is_true_on_all(all_have_signed(pmix_roll_has, place, count), neighbours, count);
+}
+
+static bool is_first_on_pmix_roll(void)
 {
     for (int rank = 0; rank < world.rank; rank++)
-        if (has_signed(rank))
+        if (pmix_roll_has(rank))
             return false;
     return true;
 }
@@ -56,9 +89,8 @@ static uint64_t launch_id(void)
 static void call_the_roll(void)
 {
     bool by_pmix = world.size > 1 && pmix_roll_open();
-    bool (*has_signed)(int) = by_pmix ? pmix_roll_has : node_roll_has;
-    int absent = world.size > 1 ? first_absent(has_signed) : world.size;
-    if (absent == world.size) {
+    if (world.size == 1 ||
+        (by_pmix ? pmix_roll_is_complete() : all_have_signed(node_roll_has, 0, 1))) {
         if (!by_pmix) {
             world.local_rank = world.rank;
             world.local_size = world.size;
@@ -68,7 +100,7 @@ static void call_the_roll(void)
             name = world.size == 1 ? "alone" : by_pmix ? "pmix" : "node";
     } else if (by_pmix || is_on_one_node()) {
         if (by_pmix)
-            world.speaker = is_first_present(has_signed);
+            world.speaker = is_first_on_pmix_roll();
         world_note("some ranks do not run Weft, or not with the same settings, so the ranks did "
                    "not compare their times and all slack is estimated");
     } else {

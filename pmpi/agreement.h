@@ -1,4 +1,5 @@
-/* Finds out, without a single MPI message, whether every rank runs Weft with the same settings.
+/* Finds out, without a message to any rank that may lack Weft, whether every rank runs Weft with
+ * the same settings.
  *
  * Each rank signs a roll before MPI_Init has brought the ranks together, and reads it afterwards.
  * So all see the same signatures and come to the same answer.
@@ -26,6 +27,9 @@ void pmix_roll_sign(uint64_t settings);
 /* Whether MPI has had every rank's data brought here. If so, sets the local rank and size. */
 bool pmix_roll_open(void);
 bool pmix_roll_has(int rank);
+/* Lists the ranks on this node, and returns how many; or 0 if PMIx does not say, or room is short.
+ */
+int pmix_roll_neighbours(int *ranks, int room);
 
 /* Names in the node's abstract socket namespace, which vanish with their process. */
 void node_roll_sign(uint64_t settings);

@@ -36,6 +36,7 @@ struct ledger *ledger_slots[1 << LEDGER_SLOT_BITS];
 
 static int attribute_key;
 static bool running;
+static bool threaded; /* on any rank */
 /* Ledgers are reused and never freed, so a stale pointer in ledger_slots is harmless. */
 static struct ledger *ledgers;
 /* Also fills the empty slots. */
@@ -124,7 +125,7 @@ static struct ledger *ledger_create(handle comm, bool has_lineage, uint64_t id)
     ledger->circle.id = id;
     ledger->has_lineage = has_lineage;
     ledger->closed = !world.agreed || is_inter || (ledger->circle.size == 1) ||
-                     (!has_lineage && (world.thread_multiple || !exchange_reaches(comm)));
+                     (!has_lineage && (threaded || !exchange_reaches(comm)));
     ledger->due = 1;
     ledger->capacity = comm == mpi.comm_world ? LEDGER_ENTRY_LIMIT : FIRST_CAPACITY;
     mpi.Comm_set_attr(comm, attribute_key, ledger);
@@ -315,8 +316,10 @@ void ledgers_start(void)
         ledger_slots[i] = &no_ledger;
     if (world.in_session)
         return;
-    if (world.agreed)
+    double threads = world.thread_multiple;
+    if (world_allreduce(&threads, 1, WORLD_MAX) == 0)
         exchange_start();
+    threaded = threads > 0;
     running =
         mpi.Comm_create_keyval(attribute_never_copy, forget, &attribute_key, NULL) == MPI_SUCCESS;
     if (running)

@@ -14,6 +14,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/parse.h"
 #include "pmpi/action.h"
 
 #define SETTINGS_KEY "weft.settings"
@@ -119,6 +120,22 @@ bool pmix_roll_has(int rank)
            settings.data.uint64 == own_settings;
 }
 
+int pmix_roll_neighbours(int *ranks, int room)
+{
+    pmix_value_t peers;
+    if (world.local_size > room ||
+        !look_up(PMIX_RANK_WILDCARD, PMIX_LOCAL_PEERS, PMIX_STRING, &peers))
+        return 0;
+    int count = 0;
+    long rank;
+    char *rest = peers.data.string;
+    while (rest && count < room &&
+           parse_long(strsep(&rest, ","), 0, world.size - 1, &rank, NULL) == 0)
+        ranks[count++] = (int)rank;
+    free(peers.data.string);
+    return count == world.local_size ? count : 0;
+}
+
 #else
 
 void pmix_roll_sign(uint64_t settings)
@@ -135,6 +152,12 @@ bool pmix_roll_has(int rank)
 {
     (void)rank;
     return false;
+}
+
+int pmix_roll_neighbours(int *ranks, int room)
+{
+    (void)ranks, (void)room;
+    return 0;
 }
 
 #endif

@@ -28,7 +28,7 @@ mpi_program() {
     local source=$top_dir/tests/programs/$1 compiler=mpicc directory program
     [[ $1 != *.cc ]] || compiler=mpicxx
     [[ $1 != *.[fF]90 ]] || compiler=mpif90
-    directory=${BATS_SUITE_TMPDIR:-$TMPDIR}/$(cksum <<<"$mpi ${*:2}" | cut -d' ' -f1)
+    directory=${BATS_SUITE_TMPDIR:-$PWD}/$(cksum <<<"$mpi ${*:2}" | cut -d' ' -f1)
     program=$directory/${1%.*}
     mkdir -p "$directory"
     [[ -x $program ]] || (cd "$directory" &&

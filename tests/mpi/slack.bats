@@ -17,3 +17,32 @@ setup() {
         contains "$output" MPI_Allreduce
     done
 }
+
+# Load can only add to a wait, on either rank, so these bounds hold on a busy machine too.
+# tests/bench/accuracy shows how close the figures are on a quiet one.
+@test "every way of waiting for a late rank is slack" {
+    for pattern in split bcast ssend sendrecv halo start iallreduce fence; do
+        run -0 measure 2 "$(mpi_program skewed.c)" $pattern 3 40000
+        report_holds ".ranks[1] | .slack_s > 0.95 * ${output}[1] and .slack_s <= .mpi_s"
+    done
+}
+
+@test "polling in vain is slack" {
+    run -0 measure 2 "$(mpi_program skewed.c)" poll 3 40000
+    report_holds '.ranks[1].calls.MPI_Testall | .slack_s > 0 and .count > 3'
+}
+
+@test "collectives are compared on a communicator of the program's own, and each has one last rank" {
+    run -0 measure 3 "$(mpi_program skewed.c)" split 5 20000
+    report_holds '[.ranks[].sites[] | select(.call == "MPI_Allreduce")] |
+        map(.compared) == [5, 5, 5] and (map(.last) | add) >= 5 and
+        (map(.imbalance_s) | min > 0 and max < 1.001 * min)'
+}
+
+@test "the timeline covers the run, and adds up to the slack" {
+    run -0 measure 2 "$(mpi_program skewed.c)" barrier 3 60000
+    # shellcheck disable=SC2016 # jq's own variables
+    report_holds '.ranks[1] | [.timeline | scan("..") | tonumber] as $cells |
+        ((($cells | length) - .wall_s / .timeline_step_s) | . > -0.01 and . < 1.01) and
+        ((($cells | add) / 100 * .timeline_step_s - .slack_s) | fabs) < 0.04 * .wall_s'
+}

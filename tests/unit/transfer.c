@@ -1,0 +1,116 @@
+#include "model/transfer.h"
+
+#include <math.h>
+
+#include "model/timeline.h"
+#include "tests/unit/unit.h"
+
+/* Ticks are nanoseconds here, and a mebibyte really takes 100 us. */
+#define BYTES (1 << 20)
+#define TRANSFER_NS 100000
+
+static struct transfer_model models[2];
+
+static int reset(void **state)
+{
+    (void)state;
+    models[0] = models[1] = (struct transfer_model){.dearest = 5};
+    return 0;
+}
+
+/* Returns the ticks that were taken for transfer. */
+static uint64_t transfer(struct transfer_model *model, uint64_t bytes, uint64_t ticks)
+{
+    struct episode episode = {.bytes = bytes};
+    uint64_t granted = episode_spend(&episode, model, ticks);
+    episode_close(&episode, model);
+    return granted;
+}
+
+static void a_small_message_is_granted_nothing(void **state)
+{
+    (void)state;
+    assert_int_equal(transfer(models, TRANSFER_PRICED_BYTES - 1, 1000), 0);
+}
+
+static void a_balanced_transfer_is_all_transfer_despite_noise(void **state)
+{
+    (void)state;
+    for (uint64_t i = 0; i < 200; i++) {
+        uint64_t ticks = TRANSFER_NS + i * 7919 % (TRANSFER_NS / 2);
+        assert_int_equal(transfer(models, BYTES, ticks), ticks);
+    }
+}
+
+static void a_long_wait_is_granted_only_the_usual_time(void **state)
+{
+    (void)state;
+    for (int i = 0; i < 200; i++)
+        assert_in_range(transfer(models, BYTES, i % 4 ? 20 * (uint64_t)TRANSFER_NS : TRANSFER_NS),
+                        TRANSFER_NS - 1, TRANSFER_NS);
+}
+
+static void a_few_hidden_transfers_do_not_set_the_price(void **state)
+{
+    (void)state;
+    for (int i = 1; i < 200; i++)
+        transfer(models, BYTES, i % 50 ? TRANSFER_NS : 100);
+    assert_int_equal(transfer(models, BYTES, TRANSFER_NS), TRANSFER_NS);
+}
+
+static void the_calls_of_an_episode_share_one_grant(void **state)
+{
+    (void)state;
+    transfer(models, BYTES, TRANSFER_NS);
+    struct episode episode = {.bytes = BYTES};
+    uint64_t granted = 0;
+    for (int call = 0; call < 3; call++)
+        granted += episode_spend(&episode, models, 10 * (uint64_t)TRANSFER_NS);
+    assert_in_range(granted, TRANSFER_NS - 1, TRANSFER_NS);
+}
+
+static void a_rank_that_always_waits_is_corrected_by_another(void **state)
+{
+    (void)state;
+    int class = episode_class(&(struct episode){.bytes = BYTES});
+    assert_true(isinf(transfer_offer(&models[0], class)));
+    for (int i = 0; i < 50; i++) {
+        transfer(&models[0], BYTES, TRANSFER_NS);
+        transfer(&models[1], BYTES, 20 * (uint64_t)TRANSFER_NS);
+    }
+    double offer = transfer_offer(&models[0], class);
+    assert_true(transfer_excess(&models[0], class, offer, true) == 0);
+    assert_true(fabs(transfer_excess(&models[1], class, offer, true) - 0.95) < 0.001);
+    /* Across nodes it may only have had the slower link. */
+    assert_true(fabs(transfer_excess(&models[1], class, offer, false) - 0.80) < 0.001);
+}
+
+static void a_timeline_keeps_its_sum_as_it_coarsens(void **state)
+{
+    (void)state;
+    struct timeline timeline = {.step = 10};
+    timeline_add(&timeline, 5, 10);
+    assert_true(timeline.cells[0] == 5 && timeline.cells[1] == 5);
+    for (uint64_t start = 100; start < 1000000; start += 100)
+        timeline_add(&timeline, start, 30);
+    timeline_remove(&timeline, 5, 10);
+    int64_t sum = 0;
+    for (int i = 0; i < TIMELINE_CELLS; i++)
+        sum += timeline.cells[i];
+    assert_int_equal(sum, 9999 * 30);
+    assert_int_equal(timeline.step, 10 << 10);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test_setup(a_small_message_is_granted_nothing, reset),
+        cmocka_unit_test_setup(a_balanced_transfer_is_all_transfer_despite_noise, reset),
+        cmocka_unit_test_setup(a_long_wait_is_granted_only_the_usual_time, reset),
+        cmocka_unit_test_setup(a_few_hidden_transfers_do_not_set_the_price, reset),
+        cmocka_unit_test_setup(the_calls_of_an_episode_share_one_grant, reset),
+        cmocka_unit_test_setup(a_rank_that_always_waits_is_corrected_by_another, reset),
+        cmocka_unit_test(a_timeline_keeps_its_sum_as_it_coarsens),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
