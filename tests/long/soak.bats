@@ -1,0 +1,12 @@
+#!/usr/bin/env bats
+# The soak at full length. tests/slurm/soak.bats is its short form.
+
+load ../lib/common
+
+@test "2,000 jobs on real cores come through every fault, and the controller does not grow" {
+    "$top_dir/tests/soak/run" 2000 1 >&3
+}
+
+@test "so do jobs on nodes of two sockets and two threads to a core" {
+    "$top_dir/tests/soak/run" 600 2 --sockets 2 --cores 4 --threads 2 >&3
+}
