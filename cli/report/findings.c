@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "common/array.h"
-#include "common/options.h"
 
 static void rank_by_useful_time(struct findings *findings, const struct rank *rank)
 {
@@ -94,19 +93,6 @@ static void examine_hosts(struct findings *findings)
             efficiency_stands_out(host_mean_useful_s(hosts[i]), &report->totals);
 }
 
-static unsigned modes_of(const struct report *report)
-{
-    json_object *names = record_member(report->job, "modes", json_type_array);
-    unsigned modes = 0;
-    for (size_t i = 0; names && i < json_object_array_length(names); i++) {
-        const char *name = json_object_get_string(json_object_array_get_idx(names, i));
-        unsigned mode;
-        if (name && slack_modes_parse(name, &mode, NULL) == 0)
-            modes |= mode;
-    }
-    return modes;
-}
-
 static double file_time_s(const struct report *report)
 {
     static const char prefix[] = "MPI_File_";
@@ -125,7 +111,7 @@ int findings_gather(struct findings *findings, const struct report *report, stru
         .report = report,
         .efficiency = efficiency_of(&report->totals),
         .facts = {.totals = report->totals,
-                  .modes = modes_of(report),
+                  .modes = report_modes(report),
                   .file_s = file_time_s(report)},
         .source_count = MIN(report->sites.all.count, FINDINGS_MAX_ROWS),
     };
@@ -133,7 +119,7 @@ int findings_gather(struct findings *findings, const struct report *report, stru
         rank_by_useful_time(findings, &report->ranks.items[i]);
         note_binding(&findings->binding, &report->ranks.items[i]);
     }
-    findings->facts.busiest_cpu_share = rank_cpu_share(findings->busiest[0]);
+    findings->facts.busiest_cpu_share = report_cpu_share(report, findings->busiest[0]);
     examine_hosts(findings);
     if (examine_cpus(findings, err) < 0)
         return -1;

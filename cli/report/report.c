@@ -4,6 +4,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "common/options.h"
+
 void report_destroy(struct report *report)
 {
     if (!report)
@@ -76,8 +78,24 @@ double host_mean_useful_s(const struct host *host)
     return host->totals.useful_s / (double)host->totals.ranks;
 }
 
-double rank_cpu_share(const struct rank *rank)
+unsigned report_modes(const struct report *report)
 {
+    json_object *names = record_member(report->job, "modes", json_type_array);
+    unsigned modes = 0;
+    for (size_t i = 0; names && i < json_object_array_length(names); i++) {
+        const char *name = json_object_get_string(json_object_array_get_idx(names, i));
+        unsigned mode;
+        if (name && slack_modes_parse(name, &mode, NULL) == 0)
+            modes |= mode;
+    }
+    return modes;
+}
+
+double report_cpu_share(const struct report *report, const struct rank *rank)
+{
+    /* A rank that borrows cores shares its own with a spare thread, by design. */
+    if (report_modes(report) & SLACK_LEND)
+        return NAN;
     return rank->compute_cpu_s / rank_useful_s(&rank->time);
 }
 

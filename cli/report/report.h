@@ -74,10 +74,13 @@ bool report_is_complete(const struct report *report);
 /* How many ranks the job had, which may be more than the report covers. */
 size_t report_world_size(const struct report *report);
 
+/* The enum slack_mode bits that were on. */
+unsigned report_modes(const struct report *report);
+
 double host_mean_useful_s(const struct host *host);
 
 /* The share of its time outside MPI in which the rank had a CPU; may be NAN. */
-double rank_cpu_share(const struct rank *rank);
+double report_cpu_share(const struct report *report, const struct rank *rank);
 
 /* The share of the time from `from_s` to `to_s` that was slack; NAN if the rank's timeline has
  * none of that time. */

@@ -148,7 +148,7 @@ static int add_ranks(struct study *study, const struct report *report, struct er
         if (rank->number > STUDY_MAX_RANK)
             return error_set(err, "rank %d is past the limit of %d", rank->number, STUDY_MAX_RANK);
         long cpu = rank->cpu_count == 1 ? report->cpus.items[rank->first_cpu] : NO_CPU;
-        double cpu_share = rank_cpu_share(rank);
+        double cpu_share = report_cpu_share(report, rank);
         if (add_station(study, rank->number, rank->host->named.name, cpu, cpu_share) < 0 ||
             add_intervals(study, rank) < 0)
             return error_set(err, "out of memory");

@@ -43,6 +43,7 @@ advice_for() {
     equal "$(advice_for '.modes += ["sleep"]')" rebalance
     equal "$(advice_for '.ranks[].cpus |= [.[0], .[0] + 1]')" 'lend sleep'
     equal "$(advice_for '.ranks[2].counters.compute.cpu_s = 3')" 'check-off-cpu sleep'
+    equal "$(advice_for '.ranks[2].counters.compute.cpu_s = 3 | .modes += ["lend"]')" 'rebalance sleep'
     equal "$(advice_for '.ranks[].cpus = [0]')" uncrowd
     equal "$(advice_for '.ranks[].cpus = [0, 1, 2]')" 'rebalance bind sleep'
     equal "$(advice_for "$even")" 'taking-turns sleep'

@@ -163,3 +163,10 @@ END
     contains "$(<screen)" 'On one node'
     equal "$(seats out/logs/005-job-lane-0.log | cut -d' ' -f2)" lane=0
 }
+
+@test "weft-varbench runs spread and striped, and its timings name the nodes" {
+    for option in --spread --stripe; do
+        srun --mpi=pmix --nodes=2 --ntasks=2 $option weft-varbench --size 4K --passes 1 --iterations 1 >t.csv
+        equal "$(cut -d, -f4 t.csv | paste -sd' ')" 'host n1 n2'
+    done
+}
