@@ -264,6 +264,10 @@ static bool ask_for_free_lanes(struct trial *trial, int lane, uint64_t flags)
             obstacle = neighbour->objection;
             continue;
         }
+        if (trial->permit->protect_permille && books_has_stranger(trial->books, node)) {
+            obstacle = objection_names[OBJECTION_PROMISE];
+            continue;
+        }
         if (!memory_fits(trial, node))
             obstacle = "memory";
         offer(trial, node, lane);

@@ -23,6 +23,26 @@ struct seat *books_seat(const struct books *books, uint32_t job_id)
     return id_map_get(&books->by_job, job_id);
 }
 
+bool books_has_stranger(const struct books *books, int node)
+{
+    const struct occupancy *occupancy = &books->nodes[node];
+    return occupancy->jobs > !!occupancy->holders[0] + !!occupancy->holders[1];
+}
+
+static bool is_protected(const struct seat *seat)
+{
+    return seat && seat->lane != PERMIT_NO_LANE && seat->permit.protect_permille > 0;
+}
+
+void books_clear_protected(const struct books *books, bitstr_t *nodes)
+{
+    int count = books->protected_count ? MIN(books->node_count, (int)bit_size(nodes)) : 0;
+    for (int node = 0; node < count; node++)
+        for (int lane = 0; lane < LANE_COUNT; lane++)
+            if (is_protected(books->nodes[node].holders[lane]))
+                bit_clear(nodes, node);
+}
+
 /* Reading a job's resources */
 
 /* `first` is where the node's cores begin in `held`. Returns whether there are any. */
@@ -100,17 +120,18 @@ static void step_on_floor(struct books *books, const struct profiles *profiles, 
     xfree(nodes);
 }
 
-static void note_crowding(struct occupancy *occupancy)
+static void note_crowding(struct books *books, int node)
 {
-    int on_floor = !!occupancy->holders[0] + !!occupancy->holders[1];
+    struct seat **holders = books->nodes[node].holders;
     for (int lane = 0; lane < LANE_COUNT; lane++)
-        if (occupancy->holders[lane] && occupancy->jobs > on_floor)
-            occupancy->holders[lane]->crowded = true;
+        if (holders[lane] && books_has_stranger(books, node))
+            holders[lane]->crowded = true;
 }
 
 /* `sign` is 1 to add the seat to its nodes, and -1 to take it away. */
 static void count_seat(struct books *books, struct seat *seat, int sign)
 {
+    books->protected_count += sign * is_protected(seat);
     for (int i = 0; i < seat->stake_count; i++) {
         const struct stake *stake = &seat->stakes[i];
         struct occupancy *occupancy = &books->nodes[stake->node];
@@ -121,7 +142,7 @@ static void count_seat(struct books *books, struct seat *seat, int sign)
                 occupancy->jobs_on[kind][lane] += sign * stake->touches[kind][lane];
         if (seat->lane != PERMIT_NO_LANE)
             occupancy->holders[seat->lane] = sign > 0 ? seat : NULL;
-        note_crowding(occupancy);
+        note_crowding(books, stake->node);
     }
 }
 

@@ -49,6 +49,7 @@ struct books {
     uint64_t fingerprint; /* of the nodes */
     bool stale;           /* a busy node has other lanes now, as its system cores became known */
     int node_count;
+    int protected_count; /* of the jobs on the floor */
     struct occupancy *nodes;
     struct geometry *geometries;
     struct floor *floor;
@@ -63,6 +64,12 @@ void books_clear(struct books *books);
 
 const struct lane *books_lane(struct books *books, int node, enum lane_kind kind, int lane);
 struct seat *books_seat(const struct books *books, uint32_t job_id);
+
+/* Whether a job that is not on the floor runs there. */
+bool books_has_stranger(const struct books *books, int node);
+
+/* Clears the nodes on which a protected job runs. */
+void books_clear_protected(const struct books *books, bitstr_t *nodes);
 
 /* Enters what the job holds now, in place of what it held. Returns NULL if that is nothing. */
 struct seat *books_enter(struct books *books, const struct profiles *profiles,

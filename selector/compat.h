@@ -1,7 +1,7 @@
 /* Slurm's internal headers, and all that differs between its versions.
  *
- * Run with 22.05 and 24.11. The other version numbers below are where the change was made as far
- * as is known; if one is wrong, the compiler will say so.
+ * 22.05 and 24.11 are run. The releases between them, 25.05 and 25.11 have only been compiled
+ * against.
  */
 #ifndef WEFT_SELECTOR_COMPAT_H
 #define WEFT_SELECTOR_COMPAT_H
@@ -58,6 +58,12 @@ typedef List slurm_list_t;
 typedef ListIterator slurm_iterator_t;
 #define JOB_MODIFY_PARAMETERS
 #define JOB_MODIFY_SAY(...) ((void)0)
+#endif
+
+#if SLURM_IS_AT_LEAST(25, 11)
+#define CR_CORE SELECT_CORE
+#define CR_MEMORY SELECT_MEMORY
+#define CR_SOCKET SELECT_SOCKET
 #endif
 
 /* Whether details->whole_node has this WHOLE_NODE_* value, which later became a flag. */
@@ -172,7 +178,6 @@ static inline void reserved_cores_release(const struct cons_tres *stock, bitstr_
  * part in these, */
 /* clang-format off */
 #define EACH_WRAPPED_FUNCTION(X)                                                                   \
-    X(int, state_save, (char *dir), (dir))                                                         \
     X(int, node_init, (void), ())                                                                  \
     X(int, reconfigure, (void), ())                                                                \
     X(int, job_test, (JOB_TEST_PARAMETERS), ())                                                    \
@@ -183,13 +188,47 @@ static inline void reserved_cores_release(const struct cons_tres *stock, bitstr_
     X(int, job_suspend, (job_record_t *job, bool indefinitely), (job, indefinitely))               \
     X(int, job_resume, (job_record_t *job, bool indefinitely), (job, indefinitely))                \
     X(int, job_fini, (job_record_t *job), (job))                                                   \
-    X(int, get_info_from_plugin, (int what, job_record_t *job, void *data), (what, job, data))
+    STATE_SAVE_FUNCTION(X)
+
+#define SELECT_SAVES_STATE (!SLURM_IS_AT_LEAST(25, 5))
+#if SELECT_SAVES_STATE
+#define STATE_SAVE_FUNCTION(X) X(int, state_save, (char *dir), (dir))
+#else
+#define STATE_SAVE_FUNCTION(X)
+#endif
 
 /* and only passes these on, so it need not know what their pointers point to. */
 #define EACH_FORWARDED_FUNCTION(X)                                                                 \
+    X(int, job_ready, (void *job), (job))                                                          \
+    X(int, select_nodeinfo_set_all, (void), ())                                                    \
+    EACH_UNTIL_22_05(X) EACH_UNTIL_23_02(X) EACH_UNTIL_24_11(X)
+
+#if SLURM_IS_AT_LEAST(23, 2)
+#define EACH_UNTIL_22_05(X)
+#else
+#define EACH_UNTIL_22_05(X)                                                                        \
+    X(int, job_signal, (void *job, int signal), (job, signal))                                     \
+    X(char *, select_jobinfo_sprint, (void *about, char *text, size_t size, int mode),             \
+      (about, text, size, mode))                                                                   \
+    X(char *, select_jobinfo_xstrdup, (void *about, int mode), (about, mode))                      \
+    X(int, update_node_config, (int node), (node))
+#endif
+
+#if SLURM_IS_AT_LEAST(23, 11)
+#define EACH_UNTIL_23_02(X)
+#else
+#define EACH_UNTIL_23_02(X)                                                                        \
+    X(void *, resv_test, (void *request, uint32_t count, void *nodes, void *cores),                \
+      (request, count, nodes, cores))
+#endif
+
+#if SLURM_IS_AT_LEAST(25, 5)
+#define EACH_UNTIL_24_11(X)
+#else
+#define EACH_UNTIL_24_11(X)                                                                        \
     X(int, state_restore, (char *dir), (dir))                                                      \
     X(int, job_init, (void *jobs), (jobs))                                                         \
-    X(int, job_ready, (void *job), (job))                                                          \
+    X(int, get_info_from_plugin, (int what, void *job, void *data), (what, job, data))             \
     X(void *, step_pick_nodes, (void *job, void *about, uint32_t count, void *nodes),              \
       (job, about, count, nodes))                                                                  \
     X(int, step_start, (void *step), (step))                                                       \
@@ -200,7 +239,6 @@ static inline void reserved_cores_release(const struct cons_tres *stock, bitstr_
       (about, buffer, version))                                                                    \
     X(void *, select_nodeinfo_alloc, (void), ())                                                   \
     X(int, select_nodeinfo_free, (void *about), (about))                                           \
-    X(int, select_nodeinfo_set_all, (void), ())                                                    \
     X(int, select_nodeinfo_get, (void *about, int what, int state, void *data),                    \
       (about, what, state, data))                                                                  \
     X(void *, select_jobinfo_alloc, (void), ())                                                    \
@@ -211,20 +249,7 @@ static inline void reserved_cores_release(const struct cons_tres *stock, bitstr_
     X(int, select_jobinfo_pack, (void *about, void *buffer, uint16_t version),                     \
       (about, buffer, version))                                                                    \
     X(int, select_jobinfo_unpack, (void *about, void *buffer, uint16_t version),                   \
-      (about, buffer, version))                                                                    \
-    EACH_RETIRED_FUNCTION(X)
-
-#if SLURM_IS_AT_LEAST(24, 11)
-#define EACH_RETIRED_FUNCTION(X)
-#else
-#define EACH_RETIRED_FUNCTION(X)                                                                   \
-    X(int, job_signal, (void *job, int signal), (job, signal))                                     \
-    X(char *, select_jobinfo_sprint, (void *about, char *text, size_t size, int mode),             \
-      (about, text, size, mode))                                                                   \
-    X(char *, select_jobinfo_xstrdup, (void *about, int mode), (about, mode))                      \
-    X(int, update_node_config, (int node), (node))                                                 \
-    X(void *, resv_test, (void *request, uint32_t count, void *nodes, void *cores),                \
-      (request, count, nodes, cores))
+      (about, buffer, version))
 #endif
 /* clang-format on */
 

@@ -7,7 +7,6 @@
 #include <pthread.h>
 
 #include "common/thread.h"
-#include "config.h"
 #include "model/account.h"
 #include "selector/allocate.h"
 #include "selector/grace.h"
@@ -44,21 +43,42 @@ static void leave(void)
 
 /* Starting and stopping */
 
-/* Slurm tells no plugin that a time limit is near, so a thread has to look. */
-static void *keep_time(void *unused)
+/* These two are called with the mutex, and let go of it for a while. */
+
+static void save_settings(void)
+{
+    char *good = xstrdup(settings.good);
+    settings.unsaved = false;
+    pthread_mutex_unlock(&mutex);
+    settings_save(good);
+    xfree(good);
+    pthread_mutex_lock(&mutex);
+}
+
+static void grant_grace(void)
 {
     slurmctld_lock_t locks = {.conf = READ_LOCK, .job = WRITE_LOCK, .node = READ_LOCK};
+    pthread_mutex_unlock(&mutex);
+    lock_slurmctld(locks);
     pthread_mutex_lock(&mutex);
-    while (!keeper.stopping) {
-        struct timespec until = {.tv_sec = time(NULL) + GRACE_PERIOD_S};
-        if (pthread_cond_timedwait(&keeper.wake, &mutex, &until) == 0 || LIST_EMPTY(&books->seats))
-            continue;
-        pthread_mutex_unlock(&mutex);
-        lock_slurmctld(locks);
-        pthread_mutex_lock(&mutex);
-        if (!slurmctld_config.shutdown_time)
-            grace_grant(books);
-        unlock_slurmctld(locks);
+    if (!slurmctld_config.shutdown_time)
+        grace_grant(books);
+    unlock_slurmctld(locks);
+}
+
+/* Slurm tells no plugin that a time limit is near, and no file may be written under its locks. */
+static void *keep_house(void *unused)
+{
+    struct timespec next_grace = {0};
+    pthread_mutex_lock(&mutex);
+    while (settings.unsaved || !keeper.stopping) {
+        if (settings.unsaved) {
+            save_settings();
+        } else if (pthread_cond_timedwait(&keeper.wake, &mutex, &next_grace) != 0) {
+            next_grace.tv_sec = time(NULL) + GRACE_PERIOD_S;
+            if (!LIST_EMPTY(&books->seats))
+                grant_grace();
+        }
     }
     pthread_mutex_unlock(&mutex);
     return unused;
@@ -71,6 +91,9 @@ static void log_trouble(const char *message)
 
 static int start(void *cons_tres_plugin)
 {
+    settings_restore(&settings);
+    settings_follow(&settings, &allocator.policy);
+
     struct error err;
     char *path = xstrdup_printf("%s/" STORE_FILE_NAME, slurm_conf.state_save_location);
     if (!cons_tres_link(&allocator.stock, cons_tres_plugin))
@@ -78,7 +101,7 @@ static int start(void *cons_tres_plugin)
     else
         store = store_open(path, log_trouble, &err);
     xfree(path);
-    if (store && thread_start(&keeper.thread, "weft-grace", keep_time, NULL) != 0) {
+    if (store && thread_start(&keeper.thread, "weft-keeper", keep_house, NULL) != 0) {
         error_format(&err, "cannot start a thread");
         store_close(store);
         store = NULL;
@@ -89,8 +112,6 @@ static int start(void *cons_tres_plugin)
     }
     /* Otherwise the first jobs after a restart would be paired as if nothing were known. */
     store_wait(store, STORE_PATIENCE_S);
-    settings_restore(&settings);
-    settings_follow(&settings, &allocator.policy);
     return SLURM_SUCCESS;
 }
 
@@ -113,6 +134,7 @@ static void configured(void)
 {
     const struct profiles *profiles = enter();
     settings_follow(&settings, &allocator.policy);
+    pthread_cond_signal(&keeper.wake);
     if (!books_follow_nodes(books, profiles))
         error("weft: no job will get a lane: memory is short");
     leave();
@@ -120,19 +142,14 @@ static void configured(void)
 
 /* Slurm holds no lock here. It does not always unload its plugins before it exits, and a backup
  * controller that gives way lives on to read the jobs anew. */
-static void save(void)
+static void saves_state(void)
 {
+    if (!slurmctld_config.shutdown_time)
+        return;
     pthread_mutex_lock(&mutex);
-    char *good = xstrdup(settings.good);
-    if (slurmctld_config.shutdown_time)
-        books_clear(books);
+    books_clear(books);
     pthread_mutex_unlock(&mutex);
-
-    if (good)
-        settings_save(good);
-    xfree(good);
-    if (slurmctld_config.shutdown_time)
-        store_wait(store, STORE_PATIENCE_S);
+    store_wait(store, STORE_PATIENCE_S);
 }
 
 /* Jobs */
@@ -151,19 +168,39 @@ static bool asks_for_lanes(const struct job_test *question, const struct permit 
            !WHOLE_NODE_IS(question->job->details, WHOLE_NODE_REQUIRED);
 }
 
+static int test_as_stock(const struct job_test *question)
+{
+    return allocator.stock.job_test(JOB_TEST_ARGUMENTS(question, question->excluded));
+}
+
+/* Only a striped partner can be held back, so no other job may join a protected one. */
+static int test_plain_job(const struct job_test *question)
+{
+    if (question->mode != SELECT_MODE_RUN_NOW || question->preemptable)
+        return test_as_stock(question);
+    pthread_mutex_lock(&mutex);
+    books_clear_protected(books, question->nodes);
+    pthread_mutex_unlock(&mutex);
+    bitstr_t *required = question->job->details->req_node_bitmap;
+    return required && !bit_super_set(required, question->nodes) ? SLURM_ERROR
+                                                                 : test_as_stock(question);
+}
+
 static int test(const struct job_test *question)
 {
     job_record_t *job = question->job;
     struct permit permit;
-    if (!job->details || !permit_parse(job->admin_comment, &permit))
-        return allocator.stock.job_test(JOB_TEST_ARGUMENTS(question, question->excluded));
+    if (!job->details)
+        return test_as_stock(question);
+    if (!permit_parse(job->admin_comment, &permit))
+        return test_plain_job(question);
 
     const struct profiles *profiles = enter();
     if (books->stale || books->node_count != node_record_count)
         books_follow_nodes(books, profiles);
     int status = books->floor && asks_for_lanes(question, &permit)
                      ? allocate_lane(&allocator, profiles, question, &permit)
-                     : allocator.stock.job_test(JOB_TEST_ARGUMENTS(question, question->excluded));
+                     : test_as_stock(question);
     if (IS_JOB_PENDING(job)) {
         struct profile_key key = job_profile_key(job, &permit);
         permit.class = class_of(profiles, &key, permit.declared);
@@ -249,11 +286,12 @@ static void job_ends(job_record_t *job)
 
 /* For job_submit */
 
-static void get_policy(struct policy *policy)
+static bool get_policy(struct policy *policy)
 {
     pthread_mutex_lock(&mutex);
     *policy = allocator.policy;
     pthread_mutex_unlock(&mutex);
+    return store != NULL;
 }
 
 static enum job_class get_class(const struct profile_key *key, enum job_class declared)
@@ -268,7 +306,7 @@ PLUGIN_EXPORT const struct controller weft_controller = {
     .start = start,
     .stop = stop,
     .configured = configured,
-    .save = save,
+    .saves_state = saves_state,
     .test = test,
     .job_begins = job_begins,
     .job_runs = job_runs,

@@ -1,10 +1,7 @@
 /* job_submit/weft: admits jobs to lanes, and guards Weft's words in their AdminComment. */
 #include "selector/admission.h"
 
-#include <string.h>
-
 #include "common/comment.h"
-#include "config.h"
 #include "model/account.h"
 #include "selector/job.h"
 
@@ -18,17 +15,15 @@ PLUGIN_EXPORT int job_modify(job_desc_msg_t *change, job_record_t *job,
 
 static void open_admission(struct admission *admission)
 {
-    admission->controller = NULL;
+    const char *trouble;
     admission->note.text[0] = '\0';
-    if (xstrstr(slurm_conf.select_type, "weft"))
-        select_g_get_info_from_plugin(CONTROLLER_INFO, NULL, &admission->controller);
-    if (admission->controller && strcmp(admission->controller->version, PACKAGE_VERSION) != 0)
-        admission->controller = NULL;
+    admission->controller = controller_find(plugin_type, RTLD_NOW | RTLD_NOLOAD, &trouble);
+    if (admission->controller && admission->controller->get_policy(&admission->policy))
+        return;
 
     struct error err;
-    if (admission->controller)
-        admission->controller->get_policy(&admission->policy);
-    else if (policy_parse(slurm_conf.sched_params, &admission->policy, &err) < 0)
+    admission->controller = NULL;
+    if (policy_parse(slurm_conf.sched_params, &admission->policy, &err) < 0)
         error("weft: cannot use SchedulerParameters: %s; the other keys apply", err.text);
 }
 

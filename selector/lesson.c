@@ -76,5 +76,6 @@ bool lesson_draw(struct books *books, const struct profiles *profiles, const job
         lesson->run.exposure = exposure;
         lesson->run.lost_share = lost_share(job, &exposure);
     }
-    return summary || (layout != RUN_OTHER && lesson->run.pace > 0);
+    return summary || (layout != RUN_OTHER && lesson->run.pace > 0) ||
+           !isnan(lesson->run.lost_share);
 }

@@ -5,12 +5,7 @@
  */
 #include "selector/controller.h"
 
-#include <limits.h>
-#include <stdio.h>
-#include <string.h>
-
 #include "common/array.h"
-#include "config.h"
 
 PLUGIN_EXPORT const char plugin_name[] = "Weft's lanes over cons_tres";
 PLUGIN_EXPORT const char plugin_type[] = "select/cons_tres_weft";
@@ -63,18 +58,10 @@ int fini(void)
 /* Without the module, jobs are still scheduled, as by cons_tres alone. */
 static void load_controller(void)
 {
-    Dl_info self;
-    char path[PATH_MAX];
-    if (!dladdr(plugin_type, &self))
-        return;
-    snprintf(path, sizeof path, "%.*s/" CONTROLLER_FILE,
-             (int)(strrchr(self.dli_fname, '/') - self.dli_fname), self.dli_fname);
-    void *module = dlopen(path, RTLD_NOW);
-    const struct controller *found = module ? dlsym(module, CONTROLLER_SYMBOL) : NULL;
+    const char *trouble;
+    const struct controller *found = controller_find(plugin_type, RTLD_NOW, &trouble);
     if (!found)
-        error("weft: no job will get a lane: %s", dlerror());
-    else if (strcmp(found->version, PACKAGE_VERSION) != 0)
-        error("weft: no job will get a lane: %s is of another release; restart slurmctld", path);
+        error("weft: no job will get a lane: %s", trouble);
     else if (found->start(stock_plugin) == SLURM_SUCCESS)
         controller = found;
 }
@@ -96,12 +83,14 @@ int select_p_reconfigure(void)
     return status;
 }
 
+#if SELECT_SAVES_STATE
 int select_p_state_save(char *dir)
 {
     if (controller)
-        controller->save();
+        controller->saves_state();
     return stock.state_save(dir);
 }
+#endif
 
 int select_p_job_test(JOB_TEST_PARAMETERS)
 {
@@ -158,14 +147,6 @@ int select_p_job_resume(job_record_t *job, bool indefinitely)
 int select_p_job_fini(job_record_t *job)
 {
     return AND_TELL(stock.job_fini(job), job_ends, job);
-}
-
-int select_p_get_info_from_plugin(int what, job_record_t *job, void *data)
-{
-    if (what != CONTROLLER_INFO)
-        return stock.get_info_from_plugin(what, job, data);
-    *(const struct controller **)data = controller;
-    return SLURM_SUCCESS;
 }
 
 EACH_FORWARDED_FUNCTION(FORWARD)

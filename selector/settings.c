@@ -37,6 +37,7 @@ void settings_follow(struct settings *settings, struct policy *policy)
 
     struct error err;
     if (policy_parse(parameters, policy, &err) == 0) {
+        settings->unsaved |= xstrcmp(settings->good, parameters) != 0;
         xfree(settings->good);
         settings->good = xstrdup(parameters);
         return;

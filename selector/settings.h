@@ -10,8 +10,9 @@
 
 /* All zero before settings_restore(). */
 struct settings {
-    char *seen; /* SchedulerParameters at the last look */
-    char *good; /* the same, when they last had no mistake; or NULL */
+    char *seen;   /* SchedulerParameters at the last look */
+    char *good;   /* the same, when they last had no mistake; or NULL */
+    bool unsaved; /* `good` is not what the file has */
 };
 
 /* Reads the file. */

@@ -201,6 +201,28 @@ END
     eventually 30 permit_says "$second" waits promise
 }
 
+@test "a protected job and a plain one, which could not be held back, share no node" {
+    set_policy weft_protect_partitions=ALL
+    plain=$(start plain -n1)
+    job=$(submit ocean --stripe --protect -n16)
+    eventually 30 permit_says "$job" waits promise
+    scancel "$plain"
+    eventually 60 job_is "$job" RUNNING
+    plain=$(submit plain -n1)
+    eventually 30 has_reason "$plain" Resources
+}
+
+@test "a measured slowdown reaches the profile" {
+    first=$(start sea --stripe -n16)
+    mkfifo "$BATS_TEST_TMPDIR/end"
+    job=$(sbatch --parsable -J wind --stripe -n16 -o /dev/null --wrap="cat $BATS_TEST_TMPDIR/end")
+    eventually 60 permit_says "$job" partner "$first"
+    scontrol update job "$job" AdminComment="$(cut -d, -f1-8 "$top_dir/tests/data/sharing-account-1.txt")"
+    sleep 1 # Slurm counts whole seconds
+    : >"$BATS_TEST_TMPDIR/end"
+    eventually 30 in_sandbox sh -c 'weft profiles --json | grep -A30 wind | grep -q pairings'
+}
+
 @test "a requeued job starts afresh" {
     first=$(start ocean --stripe -n16)
     second=$(start air --stripe -n16)
