@@ -219,7 +219,8 @@ static int fit(struct admission *admission, struct applicant *applicant, enum jo
 
 static void grant(const struct admission *admission, struct applicant *applicant)
 {
-    const job_desc_msg_t *job = applicant->job;
+    job_desc_msg_t *job = applicant->job;
+    const struct shape *shape = &applicant->shape;
     struct permit *permit = &applicant->permit;
     struct profile_key key =
         profile_key_make(job->user_id, job->name ? job->name : "", (uint32_t)permit->cpus);
@@ -227,10 +228,13 @@ static void grant(const struct admission *admission, struct applicant *applicant
         permit->class = admission->controller->get_class(&key, permit->declared);
     char word[PERMIT_MAX_BYTES];
     permit_format(permit, word);
-    comment_edit(&applicant->job->admin_comment, PERMIT_PREFIX, word);
-    description_write_shape(applicant->job, &applicant->asked, &applicant->shape);
+    comment_edit(&job->admin_comment, PERMIT_PREFIX, word);
+    description_write_shape(job, &applicant->asked, shape);
     if (permit->spread)
-        applicant->job->shared = JOB_SHARED_NONE;
+        job->shared = JOB_SHARED_NONE;
+    else if (!admission->controller && shape->tasks && !shape->tasks_per_node && !shape->overcommit)
+        /* Stock cons_tres would fill the first nodes, and give the last one task each. */
+        job->ntasks_per_node = (uint16_t)((shape->tasks + shape->min_nodes - 1) / shape->min_nodes);
 }
 
 static int admit(struct admission *admission, struct applicant *applicant, enum job_layout layout)

@@ -220,7 +220,9 @@ END
     scontrol update job "$job" AdminComment="$(cut -d, -f1-8 "$top_dir/tests/data/sharing-account-1.txt")"
     sleep 1 # Slurm counts whole seconds
     : >"$BATS_TEST_TMPDIR/end"
-    eventually 30 in_sandbox sh -c 'weft profiles --json | grep -A30 wind | grep -q pairings'
+    eventually 30 in_sandbox weft profiles explain wind
+    json_holds "$(in_sandbox weft profiles explain wind --json)" \
+        '.profiles[0].history[0].lost_share | . > 0 and . < 0.201'
 }
 
 @test "a requeued job starts afresh" {
