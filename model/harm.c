@@ -61,22 +61,26 @@ static void fade(struct harm *harm, double enough)
     harm->squares *= kept;
 }
 
-/* Page's cumulative sum test, on a sample's progress below what was expected. */
-static void look_for_change(struct harm *harm, double shortfall, double alone)
+/* Takes a sample's progress below what was expected into Page's cumulative sum test. Returns the
+ * part of it that is too far out to count in the estimate: the machine's other work disturbs single
+ * samples, and would cost the estimate its precision for as long as they were remembered. */
+static double look_for_change(struct harm *harm, double shortfall, double alone)
 {
     double sigma = deviation(harm);
     double surprise = fmax(-FAR, fmin(FAR, shortfall / sigma));
-    double gain = fmax(LEAST_VARIANCE_GAIN, 1 / ((double)harm->samples + 1));
-    harm->variance += gain * (pow(surprise * sigma, 2) - harm->variance);
+    double counted = surprise * sigma;
+    double gain = fmax(LEAST_VARIANCE_GAIN, 2 / ((double)harm->samples + 2));
+    harm->variance += gain * (counted * counted - harm->variance);
     harm->outburst = surprise == FAR && alone > 0 ? harm_mean(harm) + shortfall / alone : 0;
     harm->rise = fmax(0, harm->rise + surprise - DRIFT);
     harm->fall = fmax(0, harm->fall - surprise - DRIFT);
-    if (fmax(harm->rise, harm->fall) > CHANGE) {
-        harm->changes++;
-        harm_forget(harm);
-    } else {
-        harm->squares += shortfall * shortfall;
+    if (fmax(harm->rise, harm->fall) <= CHANGE) {
+        harm->squares += counted * counted;
+        return shortfall - counted;
     }
+    harm->changes++;
+    harm_forget(harm);
+    return 0;
 }
 
 void harm_add(struct harm *harm, double shared_rate, double alone_rate, double enough)
@@ -95,7 +99,7 @@ void harm_add(struct harm *harm, double shared_rate, double alone_rate, double e
     harm->baseline += BASELINE_GAIN * (alone_rate - harm->baseline);
     if (harm->alone > 0) {
         fade(harm, enough);
-        look_for_change(harm, (1 - harm_mean(harm)) * alone - shared, alone);
+        shared += look_for_change(harm, (1 - harm_mean(harm)) * alone - shared, alone);
     }
     harm->weight++;
     harm->shared += shared;

@@ -60,6 +60,10 @@ static void describe_promise(json_object *promise, struct page *page)
     page_paragraph(page, "The partner gave up %s of its time. Controls: %s.",
                    page_percent(record_number(promise, "partner_withheld_s") / protected_s).text,
                    controls);
+    double predicted_s = record_number(promise, "predicted_wall_s");
+    if (isfinite(predicted_s))
+        page_paragraph(page, "At half-way, the run was predicted to take %s.",
+                       page_seconds(predicted_s).text);
 }
 
 static void describe(const struct report *report, struct page *page)

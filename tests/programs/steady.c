@@ -1,11 +1,13 @@
 /* steady compute|stream|nap STEPS
  *
  * An MPI job of equal steps, for shutters and promises to measure. Rank 0 prints as JSON how long
- * it took, and the truth about a partner that takes its CPU: the share of each second of the day,
- * and of the whole run, in which it did not have that CPU. SIGUSR1 ends it early.
+ * it took, and the truth about a partner that interrupts it: the share of the run, and of each
+ * whole second of the day, that it lost against its median step. Unlike a run alone, that does not
+ * drift with the machine's speed. SIGUSR1 ends it early.
  */
 #include <dlfcn.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -16,7 +18,7 @@
 
 #define STREAM_WORDS ((size_t)32 << 20)
 #define STEP_WORDS ((size_t)32 << 10)
-#define MAX_SECONDS 4096
+#define MOST_TIMED_STEPS (16 << 20)
 
 static volatile sig_atomic_t told_to_stop;
 
@@ -48,27 +50,38 @@ static double work(const char *kind, double *stream, long step)
     return value;
 }
 
-struct moment {
-    double wall_s, cpu_s;
-};
-
-static struct moment moment_now(void)
+static int compare_floats(const void *a, const void *b)
 {
-    return (struct moment){seconds_on(CLOCK_REALTIME), seconds_on(CLOCK_THREAD_CPUTIME_ID)};
+    return (*(const float *)a > *(const float *)b) - (*(const float *)a < *(const float *)b);
 }
 
-static double lost_between(struct moment from, struct moment to)
+/* Sorts the steps' times, and returns what they would add up to if each were the median. */
+static double undisturbed_s(float *times_s, long count)
 {
-    return 1 - (to.cpu_s - from.cpu_s) / (to.wall_s - from.wall_s);
+    qsort(times_s, (size_t)count, sizeof *times_s, compare_floats);
+    return (double)count * times_s[count / 2];
 }
 
-static void print_truth(const struct moment *marks, int count, struct moment end)
+static void print_truth(float *times_s, long count, double start_s)
 {
-    printf("{\"wall_s\": %f, \"lost\": %f, \"seconds\": [", end.wall_s - marks[0].wall_s,
-           lost_between(marks[0], end));
-    for (int i = 2; i < count; i++)
-        printf("%s%f", i > 2 ? ", " : "", lost_between(marks[i - 1], marks[i]));
-    puts("]}");
+    double now_s = start_s;
+    double second_start_s = start_s;
+    double needed_s = 0;
+    int seconds = 0;
+    printf("{\"seconds\": [");
+    for (long first = 0, step = 0; step < count; step++) {
+        now_s += times_s[step];
+        bool last = step == count - 1;
+        if (!last && (long)now_s == (long)second_start_s)
+            continue;
+        double own_s = undisturbed_s(times_s + first, step + 1 - first);
+        if (first > 0 && !last)
+            printf("%s%f", seconds++ ? ", " : "", 1 - own_s / (now_s - second_start_s));
+        needed_s += own_s;
+        first = step + 1;
+        second_start_s = now_s;
+    }
+    printf("], \"wall_s\": %f, \"lost\": %f}\n", now_s - start_s, 1 - needed_s / (now_s - start_s));
 }
 
 int main(int argc, char **argv)
@@ -88,9 +101,10 @@ int main(int argc, char **argv)
     signal(SIGUSR1, stop_soon);
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-    static struct moment marks[MAX_SECONDS];
-    int count = 0;
-    marks[count++] = moment_now();
+    static float times_s[MOST_TIMED_STEPS];
+    long timed = 0;
+    double start_s = seconds_on(CLOCK_REALTIME);
+    double last_s = seconds_on(CLOCK_MONOTONIC);
     for (long step = 1; step <= steps; step++) {
         double most[2] = {work(argv[1], stream, step), told_to_stop};
         MPI_Allreduce(MPI_IN_PLACE, most, 2, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
@@ -98,11 +112,13 @@ int main(int argc, char **argv)
             break;
         if (progress)
             progress(step, steps);
-        if (count < MAX_SECONDS && (long)seconds_on(CLOCK_REALTIME) > (long)marks[count - 1].wall_s)
-            marks[count++] = moment_now();
+        double now_s = seconds_on(CLOCK_MONOTONIC);
+        if (timed < MOST_TIMED_STEPS)
+            times_s[timed++] = (float)(now_s - last_s);
+        last_s = now_s;
     }
     if (rank == 0)
-        print_truth(marks, count, moment_now());
+        print_truth(times_s, timed, start_s);
     MPI_Finalize();
     free(stream);
     return 0;
