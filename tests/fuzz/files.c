@@ -129,13 +129,14 @@ static bool run_phases(struct input input)
 
 static bool run_profiles(struct input input)
 {
-    char store[] = "/dev/shm/weft-fuzz.XXXXXX";
-    int fd = mkstemp(store);
-    require(fd >= 0 && setenv("WEFT_STORE", store, 1) == 0);
+    char directory[] = "/dev/shm/weft-fuzz.XXXXXX", store[64];
+    require(mkdtemp(directory));
+    snprintf(store, sizeof store, "%s/store", directory);
+    setenv("WEFT_STORE", store, 1);
     bool accepted = weft("profiles import INPUT", input, "");
     require(!accepted || (weft("profiles list", input, "") && weft("profiles export", input, "")));
-    close(fd);
     unlink(store);
+    rmdir(directory);
     return accepted;
 }
 
