@@ -50,7 +50,7 @@ void shape_double(struct shape *shape)
     long nodes = shape->min_nodes;
     if (!nodes && shape->tasks_per_node)
         nodes = MAX(divide_up(tasks, shape->tasks_per_node), 1);
-    long most = tasks ? tasks : LONG_MAX;
+    long most = tasks ? MIN(tasks, INT_MAX) : INT_MAX;
     long doubled = MIN(LANE_COUNT * nodes, most);
     if (doubled <= nodes || shape->tasks_per_node == 1)
         return;
@@ -61,7 +61,8 @@ void shape_double(struct shape *shape)
         scale_per_node(shape, LANE_COUNT, 1);
     shape->max_nodes = shape->min_nodes ? MIN(LANE_COUNT * shape->max_nodes, most) : doubled;
     shape->min_nodes = doubled;
-    shape->tasks_per_socket = divide_up(shape->tasks_per_socket, LANE_COUNT);
+    if (!shape->whole_sockets)
+        shape->tasks_per_socket = divide_up(shape->tasks_per_socket, LANE_COUNT);
 
     /* Where no one number per node gives the same tasks, say their total instead. */
     shape->tasks_per_node = divide_up(shape->tasks_per_node, LANE_COUNT);

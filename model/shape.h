@@ -35,6 +35,7 @@ struct shape {
     long min_cpus_per_node;
     long memory_per_node_mb;
     bool overcommit;
+    bool whole_sockets; /* its lane has half of the sockets, not half of each */
 };
 
 /* Doubles the nodes, as far as there are tasks for them, and divides what is given per node. The

@@ -203,8 +203,11 @@ static int fit(struct admission *admission, struct applicant *applicant, enum jo
 
     struct shape *shape = &applicant->shape;
     *shape = applicant->asked = description_read_shape(applicant->job);
-    /* srun has hidden a spread step's -c from Slurm. */
+    shape->whole_sockets = permit->isolate;
+    /* srun has hidden a spread step's -c from Slurm, and may only seem to have named nodes. */
     if (applicant->request.cpus_per_task) {
+        if (shape->min_nodes == 1 && !shape->max_nodes)
+            shape->min_nodes = 0;
         shape->cpus_per_task = applicant->request.cpus_per_task;
         shape->min_cpus_per_node = MIN(shape->min_cpus_per_node, shape->cpus_per_task);
     }

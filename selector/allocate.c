@@ -44,7 +44,8 @@ static const char *find_objection(const struct trial *trial, const struct seat *
         &trial->pairing, &trial->tenant,
         floor_tenant(trial->books->floor, neighbour->stakes[0].node, neighbour->lane));
     bool is_about_speed = objection == OBJECTION_BOTH_MEMORY ||
-                          objection == OBJECTION_SAME_PROGRAM || objection == OBJECTION_SLOWDOWN;
+                          objection == OBJECTION_SAME_PROGRAM || objection == OBJECTION_SLOWDOWN ||
+                          objection == OBJECTION_DRAG;
     if (!objection || (is_about_speed && trial->allocator->policy.advise))
         return NULL;
     return objection_names[objection];
@@ -103,11 +104,15 @@ static long cpus_on_a_node(const struct trial *trial)
     return ((long)trial->job->details->min_cpus + trial->tenant.nodes - 1) / trial->tenant.nodes;
 }
 
-static uint64_t free_memory_mb(const struct trial *trial, int node)
+static uint64_t node_memory_mb(int node)
 {
     const node_record_t *record = node_record_table_ptr[node];
-    uint64_t used_mb = trial->books->nodes[node].memory_mb + record->mem_spec_limit;
-    return record->real_memory - MIN(used_mb, record->real_memory);
+    return record->real_memory - MIN(record->mem_spec_limit, record->real_memory);
+}
+
+static uint64_t free_memory_mb(const struct trial *trial, int node)
+{
+    return node_memory_mb(node) - MIN(trial->books->nodes[node].memory_mb, node_memory_mb(node));
 }
 
 static bool memory_fits(const struct trial *trial, int node)
@@ -142,8 +147,19 @@ static bool ask(const struct trial *trial, slurm_list_t preemptable)
     struct job_test question = *trial->test;
     question.nodes = trial->nodes;
     question.preemptable = preemptable;
-    return cons_tres_test_without(&trial->allocator->stock, &question, trial->barred) ==
-           SLURM_SUCCESS;
+
+    /* --cores-per-socket and --sockets-per-node have chosen the nodes already. cons_tres would
+     * look for that many in the lane. */
+    multi_core_data_t none = {0}, *hardware = trial->job->details->mc_ptr;
+    hardware = hardware ? hardware : &none;
+    uint16_t *count =
+        trial->permit->isolate ? &hardware->sockets_per_node : &hardware->cores_per_socket;
+    uint16_t asked = *count;
+    if (asked != NO_VAL16)
+        *count = MAX(asked / LANE_COUNT, 1);
+    int status = cons_tres_test_without(&trial->allocator->stock, &question, trial->barred);
+    *count = asked;
+    return status == SLURM_SUCCESS;
 }
 
 /* cons_tres gives only the cores that the tasks need. A part of a lane would be uneven over the
@@ -164,8 +180,8 @@ static void fill_lanes(const struct trial *trial, int lane)
     trial->job->total_cpus = (uint32_t)build_job_resources_cpu_array(resources);
 }
 
-/* With whole lanes the tasks are dealt out evenly, so a node may get more than cons_tres had memory
- * in mind for. */
+/* cons_tres has given memory only for the CPUs that it picked. The rest of a lane gets its own, up
+ * to half of the node's, or to what the fullest node has, as the tasks are now dealt out evenly. */
 static void level_memory(const struct trial *trial)
 {
     job_resources_t *resources = trial->job->job_resrcs;
@@ -177,7 +193,8 @@ static void level_memory(const struct trial *trial)
     int host = 0;
     FOR_EACH_NODE (node, resources->node_bitmap) {
         uint64_t lane_mb = (asked & ~MEM_PER_CPU) * resources->cpus[host];
-        uint64_t level_mb = MIN(MIN(most_mb, lane_mb), free_memory_mb(trial, node));
+        uint64_t fair_mb = MAX(most_mb, node_memory_mb(node) / LANE_COUNT);
+        uint64_t level_mb = MIN(MIN(lane_mb, fair_mb), free_memory_mb(trial, node));
         resources->memory_allocated[host] = MAX(resources->memory_allocated[host], level_mb);
         host++;
     }

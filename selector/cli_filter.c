@@ -100,9 +100,11 @@ static bool nodes_are_fixed(const slurm_opt_t *options)
            (options->nodelist && !options->nodes_set);
 }
 
-static void reshape_job(slurm_opt_t *options, struct request *request, enum job_layout layout)
+static void reshape_job(slurm_opt_t *options, struct request *request, enum job_layout layout,
+                        bool isolate)
 {
     struct shape shape = read_shape(options);
+    shape.whole_sockets = isolate;
     /* The SPANK plugin is about to hide it from Slurm. */
     if (options->srun_opt && layout == LAYOUT_SPREAD)
         request->cpus_per_task = shape.cpus_per_task;
@@ -112,6 +114,11 @@ static void reshape_job(slurm_opt_t *options, struct request *request, enum job_
         return;
     shape_double(&shape);
     write_shape(options, &shape);
+    /* "At least one node" tells the SPANK plugin that somebody else counts them. */
+    if (request->cpus_per_task && !options->nodes_set) {
+        slurm_option_set(options, "nodes", "1", false);
+        options->max_nodes = 0;
+    }
 }
 
 static long number_in(const char *variable)
@@ -130,6 +137,7 @@ static void reshape_step(slurm_opt_t *options, const struct job_options *weft)
         return;
 
     struct shape shape = read_shape(options);
+    shape.whole_sockets = weft->isolate;
     long job_nodes = number_in("SLURM_JOB_NUM_NODES");
     long lane_cpus = number_in("SLURM_JOB_CPUS_PER_NODE") / (weft->spread ? LANE_COUNT : 1);
     if (!names_nodes)
@@ -173,7 +181,7 @@ int cli_filter_p_pre_submit(slurm_opt_t *options, int component)
     }
     enum job_layout layout = layout_asked(&weft, options->shared == JOB_SHARED_NONE);
     if (layout != LAYOUT_COMPACT)
-        reshape_job(options, &request, layout);
+        reshape_job(options, &request, layout, weft.isolate);
     tell_controller(options, &request, component);
     components_seen = true;
     return SLURM_SUCCESS;

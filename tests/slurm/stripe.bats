@@ -45,6 +45,8 @@ batch() {
     equal "$(tasks_by_node --stripe -n8 -c4)" "2 2 2 2"
     equal "$(tasks_by_node --stripe -N1 -n5 -c2)" "3 2"
     equal "$(tasks_by_node --stripe -N2)" "1 1"
+    equal "$(tasks_by_node --stripe -n16 --cores-per-socket=8)" "8 8"
+    equal "$(tasks_by_node --stripe --isolate -N1 -n16 --ntasks-per-socket=8 --sockets-per-node=2)" "8 8"
 }
 
 @test "steps follow the job, even if they repeat its compact shape" {
@@ -52,6 +54,8 @@ batch() {
     run -0 batch "srun $show; srun -N2 -n32 $show; srun --ntasks-per-node=16 $show" \
         --stripe -N2 --ntasks-per-node=16
     equal "$(tally <<<"$output")" "24 24 24 24"
+    run -0 batch "srun -n32 $show; srun -N2 --ntasks-per-node=16 $show" --stripe -N2
+    equal "$(tally <<<"$output")" "16 16 16 16"
     run -0 --separate-stderr salloc --stripe -N1 --ntasks-per-node=4 -c4 srun printenv SLURMD_NODENAME
     equal "$(tally <<<"$output")" "2 2"
 }
@@ -74,7 +78,8 @@ batch() {
 @test "a spread job keeps the other lane idle" {
     job=$(start ocean --spread -n16)
     equal "$(cores_of "$job")" "n[1-2]:0-15"
-    equal "$(tasks_by_node --spread -n4 -c4)" "2 2"
+    equal "$(tasks_by_node --spread -n4 -c4 --mem=12000 --quiet 2>&1)" "2 2"
+    equal "$(job_field $((job + 1)) MinMemory)" 6000M
     equal "$(tasks_by_node --stripe --exclusive -N1 -n16)" "8 8"
 }
 
@@ -138,6 +143,7 @@ batch() {
     refused "tasks of 9 CPUs: a lane has 8 CPUs; use more tasks" salloc --stripe -c9 true
     refused "they need 10 CPUs and a lane has 8; use more nodes" submit wide --stripe -N1 -n20
     refused "gives every job whole nodes; use --spread" submit ocean --stripe -p whole
+    refused "the partition has 4" submit big --stripe -N2000000000
     refused "give one of them" submit ocean --stripe --spread
     equal "$(sinfo --noheader --partition=main --format=%T)" idle
 }
