@@ -13,7 +13,10 @@ int speedup_row_read(struct table *table, struct speedup_row *row, struct error 
         return table_refuse(table, err, "the job has no name");
     if (strcasecmp(row->job, SPEEDUP_IDLE_NAME) == 0)
         return table_refuse(table, err, "'%s' stands for an empty lane; rename the job", row->job);
-    if (!*row->partner || strcasecmp(row->partner, SPEEDUP_IDLE_NAME) == 0)
+    if (!*row->partner)
+        return table_refuse(table, err, "'%.64s' has no partner; for an empty lane, write '%s'",
+                            row->job, SPEEDUP_IDLE_NAME);
+    if (strcasecmp(row->partner, SPEEDUP_IDLE_NAME) == 0)
         row->partner = NULL;
     if (table_is_missing(table, COLUMN_SPEEDUP))
         return 0;

@@ -4,7 +4,7 @@
 
 #include "common/table.h"
 
-#define SPEEDUP_IDLE_NAME "idle" /* as a partner; an empty cell means the same */
+#define SPEEDUP_IDLE_NAME "idle" /* as a partner */
 
 /* A reader's list of columns starts with these. */
 enum {

@@ -1,5 +1,6 @@
 #include "cli/replay/catalogue.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <string.h>
 
@@ -40,6 +41,29 @@ static void give_number(struct catalogue *catalogue, struct entry *entry)
     catalogue->names[entry->number] = entry->named.name;
 }
 
+/* Whether two names differ only in case, or in punctuation at the end. */
+static bool are_alike(const char *a, const char *b)
+{
+    for (; *a && tolower((unsigned char)*a) == tolower((unsigned char)*b); a++)
+        b++;
+    return a[strspn(a, ".,;:")] == '\0' && b[strspn(b, ".,;:")] == '\0';
+}
+
+static int check_spelling(const struct catalogue *catalogue, size_t first_new, struct table *table,
+                          struct error *err)
+{
+    for (size_t i = first_new; i < catalogue->entries.all.count; i++) {
+        const struct named *new = catalogue->entries.all.items[i];
+        for (size_t k = 0; k < i; k++) {
+            const struct named *old = catalogue->entries.all.items[k];
+            if (are_alike(old->name, new->name))
+                return table_refuse(table, err, "is '%.64s' the same as '%.64s'? Spell them %s",
+                                    new->name, old->name, "alike, or clearly apart");
+        }
+    }
+    return 0;
+}
+
 static int take_row(struct catalogue *catalogue, struct table *table, struct error *err)
 {
     struct speedup_row row;
@@ -49,6 +73,7 @@ static int take_row(struct catalogue *catalogue, struct table *table, struct err
         return 0;
     if (catalogue->measurements.count == MAX_ROWS)
         return table_refuse(table, err, "there are more than %d rows", MAX_ROWS);
+    size_t known = catalogue->entries.all.count;
     struct entry *job = names_get(&catalogue->entries, row.job, sizeof *job);
     struct entry *partner =
         row.partner ? names_get(&catalogue->entries, row.partner, sizeof *partner) : NULL;
@@ -59,7 +84,7 @@ static int take_row(struct catalogue *catalogue, struct table *table, struct err
         return table_refuse(table, err, "there are more than %d applications",
                             SPEEDUPS_MAX_APPLICATIONS);
     give_number(catalogue, job);
-    return 0;
+    return check_spelling(catalogue, known, table, err);
 }
 
 static int tabulate(struct catalogue *catalogue, const char *name, struct error *err)

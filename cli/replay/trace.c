@@ -11,6 +11,8 @@
 
 #define UNKNOWN (-1) /* as the Standard Workload Format writes it */
 #define MAX_TIME_S 1e11
+#define FIRST_SERIAL_DAY 36526 /* the years 2000 and 2100, as spreadsheets count */
+#define LAST_SERIAL_DAY 73051
 #define MAX_COUNT 1000000000
 
 enum column {
@@ -104,8 +106,15 @@ static double parsed_in(struct row *row, enum column column,
 /* A date, or seconds. */
 static double time_in(struct row *row, enum column column)
 {
-    return strpbrk(table_text(row->table, column), ":/") ? parsed_in(row, column, slurm_time_read)
-                                                         : number_in(row, column);
+    if (strpbrk(table_text(row->table, column), ":/"))
+        return parsed_in(row, column, slurm_time_read);
+    double time_s = number_in(row, column);
+    if (table_has_header(row->table) && time_s > FIRST_SERIAL_DAY && time_s < LAST_SERIAL_DAY &&
+        time_s != floor(time_s) && !table_has_column(row->table, PROCESSORS))
+        row->failed =
+            table_refuse(row->table, row->err, "column %s: %g may be a spreadsheet's %s",
+                         columns[column].name, time_s, "count of days; save it as a date");
+    return time_s;
 }
 
 static double run_time_of(struct row *row)
@@ -226,7 +235,8 @@ static int settle(struct trace *trace, const char *name, struct error *err)
         return error_set(err, "%s: no job fits the cluster; check --nodes and --cores-per-node",
                          name);
     if (trace->jobs.count == 0)
-        return error_set(err, "%s: there is no job in it that ran", name);
+        return error_set(err, "%s: there is no job in it that ran (an id with a dot is a step)",
+                         name);
     qsort(jobs, trace->jobs.count, sizeof *jobs, by_submission);
     for (size_t i = trace->jobs.count; i-- > 0;)
         jobs[i].submit_s -= jobs[0].submit_s;

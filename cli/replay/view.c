@@ -9,6 +9,17 @@
 
 #define PLOT_POINTS 400
 
+static struct page_value duration(double seconds)
+{
+    static const double hour_s = 3600, day_s = 24 * 3600;
+    struct page_value value = page_seconds(seconds);
+    if (seconds >= 10 * day_s)
+        snprintf(value.text, sizeof value.text, "%.1f d", seconds / day_s);
+    else if (seconds >= 2 * hour_s)
+        snprintf(value.text, sizeof value.text, "%.2f h", seconds / hour_s);
+    return value;
+}
+
 static double change(double value, double compact)
 {
     return 100 * (value / compact - 1);
@@ -18,7 +29,7 @@ static void show_time(struct page *page, const char *label, double value_s, doub
 {
     char note[64];
     snprintf(note, sizeof note, "%+.1f%% against compact", change(value_s, compact_s));
-    page_figure(page, label, page_seconds(value_s).text, note);
+    page_figure(page, label, duration(value_s).text, note);
 }
 
 static void show_headline(struct page *page, const struct replay_results *results)
@@ -55,9 +66,9 @@ static void show_table(struct page *page, const struct replay_results *results)
         if (!results->of[policy].outcomes)
             continue;
         page_cell(page, "%s", replay_policy_names[policy]);
-        page_cell(page, "%s", page_seconds(figures->makespan_s).text);
-        page_cell(page, "%s", page_seconds(figures->mean_turnaround_s).text);
-        page_cell(page, "%s", page_seconds(figures->max_wait_s).text);
+        page_cell(page, "%s", duration(figures->makespan_s).text);
+        page_cell(page, "%s", duration(figures->mean_turnaround_s).text);
+        page_cell(page, "%s", duration(figures->max_wait_s).text);
         page_cell(page, "%.2f", figures->mean_bounded_slowdown);
         page_cell(page, "%s", page_percent(figures->utilisation).text);
         page_cell(page, "%d", figures->slowed_jobs);
@@ -79,7 +90,7 @@ static void plot_figure(struct page *page, const struct replay_results *results,
     }
     for (size_t i = count; i-- > 0;)
         bars[i].value /= bars[REPLAY_COMPACT].value;
-    page_bars(page, &(struct plot){title, "against compact (simulated)", NULL, 1}, bars, count);
+    page_bars(page, &(struct plot){title, "against compact (simulated)", NULL, 0}, bars, count);
 }
 
 static void plot_slowed(struct page *page, const struct replay_results *results)
