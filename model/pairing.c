@@ -155,17 +155,27 @@ static double joint_speedup(const struct adviser *adviser, const struct tenant *
            2;
 }
 
-/* How much better the job does with `host` than with the partners that it may get later. Going by
- * joint speed-up alone would use up the jobs that suit everybody, and leave the rest to each
+/* The job in question and its rivals, and their joint speed-ups as far as they were needed. */
+struct field {
+    const struct adviser *adviser;
+    int count;
+    const struct tenant *jobs[1 + PAIRING_MAX_RIVALS];
+    double joint[1 + PAIRING_MAX_RIVALS][1 + PAIRING_MAX_RIVALS]; /* 0 until then */
+};
+
+/* How much better one of them does with `host` than with the partners that it may get later. Going
+ * by joint speed-up alone would use up the jobs that suit everybody, and leave the rest to each
  * other. */
-static double advantage(const struct pairing *pairing, const struct pairing_request *request,
-                        const struct tenant *job, const struct tenant *host)
+static double advantage(struct field *field, int job, const struct tenant *host)
 {
-    int count = MIN(request->rival_count, PAIRING_MAX_RIVALS);
-    double usual = joint_speedup(&pairing->adviser, job, request->job);
-    for (int i = 0; i < count; i++)
-        usual += joint_speedup(&pairing->adviser, job, request->rivals[i]);
-    return joint_speedup(&pairing->adviser, job, host) - usual / (count + 1);
+    double usual = 0;
+    for (int other = 0; other < field->count; other++) {
+        double *joint = &field->joint[MIN(job, other)][MAX(job, other)];
+        if (*joint == 0)
+            *joint = joint_speedup(field->adviser, field->jobs[job], field->jobs[other]);
+        usual += *joint / field->count;
+    }
+    return joint_speedup(field->adviser, field->jobs[job], host) - usual;
 }
 
 /* The rivals that the lanes would reach whole. A job of another size would take a part of them or
@@ -184,13 +194,16 @@ static const struct tenant *find_better_rival(const struct pairing *pairing,
                                               const struct pairing_request *request,
                                               const struct tenant *host)
 {
-    int count = count_heirs(request);
-    double bar = count ? advantage(pairing, request, request->job, host) + WORTH_DEFERRING : 0;
-    for (int i = 0; i < count; i++) {
-        const struct tenant *rival = request->rivals[i];
-        if (!pairing_check(pairing, rival, host) && advantage(pairing, request, rival, host) > bar)
-            return rival;
-    }
+    int heirs = count_heirs(request);
+    if (heirs == 0)
+        return NULL;
+    struct field field = {&pairing->adviser, .count = 1, .jobs = {request->job}};
+    for (int i = 0; i < MIN(request->rival_count, PAIRING_MAX_RIVALS); i++)
+        field.jobs[field.count++] = request->rivals[i];
+    double bar = advantage(&field, 0, host) + WORTH_DEFERRING;
+    for (int i = 1; i <= heirs; i++)
+        if (advantage(&field, i, host) > bar && !pairing_check(pairing, field.jobs[i], host))
+            return field.jobs[i];
     return NULL;
 }
 

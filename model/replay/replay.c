@@ -28,9 +28,11 @@ struct scheduler {
     int *nodes;
 
     /* Within one pass. */
+    int place;                    /* in the queue, of the next job to look at */
     const struct waiter *blocked; /* the first that had to wait */
     struct reservation *reservation;
-    bool reserved;   /* the reservation is that job's, and up to date */
+    bool reserved;   /* the reservation is that job's */
+    bool stale;      /* other nodes may have become spare since it was made */
     bool restricted; /* the job in question would run into it */
     bool cut_short;  /* it is for backfill to go on */
     bool deferred;   /* some job stood aside */
@@ -63,6 +65,11 @@ static bool fits_in(const struct tenant *job, int empty_nodes, const int open_la
     return job->nodes <= empty_nodes + MAX(open_lanes[0], open_lanes[1]);
 }
 
+static bool runs_into(const struct scheduler *scheduler, const struct tenant *job)
+{
+    return scheduler->machine->now_s + job->time_limit_s > scheduler->reservation->start_s;
+}
+
 /* Most jobs of a long queue are turned away here, by counting alone. */
 static bool might_start(struct scheduler *scheduler, const struct tenant *job)
 {
@@ -73,10 +80,15 @@ static bool might_start(struct scheduler *scheduler, const struct tenant *job)
         return false;
     if (!scheduler->blocked)
         return true;
-    if (!scheduler->reserved)
+    /* A job that a stale reservation turns away would fare no better with a fresh one. */
+    if (!scheduler->reserved ||
+        (scheduler->stale && runs_into(scheduler, job) &&
+         fits_in(job, reservation->spare_nodes, reservation->spare_lanes))) {
         reservation_make(reservation, machine, &scheduler->pairing, &scheduler->blocked->tenant);
-    scheduler->reserved = true;
-    scheduler->restricted = machine->now_s + job->time_limit_s > reservation->start_s;
+        scheduler->reserved = true;
+        scheduler->stale = false;
+    }
+    scheduler->restricted = runs_into(scheduler, job);
     return !scheduler->restricted ||
            fits_in(job, reservation->spare_nodes, reservation->spare_lanes);
 }
@@ -121,7 +133,7 @@ static int start(struct scheduler *scheduler, int place, const struct decision *
     int *first = &scheduler->queue[scheduler->head];
     memmove(first + 1, first, (size_t)(place - scheduler->head++) * sizeof *first);
     /* A job that ends in time may take spare nodes, and then others are spare. */
-    scheduler->reserved &= scheduler->restricted;
+    scheduler->stale |= !scheduler->restricted;
     return machine_start(scheduler->machine, tenant, scheduler->nodes, decision->lane);
 }
 
@@ -136,30 +148,31 @@ static double next_backfill_s(const struct machine *machine)
     return interval_s > 0 ? ceil(machine->now_s / interval_s) * interval_s : machine->now_s;
 }
 
-/* One pass over the queue. Returns -1, or whether to look again at once. */
-static int schedule(struct scheduler *scheduler)
+static void begin_pass(struct scheduler *scheduler)
 {
+    scheduler->place = scheduler->head;
     scheduler->blocked = NULL;
     scheduler->reserved = scheduler->deferred = scheduler->cut_short = false;
+}
+
+static int go_on_with_pass(struct scheduler *scheduler)
+{
     bool backfills = next_backfill_s(scheduler->machine) == scheduler->machine->now_s;
-    for (int place = scheduler->head;
-         place < MIN(scheduler->tail, scheduler->head + BACKFILL_DEPTH) &&
-         has_room(scheduler->machine);
-         place++) {
+    while (scheduler->place < MIN(scheduler->tail, scheduler->head + BACKFILL_DEPTH) &&
+           has_room(scheduler->machine) && !scheduler->cut_short) {
+        int place = scheduler->place++;
         struct decision decision = decide(scheduler, place);
-        if (decision.verdict != VERDICT_STRIPE && !backfills) {
+        if (decision.verdict == VERDICT_STRIPE) {
+            if (start(scheduler, place, &decision) < 0)
+                return -1;
+            if (scheduler->deferred) /* those that stood aside come first for whatever is left */
+                begin_pass(scheduler);
+        } else if (!backfills) {
             scheduler->cut_short = true;
-            break;
-        }
-        if (decision.verdict == VERDICT_DEFER) {
+        } else if (decision.verdict == VERDICT_DEFER) {
             scheduler->deferred = true;
-        } else if (decision.verdict == VERDICT_WAIT) {
-            if (!scheduler->blocked)
-                scheduler->blocked = &scheduler->waiters[scheduler->queue[place]];
-        } else if (start(scheduler, place, &decision) < 0) {
-            return -1;
-        } else if (scheduler->deferred) {
-            return 1; /* those that stood aside come first for whatever is left */
+        } else if (!scheduler->blocked) {
+            scheduler->blocked = &scheduler->waiters[scheduler->queue[place]];
         }
     }
     return 0;
@@ -180,12 +193,15 @@ static int simulate(struct scheduler *scheduler)
             next_s = fmin(next_s, next_backfill_s(machine));
         if (isinf(next_s))
             break;
+        /* Where jobs only arrive, those that could not start still cannot. */
+        bool afresh = next_s == machine_next_end_s(machine) || scheduler->deferred ||
+                      setup->backfill_interval_s > 0;
         machine_advance(machine, next_s);
         while (submitted < setup->job_count && setup->jobs[submitted].submit_s <= next_s)
             submit(scheduler, submitted++);
-        do
-            status = schedule(scheduler);
-        while (status > 0);
+        if (afresh)
+            begin_pass(scheduler);
+        status = go_on_with_pass(scheduler);
     }
     return scheduler->head == setup->job_count ? status : -1;
 }

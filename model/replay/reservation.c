@@ -74,11 +74,12 @@ static void inspect(struct outlook *outlook, int node)
     const struct tenant *staying[LANE_COUNT];
     for (int lane = 0; lane < LANE_COUNT; lane++) {
         bool released = reservation->marks[node].released[lane] == reservation->round;
-        staying[lane] = released ? NULL : floor_tenant(outlook->pairing->floor, node, lane);
+        const struct resident *holder = outlook->pairing->floor->holders[node][lane];
+        staying[lane] = holder && !released ? &holder->tenant : NULL;
     }
     if (!staying[0] && !staying[1])
         mark_ready(reservation, node, WHOLE);
-    for (int lane = 0; lane < LANE_COUNT; lane++)
+    for (int lane = 0; lane < LANE_COUNT && !outlook->job->spread; lane++)
         if (!staying[lane] && (!staying[!lane] || accepts(outlook, staying[!lane])))
             mark_ready(reservation, node, lane);
 }
