@@ -9,6 +9,8 @@
 #define LEDGER "WEFT_INHERITED"
 #define PRELOAD "LD_PRELOAD"
 #define PRELOAD_SEPARATORS ": "
+/* Weft adds under twenty. slurmstepd reads a job's ledger as root, and must not be kept long. */
+#define LEDGER_MAX_ENTRIES 128
 
 static const char *own_get(const char *name, void *context)
 {
@@ -91,10 +93,15 @@ void environment_add_preload(const struct environment *env, const char *library)
 static void withdraw_preload(const struct environment *env, const char *library)
 {
     char *list = copy_of(env, PRELOAD);
-    env->set(PRELOAD, NULL, env->context);
-    for (char *rest = list, *entry; (entry = strsep(&rest, PRELOAD_SEPARATORS));)
-        if (*entry && strcmp(entry, library) != 0)
-            append(env, PRELOAD, ':', entry);
+    char *kept = list ? malloc(strlen(list) + 1) : NULL;
+    if (kept) {
+        char *end = kept;
+        for (char *rest = list, *entry; (entry = strsep(&rest, PRELOAD_SEPARATORS));)
+            if (*entry && strcmp(entry, library) != 0)
+                end = stpcpy(end == kept ? end : stpcpy(end, ":"), entry);
+        env->set(PRELOAD, end == kept ? NULL : kept, env->context);
+    }
+    free(kept);
     free(list);
 }
 
@@ -120,7 +127,9 @@ void environment_withdraw(const struct environment *env, bool keep_options)
     if (!ledger)
         return;
     env->set(LEDGER, NULL, env->context);
-    for (char *rest = ledger, *noted; (noted = strsep(&rest, " "));) {
+    char *rest = ledger;
+    for (int entries = 0; rest && entries < LEDGER_MAX_ENTRIES; entries++) {
+        char *noted = strsep(&rest, " ");
         const char *name = strsep(&noted, "=");
         const char *value = noted ? environment_get(env, name) : NULL;
         if (!value)

@@ -71,6 +71,33 @@ static void only_unchanged_additions_are_withdrawn(void **state)
     assert_null(getenv("WEFT_STRIPE"));
 }
 
+static void set_and_count(const char *name, const char *value, void *writes)
+{
+    ++*(int *)writes;
+    own_environment.set(name, value, NULL);
+}
+
+static void set_repeated(const char *name, const char *word, int times)
+{
+    char *value = test_malloc(strlen(word) * (size_t)times + 1);
+    for (char *end = value; times-- > 0;)
+        end = stpcpy(end, word);
+    setenv(name, value, 1);
+    test_free(value);
+}
+
+static void a_long_ledger_costs_few_writes(void **state)
+{
+    (void)state;
+    set_repeated("LD_PRELOAD", "a:", 300);
+    set_repeated("WEFT_INHERITED", "LD_PRELOAD=b ", 300);
+    int writes = 0;
+    environment_withdraw(&(struct environment){own_environment.get, set_and_count, &writes}, false);
+    assert_in_range(writes, 1, 200);
+    assert_int_equal(strlen(getenv("LD_PRELOAD")), 2 * 300 - 1);
+    unsetenv("LD_PRELOAD");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -78,6 +105,7 @@ int main(void)
         cmocka_unit_test(a_steps_layout_replaces_its_jobs),
         cmocka_unit_test(the_preload_joins_the_users_once_and_leaves_again),
         cmocka_unit_test(only_unchanged_additions_are_withdrawn),
+        cmocka_unit_test(a_long_ledger_costs_few_writes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
