@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "common/array.h"
 #include "selector/census.h"
 #include "selector/description.h"
 #include "selector/geometry.h"
@@ -104,6 +105,7 @@ int admission_judge_move(struct admission *admission, const job_record_t *job,
 struct inventory {
     int kind_count;
     struct node_kind *kinds;
+    int fewest_sockets;
 };
 
 static void count_node(struct inventory *inventory, struct node_kind kind)
@@ -129,13 +131,14 @@ static struct inventory take_inventory(const struct partitions *partitions,
         if (partitions->list[i]->node_bitmap)
             bit_or(nodes, partitions->list[i]->node_bitmap);
 
-    struct inventory inventory = {0};
+    struct inventory inventory = {.fewest_sockets = UINT16_MAX};
     struct geometry *geometries = NULL;
     FOR_EACH_NODE (node, nodes) {
         const node_record_t *record = node_record_table_ptr[node];
         if (!record)
             continue;
         const struct geometry *geometry = geometry_find(&geometries, record);
+        inventory.fewest_sockets = MIN(inventory.fewest_sockets, geometry->sockets);
         /* A spread job has whole nodes, which find their own domains. */
         enum lane_kind kind = permit->spread ? LANES_OF_CORES : lane_kind_of(permit);
         count_node(
@@ -220,6 +223,20 @@ static int fit(struct admission *admission, struct applicant *applicant, enum jo
     return 0;
 }
 
+/* Stock cons_tres would fill the first socket of the first nodes. */
+static void even_out(struct applicant *applicant)
+{
+    const struct shape *shape = &applicant->shape;
+    long on_a_node =
+        shape->tasks_per_node ? shape->tasks_per_node : howmany(shape->tasks, shape->min_nodes);
+    if (on_a_node == 0)
+        return;
+    applicant->job->ntasks_per_node = (uint16_t)on_a_node;
+    if (!shape->tasks_per_socket && !shape->whole_sockets)
+        applicant->job->ntasks_per_socket =
+            (uint16_t)howmany(on_a_node, applicant->inventory.fewest_sockets);
+}
+
 static void grant(const struct admission *admission, struct applicant *applicant)
 {
     job_desc_msg_t *job = applicant->job;
@@ -235,9 +252,8 @@ static void grant(const struct admission *admission, struct applicant *applicant
     description_write_shape(job, &applicant->asked, shape);
     if (permit->spread)
         job->shared = JOB_SHARED_NONE;
-    else if (!admission->controller && shape->tasks && !shape->tasks_per_node && !shape->overcommit)
-        /* Stock cons_tres would fill the first nodes, and give the last one task each. */
-        job->ntasks_per_node = (uint16_t)((shape->tasks + shape->min_nodes - 1) / shape->min_nodes);
+    else if (!admission->controller && !shape->overcommit)
+        even_out(applicant);
 }
 
 static int admit(struct admission *admission, struct applicant *applicant, enum job_layout layout)

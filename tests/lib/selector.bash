@@ -34,6 +34,8 @@ permit_says() {
 set_policy() {
     sed -i "/^SchedulerParameters=/{s/,weft[^,]*//g;s/\$/${1:+,$1}/}" "$SANDBOX_DIR/slurm.conf"
     scontrol reconfigure
+    # From 23.11 that returns while the new slurmctld is starting. This waits for it.
+    scontrol show config >/dev/null
 }
 
 # refused PART COMMAND...

@@ -139,7 +139,7 @@ END
     run ! scontrol update job "$job" partition=main
 
     set_policy weft_partitons=main
-    logged "'weft_partitons' is not a key.*the last good policy stays"
+    eventually 30 logged "'weft_partitons' is not a key.*the last good policy stays"
     refused "only in 'other'" submit a --stripe
     sandboxctl stop slurmctld
     cp "$top_dir/tests/data/policy-1.txt" "$SANDBOX_DIR/state/weft-policy"

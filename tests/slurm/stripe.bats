@@ -145,7 +145,7 @@ batch() {
     refused "gives every job whole nodes; use --spread" submit ocean --stripe -p whole
     refused "the partition has 4" submit big --stripe -N2000000000
     refused "give one of them" submit ocean --stripe --spread
-    equal "$(sinfo --noheader --partition=main --format=%T)" idle
+    equal "$(sinfo --noheader --list-reasons)" ""
 }
 
 @test "a job that takes all the memory is told that it cannot pair" {
