@@ -18,7 +18,7 @@ enum job_layout layout_asked(const struct job_options *options, bool exclusive)
 
 static long divide_up(long amount, long parts)
 {
-    return (amount + parts - 1) / parts;
+    return parts > 0 ? (amount + parts - 1) / parts : 0;
 }
 
 static long task_width(const struct shape *shape)
@@ -37,6 +37,8 @@ static long task_count(const struct shape *shape)
 /* For a node that runs `after` tasks in place of `before`. */
 static void scale_per_node(struct shape *shape, long before, long after)
 {
+    if (before < 1)
+        return;
     /* Whole parts first, so that no size of memory can overflow. */
     long memory_mb = shape->memory_per_node_mb;
     shape->memory_per_node_mb =
