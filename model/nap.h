@@ -1,8 +1,8 @@
 /* How long a waiting rank may sleep before it looks at MPI again.
  *
  * A rank that oversleeps delays whoever needs it. So naps are long only while the wait is shorter
- * than recent waits at the same call, and otherwise a small part of the time since the last wait.
- * An account bounds the sum: it earns a part of the run's time, and pays for each late waking.
+ * than recent waits at the same call. Beyond that they are as long as an account can afford, which
+ * earns a small part of the run's time and of the time slept, and pays for each late waking.
  */
 #ifndef WEFT_MODEL_NAP_H
 #define WEFT_MODEL_NAP_H
@@ -26,13 +26,13 @@ int64_t nap_history_least_ns(const struct nap_history *history);
 
 struct nap_account {
     double budget_pct;
+    int64_t slept_ns;
     int64_t late_ns;     /* by which waking is thought to have delayed this rank, in all */
     int64_t overhead_ns; /* by which a nap usually outlasts what was asked */
 };
 
 struct nap_wait {
     int64_t run_ns;
-    int64_t phase_ns; /* the computation before the wait */
     int64_t waited_ns;
     int64_t quiet_ns; /* since MPI last moved data */
     int64_t least_ns; /* from nap_history_least_ns(), or 0 */

@@ -12,17 +12,20 @@
 #define SHORTEST_PHASE_S 200e-6
 /* Open MPI serves its sockets and timers only every few turns. */
 #define TURNS_BETWEEN_NAPS 3
+/* A call that ends this soon after a nap is taken to have been kept waiting by it. */
+#define PROMPT_END_NS 60000
 
 /* Only the thread that started MPI sleeps. */
 static WEFT_THREAD_LOCAL bool is_sleeper;
 static struct nap_history histories[SITE_LIMIT];
 static struct nap_account account;
-static int64_t naps, slept_ns;
+static int64_t naps;
 
 static struct {
-    int64_t phase_ns, least_ns;
-    int64_t unpaid_ns; /* the last nap, until it is known whether MPI was kept waiting */
-    int turns;         /* since that nap */
+    int64_t least_ns;
+    int64_t nap_ns; /* the last, or 0 */
+    uint64_t woke_ticks;
+    int turns; /* since then */
 } call;
 
 static int64_t to_ns(uint64_t ticks)
@@ -40,22 +43,14 @@ static void sleep_exactly(int64_t nap_ns)
     prctl(PR_SET_TIMERSLACK, MAX(slack_ns, 0));
 }
 
-static void pay_for_last_nap(void)
-{
-    nap_account_woke_late(&account, call.unpaid_ns);
-    call.unpaid_ns = 0;
-}
-
 static bool sleep_idle(const struct idle *idle)
 {
     if (!is_sleeper)
         return false;
-    if (call.unpaid_ns && ++call.turns < TURNS_BETWEEN_NAPS)
+    if (call.nap_ns && ++call.turns < TURNS_BETWEEN_NAPS)
         return false;
-    call.unpaid_ns = 0;
 
     struct nap_wait wait = {.run_ns = to_ns(idle->now_ticks - world.start_ticks),
-                            .phase_ns = call.phase_ns,
                             .waited_ns = to_ns(idle->now_ticks - idle->start_ticks),
                             .quiet_ns = to_ns(idle->quiet_ticks),
                             .least_ns = call.least_ns};
@@ -63,10 +58,10 @@ static bool sleep_idle(const struct idle *idle)
     if (nap_ns == 0)
         return false;
     sleep_exactly(nap_ns);
-    call.unpaid_ns = to_ns(clock_ticks() - idle->now_ticks);
+    call.woke_ticks = clock_ticks();
+    call.nap_ns = to_ns(call.woke_ticks - idle->now_ticks);
     call.turns = 0;
-    nap_account_slept(&account, nap_ns, call.unpaid_ns);
-    slept_ns += call.unpaid_ns;
+    nap_account_slept(&account, nap_ns, call.nap_ns);
     naps++;
     return true;
 }
@@ -91,7 +86,6 @@ static void sleep_wait_begin(const struct wait *wait)
 {
     if (!wait->main_thread)
         return;
-    call.phase_ns = to_ns(wait->phase_ticks);
     call.least_ns = nap_history_least_ns(&histories[wait->site]);
 }
 
@@ -99,10 +93,11 @@ static void sleep_wait_end(const struct wait *wait)
 {
     if (!wait->main_thread)
         return;
-    pay_for_last_nap();
+    if (call.nap_ns && to_ns(wait->end_ticks - call.woke_ticks) < PROMPT_END_NS)
+        nap_account_woke_late(&account, call.nap_ns);
     if (wait->begun)
         nap_history_add(&histories[wait->site], to_ns(wait->end_ticks - wait->start_ticks));
-    call.least_ns = 0;
+    call.least_ns = call.nap_ns = 0;
 }
 
 static void sleep_stop(const struct totals *totals)
@@ -115,7 +110,7 @@ static void sleep_report_rank(struct record *rank)
 {
     record_object_begin(rank, "sleep");
     record_integer(rank, "naps", naps);
-    record_number(rank, "slept_s", (double)slept_ns / 1e9);
+    record_number(rank, "slept_s", (double)account.slept_ns / 1e9);
     record_number(rank, "late_s", (double)account.late_ns / 1e9);
     record_object_end(rank);
 }

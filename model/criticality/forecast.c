@@ -16,6 +16,12 @@
 #define GLIMPSE_SHORTEST_CYCLE_NS 5e6
 #define GLIMPSE_EARLIEST_NS 250e3
 #define GLIMPSE_LATEST_NS 10e6
+/* It comes this far into a short phase; and later while it leaves the model unsure, since a rival
+ * for the CPU shows only once the scheduler has given it a turn. */
+#define GLIMPSE_EARLIEST_SHARE 0.2
+#define GLIMPSE_LATEST_SHARE 0.5
+#define GLIMPSE_STEP_LATER 0.01
+#define GLIMPSE_STEP_EARLIER 0.001
 /* After this many phases without imbalance there is nothing to look for. */
 #define BALANCED_PHASES 32
 /* Nor after this many in a row that history alone got right. */
@@ -67,6 +73,7 @@ struct site {
 struct forecaster {
     struct thresholds thresholds;
     struct logistic from_history, from_glimpse;
+    double glimpse_share;
     int balanced_phases, foreseen_phases;
     struct site sites[SITE_SLOTS];
 };
@@ -101,6 +108,7 @@ struct forecaster *forecaster_create(const struct thresholds *thresholds,
     }
     double doubt = trained ? TRAINED_DOUBT : 1;
     forecaster->thresholds = *thresholds;
+    forecaster->glimpse_share = GLIMPSE_EARLIEST_SHARE;
     forecaster->balanced_phases = BALANCED_PHASES;
     logistic_init(&forecaster->from_history, HISTORY_FEATURES, trained ? trained->history : weights,
                   spreads, doubt);
@@ -183,7 +191,8 @@ static int64_t glimpse_time_ns(const struct forecaster *forecaster, const struct
         forecaster->foreseen_phases >= FORESEEN_PHASES ||
         history->usual_cycle_ns < GLIMPSE_SHORTEST_CYCLE_NS)
         return 0;
-    return (int64_t)MIN(MAX(history->short_compute_ns / 4, GLIMPSE_EARLIEST_NS), GLIMPSE_LATEST_NS);
+    double time_ns = forecaster->glimpse_share * history->short_compute_ns;
+    return (int64_t)MIN(MAX(time_ns, GLIMPSE_EARLIEST_NS), GLIMPSE_LATEST_NS);
 }
 
 void forecast_begin(struct forecast *forecast, struct forecaster *forecaster, uint64_t site_id,
@@ -273,8 +282,12 @@ void forecaster_learn(struct forecaster *forecaster, const struct forecast *fore
         label == forecast->first_verdict ? count_up(forecaster->foreseen_phases) : 0;
     bool critical = label == VERDICT_CRITICAL;
     logistic_learn(&forecaster->from_history, forecast->features, critical);
-    if (forecast->refined)
+    if (forecast->refined) {
         logistic_learn(&forecaster->from_glimpse, forecast->features, critical);
+        double share = forecaster->glimpse_share +
+                       (forecast->verdict == label ? -GLIMPSE_STEP_EARLIER : GLIMPSE_STEP_LATER);
+        forecaster->glimpse_share = MIN(MAX(share, GLIMPSE_EARLIEST_SHARE), GLIMPSE_LATEST_SHARE);
+    }
 
     struct site *site = site_find(forecaster, phase->site);
     site->labels = count_up(site->labels);

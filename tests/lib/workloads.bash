@@ -2,19 +2,21 @@
 # Inputs for real programs on two ranks. Each function writes them in the current directory, and
 # sets the array `workload` to the command.
 
-# lammps_workload imbalanced|balanced STEPS: a melt in which a slab of atoms has a longer reach.
+# lammps_workload imbalanced|balanced STEPS [WIDTH]: a melt of 40 WIDTH^2 atoms, of which a slab
+# has a longer reach. With the default width of 10 it is LAMMPS's example in.balance.neigh.static,
+# without the balancing.
 lammps_workload() {
-    local slab='3 6'
+    local slab='3 6' width=${3:-10}
     [[ $1 == imbalanced ]] || slab='2.4 7.1'
     cat >"in.$1" <<EOF
 units lj
 processors * 1 1
 lattice fcc 0.8442
-region box block 0 10 0 10 0 10
+region box block 0 10 0 $width 0 $width
 create_box 2 box
 create_atoms 1 box
 mass * 1.0
-region slab block $slab 0 10 0 10
+region slab block $slab 0 $width 0 $width
 set region slab type 2
 velocity all create 1.0 \${seed}
 pair_style lj/cut 2.5

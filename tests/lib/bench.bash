@@ -1,0 +1,13 @@
+# shellcheck shell=bash
+# For benchmarks of two bound ranks: Bats's helpers without Bats, in a directory that is then removed.
+
+bats_require_minimum_version() { :; }
+# shellcheck source=mpi.bash
+. "$(dirname "${BASH_SOURCE[0]}")/mpi.bash"
+# shellcheck source=workloads.bash
+. "$(dirname "${BASH_SOURCE[0]}")/workloads.bash"
+
+export OMPI_MCA_hwloc_base_binding_policy=core OMPI_MCA_rmaps_base_oversubscribe=0 OMP_NUM_THREADS=1
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+cd "$scratch" || exit
