@@ -32,3 +32,21 @@ uint32_t frequency_for_stretch(const struct frequency_range *range, double stret
         return range->top_khz;
     return frequency_at_least(range, range->top_khz * cpu_share / (cpu_share + stretch));
 }
+
+struct plan_stage plan_at(const struct plan *plan, int64_t now_ns)
+{
+    if (plan_slows(plan) && now_ns < plan->from_ns)
+        return (struct plan_stage){0, plan->from_ns};
+    for (int i = 0; plan_slows(plan) && i < PLAN_STAGES; i++)
+        if (now_ns < plan->stages[i].until_ns)
+            return plan->stages[i];
+    return (struct plan_stage){0, INT64_MAX};
+}
+
+struct plan plan_shifted(struct plan plan, int64_t offset_ns)
+{
+    plan.from_ns += offset_ns;
+    for (int i = 0; i < PLAN_STAGES; i++)
+        plan.stages[i].until_ns += offset_ns;
+    return plan;
+}

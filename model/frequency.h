@@ -2,6 +2,7 @@
 #ifndef WEFT_MODEL_FREQUENCY_H
 #define WEFT_MODEL_FREQUENCY_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #define FREQUENCY_MAX_STEPS 64
@@ -24,5 +25,27 @@ double frequency_stretch(const struct frequency_range *range, uint32_t freq_khz,
 /* The slowest frequency that stretches such work by no more than `stretch`. */
 uint32_t frequency_for_stretch(const struct frequency_range *range, double stretch,
                                double cpu_share);
+
+/* Frequencies over time: each stage holds until its time, and the next follows. Before the first
+ * and after the last, and where `freq_khz` is 0, the core runs at full speed. The second stage is
+ * for a phase that turns out to be one of the long ones. */
+#define PLAN_STAGES 2
+struct plan {
+    int64_t from_ns;
+    struct plan_stage {
+        int64_t freq_khz, until_ns;
+    } stages[PLAN_STAGES];
+};
+
+static inline bool plan_slows(const struct plan *plan)
+{
+    return plan->stages[0].freq_khz || plan->stages[1].freq_khz;
+}
+
+/* The frequency at a time, or 0; and until when that holds, which may be INT64_MAX. */
+struct plan_stage plan_at(const struct plan *plan, int64_t now_ns);
+
+/* The same plan, with every time later by `offset_ns`. */
+struct plan plan_shifted(struct plan plan, int64_t offset_ns);
 
 #endif

@@ -37,8 +37,8 @@ int power_connect(const char *name, struct error *err)
     return -1;
 }
 
-static int send_request(int fd, enum power_verb verb, struct power_limit limit, const int *cpus,
-                        int count, struct error *err)
+static int send_request(int fd, enum power_verb verb, struct plan limit, const int *cpus, int count,
+                        struct error *err)
 {
     struct power_request request;
     memset(&request, 0, offsetof(struct power_request, cpus));
@@ -66,19 +66,19 @@ static int receive_reply(int fd, struct power_reply *reply, struct error *err)
 int power_join(int fd, const int *cpus, int count, struct error *err)
 {
     struct power_reply reply;
-    if (send_request(fd, POWER_JOIN, (struct power_limit){0}, cpus, count, err) < 0)
+    if (send_request(fd, POWER_JOIN, (struct plan){0}, cpus, count, err) < 0)
         return -1;
     return receive_reply(fd, &reply, err);
 }
 
 int power_ask(int fd, enum power_verb verb, struct power_reply *reply, struct error *err)
 {
-    if (send_request(fd, verb, (struct power_limit){0}, NULL, 0, err) < 0)
+    if (send_request(fd, verb, (struct plan){0}, NULL, 0, err) < 0)
         return -1;
     return receive_reply(fd, reply, err);
 }
 
-int power_limit(int fd, struct power_limit limit, struct error *err)
+int power_limit(int fd, struct plan limit, struct error *err)
 {
     return send_request(fd, POWER_LIMIT, limit, NULL, 0, err);
 }

@@ -24,16 +24,10 @@ enum power_verb {
     POWER_ENERGY
 };
 
-/* Holds between two times on CLOCK_MONOTONIC, or until the next limit. */
-struct power_limit {
-    uint32_t freq_khz; /* 0 for full speed */
-    int64_t from_ns, until_ns;
-};
-
 /* Only as many `cpus` as there are need be sent. */
 struct power_request {
     uint32_t format, verb;
-    struct power_limit limit;
+    struct plan limit; /* on CLOCK_MONOTONIC; it replaces the one before */
     uint32_t cpu_count;
     int32_t cpus[POWER_MAX_CPUS];
 };
@@ -67,6 +61,6 @@ int power_connect(const char *name, struct error *err);
 int power_join(int fd, const int *cpus, int count, struct error *err);
 int power_ask(int fd, enum power_verb verb, struct power_reply *reply, struct error *err);
 /* Never blocks. */
-int power_limit(int fd, struct power_limit limit, struct error *err);
+int power_limit(int fd, struct plan limit, struct error *err);
 
 #endif

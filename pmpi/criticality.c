@@ -201,7 +201,7 @@ static void criticality_wait_end(const struct wait *wait)
     int64_t wait_ns = pilot_release(here.pilot, now_ns, ticks_to_ns(wait->slack_ticks));
     if (wait_ns >= PHASE_SHORTEST_WAIT_NS)
         releases_post(&here.board->waits, now_ns, wait_ns);
-    if (here.pace && !last->plan.freq_khz)
+    if (here.pace && !plan_slows(&last->plan))
         releases_post(&here.board->witnesses, now_ns, MAX(last->phase.wait_ns, 1000));
     publish(true);
 

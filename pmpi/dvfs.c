@@ -25,7 +25,7 @@ static struct {
     pthread_mutex_t lock; /* for the next four */
     int fd;
     bool held;
-    struct power_limit wanted, sent;
+    struct plan wanted, sent;
 
     const struct pace *pace;
     enum pace_policy policy;
@@ -46,17 +46,17 @@ static void hang_up(void)
     here.fd = -1;
 }
 
-static uint32_t speed_khz(const struct power_limit *limit, int64_t now_ns)
+static int64_t speed_khz(const struct plan *limit, int64_t now_ns)
 {
-    bool holds = limit->freq_khz && now_ns >= limit->from_ns && now_ns < limit->until_ns;
-    return holds ? limit->freq_khz : here.status.range.top_khz;
+    int64_t freq_khz = plan_at(limit, now_ns).freq_khz;
+    return freq_khz ? freq_khz : here.status.range.top_khz;
 }
 
 /* With the lock held. Returns the time that the change costs. */
 static int64_t send_wanted(void)
 {
-    struct power_limit limit = here.held ? (struct power_limit){0} : here.wanted;
-    if (here.fd < 0 || (!limit.freq_khz && !here.sent.freq_khz))
+    struct plan limit = here.held ? (struct plan){0} : here.wanted;
+    if (here.fd < 0 || (!plan_slows(&limit) && !plan_slows(&here.sent)))
         return 0;
     struct error err;
     int64_t now_ns = (int64_t)clock_monotonic_ns();
@@ -69,7 +69,7 @@ static int64_t send_wanted(void)
     return (int64_t)clock_monotonic_ns() - now_ns + (speeds_up ? here.status.range.latency_ns : 0);
 }
 
-static int64_t want(struct power_limit limit)
+static int64_t want(struct plan limit)
 {
     pthread_mutex_lock(&here.lock);
     here.wanted = limit;
@@ -81,7 +81,7 @@ static int64_t want(struct power_limit limit)
 void dvfs_hold(bool held)
 {
     pthread_mutex_lock(&here.lock);
-    bool was_limited = here.sent.freq_khz;
+    bool was_limited = plan_slows(&here.sent);
     here.held = held;
     send_wanted();
     /* The service answers in order, so its reply means that the limit has been lifted. */
@@ -93,8 +93,7 @@ void dvfs_hold(bool held)
 
 static int64_t follow_plan(const struct plan *plan, int64_t start_ns)
 {
-    return want(
-        (struct power_limit){plan->freq_khz, start_ns + plan->from_ns, start_ns + plan->until_ns});
+    return want(plan_shifted(*plan, start_ns));
 }
 
 static bool company_is_idle(int64_t now_ns)
@@ -117,11 +116,11 @@ static void tend_wait(int64_t delay_ns)
     bool idle = company_is_idle(now_ns);
     if (here.wait_is_slowed && !idle) {
         here.wait_is_slowed = false;
-        want((struct power_limit){0});
+        want((struct plan){0});
     } else if (!here.wait_is_slowed && idle &&
                pace_may_slow_wait(here.pace, now_ns - here.start_ns)) {
         here.wait_is_slowed = true;
-        want((struct power_limit){here.status.range.floor_khz, now_ns + delay_ns, INT64_MAX});
+        want((struct plan){now_ns + delay_ns, {{here.status.range.floor_khz, INT64_MAX}}});
     }
 }
 
@@ -150,7 +149,7 @@ static void dvfs_wait_end(const struct wait *wait)
         clock_seconds(wait->end_ticks - wait->start_ticks) >= PACE_TIMEOUT_NS / 1e9;
     /* After any other call, the next phase's plan has taken the wait's place already. */
     if (wait->kind == WAIT_POLL || wait->kind == WAIT_OTHER)
-        want((struct power_limit){0});
+        want((struct plan){0});
 }
 
 static int join_service(struct error *err)
@@ -224,7 +223,7 @@ static void dvfs_stop(const struct totals *totals)
 {
     (void)totals;
     is_main_thread = false;
-    want((struct power_limit){0});
+    want((struct plan){0});
     pthread_mutex_lock(&here.lock);
     struct error err;
     if (here.pace && here.fd >= 0 && read_status(&err) < 0)

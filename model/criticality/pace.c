@@ -1,17 +1,25 @@
 #include "model/criticality/pace.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #include "common/array.h"
 
 /* A plan rests on this many recent phases of its site, and needs at least the second number. */
-#define RECENT 16
-#define LEAST_RECENT 4
+#define RECENT 32
+#define LEAST_RECENT 3
+/* A second stage needs this many precedents that outlast the first. */
+#define LEAST_LONG_ONES 3
 /* The part of a cycle by which a slowed rank aims to be early. */
-#define MARGIN 0.02
+#define MARGIN 0.01
 /* A smaller stretch saves less than a mistake costs. */
-#define LEAST_STRETCH 0.08
-#define BISECTIONS 7
+#define LEAST_STRETCH 0.05
+#define BISECTIONS 6
+/* Phases are drifting if their steps from one to the next are smaller than this part of their
+ * distances from the mean. */
+#define DRIFTING_BELOW 0.7
+/* A plan needs enough unspent budget for this part of the worst that it could do. */
+#define INSURED_SHARE 0.5
 /* Phases may spend this part of the budget. The rest is kept for waits, which save more for it. */
 #define PHASES_BUDGET_SHARE 0.8
 /* A rank that waited for less than this part of its computation may have been the last. */
@@ -22,6 +30,8 @@
 #define LEAST_CPU_SHARE 0.1
 /* A smaller change of frequency says too little about that. */
 #define LEAST_TELLING_STRETCH 0.2
+/* Phases that are alike differ by up to this part. */
+#define ALIKE 0.1
 
 const char *const pace_policy_names[] = {"none", "timeout", "last-collective", "model", NULL};
 
@@ -43,6 +53,7 @@ struct paced_site {
 struct pace {
     struct pace_settings settings;
     struct pace_account account;
+    int64_t switching_ns; /* the part of its cost that was not due to plans */
     struct paced_site sites[SITE_SLOTS];
 };
 
@@ -68,7 +79,11 @@ static double unspent_ns(const struct pace *pace, double share, int64_t run_ns)
 
 bool pace_may_slow_wait(const struct pace *pace, int64_t run_ns)
 {
-    return pace->settings.policy != PACE_NONE && unspent_ns(pace, 1, run_ns) > 0;
+    /* A plan that has gone wrong does not take the safety net with it. */
+    double reserve_ns =
+        (1 - PHASES_BUDGET_SHARE) * pace->settings.budget_pct / 100 * (double)run_ns;
+    return pace->settings.policy != PACE_NONE &&
+           (unspent_ns(pace, 1, run_ns) > 0 || (double)pace->switching_ns < reserve_ns);
 }
 
 static double cpu_share(const struct pace *pace, const struct forecast *forecast)
@@ -88,6 +103,34 @@ static struct cycle cycle_of(struct phase phase)
     return (struct cycle){(float)phase.compute_ns, (float)(phase.compute_ns + phase.wait_ns)};
 }
 
+static double spare_share(struct cycle cycle)
+{
+    return 1 - cycle.compute_ns / MAX(cycle.length_ns, 1);
+}
+
+static bool is_drifting(const struct cycle *cycles, int count)
+{
+    double mean = 0, steps = 0, distances = 0;
+    for (int i = 0; i < count; i++)
+        mean += spare_share(cycles[i]) / count;
+    for (int i = 1; i < count; i++) {
+        steps += fabs(spare_share(cycles[i]) - spare_share(cycles[i - 1]));
+        distances += fabs(spare_share(cycles[i]) - mean);
+    }
+    return steps < DRIFTING_BELOW * distances;
+}
+
+/* Puts the latest cycle, changed by each of the steps, in place of the cycles. */
+static int continue_drift(struct cycle *cycles, int count)
+{
+    struct cycle latest = cycles[count - 1];
+    for (int i = 0; i < count - 1; i++)
+        cycles[i] =
+            (struct cycle){latest.compute_ns + cycles[i + 1].compute_ns - cycles[i].compute_ns,
+                           latest.length_ns + cycles[i + 1].length_ns - cycles[i].length_ns};
+    return count;
+}
+
 /* Gives the cycles that the policy expects this phase to be like, and returns their number. */
 static int precedents(const struct pace *pace, const struct forecast *forecast,
                       const struct paced_phase *before, struct cycle cycles[RECENT + 1])
@@ -101,29 +144,76 @@ static int precedents(const struct pace *pace, const struct forecast *forecast,
         site->slowed_in_a_row >= PROBE_EVERY)
         return count;
 
-    if (before && before->phase.site == site->id) {
-        /* It is not yet known how late that one was. */
-        if (before->plan.freq_khz && came_last(&before->phase))
-            return 0;
-        if (before->forecast.verdict == VERDICT_NOT_CRITICAL)
-            cycles[count++] = cycle_of(pace_undo(pace, before));
-    }
-    for (int i = 0; i < MIN(site->phases, RECENT); i++)
-        cycles[count++] = site->recent[i];
-    return count;
+    for (int64_t i = MAX(site->phases - RECENT, 0); i < site->phases; i++)
+        cycles[count++] = site->recent[i % RECENT];
+    if (before && before->phase.site == site->id &&
+        before->forecast.verdict == VERDICT_NOT_CRITICAL)
+        cycles[count++] = cycle_of(pace_undo(pace, before));
+    return is_drifting(cycles, count) ? continue_drift(cycles, count) : count;
 }
 
-/* How late these cycles would have been in all, had the plan's stretch of them taken longer. */
-static double lateness_ns(const struct cycle *cycles, int count, const struct plan *plan,
-                          double stretch, double latency_ns)
+/* What a precedent has left at the start of a stage. */
+struct prospect {
+    double work_ns, spare_ns;
+};
+
+struct stage_problem {
+    struct prospect prospects[RECENT + 1];
+    int count;
+    double allowed_ns; /* lateness, over all the prospects */
+    double insured_ns; /* the most that the stage may add */
+};
+
+/* The stage lasts as long as the middle prospect could. */
+static double stage_length_ns(const struct stage_problem *problem)
 {
-    double most_work_ns = (double)(plan->until_ns - plan->from_ns) / (1 + stretch), late_ns = 0;
-    for (int i = 0; i < count; i++) {
-        double work_ns = MIN(MAX(cycles[i].compute_ns - (double)plan->from_ns, 0), most_work_ns);
-        double spare_ns = cycles[i].length_ns * (1 - MARGIN) - latency_ns - cycles[i].compute_ns;
-        late_ns += MAX(work_ns * stretch - MAX(spare_ns, 0), 0);
+    double sorted[RECENT + 1] = {0};
+    for (int i = 0; i < problem->count; i++) {
+        double length_ns = problem->prospects[i].work_ns + problem->prospects[i].spare_ns;
+        int j = i;
+        for (; j > 0 && sorted[j - 1] > length_ns; j--)
+            sorted[j] = sorted[j - 1];
+        sorted[j] = length_ns;
     }
-    return late_ns;
+    return sorted[problem->count / 2];
+}
+
+static bool is_bearable(const struct stage_problem *problem, double length_ns, double stretch)
+{
+    double most_work_ns = length_ns / (1 + stretch), late_ns = 0;
+    for (int i = 0; i < problem->count; i++) {
+        const struct prospect *prospect = &problem->prospects[i];
+        late_ns += MAX(MIN(prospect->work_ns, most_work_ns) * stretch - prospect->spare_ns, 0);
+    }
+    return late_ns <= problem->allowed_ns && most_work_ns * stretch <= problem->insured_ns;
+}
+
+/* Chooses the lowest bearable frequency, and leaves the prospects that outlast the stage. */
+static struct plan_stage plan_stage(const struct frequency_range *range, double share,
+                                    int64_t from_ns, struct stage_problem *problem)
+{
+    double length_ns = stage_length_ns(problem);
+    if (length_ns < PHASE_SHORTEST_NS)
+        return (struct plan_stage){0, from_ns};
+    double low = 0, high = 1.1 * frequency_stretch(range, range->floor_khz, share);
+    for (int i = 0; i < BISECTIONS; i++) {
+        double middle = (low + high) / 2;
+        *(is_bearable(problem, length_ns, middle) ? &low : &high) = middle;
+    }
+    uint32_t freq_khz = frequency_for_stretch(range, low, share);
+    if (frequency_stretch(range, freq_khz, 1) < LEAST_STRETCH)
+        freq_khz = 0;
+
+    double done_ns = length_ns / (1 + (freq_khz ? frequency_stretch(range, freq_khz, share) : 0));
+    int left = 0;
+    for (int i = 0; i < problem->count; i++) {
+        struct prospect prospect = problem->prospects[i];
+        if (prospect.work_ns > done_ns + PHASE_SHORTEST_NS)
+            problem->prospects[left++] = (struct prospect){
+                prospect.work_ns - done_ns, MAX(prospect.spare_ns - (length_ns - done_ns), 0)};
+    }
+    problem->count = left;
+    return (struct plan_stage){freq_khz, from_ns + (int64_t)length_ns};
 }
 
 struct plan pace_plan(struct pace *pace, const struct forecast *forecast,
@@ -132,48 +222,54 @@ struct plan pace_plan(struct pace *pace, const struct forecast *forecast,
     const struct frequency_range *range = &pace->settings.range;
     struct cycle cycles[RECENT + 1];
     int count = precedents(pace, forecast, before, cycles);
-    double total_ns = 0;
-    for (int i = 0; i < count; i++)
-        total_ns += cycles[i].length_ns;
-    struct plan plan = {.from_ns = done_ns, .until_ns = count ? (int64_t)(total_ns / count) : 0};
-    if (plan.until_ns < done_ns + PHASE_SHORTEST_NS)
+    if (count == 0)
         return (struct plan){0};
-
-    /* The longest stretch that would have kept the precedents within what is left of the budget. */
-    double unspent = unspent_ns(pace, PHASES_BUDGET_SHARE, run_ns);
-    double allowed_ns = MIN(MAX(unspent, 0) / 2, total_ns * pace->settings.budget_pct / 100);
-    double share = cpu_share(pace, forecast);
-    double low = 0, high = 1.1 * frequency_stretch(range, range->floor_khz, share);
-    for (int i = 0; i < BISECTIONS; i++) {
-        double middle = (low + high) / 2;
-        bool bearable = lateness_ns(cycles, count, &plan, middle, range->latency_ns) <= allowed_ns;
-        *(bearable ? &low : &high) = middle;
-    }
-    plan.freq_khz = frequency_for_stretch(range, low, share);
-    if (frequency_stretch(range, plan.freq_khz, 1) < LEAST_STRETCH)
-        return (struct plan){0};
+    double unspent = unspent_ns(pace, PHASES_BUDGET_SHARE, run_ns), total_ns = 0;
     if (unspent <= 0) {
         pace->account.backoffs++;
         return (struct plan){0};
     }
-    return plan;
+
+    struct stage_problem problem = {.count = count, .insured_ns = unspent / INSURED_SHARE};
+    for (int i = 0; i < count; i++) {
+        double usable_ns = cycles[i].length_ns * (1 - MARGIN) - range->latency_ns;
+        problem.prospects[i] = (struct prospect){MAX(cycles[i].compute_ns - (double)done_ns, 0),
+                                                 MAX(usable_ns - cycles[i].compute_ns, 0)};
+        total_ns += cycles[i].length_ns;
+    }
+    problem.allowed_ns = MIN(unspent, total_ns * pace->settings.budget_pct / 100);
+
+    double share = cpu_share(pace, forecast);
+    struct plan plan = {.from_ns = done_ns,
+                        .stages = {plan_stage(range, share, done_ns, &problem)}};
+    problem.allowed_ns /= 4;
+    if (problem.count >= LEAST_LONG_ONES)
+        plan.stages[1] = plan_stage(range, share, plan.stages[0].until_ns, &problem);
+    return plan_slows(&plan) ? plan : (struct plan){0};
 }
 
-static double slowed_ns(const struct paced_phase *paced)
+/* The part of the computation's time that its plan added, if this share of it follows the clock. */
+static double stretched_ns(const struct pace *pace, const struct paced_phase *paced, double share)
 {
-    const struct plan *plan = &paced->plan;
-    return (double)MAX(MIN(paced->phase.compute_ns, plan->until_ns) - plan->from_ns, 0);
+    double sum_ns = 0;
+    for (int64_t now_ns = 0; now_ns < paced->phase.compute_ns;) {
+        struct plan_stage stage = plan_at(&paced->plan, now_ns);
+        int64_t until_ns = MIN(stage.until_ns, paced->phase.compute_ns);
+        if (stage.freq_khz) {
+            double stretch =
+                frequency_stretch(&pace->settings.range, (uint32_t)stage.freq_khz, share);
+            sum_ns += (double)(until_ns - now_ns) * stretch / (1 + stretch);
+        }
+        now_ns = until_ns;
+    }
+    return sum_ns;
 }
 
-/* How much longer the computation took for what was done to it. */
+/* How much longer the computation took for all that was done to it. */
 static int64_t added_ns(const struct pace *pace, const struct paced_phase *paced)
 {
-    double stretch = 0;
-    if (paced->plan.freq_khz)
-        stretch = frequency_stretch(&pace->settings.range, paced->plan.freq_khz,
-                                    cpu_share(pace, &paced->forecast));
-    int64_t added = paced->switching_ns + (int64_t)(slowed_ns(paced) * stretch / (1 + stretch));
-    return MIN(added, paced->phase.compute_ns);
+    double added = stretched_ns(pace, paced, cpu_share(pace, &paced->forecast));
+    return MIN(paced->switching_ns + (int64_t)added, paced->phase.compute_ns);
 }
 
 static struct phase at_full_speed(struct phase phase, int64_t added, int64_t late_ns)
@@ -189,17 +285,20 @@ struct phase pace_undo(const struct pace *pace, const struct paced_phase *paced)
     return at_full_speed(paced->phase, added, came_last(&paced->phase) ? added : 0);
 }
 
-/* Compares a slowed phase with the one at full speed just before. */
+/* Compares a slowed phase with the one at full speed just before, if they seem to be alike. */
 static void measure_memory_share(const struct pace *pace, struct paced_site *site,
                                  const struct paced_phase *paced)
 {
-    double clock_stretch = frequency_stretch(&pace->settings.range, paced->plan.freq_khz, 1);
-    double extra_ns = (double)paced->phase.compute_ns - site->full_speed_ns;
-    double work_ns = slowed_ns(paced) - extra_ns;
-    if (site->full_speed_ns == 0 || clock_stretch < LEAST_TELLING_STRETCH || work_ns <= 0)
+    const struct plan_stage *first = &paced->plan.stages[0];
+    if (!first->freq_khz || paced->phase.compute_ns > first->until_ns)
         return;
-    double share = MIN(MAX(extra_ns / work_ns / clock_stretch, LEAST_CPU_SHARE), 1);
-    site->memory_share += (1 - share - site->memory_share) / 4;
+    double clock_stretch = frequency_stretch(&pace->settings.range, (uint32_t)first->freq_khz, 1);
+    double extra_ns = (double)paced->phase.compute_ns - site->full_speed_ns;
+    double work_ns = site->full_speed_ns - (double)paced->plan.from_ns;
+    if (clock_stretch < LEAST_TELLING_STRETCH || work_ns <= 0 || extra_ns < -ALIKE * work_ns)
+        return;
+    double share = MIN(MAX(extra_ns / work_ns / clock_stretch, LEAST_CPU_SHARE), 1 + ALIKE);
+    site->memory_share = MAX(site->memory_share + (1 - share - site->memory_share) / 4, 0);
 }
 
 struct phase pace_settle(struct pace *pace, const struct paced_phase *paced, int64_t witness_ns)
@@ -209,7 +308,8 @@ struct phase pace_settle(struct pace *pace, const struct paced_phase *paced, int
         late_ns = MIN(added, paced->switching_ns + (witness_ns ? witness_ns : added / 2));
     atomic_fetch_add(pace->settings.cost_ns, late_ns);
     pace->account.late_ns += late_ns;
-    pace->account.slowed_phases += paced->plan.freq_khz != 0;
+    pace->switching_ns += MIN(late_ns, paced->switching_ns);
+    pace->account.slowed_phases += plan_slows(&paced->plan);
     struct phase phase = at_full_speed(paced->phase, added, late_ns);
     if (paced->forecast.verdict != VERDICT_NOT_CRITICAL)
         return phase;
@@ -217,7 +317,7 @@ struct phase pace_settle(struct pace *pace, const struct paced_phase *paced, int
     struct paced_site *site = &pace->sites[paced->forecast.slot];
     if (site->id != phase.site)
         *site = (struct paced_site){.id = phase.site};
-    if (!paced->plan.freq_khz) {
+    if (!plan_slows(&paced->plan)) {
         site->full_speed_ns = (double)phase.compute_ns;
         site->slowed_in_a_row = 0;
     } else if (site->slowed_in_a_row++ == 0) {

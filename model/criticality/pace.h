@@ -39,17 +39,11 @@ struct pace_settings {
     double budget_pct;
 };
 
-/* The frequency for a stretch of a phase, measured from its start. The rest runs at full speed. */
-struct plan {
-    uint32_t freq_khz; /* 0 for full speed throughout */
-    int64_t from_ns, until_ns;
-};
-
 /* A phase as it ran. */
 struct paced_phase {
     struct phase phase;
     struct forecast forecast;
-    struct plan plan;
+    struct plan plan;     /* its times count from the phase's start */
     int64_t switching_ns; /* lost at its start, to changing the frequency */
 };
 

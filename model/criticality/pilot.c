@@ -132,10 +132,12 @@ void pilot_glimpse(struct pilot *pilot, const struct glimpse *glimpse)
     forecast_refine(&current->forecast, pilot->forecaster, glimpse);
     if (current->forecast.verdict == current->forecast.first_verdict)
         return;
-    if (!current->plan.freq_khz)
+    if (!plan_slows(&current->plan))
         current->plan = plan_from(pilot, glimpse->wall_ns);
     else if (current->forecast.verdict != VERDICT_NOT_CRITICAL)
-        current->plan.until_ns = MIN(current->plan.until_ns, glimpse->wall_ns);
+        for (int i = 0; i < PLAN_STAGES; i++)
+            current->plan.stages[i].until_ns =
+                MIN(current->plan.stages[i].until_ns, glimpse->wall_ns);
 }
 
 void pilot_add_switching(struct pilot *pilot, int64_t lost_ns)

@@ -67,44 +67,64 @@ static struct cost oracle_turn(const struct simulation *simulation, const struct
 /* The time that a phase loses to its own request, and to the frequency that it inherits. */
 static double switching_ns(const struct simulation *simulation, const struct simulated_rank *rank)
 {
-    uint32_t planned_khz = pilot_current(rank->pilot)->plan.freq_khz;
+    uint32_t planned_khz = (uint32_t)plan_at(&pilot_current(rank->pilot)->plan, 0).freq_khz;
     if (!rank->left_at_khz && !planned_khz)
         return 0;
     double behind = 1 - slowness(simulation, planned_khz) / slowness(simulation, rank->left_at_khz);
     return (double)simulation->request_ns + fmax(behind, 0) * simulation->range.latency_ns;
 }
 
+/* When this much work is done under the plan. */
+static double finish_ns(const struct simulation *simulation, const struct plan *plan,
+                        double work_ns)
+{
+    for (int64_t now_ns = 0;;) {
+        struct plan_stage stage = plan_at(plan, now_ns);
+        double factor = slowness(simulation, (uint32_t)stage.freq_khz);
+        double possible_ns = (double)(stage.until_ns - now_ns) / factor;
+        if (work_ns <= possible_ns)
+            return (double)now_ns + work_ns * factor;
+        work_ns -= possible_ns;
+        now_ns = stage.until_ns;
+    }
+}
+
+static double plan_energy_ns(const struct simulation *simulation, const struct plan *plan,
+                             double until_ns)
+{
+    double energy_ns = 0;
+    for (int64_t now_ns = 0; (double)now_ns < until_ns;) {
+        struct plan_stage stage = plan_at(plan, now_ns);
+        energy_ns += (fmin((double)stage.until_ns, until_ns) - (double)now_ns) *
+                     power(simulation, (uint32_t)stage.freq_khz);
+        now_ns = stage.until_ns;
+    }
+    return energy_ns;
+}
+
 static struct cost policy_turn(const struct simulation *simulation, const struct turn *turn)
 {
+    const struct frequency_range *range = &simulation->range;
     const struct phase *phase = turn->phase;
     struct simulated_rank *rank = turn->rank;
-    double latency_ns = simulation->range.latency_ns, lost_ns = switching_ns(simulation, rank);
+    double lost_ns = switching_ns(simulation, rank);
     pilot_add_switching(rank->pilot, (int64_t)lost_ns);
     study_offer_glimpse(rank->pilot, phase);
 
     /* Times count from the phase's start. */
-    struct plan plan = pilot_current(rank->pilot)->plan;
-    double from_ns = (double)plan.from_ns + latency_ns,
-           until_ns = (double)plan.until_ns + latency_ns;
-    double factor = slowness(simulation, plan.freq_khz);
-    double work_ns = (double)phase->compute_ns + lost_ns;
-    double slowed_work_ns =
-        overlap_ns(0, work_ns, from_ns, from_ns + (until_ns - from_ns) / factor);
-    double arrival_ns = work_ns + slowed_work_ns * (factor - 1);
+    struct plan plan = plan_shifted(pilot_current(rank->pilot)->plan, range->latency_ns);
+    double arrival_ns = finish_ns(simulation, &plan, (double)phase->compute_ns + lost_ns);
     double due_ns = (double)(phase->compute_ns + phase->wait_ns), end_ns = fmax(arrival_ns, due_ns);
-
     double floor_from_ns = end_ns;
     if (pace_may_slow_wait(rank->pace, rank->now_ns + (int64_t)arrival_ns))
-        floor_from_ns = fmin(arrival_ns + PACE_TIMEOUT_NS + latency_ns, end_ns);
-    double planned_ns = overlap_ns(0, floor_from_ns, from_ns, until_ns);
-    struct cost cost = {
-        .energy_ns = floor_from_ns - planned_ns + planned_ns * power(simulation, plan.freq_khz) +
-                     (end_ns - floor_from_ns) * power(simulation, simulation->range.floor_khz) +
-                     (double)transfer_ns(phase),
-        .late_ns = end_ns - due_ns};
-    rank->left_at_khz = floor_from_ns < end_ns ? simulation->range.floor_khz
-                        : end_ns < until_ns    ? plan.freq_khz
-                                               : 0;
+        floor_from_ns = fmin(arrival_ns + PACE_TIMEOUT_NS + range->latency_ns, end_ns);
+    struct cost cost = {.energy_ns =
+                            plan_energy_ns(simulation, &plan, floor_from_ns) +
+                            (end_ns - floor_from_ns) * power(simulation, range->floor_khz) +
+                            (double)transfer_ns(phase),
+                        .late_ns = end_ns - due_ns};
+    rank->left_at_khz = floor_from_ns < end_ns ? range->floor_khz
+                                               : (uint32_t)plan_at(&plan, (int64_t)end_ns).freq_khz;
 
     pilot_arrive(rank->pilot, turn->next_site, rank->now_ns + (int64_t)arrival_ns, rank->hindsight);
     rank->now_ns += (int64_t)end_ns + transfer_ns(phase);

@@ -32,7 +32,7 @@ struct client {
     pthread_t thread;
     atomic_bool gone;
     struct member *member;
-    struct power_limit limit;
+    struct plan limit;
 };
 
 struct service {
@@ -120,15 +120,13 @@ static bool take_request(struct client *client)
  * Returns whether there is a request. */
 static bool keep_limit(struct client *client)
 {
-    const struct power_limit *limit = &client->limit;
     int64_t now_ns = clock_read_ns(CLOCK_MONOTONIC);
-    bool pending = limit->freq_khz && now_ns < limit->until_ns, begun = now_ns >= limit->from_ns;
+    struct plan_stage stage = plan_at(&client->limit, now_ns);
     if (client->member)
-        member_wish(client->member, pending && begun ? limit->freq_khz : 0);
+        member_wish(client->member, (uint32_t)stage.freq_khz);
 
-    struct timespec pause = {0};
-    if (pending)
-        pause = timespec_of((begun ? limit->until_ns : limit->from_ns) - now_ns);
+    bool pending = stage.until_ns < INT64_MAX;
+    struct timespec pause = timespec_of(stage.until_ns - now_ns);
     struct pollfd watched = {.fd = client->fd, .events = POLLIN};
     return ppoll(&watched, 1, pending ? &pause : NULL, NULL) != 0;
 }

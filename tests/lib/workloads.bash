@@ -61,8 +61,8 @@ espresso_workload() {
 EOF
     cat >si.in <<EOF
 &control pseudo_dir='.', outdir='.', disk_io='none' /
-&system ibrav=2, celldm(1)=10.2, nat=2, ntyp=1, ecutwfc=50 /
-&electrons conv_thr=1e-12, mixing_beta=0.3 /
+&system ibrav=2, celldm(1)=10.2, nat=2, ntyp=1, ecutwfc=120 /
+&electrons conv_thr=1e-13, mixing_beta=0.1, mixing_ndim=2 /
 ATOMIC_SPECIES
 Si 28.086 Si.UPF
 ATOMIC_POSITIONS alat

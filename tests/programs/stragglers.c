@@ -10,6 +10,7 @@
  *   thread    as steady, but a second thread of every other rank never stops computing
  *
  * Rank 0 prints a result that depends on every term and message, and the time that the steps took.
+ * It then runs the shell command in STRAGGLERS_FINALLY, if there is one.
  */
 #include <math.h>
 #include <mpi.h>
@@ -134,6 +135,9 @@ int main(int argc, char **argv)
     }
     if (rank == 0)
         printf("result %a\nseconds %.6f\n", x, MPI_Wtime() - start_s);
+    const char *command = rank == 0 ? getenv("STRAGGLERS_FINALLY") : NULL;
+    if (command && system(command) != 0) /* NOLINT(cert-env33-c) */
+        MPI_Abort(MPI_COMM_WORLD, 1);
     finished = 1;
     if (threaded)
         pthread_join(thread, NULL);
