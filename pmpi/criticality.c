@@ -1,18 +1,13 @@
 /* Cuts the main thread's time into phases, and predicts, labels and scores each of them. */
 #include "pmpi/criticality.h"
 
-#include <fcntl.h>
-#include <inttypes.h>
 #include <pthread.h>
-#include <stdio.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "common/array.h"
 #include "model/criticality/pilot.h"
 #include "pmpi/action.h"
 #include "pmpi/criticality/glimpser.h"
+#include "pmpi/criticality/node_share.h"
 #include "pmpi/criticality/phase_log.h"
 #include "pmpi/criticality/settings.h"
 #include "pmpi/criticality/steering.h"
@@ -57,37 +52,6 @@ static int64_t monotonic_at(uint64_t ticks)
     return (int64_t)clock_monotonic_ns() - ticks_to_ns(now - MIN(ticks, now));
 }
 
-static struct noticeboard *board_map(const char *path)
-{
-    struct stat file;
-    void *board = MAP_FAILED;
-    int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
-    if (fd < 0)
-        return NULL;
-    if (fstat(fd, &file) == 0 && file.st_uid == geteuid() &&
-        posix_fallocate(fd, 0, sizeof(struct noticeboard)) == 0)
-        board = mmap(NULL, sizeof(struct noticeboard), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-    close(fd);
-    return board == MAP_FAILED ? NULL : board;
-}
-
-/* Collective. The file is gone again as soon as every rank has it. */
-static struct noticeboard *board_join(void)
-{
-    char path[64];
-    snprintf(path, sizeof path, "/dev/shm/weft-waits-%016" PRIx64, world.id);
-    struct noticeboard *board = board_map(path);
-    double everywhere = board != NULL;
-    world_allreduce(&everywhere, 1, WORLD_MIN);
-    unlink(path);
-    if (everywhere)
-        return board;
-    world_note("criticality is not predicted: a rank cannot use /dev/shm");
-    if (board)
-        munmap(board, sizeof *board);
-    return NULL;
-}
-
 static void log_phase(const struct phase *phase, const struct forecast *forecast,
                       enum verdict label, void *context)
 {
@@ -106,7 +70,9 @@ static bool criticality_start(struct interest *interest)
     struct weights weights;
     here.trained = setting_model(&weights);
     here.thresholds = setting_thresholds();
-    here.board = board_join();
+    here.board = node_share("waits", sizeof *here.board);
+    if (!here.board)
+        world_note("criticality is not predicted: a rank cannot use /dev/shm");
 
     struct pilot_settings settings = {
         .thresholds = here.thresholds,

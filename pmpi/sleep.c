@@ -1,31 +1,52 @@
-/* --slack=sleep: naps inside MPI's own waiting loop, so that no call is replaced or reordered. */
+/* --slack=sleep: naps inside MPI's own waiting loop, so that no call is replaced or reordered.
+ *
+ * The last rank of a node to stop computing rings a bell, which wakes the others. No wait depends
+ * on that: every nap also ends by itself.
+ */
+#include <linux/futex.h>
+#include <stdatomic.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "common/array.h"
 #include "model/nap.h"
 #include "node/scheduling.h"
 #include "pmpi/action.h"
+#include "pmpi/criticality/node_share.h"
 #include "pmpi/criticality/settings.h"
 #include "pmpi/idle.h"
 
 /* Waits after a shorter computation are not told apart by their call site. */
-#define SHORTEST_PHASE_S 200e-6
+#define SHORTEST_PHASE_S 100e-6
 /* Open MPI serves its sockets and timers only every few turns. */
-#define TURNS_BETWEEN_NAPS 3
-/* A call that ends this soon after a nap is taken to have been kept waiting by it. */
-#define PROMPT_END_NS 60000
+#define TURNS_BETWEEN_NAPS 9
+/* If those turns take longer than this, or the call ends in them, MPI was kept waiting. */
+#define PROMPT_NS 40000
+
+/* What the ranks on one node share. */
+struct dormitory {
+    atomic_int waiting; /* ranks in a call that has outlasted their patience */
+    atomic_uint rings;  /* a futex */
+    atomic_int_least64_t rung_ns;
+};
 
 /* Only the thread that started MPI sleeps. */
 static WEFT_THREAD_LOCAL bool is_sleeper;
+static struct dormitory own_room, *dormitory = &own_room;
 static struct nap_history histories[SITE_LIMIT];
 static struct nap_account account;
 static int64_t naps;
 
-static struct {
-    int64_t least_ns;
-    int64_t nap_ns; /* the last, or 0 */
+static struct call_state {
+    struct nap_outlook outlook;
+    bool counted; /* in `waiting` */
+    bool has_rung, called;
+    unsigned rings;       /* heard so far */
+    uint64_t since_ticks; /* the call's start, or the last ring */
     uint64_t woke_ticks;
-    int turns; /* since then */
+    int64_t unpaid_ns; /* the last nap, until it is known whether it kept MPI waiting */
+    int turns_to_go;
 } call;
 
 static int64_t to_ns(uint64_t ticks)
@@ -33,71 +54,125 @@ static int64_t to_ns(uint64_t ticks)
     return (int64_t)(clock_seconds(ticks) * 1e9);
 }
 
-/* The kernel would add up to 50 us. The application's own timers keep the slack that they had. */
-static void sleep_exactly(int64_t nap_ns)
+static void ring(void)
 {
-    struct timespec nap = timespec_of(nap_ns);
+    call.has_rung = true;
+    call.outlook.will_be_called = false;
+    dormitory->rung_ns = (int64_t)clock_monotonic_ns();
+    call.rings = ++dormitory->rings;
+    syscall(SYS_futex, &dormitory->rings, FUTEX_WAKE, INT32_MAX, NULL, NULL, 0);
+}
+
+/* Ranks that arrive together all miss their turn to ring, so the last to be counted makes up. */
+static void count_in(const struct idle *idle)
+{
+    call.counted = true;
+    call.since_ticks = idle->start_ticks;
+    call.rings = dormitory->rings;
+    if (++dormitory->waiting == world.local_size && !call.has_rung)
+        ring();
+}
+
+/* What remains of the wait is of another kind: moving data, or waiting for other nodes. */
+static void listen_for_bell(uint64_t now_ticks)
+{
+    if (call.rings == dormitory->rings)
+        return;
+    call.rings = dormitory->rings;
+    call.called = true;
+    call.since_ticks = now_ticks;
+    call.outlook = (struct nap_outlook){0};
+    account.late_ns += MIN(MAX((int64_t)clock_monotonic_ns() - dormitory->rung_ns, 0), call.unpaid_ns);
+    call.unpaid_ns = 0;
+}
+
+/* The kernel would add up to 50 us. The application's own timers keep the slack that they had. */
+static void take_nap(int64_t nap_ns, uint64_t now_ticks)
+{
+    struct timespec length = timespec_of(nap_ns);
     int slack_ns = prctl(PR_GET_TIMERSLACK);
     prctl(PR_SET_TIMERSLACK, 1);
-    nanosleep(&nap, NULL);
+    syscall(SYS_futex, &dormitory->rings, FUTEX_WAIT, call.rings, &length, NULL, 0);
     prctl(PR_SET_TIMERSLACK, MAX(slack_ns, 0));
+
+    call.woke_ticks = clock_ticks();
+    call.unpaid_ns = to_ns(call.woke_ticks - now_ticks);
+    call.turns_to_go = TURNS_BETWEEN_NAPS;
+    nap_account_slept(&account, nap_ns, call.unpaid_ns);
+    naps++;
+    listen_for_bell(call.woke_ticks);
+}
+
+/* What MPI was waiting for came, on average, in the middle of the nap. */
+static void settle_nap(bool kept_waiting)
+{
+    account.late_ns += kept_waiting ? call.unpaid_ns / 2 : 0;
+    call.unpaid_ns = 0;
 }
 
 static bool sleep_idle(const struct idle *idle)
 {
-    if (!is_sleeper)
+    if (!is_sleeper || to_ns(idle->now_ticks - idle->start_ticks) < NAP_PATIENCE_NS ||
+        --call.turns_to_go > 0)
         return false;
-    if (call.nap_ns && ++call.turns < TURNS_BETWEEN_NAPS)
-        return false;
+    call.turns_to_go = 0;
+    if (!call.counted)
+        count_in(idle);
+    settle_nap(to_ns(idle->now_ticks - call.woke_ticks) > PROMPT_NS);
+    listen_for_bell(idle->now_ticks);
 
     struct nap_wait wait = {.run_ns = to_ns(idle->now_ticks - world.start_ticks),
-                            .waited_ns = to_ns(idle->now_ticks - idle->start_ticks),
+                            .waited_ns = to_ns(idle->now_ticks - call.since_ticks),
                             .quiet_ns = to_ns(idle->quiet_ticks),
-                            .least_ns = call.least_ns};
+                            .outlook = call.outlook};
     int64_t nap_ns = nap_length_ns(&account, &wait);
-    if (nap_ns == 0)
-        return false;
-    sleep_exactly(nap_ns);
-    call.woke_ticks = clock_ticks();
-    call.nap_ns = to_ns(call.woke_ticks - idle->now_ticks);
-    call.turns = 0;
-    nap_account_slept(&account, nap_ns, call.nap_ns);
-    naps++;
-    return true;
+    if (nap_ns > 0)
+        take_nap(nap_ns, idle->now_ticks);
+    return nap_ns > 0;
 }
 
 static bool sleep_start(struct interest *interest)
 {
     if (!(world.modes & SLACK_SLEEP))
         return false;
+    struct dormitory *shared = node_share("sleep", sizeof *shared);
     if (!idle_subscribe(IDLE_SLEEP, sleep_idle)) {
         world_warn("cannot sleep through waits: that takes Open MPI with mpi_yield_when_idle left "
                    "alone, or an MPI on UCX without MPI_THREAD_MULTIPLE");
         return false;
     }
+    dormitory = shared ? shared : &own_room;
     is_sleeper = true;
     account.budget_pct = setting_budget_pct();
     interest->phase_ticks = clock_ticks_in(SHORTEST_PHASE_S);
-    interest->wait_ticks = clock_ticks_in(NAP_PATIENCE_NS / 1e9);
+    /* With a margin, so that no call that was counted in goes unheard. */
+    interest->wait_ticks = clock_ticks_in(0.9 * NAP_PATIENCE_NS / 1e9);
     return true;
 }
 
 static void sleep_wait_begin(const struct wait *wait)
 {
-    if (!wait->main_thread)
+    if (!wait->main_thread || wait->kind == WAIT_POLL)
         return;
-    call.least_ns = nap_history_least_ns(&histories[wait->site]);
+    call.outlook = nap_history_outlook(&histories[wait->site]);
+    if (world.local_size > 1 && dormitory->waiting == world.local_size - 1)
+        ring();
 }
 
 static void sleep_wait_end(const struct wait *wait)
 {
     if (!wait->main_thread)
         return;
-    if (call.nap_ns && to_ns(wait->end_ticks - call.woke_ticks) < PROMPT_END_NS)
-        nap_account_woke_late(&account, call.nap_ns);
+    if (call.counted) {
+        dormitory->waiting--;
+        call.called |= call.rings != dormitory->rings;
+        settle_nap(call.turns_to_go > 0);
+        account.waited_ns += to_ns(wait->slack_ticks);
+    }
     if (wait->begun)
-        nap_history_add(&histories[wait->site], to_ns(wait->end_ticks - wait->start_ticks));
-    call.least_ns = call.nap_ns = 0;
+        nap_history_add(&histories[wait->site], to_ns(wait->end_ticks - wait->start_ticks),
+                        call.called);
+    call = (struct call_state){0};
 }
 
 static void sleep_stop(const struct totals *totals)

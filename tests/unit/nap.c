@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "common/array.h"
 #include "model/nap.h"
 
 #define US INT64_C(1000)
@@ -14,7 +15,7 @@ struct night {
 
 /* Waits last from `least_ns` to `most_ns`, and waking takes `waking_ns`. */
 static struct night sleep_through(int64_t phase_ns, int64_t least_ns, int64_t most_ns,
-                                  int64_t waking_ns)
+                                  int64_t waking_ns, bool called)
 {
     unsigned short dice[3] = {1, 2, 3};
     struct nap_account account = {.budget_pct = 1};
@@ -22,16 +23,17 @@ static struct night sleep_through(int64_t phase_ns, int64_t least_ns, int64_t mo
     int64_t run_ns = 0, waiting_ns = 0, late_ns = 0;
     for (int step = 0; step < 4000; step++) {
         int64_t due_ns = least_ns + nrand48(dice) % (most_ns - least_ns), last_ns = 0;
-        struct nap_wait wait = {.run_ns = run_ns += phase_ns, .least_ns = nap_history_least_ns(&history)};
+        struct nap_wait wait = {.run_ns = run_ns += phase_ns, .outlook = nap_history_outlook(&history)};
         while (wait.waited_ns < due_ns) {
             int64_t nap_ns = nap_length_ns(&account, &wait);
-            last_ns = nap_ns ? nap_ns + waking_ns : 0;
+            last_ns = nap_ns ? MIN(nap_ns, called ? due_ns - wait.waited_ns : nap_ns) + waking_ns : 0;
             if (nap_ns)
                 nap_account_slept(&account, nap_ns, last_ns);
             wait.quiet_ns = wait.waited_ns += last_ns + 2 * US;
         }
-        nap_account_woke_late(&account, last_ns);
-        nap_history_add(&history, wait.waited_ns);
+        account.waited_ns += wait.waited_ns;
+        account.late_ns += called ? MIN(wait.waited_ns - due_ns, last_ns) : last_ns / 2;
+        nap_history_add(&history, wait.waited_ns, called);
         run_ns += wait.waited_ns;
         waiting_ns += wait.waited_ns;
         late_ns += wait.waited_ns - due_ns;
@@ -42,30 +44,38 @@ static struct night sleep_through(int64_t phase_ns, int64_t least_ns, int64_t mo
 static void regular_and_irregular_waits_are_slept_within_the_budget(void **state)
 {
     (void)state;
-    struct night regular = sleep_through(3000 * US, 1400 * US, 1600 * US, 10 * US);
-    assert_true(regular.idle > 0.9 && regular.delay < 0.01);
-    struct night irregular = sleep_through(3000 * US, 0, 5000 * US, 10 * US);
-    assert_true(irregular.idle > 0.8 && irregular.delay < 0.01);
+    struct night regular = sleep_through(3000 * US, 1400 * US, 1600 * US, 10 * US, false);
+    assert_true(regular.idle > 0.8 && regular.delay < 0.01);
+    struct night irregular = sleep_through(3000 * US, 0, 5000 * US, 10 * US, false);
+    assert_true(irregular.idle > 0.7 && irregular.delay < 0.01);
+}
+
+static void a_rank_that_will_be_called_sleeps_through_nearly_all(void **state)
+{
+    (void)state;
+    struct night night = sleep_through(3000 * US, 0, 3000 * US, 10 * US, true);
+    assert_true(night.idle > 0.95 && night.delay < 0.005);
+    assert_true(sleep_through(500 * US, 0, 1000 * US, 100 * US, true).delay < 0.01);
 }
 
 static void a_balanced_program_loses_under_half_the_budget(void **state)
 {
     (void)state;
-    assert_true(sleep_through(3000 * US, 0, 400 * US, 30 * US).delay < 0.005);
-    assert_true(sleep_through(100 * US, 0, 50 * US, 30 * US).idle == 0);
+    assert_true(sleep_through(3000 * US, 0, 400 * US, 30 * US, false).delay < 0.005);
+    assert_true(sleep_through(100 * US, 0, 50 * US, 30 * US, false).idle == 0);
 }
 
 static void a_core_that_wakes_slowly_sleeps_less_rather_than_late(void **state)
 {
     (void)state;
-    assert_true(sleep_through(1000 * US, 0, 1000 * US, 500 * US).delay < 0.013);
+    assert_true(sleep_through(1000 * US, 0, 1000 * US, 500 * US, false).delay < 0.013);
 }
 
 static void moving_data_keeps_the_rank_awake(void **state)
 {
     (void)state;
     struct nap_account account = {.budget_pct = 1};
-    struct nap_wait wait = {.waited_ns = 5000 * US, .quiet_ns = US, .least_ns = 9000 * US};
+    struct nap_wait wait = {.waited_ns = 5000 * US, .quiet_ns = US, .outlook.least_ns = 9000 * US};
     assert_int_equal(nap_length_ns(&account, &wait), 0);
     wait.quiet_ns = wait.waited_ns;
     assert_true(nap_length_ns(&account, &wait) > 1000 * US);
@@ -75,6 +85,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(regular_and_irregular_waits_are_slept_within_the_budget),
+        cmocka_unit_test(a_rank_that_will_be_called_sleeps_through_nearly_all),
         cmocka_unit_test(a_balanced_program_loses_under_half_the_budget),
         cmocka_unit_test(a_core_that_wakes_slowly_sleeps_less_rather_than_late),
         cmocka_unit_test(moving_data_keeps_the_rank_awake),
