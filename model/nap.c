@@ -22,8 +22,9 @@
 #define WORTH_OF_WAITING 4
 /* Lets the first waits of a run sleep, before anything is earned. */
 #define CREDIT_NS 1000000
-/* A blind nap may stake this part of the balance. */
+/* A blind nap may stake this part of the balance, and one that history backs the second. */
 #define STAKE 0.1
+#define TRUSTED_STAKE 0.3
 
 void nap_history_add(struct nap_history *history, int64_t wait_ns, bool called)
 {
@@ -60,7 +61,8 @@ static int64_t wished_nap_ns(const struct nap_wait *wait, double balance)
         return balance > CREDIT_NS / 2.0 ? LONGEST_NAP_NS : outlook->least_ns - wait->waited_ns;
     /* A wait that has been short so far is likely to end soon. */
     int64_t blind_ns = MIN(MIN((int64_t)(STAKE * balance), wait->waited_ns), LONGEST_BLIND_NAP_NS);
-    return MAX(blind_ns, (int64_t)(TRUSTED_SHARE * (double)outlook->least_ns) - wait->waited_ns);
+    double trusted_ns = TRUSTED_SHARE * (double)outlook->least_ns - (double)wait->waited_ns;
+    return MAX(blind_ns, (int64_t)MIN(trusted_ns, TRUSTED_STAKE * balance));
 }
 
 int64_t nap_length_ns(const struct nap_account *account, const struct nap_wait *wait)

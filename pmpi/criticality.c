@@ -31,6 +31,7 @@ static struct {
     struct pace *pace;
     plan_follower *follow;
     int64_t glimpse_due_ns; /* 0 if none is wanted */
+    unsigned waited_at;     /* 1 + the site of the first long call since the last arrival; or 0 */
     _Atomic enum verdict verdict;
     struct pilot_scores own, job;
 } here = {.lock = PTHREAD_MUTEX_INITIALIZER};
@@ -140,6 +141,7 @@ static bool ends_phases(const struct wait *wait)
 static void arrive(const struct wait *wait, int64_t arrival_ns)
 {
     here.glimpse_due_ns = 0;
+    here.waited_at = 0;
     pilot_arrive(here.pilot, wait->site + 1, arrival_ns, hindsight());
 }
 
@@ -152,6 +154,19 @@ static void criticality_wait_begin(const struct wait *wait)
     pthread_mutex_unlock(&here.lock);
 }
 
+static bool is_long(const struct wait *wait)
+{
+    return ticks_to_ns(wait->slack_ticks) >= PHASE_SHORTEST_NS;
+}
+
+/* Brief calls may have cut a long computation into pieces too short to be announced. And a rank
+ * with next to nothing to compute has come round when it waits at the same call again. */
+static bool is_new_phase(const struct wait *wait, int64_t start_ns)
+{
+    return start_ns - pilot_last(here.pilot)->phase.release_ns >= PHASE_SHORTEST_NS ||
+           (is_long(wait) && here.waited_at == wait->site + 1);
+}
+
 static void criticality_wait_end(const struct wait *wait)
 {
     if (!ends_phases(wait))
@@ -160,11 +175,14 @@ static void criticality_wait_end(const struct wait *wait)
     int64_t start_ns = now_ns - ticks_to_ns(wait->end_ticks - wait->start_ticks);
     pthread_mutex_lock(&here.lock);
     const struct paced_phase *last = pilot_last(here.pilot);
-    /* Brief calls may have cut a long computation into pieces too short to be announced. */
-    if (!wait->begun && start_ns - last->phase.release_ns >= PHASE_SHORTEST_NS)
+    if (!wait->begun && is_new_phase(wait, start_ns))
         arrive(wait, start_ns);
 
-    int64_t wait_ns = pilot_release(here.pilot, now_ns, ticks_to_ns(wait->slack_ticks));
+    if (is_long(wait) && !here.waited_at)
+        here.waited_at = wait->site + 1;
+    int64_t earlier_ns = last->phase.wait_ns;
+    int64_t wait_ns =
+        pilot_release(here.pilot, now_ns, ticks_to_ns(wait->slack_ticks)) - earlier_ns;
     if (wait_ns >= PHASE_SHORTEST_WAIT_NS)
         releases_post(&here.board->waits, now_ns, wait_ns);
     if (here.pace && !plan_slows(&last->plan))

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# weft model. tests/data/phases-1.csv holds two real runs of `stragglers faults`, cut short.
+# weft model. tests/data/phases-1.csv holds two real runs of `stragglers faults`.
 # shellcheck disable=SC2016 # jq and awk expand these
 
 load ../lib/common
@@ -87,7 +87,7 @@ run_of() {
     head -n 1 "$phases" >bad.csv && refuses 'no phase was recorded in bad.csv' bad.csv
     head -n 9 "$phases" >bad.csv && refuses 'it takes 10 of each' bad.csv
     sed '4s/^1/2/' "$phases" >bad.csv && refuses 'line 4: it has format 2' bad.csv
-    sed '5s/,[0-9]*$/,-1/' "$phases" >bad.csv && refuses 'line 5: cache_misses' bad.csv
+    sed '5s/,[0-9]*$/,-1/' "$phases" >bad.csv && refuses 'line 5: column cache_misses' bad.csv
     run -1 weft model train --output bad.csv bad.csv
     [[ $(head -c 6 bad.csv) == format ]]
 }

@@ -14,7 +14,7 @@ setup() { cd "$BATS_TEST_TMPDIR" || return; }
     skewed=$(mpi_program skewed.c)
     for pattern in allreduce halo; do
         rm -rf phases
-        measure 2 WEFT_PHASES=phases "$skewed" $pattern 30 20000
+        measure 2 WEFT_PHASES=phases "$skewed" $pattern 40 20000
         report_holds '.criticality as $all | $all.phases > 10 and $all.true_negatives > 0 and
             (1 - $all.unanswered / $all.phases - $all.coverage | fabs) < 1e-6 and
             ([.ranks[].criticality // {} | .[]] | add) == $all.phases and $all.trained == false'

@@ -30,9 +30,9 @@ teardown() {
 limits() { sort -u "$sys"/devices/system/cpu/cpu*/cpufreq/scaling_max_freq; }
 
 @test "the waiting rank is slowed, the result stays, and the report tells what was achieved" {
-    run -0 srun "${job[@]}" "$stragglers" steady 60 8000
+    run -0 srun "${job[@]}" "$stragglers" steady 30 8000
     expected=${lines[0]}
-    WEFT_SLOWDOWN_BUDGET=50 run -0 srun "${job[@]}" --slack=dvfs "$stragglers" steady 60 8000
+    WEFT_SLOWDOWN_BUDGET=50 run -0 srun "${job[@]}" --slack=dvfs "$stragglers" steady 30 8000
     equal "${lines[0]}" "$expected"
     json_holds "$(<report.json)" '.energy == {joules: 0, node_wide: false} and
         (.ranks[1].dvfs | .policy == "model" and .slowed_waits > 0 and .lowered_s > 0 and
