@@ -28,6 +28,7 @@ struct doctor {
     struct conf_text plugin_dirs; /* with ':' between them */
     struct conf_text spank_line;  /* Weft's line in plugstack.conf; empty if it has none */
     char slurm_version[32];       /* installed here; empty if unknown */
+    bool controller_is_up;
 
     const char *subject; /* of the findings that follow */
     VECTOR(struct finding) findings;

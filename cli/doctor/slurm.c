@@ -11,6 +11,7 @@
 #include "common/array.h"
 #include "common/parse.h"
 #include "model/policy.h"
+#include "node/program.h"
 
 #define PAIRING "--stripe between separate jobs"
 
@@ -232,16 +233,32 @@ void check_cgroups(struct doctor *doctor)
         doctor_pass(doctor, "cgroup v2 confines each job to its cores");
 }
 
+/* Slurm loads the library by a path that was compiled in, so only srun can tell. No job starts. */
+static bool srun_lacks_pmix(const struct doctor *doctor, struct error *err)
+{
+    static const char *const trial[] = {"srun", "--mpi=pmix", "--test-only", "true", NULL};
+    if (!doctor->controller_is_up)
+        return false;
+    char *output = program_output(trial, err);
+    bool lacks = !output && strcasestr(err->text, "pmix");
+    free(output);
+    return lacks;
+}
+
 void check_pmix(struct doctor *doctor)
 {
     doctor->subject = "PMIx";
     static const char affects[] = "--slack across nodes: exact slack, one report, and lending";
+    struct error err;
     if (!BUILT_WITH_PMIX)
         finding_mend(doctor_find(doctor, GRADE_WARNING, affects, "Weft was built without it"),
                      "apt install libpmix-dev, and rebuild Weft");
     else if (!doctor_find_plugin(doctor, "mpi_pmix.so").text[0])
         finding_mend(doctor_find(doctor, GRADE_WARNING, affects, "Slurm has no mpi_pmix.so"),
                      "apt install slurm-wlm-basic-plugins, or build Slurm --with-pmix");
+    else if (srun_lacks_pmix(doctor, &err))
+        finding_mend(doctor_find(doctor, GRADE_WARNING, affects, "%s", err.text),
+                     "apt install libpmix-dev");
     else if (!strstr(conf_value(&doctor->slurm, "MpiDefault").text, "pmix"))
         finding_mend(doctor_find(doctor, GRADE_NOTE, affects, "jobs get it only with --mpi=pmix"),
                      "slurm.conf: MpiDefault=pmix");

@@ -13,6 +13,7 @@ static void check_controller(struct doctor *doctor)
     /* A dead controller fails a ping at once, and any other request after many seconds. */
     char *answer = program_output((const char *[]){"scontrol", "ping", NULL}, NULL);
     bool up = answer && strstr(answer, " is UP");
+    doctor->controller_is_up = up;
     free(answer);
     answer = up ? program_output((const char *[]){"scontrol", "show", "config", NULL}, &err) : NULL;
 
