@@ -173,44 +173,90 @@ static int analyse_iterations(struct variability *result, struct timing *timings
     return 0;
 }
 
-/* Welch's test against the typical rank, with Bonferroni's correction. One long iteration raises a
- * rank's deviation as much as its mean, and so cannot get it named. */
-static bool is_beyond_chance(const struct rank_timing *rank, const struct rank_timing *typical,
-                             size_t rank_count)
-{
-    if (rank->count < 2 || typical->count < 2)
-        return false;
-    double variance = pow(rank->shape.deviation, 2) / (rank->count - 1) +
-                      pow(typical->shape.deviation, 2) / (typical->count - 1);
-    if (variance == 0)
-        return true;
-    double t = (rank->shape.mean - typical->shape.mean) / sqrt(variance);
-    double chance = gsl_cdf_tdist_Q(t, fmin(rank->count, typical->count) - 1);
-    return chance * (double)rank_count < false_alarm_chance;
-}
-
-static int judge_ranks(struct variability *result, double threshold, struct error *err)
+/* The lower median, so that one slow core of two, or one slow node of two, is found. */
+static const struct rank_timing *find_typical(struct variability *result)
 {
     size_t count = result->rank_count;
     double *means = calloc(count, sizeof *means);
     if (!means)
-        return error_set(err, "out of memory");
+        return NULL;
     for (size_t i = 0; i < count; i++)
         means[i] = result->ranks[i].shape.mean;
     double lasting = gsl_stats_max(means, 1, count) / gsl_stats_mean(means, 1, count) - 1;
     result->lasting_cost = fmin(lasting, result->cost);
-    /* The lower median, so that one slow core of two, or one slow node of two, is found. */
     result->typical_s = gsl_stats_select(means, 1, count, (count - 1) / 2);
     free(means);
 
     const struct rank_timing *typical = result->ranks;
     while (typical->shape.mean != result->typical_s)
         typical++;
-    for (struct rank_timing *rank = result->ranks; rank < result->ranks + count; rank++) {
+    return typical;
+}
+
+/* Sums of a rank's time less the typical rank's in the same iteration. What slows all ranks at
+ * once, or a phase of the program, cancels there. */
+struct excess {
+    double count, sum_s, squares;
+};
+
+static int by_rank(const void *key, const void *item)
+{
+    uint32_t wanted = *(const uint32_t *)key, rank = ((const struct rank_timing *)item)->rank;
+    return (wanted > rank) - (wanted < rank);
+}
+
+static size_t index_of_rank(const struct variability *result, uint32_t rank)
+{
+    const struct rank_timing *found =
+        bsearch(&rank, result->ranks, result->rank_count, sizeof *found, by_rank);
+    return (size_t)(found - result->ranks);
+}
+
+static void add_excesses(const struct variability *result, const struct timing *group,
+                         size_t length, uint32_t typical_rank, struct excess *excesses)
+{
+    const struct timing *typical = group;
+    while (typical < group + length && typical->rank != typical_rank)
+        typical++;
+    for (size_t i = 0; typical < group + length && i < length; i++) {
+        size_t index = length == result->rank_count ? i : index_of_rank(result, group[i].rank);
+        double excess_s = group[i].seconds - typical->seconds;
+        excesses[index].count++;
+        excesses[index].sum_s += excess_s;
+        excesses[index].squares += excess_s * excess_s;
+    }
+}
+
+/* A paired t-test, with Bonferroni's correction. One long iteration raises the deviation as much as
+ * the mean, and so cannot get a rank named. */
+static bool is_beyond_chance(struct excess excess, size_t rank_count)
+{
+    if (excess.count < 2 || excess.sum_s <= 0)
+        return false;
+    double mean_s = excess.sum_s / excess.count;
+    double variance = (excess.squares - mean_s * excess.sum_s) / (excess.count - 1);
+    if (variance <= 0)
+        return true;
+    double chance = gsl_cdf_tdist_Q(mean_s / sqrt(variance / excess.count), excess.count - 1);
+    return chance * (double)rank_count < false_alarm_chance;
+}
+
+static int judge_ranks(struct variability *result, const struct timing *timings, double threshold,
+                       struct error *err)
+{
+    const struct rank_timing *typical = find_typical(result);
+    struct excess *excesses = typical ? calloc(result->rank_count, sizeof *excesses) : NULL;
+    if (!excesses)
+        return error_set(err, "out of memory");
+    for (size_t i = 0; i < result->iteration_count; timings += result->iterations[i++].count)
+        add_excesses(result, timings, result->iterations[i].count, typical->rank, excesses);
+    for (size_t i = 0; i < result->rank_count; i++) {
+        struct rank_timing *rank = &result->ranks[i];
         rank->slow = rank->shape.mean > (1 + threshold) * result->typical_s &&
-                     is_beyond_chance(rank, typical, count);
+                     is_beyond_chance(excesses[i], result->rank_count);
         result->slow_ranks += rank->slow;
     }
+    free(excesses);
     return 0;
 }
 
@@ -220,7 +266,7 @@ int variability_analyse(struct variability *result, struct timing *timings, size
     *result = (struct variability){0};
     if (analyse_ranks(result, timings, count, err) == 0 &&
         analyse_iterations(result, timings, count, err) == 0 &&
-        judge_ranks(result, threshold, err) == 0)
+        judge_ranks(result, timings, threshold, err) == 0)
         return 0;
     variability_clear(result);
     return -1;

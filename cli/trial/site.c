@@ -26,6 +26,11 @@ static int find_weft(char path[PATH_MAX], struct error *err)
 /* The trial chooses every step's layout, and a variable must not choose another. */
 static void forget_layout_options(void)
 {
+    static const char *const slurms[] = {
+        "SLURM_NTASKS_PER_NODE", "SLURM_NTASKS_PER_SOCKET", "SLURM_HINT",
+        "SLURM_CPU_BIND",        "SLURM_MEM_BIND",          "SLURM_EXACT"};
+    for (size_t i = 0; i < ARRAY_LENGTH(slurms); i++)
+        unsetenv(slurms[i]);
     for (int id = 0; id < OPTION_COUNT; id++)
         if (id != OPTION_SLACK)
             unsetenv(job_option_table[id].variable);

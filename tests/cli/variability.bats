@@ -56,6 +56,12 @@ rv_by_datamash() {
     json_holds "$output" '[.slow_nodes[].host] == ["n1"] and [.slow_cores[] | .host, .cpu] == ["n2", 3]'
 }
 
+@test "a slow core is found through phases that hit every rank, and through missing timings" {
+    invent 8 20 '(1 + 9 * (i % 2)) * (r == 5 ? 1.2 : 1 + 0.01 * rand())' | grep -v '^2,[01],' >phases.csv
+    run -0 weft variability phases.csv --json
+    json_holds "$output" '[.slow_cores[].rank] == [5]'
+}
+
 @test "the cost tells ranks that are always slow from ranks that take turns" {
     run -0 weft variability --json <(invent 4 8 'r == 0 ? 2 : 1')
     json_holds "$output" '.cost == 0.6 and .lasting_cost == 0.6'

@@ -59,6 +59,8 @@ seats() {
     run -0 weft replay --trace trace.swf --speedups out/speedups.csv --nodes 2 --cores-per-node 2 \
         --policy oracle --json
     json_holds "$output" '.jobs == 1'
+    run -0 weft profiles --store store.db import out/speedups.csv
+    contains "$output" 'imported 3 profiles'
 }
 
 @test "beside a second command, the one that ends is restarted and the tail is dropped" {
@@ -149,6 +151,14 @@ END
     contains "$(<out/speedups.csv)" true,idle,
     gone() { ! in_sandbox pgrep -x -f 'sleep 600'; }
     eventually 30 gone
+}
+
+@test "inside a batch job, the job's own layout options do not leak into the runs" {
+    sbatch --nodes=2 --exclusive --ntasks-per-node=1 --hint=nomultithread --stripe=1 --output=screen \
+        --wrap 'weft trial --dir out --ntasks 2 --runs 1 --same-ranks --with true ./tell'
+    sandboxctl wait
+    equal "$(seats out/logs/*-job-compact.log)" 'n1 compact n1 compact'
+    equal "$(seats out/logs/005-job-lane-0.log)" 'n1 lane=0 n2 lane=0'
 }
 
 @test "an allocation that cannot hold the trial is refused" {
