@@ -82,7 +82,8 @@ static void listen_for_bell(uint64_t now_ticks)
     call.called = true;
     call.since_ticks = now_ticks;
     call.outlook = (struct nap_outlook){0};
-    account.late_ns += MIN(MAX((int64_t)clock_monotonic_ns() - dormitory->rung_ns, 0), call.unpaid_ns);
+    account.late_ns +=
+        MIN(MAX((int64_t)clock_monotonic_ns() - dormitory->rung_ns, 0), call.unpaid_ns);
     call.unpaid_ns = 0;
 }
 

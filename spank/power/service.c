@@ -21,6 +21,8 @@
 
 /* An odd period keeps the samples from falling in step with a program. */
 #define SAMPLE_EVERY_MS 97
+/* A rank that has not run for this long is suspended, and its cores may be another job's. */
+#define PULSE_NS 250000000
 #define CLIENTS_PER_CPU 2
 #define SPARE_CLIENTS 16
 #define LARGEST_CPU 65535
@@ -33,6 +35,9 @@ struct client {
     atomic_bool gone;
     struct member *member;
     struct plan limit;
+    clockid_t cpu_clock;
+    int64_t cpu_ns, pulse_due_ns;
+    bool runs;
 };
 
 struct service {
@@ -50,7 +55,8 @@ struct service {
 static void stand_by(hwloc_bitmap_t cpus, hwloc_const_bitmap_t step_cpus)
 {
     hwloc_bitmap_and(cpus, cpus, step_cpus);
-    cpuset_set_affinity(cpus, NULL);
+    if (cpuset_set_affinity(hwloc_bitmap_iszero(cpus) ? step_cpus : cpus, NULL) < 0)
+        return;
     setpriority(PRIO_PROCESS, (id_t)gettid(), URGENT_NICENESS);
     request_slice(SHORTEST_SLICE_NS);
     prctl(PR_SET_TIMERSLACK, 1);
@@ -105,6 +111,7 @@ static bool take_request(struct client *client)
         return false;
     if (request.verb == POWER_LIMIT) {
         client->limit = request.limit;
+        client->runs = true;
         return true;
     }
 
@@ -116,14 +123,28 @@ static bool take_request(struct client *client)
     return send(client->fd, &reply, sizeof reply, MSG_DONTWAIT | MSG_NOSIGNAL) >= 0;
 }
 
+static void take_pulse(struct client *client, int64_t now_ns)
+{
+    if (now_ns < client->pulse_due_ns)
+        return;
+    int64_t cpu_ns = clock_read_ns(client->cpu_clock);
+    client->runs = cpu_ns > client->cpu_ns;
+    client->cpu_ns = cpu_ns;
+    client->pulse_due_ns = now_ns + PULSE_NS;
+}
+
 /* Puts the limit into force if its time has come, and waits for that to change or for a request.
  * Returns whether there is a request. */
 static bool keep_limit(struct client *client)
 {
     int64_t now_ns = clock_read_ns(CLOCK_MONOTONIC);
     struct plan_stage stage = plan_at(&client->limit, now_ns);
+    if (stage.freq_khz) {
+        take_pulse(client, now_ns);
+        stage.until_ns = MIN(stage.until_ns, client->pulse_due_ns);
+    }
     if (client->member)
-        member_wish(client->member, (uint32_t)stage.freq_khz);
+        member_wish(client->member, client->runs ? (uint32_t)stage.freq_khz : 0);
 
     bool pending = stage.until_ns < INT64_MAX;
     struct timespec pause = timespec_of(stage.until_ns - now_ns);
@@ -157,9 +178,10 @@ static void dismiss(struct client *client)
 static bool admit(struct service *service, int fd)
 {
     struct ucred peer;
+    clockid_t cpu_clock;
     socklen_t size = sizeof peer;
     if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) < 0 ||
-        peer.uid != service->settings.uid)
+        peer.uid != service->settings.uid || clock_getcpuclockid(peer.pid, &cpu_clock) != 0)
         return false;
     for (size_t i = 0; i < service->client_count; i++) {
         struct client *client = &service->clients[i];
@@ -167,7 +189,7 @@ static bool admit(struct service *service, int fd)
             dismiss(client);
         if (client->service)
             continue;
-        *client = (struct client){.service = service, .fd = fd};
+        *client = (struct client){.service = service, .fd = fd, .cpu_clock = cpu_clock};
         if (thread_start(&client->thread, "weft-power", serve, client) != 0)
             client->service = NULL;
         return client->service;

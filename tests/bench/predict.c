@@ -18,7 +18,8 @@ static double time_phases(struct pilot *pilot)
     int64_t start_ns = now_ns(), clock_ns = 0;
     for (int64_t i = 0; i < PHASES; i++) {
         int64_t wait_ns = 4 * MS + i * 7919 % MS;
-        pilot_arrive(pilot, (uint64_t)(1 + i % 3), clock_ns += 10 * MS, (struct hindsight){wait_ns, 1});
+        pilot_arrive(pilot, (uint64_t)(1 + i % 3), clock_ns += 10 * MS,
+                     (struct hindsight){wait_ns, 1});
         pilot_release(pilot, clock_ns += wait_ns, wait_ns);
     }
     return (double)(now_ns() - start_ns) / PHASES;

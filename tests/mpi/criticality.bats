@@ -56,6 +56,7 @@ setup() { cd "$BATS_TEST_TMPDIR" || return; }
 }
 
 @test "sleeping changes no bit of the result, under Open MPI and MPICH" {
+    # shellcheck disable=SC2034 # tests/lib/mpi.bash reads it
     for mpi in openmpi mpich; do
         program=$(mpi_program stragglers.c -lm -lpthread)
         run -0 launch 3 "$program" drifting 20 2000 halo

@@ -30,8 +30,10 @@ int main(int argc, char **argv)
 
     pid_t child;
     if (posix_spawnp(&child, argv[3], NULL, NULL, argv + 3, environ) == 0)
-        waitpid(child, &status, 0);
+        while (waitpid(child, &status, WNOHANG) == 0)
+            usleep(50000); /* a rank that never runs loses its limit */
     if (metered && power_ask(fd, POWER_ENERGY, &reply, NULL) == 0)
-        printf("%.1f J, %s\n", reply.energy.joules, reply.energy.node_wide ? "node-wide" : "its own");
+        printf("%.1f J, %s\n", reply.energy.joules,
+               reply.energy.node_wide ? "node-wide" : "its own");
     return status != 0;
 }

@@ -51,13 +51,15 @@ static void invent_run(enum cause cause, unsigned short seed)
         int struck = (int)(erand48(dice) * RANKS);
         int64_t longest_ns = 0, shortest_ns = INT64_MAX;
         for (int rank = 0; rank < RANKS; rank++) {
-            double work = (1 + extra_work(cause, rank, step, rank == struck)) * (1 + erand48(dice) / 50);
+            double work =
+                (1 + extra_work(cause, rank, step, rank == struck)) * (1 + erand48(dice) / 50);
             struct phase phase = {.site = 1, .compute_ns = (int64_t)(work * 10 * MS)};
             phase.glimpse = (struct glimpse){
                 .wall_ns = 2 * MS,
                 .cpu_ns = cause == RIVAL && rank == struck ? MS : 2 * MS - nrand48(dice) % 50000,
                 .faults = nrand48(dice) % 3 + (cause == FAULTS && rank == struck ? 300 : 0)};
-            rows[rank * STEPS + step] = (struct recorded_phase){.rank = (uint32_t)rank, .phase = phase};
+            rows[rank * STEPS + step] =
+                (struct recorded_phase){.rank = (uint32_t)rank, .phase = phase};
             longest_ns = MAX(longest_ns, phase.compute_ns);
             shortest_ns = MIN(shortest_ns, phase.compute_ns);
         }
@@ -76,7 +78,8 @@ static struct evaluation evaluate(enum cause cause)
 {
     struct evaluation evaluation;
     invent_run(cause, 1);
-    assert_int_equal(study_evaluate(&(struct study){&run, 1, default_thresholds}, NULL, &evaluation), 0);
+    assert_int_equal(
+        study_evaluate(&(struct study){&run, 1, default_thresholds}, NULL, &evaluation), 0);
     return evaluation;
 }
 
@@ -97,7 +100,8 @@ static struct outcome_of_policy simulate(int policy, double cpu_share, double bu
     struct simulated none = {0}, result = {0};
     assert_int_equal(simulate_policy(&simulation, &run, PACE_NONE, &none), 0);
     assert_int_equal(simulate_policy(&simulation, &run, policy, &result), 0);
-    return (struct outcome_of_policy){1 - result.energy / none.energy, result.seconds / none.seconds - 1};
+    return (struct outcome_of_policy){1 - result.energy / none.energy,
+                                      result.seconds / none.seconds - 1};
 }
 
 static void labels_follow_equation_4_1(void **state)
@@ -120,7 +124,8 @@ static void a_rank_is_blamed_only_for_waits_that_its_arrival_ended(void **state)
     static struct releases releases;
     releases_post(&releases, 100 * MS, 7 * MS);
     releases_post(&releases, 100 * MS, 3 * MS);
-    const int64_t arrivals[] = {100 * MS - 50000, 98 * MS, 101 * MS, 100 * MS + (RELEASE_SLOTS << 18)};
+    const int64_t arrivals[] = {100 * MS - 50000, 98 * MS, 101 * MS,
+                                100 * MS + (RELEASE_SLOTS << 18)};
     for (size_t i = 0; i < ARRAY_LENGTH(arrivals); i++) {
         struct phase phase = {.arrival_ns = arrivals[i], .release_ns = arrivals[i]};
         assert_int_equal(releases_longest(&releases, &phase), i == 0 ? 7 * MS : 0);
@@ -153,7 +158,8 @@ static void stragglers_with_a_pattern_or_a_cause_are_predicted(void **state)
         assert_true(score_false_positive_rate(&evaluation.online) <= 0.01);
         assert_true(score_false_negative_rate(&evaluation.online) <= 0.03);
         assert_true(score_coverage(&evaluation.online) >= 0.8);
-        assert_true((score_false_negative_rate(&evaluation.last_collective) > 0.5) == (cause >= ALTERNATING));
+        assert_true((score_false_negative_rate(&evaluation.last_collective) > 0.5) ==
+                    (cause >= ALTERNATING));
     }
 }
 

@@ -4,6 +4,7 @@
 
 #include <fcntl.h>
 #include <ftw.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/socket.h>
@@ -224,6 +225,30 @@ static void a_plan_runs_its_course_without_the_rank(void **state)
     close(fd);
 }
 
+static void a_suspended_rank_leaves_its_core_at_full_speed(void **state)
+{
+    (void)state;
+    close(connect_as_owner(getuid()));
+    pid_t child = fork();
+    if (child == 0) {
+        int cpu = 2, fd = power_connect(service_name(service), NULL);
+        power_join(fd, &cpu, 1, NULL);
+        ask_for(fd, 1000000);
+        for (int i = 0; i < 6000; i++)
+            usleep(10000);
+        _exit(0);
+    }
+    assert_true(child > 1);
+    await_limit(2, 1000000);
+    kill(child, SIGSTOP);
+    await_limit(2, TOP_KHZ);
+    kill(child, SIGCONT);
+    await_limit(2, 1000000);
+    kill(child, SIGKILL);
+    waitpid(child, NULL, 0);
+    await_limit(2, TOP_KHZ);
+}
+
 static void recovery_lowers_the_minimum_first_and_spares_a_living_owner(void **state)
 {
     (void)state;
@@ -254,12 +279,14 @@ static void recovery_goes_on_past_a_failure_and_tries_again(void **state)
     assert_int_equal(get(0, MAX_FREQ), TOP_KHZ);
 }
 
-static void the_next_owner_restores_a_record_of_format_1_rather_than_save_what_it_finds(void **state)
+static void
+the_next_owner_restores_a_record_of_format_1_rather_than_save_what_it_finds(void **state)
 {
     (void)state;
     char sample[80];
     const char *source = getenv("TEST_SRCDIR");
-    assert_int_equal(sysfs_text(sample, sizeof sample, "%s/tests/data/cpufreq-1.txt", source ? source : "."), 0);
+    assert_int_equal(
+        sysfs_text(sample, sizeof sample, "%s/tests/data/cpufreq-1.txt", source ? source : "."), 0);
     die_with_cpu_slowed(2);
     int record = sysfs_open(O_WRONLY | O_TRUNC, "%s/cpufreq/2", root);
     dprintf(record, "%s\n", sample);
@@ -280,6 +307,7 @@ int main(void)
         POWER_TEST(another_user_is_not_served),
         POWER_TEST(control_ends_with_the_step_or_with_a_garbled_request),
         POWER_TEST(a_plan_runs_its_course_without_the_rank),
+        POWER_TEST(a_suspended_rank_leaves_its_core_at_full_speed),
         POWER_TEST(recovery_lowers_the_minimum_first_and_spares_a_living_owner),
         POWER_TEST(recovery_goes_on_past_a_failure_and_tries_again),
         POWER_TEST(the_next_owner_restores_a_record_of_format_1_rather_than_save_what_it_finds),
