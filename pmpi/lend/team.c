@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <pthread.h>
+#include <sched.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
@@ -276,6 +277,10 @@ static void move_in(int number)
     if (cpus_bind(getpid(), self.id, team.cpus[number % team.facts.own_cpus]) == 0 &&
         index != NOT_SPARE)
         board_post(team.board, index, self.id);
+    /* A batch thread does not displace its CPU's other thread when it wakes, which halves the
+     * switches in a region. Its share of the CPU stays the same. */
+    if (index != NOT_SPARE && sched_getscheduler(0) == SCHED_OTHER)
+        sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){0});
     errno = saved_errno;
 }
 
