@@ -9,25 +9,54 @@
 #include "selector/geometry.h"
 #include "selector/job.h"
 
-#define MAX_PARTITIONS 64
+#define MAX_ALTERNATES 16 /* they may form a circle */
 
 /* Those that a job may run in. Slurm itself refuses a name that it does not know. */
 struct partitions {
     int count;
-    part_record_t *list[MAX_PARTITIONS];
+    part_record_t **list;
 };
 
-static struct partitions find_partitions(const char *names)
+static void add_partition(struct partitions *partitions, part_record_t *partition)
+{
+    for (int i = 0; i < partitions->count; i++)
+        if (partitions->list[i] == partition)
+            return;
+    xrecalloc(partitions->list, partitions->count + 1, sizeof(part_record_t *));
+    partitions->list[partitions->count++] = partition;
+}
+
+/* Slurm sends a new job on from a partition that takes none. */
+static part_record_t *follow_alternates(part_record_t *partition)
+{
+    for (int i = 0; i < MAX_ALTERNATES && partition && partition->alternate &&
+                    !(partition->state_up & PARTITION_SUBMIT);
+         i++)
+        partition = find_part_record(partition->alternate);
+    return partition;
+}
+
+/* The caller frees `list`. */
+static struct partitions find_partitions(const char *names, bool is_new_job)
 {
     struct partitions found = {0};
-    char *copy = xstrdup(names ? names : default_part_name);
-    for (char *rest = copy; rest && found.count < MAX_PARTITIONS;) {
+    char *copy = xstrdup(names && names[0] ? names : default_part_name);
+    for (char *rest = copy; rest;) {
         part_record_t *partition = find_part_record(strsep(&rest, ","));
+        if (is_new_job)
+            partition = follow_alternates(partition);
         if (partition)
-            found.list[found.count++] = partition;
+            add_partition(&found, partition);
     }
     xfree(copy);
     return found;
+}
+
+static const char *partition_names(const job_desc_msg_t *job)
+{
+    const slurmctld_resv_t *reservation =
+        !job->partition && job->reservation ? find_resv_name(job->reservation) : NULL;
+    return reservation ? reservation->partition : job->partition;
 }
 
 /* Who may */
@@ -91,13 +120,15 @@ int admission_judge_move(struct admission *admission, const job_record_t *job,
                          const struct permit *permit, const job_desc_msg_t *change)
 {
     struct partitions partitions =
-        find_partitions(change->partition ? change->partition : job->partition);
+        find_partitions(change->partition ? change->partition : job->partition, false);
     job_desc_msg_t moved = {.user_id = job->user_id,
                             .account = change->account ? change->account : job->account,
                             .qos = change->qos && change->qos[0] ? change->qos : NULL};
     if (!change->qos && job->qos_ptr)
         moved.qos = job->qos_ptr->name;
-    return check_partitions(admission, permit, &partitions, &moved);
+    int result = check_partitions(admission, permit, &partitions, &moved);
+    xfree(partitions.list);
+    return result;
 }
 
 /* What fits */
@@ -316,13 +347,16 @@ static void offer_lanes(struct admission *admission, struct applicant *applicant
 
 int admission_judge(struct admission *admission, job_desc_msg_t *job)
 {
-    struct applicant applicant = {.job = job, .partitions = find_partitions(job->partition)};
+    struct applicant applicant = {.job = job};
     int source = description_read_request(job, &applicant.request, &admission->note);
     if (source < 0 || request_resolve(&applicant.request, &applicant.options, &admission->note) < 0)
         return -1;
     applicant.filtered = source > 0;
-    if (applicant.partitions.count == 0 || job->min_nodes == 0)
+    applicant.partitions = find_partitions(partition_names(job), true);
+    if (applicant.partitions.count == 0 || job->min_nodes == 0) {
+        xfree(applicant.partitions.list);
         return 0;
+    }
 
     int result = 0;
     enum job_layout layout = layout_asked(&applicant.options, job->shared == JOB_SHARED_NONE);
@@ -331,5 +365,6 @@ int admission_judge(struct admission *admission, job_desc_msg_t *job)
     else if (leaves_the_choice(admission, &applicant))
         offer_lanes(admission, &applicant);
     xfree(applicant.inventory.kinds);
+    xfree(applicant.partitions.list);
     return result;
 }

@@ -30,6 +30,7 @@
 #include "src/common/slurm_opt.h"
 #include "src/common/xstring.h"
 #include "src/slurmctld/locks.h"
+#include "src/slurmctld/reservation.h"
 #include "src/slurmctld/slurmctld.h"
 #if SLURM_IS_AT_LEAST(23, 2)
 #include "src/interfaces/select.h"

@@ -66,6 +66,8 @@ static bool brings_better_account(const char *comment, const job_record_t *job)
  * by then. Here, under the lock, what they would undo is put back. */
 static void merge_comment(char **comment, const job_record_t *job)
 {
+    /* One update can be for many jobs, and would carry a permit from each to the next. */
+    comment_edit(comment, PERMIT_PREFIX, NULL);
     keep_word(comment, job, PERMIT_PREFIX);
     if (!brings_better_summary(*comment, job))
         keep_word(comment, job, SUMMARY_PREFIX);

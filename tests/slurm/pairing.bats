@@ -137,6 +137,7 @@ END
     submit a --spread --hold
     job=$(submit a --stripe --partition=other --hold)
     run ! scontrol update job "$job" partition=main
+    refused "in partition main" submit a --stripe --partition="$(printf 'other,%.0s' {1..70})main"
 
     set_policy weft_partitons=main
     eventually 30 logged "'weft_partitons' is not a key.*the last good policy stays"
@@ -145,6 +146,17 @@ END
     cp "$top_dir/tests/data/policy-1.txt" "$SANDBOX_DIR/state/weft-policy"
     sandboxctl start slurmctld
     refused "only in 'elsewhere'" submit a --stripe
+}
+
+@test "a job is judged by the partition that a reservation or an alternate sends it to" {
+    set_policy weft_partitions=main
+    scontrol create reservation=course users="$(id -un)" partition=other nodes=n1 starttime=now duration=9
+    scontrol create partition=closed nodes=ALL state=drain alternate=other
+    run ! submit a --stripe --reservation=course
+    scontrol delete reservation=course
+    contains "$output" "cannot stripe in partition other"
+    refused "cannot stripe in partition other" submit a --stripe --partition=closed
+    scontrol delete partition=closed
 }
 
 @test "a partition can stripe batch jobs by default, and a job can decline" {

@@ -135,6 +135,8 @@ batch() {
     eventually 60 job_is "$((job + 1))" RUNNING
     contains "$(cores_of "$job+0")" "]:$even"
     contains "$(cores_of "$job+1")" ":0-15"
+    scontrol update job "$job" AdminComment=checked
+    equal "$(job_field $((job + 1)) admin_comment)" checked
 }
 
 @test "an impossible shape is refused at submission, with the cause and the mend" {
