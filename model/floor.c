@@ -115,7 +115,7 @@ static void take_stock(struct resident *resident, const struct profiles *profile
         }
         if (other->protect_pct > 0) {
             resident->steered = true;
-            share *= other->min_share;
+            share = MIN(share, other->min_share); /* all nodes pause it at the same moments */
         }
     }
     resident->grace_rate = resident->worst ? 1 - SLOWEST_SPEED * share : 0;

@@ -41,6 +41,7 @@ struct store {
     struct store_file *file;
     struct lessons taken;
     bool rewrite; /* the file is gone, and is to be made again from memory */
+    bool remade;  /* after damage, and no round has gone well since */
     bool copy_due;
     double next_copy_s;
     struct error trouble; /* as last logged */
@@ -245,9 +246,14 @@ static bool do_round(struct store *store, bool closing)
 {
     struct error err = {""};
     int status = synchronise(store, closing, &err);
-    if (status < 0 && store_file_is_damaged(store->file) && set_aside(store, &err) == 0)
+    /* If a new file is damaged at once, the disk is at fault, and more files would only fill it. */
+    if (status < 0 && store_file_is_damaged(store->file) && !store->remade &&
+        set_aside(store, &err) == 0) {
+        store->remade = true;
         status = synchronise(store, closing, &err);
+    }
     if (status == 0) {
+        store->remade = false;
         err.text[0] = '\0';
     } else {
         error_format(&err, "%s; going on with the profiles in memory", err.text);

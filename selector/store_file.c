@@ -110,6 +110,14 @@ static int ask_number(struct store_file *file, const char *sql, long *number, st
     return status;
 }
 
+static int check_integrity(struct store_file *file, struct error *err)
+{
+    long sound;
+    if (ask_number(file, "SELECT quick_check = 'ok' FROM pragma_quick_check", &sound, err) < 0)
+        return -1;
+    return sound ? 0 : fail_as_damaged(file, "it fails SQLite's check", err);
+}
+
 /* Opening */
 
 static int check_format(struct store_file *file, struct error *err)
@@ -279,16 +287,13 @@ static int load_profiles(struct store_file *file, struct profiles *profiles, str
 
 int store_file_load(struct store_file *file, struct profiles *profiles, struct error *err)
 {
-    long version = -1, sound = 1;
+    long version = -1;
     int status = execute(file, "SAVEPOINT load", err);
     if (status < 0)
         return -1;
     if (check_format(file, err) < 0 || ask_number(file, "PRAGMA data_version", &version, err) < 0 ||
-        load_profiles(file, profiles, err) < 0 ||
-        ask_number(file, "SELECT quick_check = 'ok' FROM pragma_quick_check(1)", &sound, err) < 0)
+        load_profiles(file, profiles, err) < 0 || check_integrity(file, err) < 0)
         status = -1;
-    else if (!sound)
-        status = fail_as_damaged(file, "it fails SQLite's check", err);
     sqlite3_exec(file->db, "RELEASE load", NULL, NULL, NULL);
     file->loaded_version = status == 0 ? version : -1;
     profiles_refit(profiles);
@@ -398,11 +403,13 @@ static int write_copy(struct store_file *file, const char *name, struct error *e
 
     /* Damage that has not shown yet must not replace a good copy. */
     struct store_file *written = store_file_create(name);
-    long sound = 0;
-    if (written && store_file_connect(written, false, NULL) == 0)
-        ask_number(written, "SELECT quick_check = 'ok' FROM pragma_quick_check(1)", &sound, NULL);
+    if (!written)
+        return error_set(err, "cannot copy %s: out of memory", file->path);
+    bool sound =
+        store_file_connect(written, false, NULL) == 0 && check_integrity(written, NULL) == 0;
+    file->damaged = written->damaged;
     store_file_destroy(written);
-    return sound ? 0 : fail_as_damaged(file, "it fails SQLite's check", err);
+    return sound ? 0 : error_set(err, "the copy of %s fails SQLite's check", file->path);
 }
 
 int store_file_copy(struct store_file *file, struct error *err)

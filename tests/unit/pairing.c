@@ -307,7 +307,8 @@ static void the_floor_gives_no_lane_twice_and_remembers_partners(void **state)
 static void time_under_a_promise_earns_more_grace_and_teaches_nothing(void **state)
 {
     (void)state;
-    uint32_t host = seat(job_of(HEAVY, 2), 0, 0, 0);
+    uint32_t host = seat(job_of(HEAVY, 4), 0, 0, 0);
+    seat(protect(job_of(LIGHT, 2)), 2, 1, 0);
     uint32_t guarded = seat(protect(job_of(LIGHT, 2)), 0, 1, 0);
     assert_true(floor_grace_s(the_floor, host, 1000) == 750);
     assert_false(floor_leave(the_floor, profiles, host, 1000, NULL));

@@ -126,6 +126,17 @@ static void overwrite_page(int page)
     close(fd);
 }
 
+static size_t count_kept_files(void)
+{
+    char pattern[160];
+    glob_t kept;
+    snprintf(pattern, sizeof pattern, "%s.damaged-*", path);
+    assert_int_equal(glob(pattern, 0, NULL, &kept), 0);
+    size_t count = kept.gl_pathc;
+    globfree(&kept);
+    return count;
+}
+
 static void a_restart_finds_the_same_profiles(void **state)
 {
     (void)state;
@@ -249,12 +260,7 @@ static void a_file_found_damaged_is_kept_and_made_again_from_its_copy(void **sta
         assert_int_equal(count_after_restart(), 100);
         assert_true(has_logged("from its copy"));
     }
-    char pattern[160];
-    glob_t kept;
-    snprintf(pattern, sizeof pattern, "%s.damaged-*", path);
-    assert_int_equal(glob(pattern, 0, NULL, &kept), 0);
-    assert_int_equal(kept.gl_pathc, 6);
-    globfree(&kept);
+    assert_int_equal(count_kept_files(), 6);
 }
 
 static void a_file_that_is_lost_while_in_use_is_made_again_from_memory(void **state)
@@ -270,6 +276,27 @@ static void a_file_that_is_lost_while_in_use_is_made_again_from_memory(void **st
     await(has_logged("from memory"));
     store_close(store);
     assert_int_equal(count_after_restart(), 7);
+}
+
+/* Run on each new connection, this stands in for a disk that spoils every file. */
+static int spoil(sqlite3 *db, char **message, const sqlite3_api_routines *api)
+{
+    (void)message, (void)api;
+    sqlite3_exec(db, "DROP TABLE IF EXISTS runs", NULL, NULL, NULL);
+    return SQLITE_OK;
+}
+
+static void files_that_are_damaged_at_once_do_not_pile_up(void **state)
+{
+    (void)state;
+    fill(2);
+    sqlite3_auto_extension((void (*)(void))spoil);
+    struct store *store = store_open(path, log_message, NULL);
+    learn(store, 3);
+    await(has_logged("going on with the profiles in memory"));
+    store_close(store);
+    sqlite3_reset_auto_extension();
+    assert_int_equal(count_kept_files(), 1);
 }
 
 static void a_newer_file_is_left_as_it_is(void **state)
@@ -298,6 +325,7 @@ int main(void)
         store_test(runs_wait_in_memory_while_the_disk_is_full),
         store_test(a_file_found_damaged_is_kept_and_made_again_from_its_copy),
         store_test(a_file_that_is_lost_while_in_use_is_made_again_from_memory),
+        store_test(files_that_are_damaged_at_once_do_not_pile_up),
         store_test(a_newer_file_is_left_as_it_is),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
