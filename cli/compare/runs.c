@@ -77,12 +77,12 @@ int comparison_load(struct comparison *comparison, char *const paths[], size_t c
 {
     *comparison = (struct comparison){.jobs = jobs, .run_count = count};
     int status = 0;
-    for (size_t first = 0; status == 0 && first < count; first += jobs) {
+    for (size_t set = 0, first = 0; status == 0 && first < count; set++, first += jobs) {
         struct names nodes = {0};
         for (size_t i = first; status == 0 && i < first + jobs; i++)
             status = load_run(&comparison->runs[i], paths[i], &nodes, err);
         if (status == 0)
-            score_set(comparison, first / jobs, &nodes);
+            score_set(comparison, set, &nodes);
         names_clear(&nodes);
     }
     return status;

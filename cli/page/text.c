@@ -70,6 +70,8 @@ static void prose(struct page *page, enum prose kind, const char *text)
 
 static void put_rows(struct page *page, const struct cells *cells, const bool *to_right)
 {
+    if (cells->columns == 0)
+        return;
     size_t widths[MAX_COLUMNS] = {0};
     size_t titles = cells->are_figures ? 0 : cells->columns;
     for (size_t i = 0; i < cells->count; i++) {

@@ -95,7 +95,7 @@ _Noreturn static void become_srun(const char *const words[], const int streams[3
     int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
     for (int fd = 0; fd < 3; fd++)
         dup2(streams[fd] < 0 ? nothing : streams[fd], fd);
-    execvp(words[0], (char *const *)words);
+    execvp("srun", (char *const *)words);
     dprintf(STDERR_FILENO, "cannot run srun: %s\n", strerror(errno));
     _exit(STATUS_CANNOT_RUN);
 }

@@ -148,8 +148,9 @@ static void plot_ranks(const struct study *study, struct page *page, struct unit
     double x[POINTS], mean[POINTS] = {0};
     size_t all = study->result.rank_count, points = MIN(all, POINTS);
     for (size_t point = 0; point < points; point++) {
-        x[point] = study->result.ranks[point * all / points].rank;
-        for (size_t i = point * all / points; i < (point + 1) * all / points; i++)
+        size_t from = point * all / points, to = (point + 1) * all / points;
+        x[point] = study->result.ranks[from].rank;
+        for (size_t i = from; i < to; i++)
             mean[point] = fmax(mean[point], unit.per_second * study->result.ranks[i].shape.mean);
     }
     struct plot plot = {"Mean time of each rank", "rank", unit.name,

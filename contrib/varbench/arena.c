@@ -12,7 +12,7 @@
 struct size_text size_text(double bytes)
 {
     const char *unit = "KMGTPE";
-    for (bytes /= 1024; bytes >= 1024 && unit[1]; bytes /= 1024)
+    while ((bytes /= 1024) >= 1024 && unit[1])
         unit++;
     struct size_text size;
     snprintf(size.text, sizeof size.text, "%.1f %ciB", bytes, *unit);
