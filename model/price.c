@@ -10,16 +10,11 @@ double price_of_run(double cores, double hours, double performance)
     return performance * cores * hours_alone;
 }
 
-double price_charge(const struct account *account, double self_reported_cap_pct)
+double price_charge(const struct account *account, double cap_pct)
 {
-    double charge = price_of_run(1, 1, account_speed(account));
-    if (account->basis == PROGRESS_HEARTBEAT) {
-        struct account witnessed = {.shared_s = account->shared_s,
-                                    .withheld_s = account->withheld_s};
-        double witnessed_charge = price_of_run(1, 1, account_speed(&witnessed));
-        charge = fmax(charge, witnessed_charge * (1 - self_reported_cap_pct / 100));
-    }
-    return fmax(charge, LEAST_CHARGE);
+    struct account withheld = {.shared_s = account->shared_s, .withheld_s = account->withheld_s};
+    double least = price_of_run(1, 1, account_speed(&withheld)) * (1 - cap_pct / 100);
+    return fmax(price_of_run(1, 1, account_speed(account)), fmax(least, LEAST_CHARGE));
 }
 
 double price_of_job(double cores, double elapsed_s, const struct account *account)

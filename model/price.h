@@ -10,8 +10,8 @@
 double price_of_run(double cores, double hours, double performance);
 
 /* The share of the usual price that the account's shared time costs: above 0, and at most 1.
- * What the job reported of itself takes at most `self_reported_cap_pct` percent off. */
-double price_charge(const struct account *account, double self_reported_cap_pct);
+ * A job can shape its own progress, so what rests on that takes at most `cap_pct` percent off. */
+double price_charge(const struct account *account, double cap_pct);
 
 /* A whole job's price: the account's charge while it had a partner, and else the usual one. */
 double price_of_job(double cores, double elapsed_s, const struct account *account);

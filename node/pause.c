@@ -17,6 +17,7 @@
 struct target {
     int fd;
     pid_t pid;
+    int alive_fd; /* another of the process's files, which is far quicker to read; or -1 */
 };
 
 struct pause {
@@ -61,7 +62,7 @@ static bool read_signal_state(int status_fd, struct signal_state *state)
 static void stop_process(const struct target *target)
 {
     char byte;
-    if (pread(target->fd, &byte, 1, 0) == 1)
+    if (pread(target->alive_fd, &byte, 1, 0) == 1)
         syscall(SYS_tgkill, target->pid, target->pid, SIGSTOP);
 }
 
@@ -93,7 +94,8 @@ static void add_processes(struct pause *pause, const struct process_list *list, 
             continue;
         struct signal_state state;
         if (read_signal_state(fd, &state) && (all || !would_notice_signals(process, &state)))
-            pause->targets[pause->count++] = (struct target){fd, process->pid};
+            pause->targets[pause->count++] =
+                (struct target){fd, process->pid, process_open(process, "oom_score_adj")};
         else
             close(fd);
     }
@@ -140,7 +142,7 @@ static void add_freezers(struct pause *pause, DIR *user)
     for (struct dirent *entry; pause->count < PROCESSES_MAX && (entry = readdir(user));)
         if (strncmp(entry->d_name, "task_", 5) == 0 &&
             (fd = open_freezer(user, entry->d_name)) >= 0)
-            pause->targets[pause->count++] = (struct target){.fd = fd};
+            pause->targets[pause->count++] = (struct target){.fd = fd, .alive_fd = -1};
     pause->by_freezer = pause->count > 0;
 }
 
@@ -172,8 +174,11 @@ struct pause *pause_create(pid_t keeper, const struct process_list *list, struct
 
 void pause_destroy(struct pause *pause)
 {
-    for (size_t i = 0; pause && i < pause->count; i++)
+    for (size_t i = 0; pause && i < pause->count; i++) {
         close(pause->targets[i].fd);
+        if (pause->targets[i].alive_fd >= 0)
+            close(pause->targets[i].alive_fd);
+    }
     free(pause);
 }
 

@@ -21,6 +21,8 @@
 #include "spank/feature.h"
 
 #define GUARD_GAP_MS 500
+/* For the agent to lift its limits from a step's CPUs, before the step saves them as the node's. */
+#define HANDOVER_NS (250 * MS_NS)
 /* The controller takes no word once a job is cancelled or out of time, so it gets one regularly. */
 #define FIRST_POST_GAP_MS 4000
 #define LONGEST_POST_GAP_MS 300000
@@ -233,11 +235,20 @@ static void leave(const struct step *step)
     here.enrolled = false;
 }
 
+/* A job that is credited for its pauses cannot keep one of its steps out of them. */
+static bool shares_node(const struct step *step)
+{
+    if (step->options.stripe)
+        return true;
+    const char *state_dir = agent_is_wanted() ? plugin_state_dir(NULL) : NULL;
+    return state_dir && desk_knows_job(state_dir, step->job_id);
+}
+
 static void step_start(const struct step *step)
 {
     struct badge badge = {0};
     struct error err;
-    if (!step->options.stripe)
+    if (!shares_node(step))
         return;
     if (step->options.protect_pct > 0)
         fetch_promise(step, &badge);
@@ -252,6 +263,8 @@ static void step_start(const struct step *step)
         leave(step);
     } else if (badge.promise_pct > 0 && !desk_has_agent(&here.desk)) {
         error_format(&here.no_promise, "this node's agent is not running; restart slurmd");
+    } else if (badge.sets_frequency && settings.protect) {
+        sleep_until(now_ns() + HANDOVER_NS);
     }
 }
 

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <glob.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -147,6 +148,16 @@ void badge_close(struct held_badge *held)
         close(held->fd);
     held->badge = NULL;
     held->fd = -1;
+}
+
+bool desk_knows_job(const char *state_dir, uint32_t job_id)
+{
+    char pattern[PATH_MAX + 64];
+    snprintf(pattern, sizeof pattern, "%s/sharing/steps/%" PRIu32 ".*", state_dir, job_id);
+    glob_t found = {0};
+    bool known = glob(pattern, GLOB_NOSORT, NULL, &found) == 0;
+    globfree(&found);
+    return known;
 }
 
 static struct file_name account_name(uint32_t job_id)

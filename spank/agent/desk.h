@@ -71,6 +71,9 @@ bool badge_is_abandoned(const struct held_badge *held);
 void badge_withdraw(const struct desk *desk, const struct held_badge *held);
 void badge_close(struct held_badge *held);
 
+/* Whether the job has a step on the desk in `state_dir`. */
+bool desk_knows_job(const char *state_dir, uint32_t job_id);
+
 /* Returns 1, 0 if the job has no account, or -1. */
 int desk_read_account(const struct desk *desk, uint32_t job_id, struct account *account,
                       struct error *err);

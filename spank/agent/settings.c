@@ -9,6 +9,7 @@
 #include "node/sampler.h"
 
 #define DEFAULT_BUDGET_PCT 1
+#define DEFAULT_DISCOUNT_CAP_PCT 50
 #define COUNTER_WINDOW_MS 5
 #define HEARTBEAT_WINDOW_MS 20
 #define MOST_MBS 1e8
@@ -43,6 +44,14 @@ static int set_progress(struct agent_settings *settings, const char *value, stru
 static int set_discount(struct agent_settings *settings, const char *value, struct error *err)
 {
     return parse_double(value, 0, 100, &settings->self_reported_cap_pct, err);
+}
+
+static int set_max_discount(struct agent_settings *settings, const char *value, struct error *err)
+{
+    if (parse_double(value, 0, 100, &settings->discount_cap_pct, err) < 0)
+        return -1;
+    settings->discount_cap_given = true;
+    return 0;
 }
 
 static int set_protect(struct agent_settings *settings, const char *value, struct error *err)
@@ -81,9 +90,13 @@ static const struct {
     const char *key;
     int (*set)(struct agent_settings *settings, const char *value, struct error *err);
 } keys[] = {
-    {"shutter", set_shutter},   {"shutter_window_ms", set_window},
-    {"progress", set_progress}, {"self_reported_discount", set_discount},
-    {"protect", set_protect},   {"bandwidth_watermarks", set_watermarks},
+    {"shutter", set_shutter},
+    {"shutter_window_ms", set_window},
+    {"progress", set_progress},
+    {"self_reported_discount", set_discount},
+    {"max_discount", set_max_discount},
+    {"protect", set_protect},
+    {"bandwidth_watermarks", set_watermarks},
     {"resctrl", set_resctrl},
 };
 
@@ -94,6 +107,13 @@ int agent_settings_set(struct agent_settings *settings, const char *key, const c
         if (strcmp(key, keys[i].key) == 0)
             return keys[i].set(settings, value, err) < 0 ? -1 : 1;
     return 0;
+}
+
+double agent_settings_cap_pct(const struct agent_settings *settings, enum progress_basis basis)
+{
+    double cap_pct =
+        settings->discount_cap_given ? settings->discount_cap_pct : DEFAULT_DISCOUNT_CAP_PCT;
+    return basis == PROGRESS_HEARTBEAT ? MIN(cap_pct, settings->self_reported_cap_pct) : cap_pct;
 }
 
 const char *agent_settings_resctrl(const struct agent_settings *settings)

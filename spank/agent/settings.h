@@ -16,6 +16,8 @@ struct agent_settings {
     double window_ms;          /* 0: as suits the basis */
     enum progress_basis basis; /* PROGRESS_NONE: the best that works */
     double self_reported_cap_pct;
+    double discount_cap_pct;
+    bool discount_cap_given;
     bool protect;
     double low_watermark_mbs, high_watermark_mbs; /* 0: none */
     const char *resctrl;                          /* NULL: the usual place; empty: not to be used */
@@ -24,6 +26,9 @@ struct agent_settings {
 /* Returns 1, 0 if the key is not one of these, or -1. `value` must outlive the settings. */
 int agent_settings_set(struct agent_settings *settings, const char *key, const char *value,
                        struct error *err);
+
+/* The most that an estimate on this basis may take off a price. */
+double agent_settings_cap_pct(const struct agent_settings *settings, enum progress_basis basis);
 
 /* Where resctrl is to be looked for; NULL if it must be left alone. */
 const char *agent_settings_resctrl(const struct agent_settings *settings);

@@ -277,7 +277,8 @@ void tenant_add_sample(struct tenant *tenant, const struct shutter_sample *sampl
 void tenant_publish(struct tenant *tenant, const struct agent *agent)
 {
     struct account *account = &tenant->news.account;
-    account->charge = price_charge(account, agent->settings.self_reported_cap_pct);
+    account->charge =
+        price_charge(account, agent_settings_cap_pct(&agent->settings, account->basis));
     tenant->news.speed = account_speed(account);
     for (const struct tenant_step *step = tenant->steps; step; step = step->next)
         if (step->heartbeat)

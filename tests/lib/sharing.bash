@@ -74,9 +74,10 @@ agent_pid() {
 halt_agent_when() {
     local agent deadline=$((SECONDS + 120))
     agent=$(agent_pid)
+    send CONT "$agent" || return
     while ((SECONDS < deadline)); do
         if "$@"; then
-            send STOP "$agent"
+            kill -STOP "$agent" # at once; `send` has vouched for the pid
             until [[ $(proc_field "$agent" State) == T ]]; do :; done
             "$@" && return
             send CONT "$agent"

@@ -101,6 +101,14 @@ is_billed() {
     eventually 60 inside is_free partner
 }
 
+@test "a striped job cannot keep a step out of the pauses" {
+    start_job runner --stripe --mpi=pmix "$steady" nap 1000000
+    # shellcheck disable=SC2016 # the task's shell expands it
+    sbatch --quiet -n1 --stripe --wrap 'srun --stripe=off sh -c "echo \$\$ >step.pid; exec sleep 600"'
+    eventually 120 test -s step.pid
+    eventually 60 more_wakings_than step $(($(inside wakings step) + 6))
+}
+
 @test "a paused job runs on when its partner ends" {
     start_pair
     inside halt_agent_when is_paused partner

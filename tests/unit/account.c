@@ -72,7 +72,7 @@ static void a_damaged_word_is_refused_by_field(void **state)
 static void only_the_time_with_a_partner_is_discounted(void **state)
 {
     (void)state;
-    assert_float_equal(price_charge(&slowed, 0), 0.64, 1e-6);
+    assert_float_equal(price_charge(&slowed, 100), 0.64, 1e-6);
     assert_float_equal(price_of_job(10, 3600, &slowed), 5 + 5 * 0.64, 1e-6);
     assert_float_equal(price_of_job(10, 900, &slowed), 2.5 * 0.64, 1e-6);
     assert_float_equal(price_of_job(10, 3600, &(struct account){.shared_s = 60}), 10, 1e-6);
@@ -83,14 +83,13 @@ static void a_job_never_pays_more_than_usual(void **state)
     (void)state;
     struct account account = slowed;
     account.slowdown.degradation = -0.02;
-    assert_true(price_charge(&account, 0) == 1);
+    assert_true(price_charge(&account, 100) == 1);
 }
 
-static void a_heartbeat_earns_no_more_than_the_cap_but_throttling_always_counts(void **state)
+static void an_estimate_earns_no_more_than_the_cap_but_throttling_always_counts(void **state)
 {
     (void)state;
     struct account account = slowed;
-    account.basis = PROGRESS_HEARTBEAT;
     assert_float_equal(price_charge(&account, 0), 1, 1e-6);
     assert_float_equal(price_charge(&account, 10), 0.9, 1e-6);
     assert_float_equal(price_charge(&account, 50), 0.64, 1e-6);
@@ -119,7 +118,7 @@ int main(void)
         cmocka_unit_test(a_damaged_word_is_refused_by_field),
         cmocka_unit_test(only_the_time_with_a_partner_is_discounted),
         cmocka_unit_test(a_job_never_pays_more_than_usual),
-        cmocka_unit_test(a_heartbeat_earns_no_more_than_the_cap_but_throttling_always_counts),
+        cmocka_unit_test(an_estimate_earns_no_more_than_the_cap_but_throttling_always_counts),
         cmocka_unit_test(profiles_learn_only_from_sure_and_unthrottled_runs),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
