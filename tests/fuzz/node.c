@@ -84,8 +84,23 @@ static void ignore(const char *complaint)
     (void)complaint;
 }
 
-/* The input is messages, each after a byte that gives its length. They go to a service of this
- * process's own, which finds no hardware. */
+/* Sends the bytes as they are or, so that the fuzzer gets further, as a request's body. */
+static void send_message(int fd, const char *bytes, size_t length, bool framed)
+{
+    struct power_request request = {0};
+    const size_t body = offsetof(struct power_request, verb);
+    if (framed) {
+        memcpy((char *)&request + body, bytes, length);
+        request.format = POWER_FORMAT;
+        request.cpu_count %= 8;
+        bytes = (const char *)&request;
+        length = offsetof(struct power_request, cpus) + request.cpu_count * sizeof *request.cpus;
+    }
+    send(fd, bytes, length, MSG_DONTWAIT | MSG_NOSIGNAL);
+}
+
+/* The input is messages, each after a byte that gives its length and, in the top bit, whether to
+ * frame it. They go to a service of this process's own, which finds no hardware. */
 static bool run_power(struct input input)
 {
     hwloc_bitmap_t cpus = hwloc_bitmap_alloc();
@@ -102,8 +117,8 @@ static bool run_power(struct input input)
     int fd = power_connect(service_name(service), NULL);
     require(fd >= 0);
     for (size_t at = 0, length; at < input.size; at += length + 1) {
-        length = MIN((unsigned char)input.bytes[at], input.size - at - 1);
-        send(fd, input.bytes + at + 1, length, MSG_DONTWAIT | MSG_NOSIGNAL);
+        length = MIN(input.bytes[at] & 0x7fU, input.size - at - 1);
+        send_message(fd, input.bytes + at + 1, length, input.bytes[at] & 0x80);
     }
     shutdown(fd, SHUT_WR);
     struct power_reply reply;
