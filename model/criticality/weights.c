@@ -42,13 +42,14 @@ static const char *next_word(char **rest)
 /* Cuts the checksum off the text, and returns whether it was right. */
 static bool take_checksum(char *text)
 {
-    char *line = strstr(text, "\n" CHECKSUM), *rest, expected[16];
+    char *line = strstr(text, CHECKSUM), *rest, expected[16];
     if (!line)
         return false;
     snprintf(expected, sizeof expected, "%08" PRIx32, checksum(text, line));
+    bool intact = strcmp(strtok_r(line, blanks, &rest), CHECKSUM) == 0 &&
+                  strcmp(next_word(&rest), expected) == 0 && *next_word(&rest) == '\0';
     *line = '\0';
-    strtok_r(line + 1, blanks, &rest);
-    return strcmp(next_word(&rest), expected) == 0 && *next_word(&rest) == '\0';
+    return intact;
 }
 
 static int parse_part(char **rest, const char *part, double *weights, int count, struct error *err)
