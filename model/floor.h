@@ -16,8 +16,8 @@
 /* A job, running or waiting, as far as pairing goes. */
 struct tenant {
     uint32_t job_id;
-    struct application app;
     uint32_t uid;
+    struct application app;
     uint64_t account;    /* any number that is equal for equal accounts */
     uint64_t label;      /* likewise for the MCS label, or 0; only equal labels share */
     bool own_user_only;  /* --exclusive=user */

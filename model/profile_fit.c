@@ -218,10 +218,10 @@ static struct partner *find_partner(struct partners *partners, profile_id id)
 
 /* From the newest run back, so that a full list keeps the latest partners. */
 static void gather(const struct profile *profile, const struct profiles *profiles,
-                   struct sample *samples, struct partners *partners)
+                   struct sample *samples, int count, struct partners *partners)
 {
     partners->count = 0;
-    for (int i = profile->run_count - 1; i >= 0; i--) {
+    for (int i = count - 1; i >= 0; i--) {
         const struct run *run = &profile->runs[i];
         samples[i] = (struct sample){.run = run};
         for (int k = 0; k < RUN_MAX_PARTNERS; k++) {
@@ -330,12 +330,13 @@ void profile_fit(struct profile *profile, const struct profiles *profiles,
 {
     struct sample samples[PROFILE_MAX_RUNS];
     struct partners partners;
-    gather(profile, profiles, samples, &partners);
+    int count = profile->run_count;
+    gather(profile, profiles, samples, count, &partners);
 
     struct traits *traits = &profile->traits;
     struct prior prior = choose_prior(profile, traits), posterior = prior;
     posterior.pressure = weigh_witnesses(profile, prior.pressure);
-    struct regression fit = regression_fit(&posterior, samples, profile->run_count);
+    struct regression fit = regression_fit(&posterior, samples, count);
     posterior.log_gain = fit.log_gain;
     posterior.sensitivity = fit.sensitivity;
     if (fit.compared_spread || fit.compared_pairings)
@@ -351,6 +352,6 @@ void profile_fit(struct profile *profile, const struct profiles *profiles,
     profile->levelled = fit.levelled;
     settle_class(profile);
 
-    share_out_residuals(samples, profile->run_count, &partners);
+    share_out_residuals(samples, count, &partners);
     correct(profile, &partners, testimony);
 }

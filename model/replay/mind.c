@@ -6,10 +6,18 @@
 
 #include "model/id_map.h"
 
+/* One pass over the queue asks for the same few forecasts many times. */
+struct memo {
+    long edition; /* of the profiles; it holds while that is the present one */
+    struct forecast forecast;
+};
+
 struct mind {
     const struct replay_setup *setup;
     struct pairing_policy policy;
     struct profiles *profiles;
+    long edition;
+    struct memo *memos; /* by application and partner */
     struct profile_key keys[SPEEDUPS_MAX_APPLICATIONS];
     struct application apps[SPEEDUPS_MAX_APPLICATIONS];
 };
@@ -40,6 +48,24 @@ static struct forecast forecast_truly(const void *knowledge, const struct applic
     const struct mind *mind = knowledge;
     int column = partner ? (int)partner->program : SPEEDUPS_IDLE;
     return (struct forecast){speedups_get(mind->setup->speedups, (int)app->program, column), true};
+}
+
+static struct forecast forecast_from_memo(const void *knowledge, const struct application *app,
+                                          const struct application *partner)
+{
+    const struct mind *mind = knowledge;
+    if (!partner)
+        return profiles_forecast(mind->profiles, app, NULL);
+    size_t count = (size_t)speedups_count(mind->setup->speedups);
+    struct memo *memo = &mind->memos[app->program * count + partner->program];
+    if (memo->edition != mind->edition)
+        *memo = (struct memo){mind->edition, profiles_forecast(mind->profiles, app, partner)};
+    return memo->forecast;
+}
+
+static enum job_class class_as_profiled(const void *knowledge, const struct application *app)
+{
+    return profiles_traits(mind_profiles(knowledge), app).class;
 }
 
 static enum job_class class_as_declared(const void *knowledge, const struct application *app)
@@ -86,7 +112,11 @@ struct mind *mind_create(const struct replay_setup *setup)
             (struct application){profile_key_id(&mind->keys[row]), (uint64_t)row, CLASS_UNKNOWN};
     }
     bool declares = setup->policy == REPLAY_CLASS || setup->policy == REPLAY_ORACLE;
-    if (!(mind->profiles = profiles_create()) || (declares && declare_classes(mind) < 0)) {
+    size_t count = (size_t)speedups_count(setup->speedups);
+    mind->edition = 1;
+    mind->memos = calloc(count * count + 1, sizeof *mind->memos);
+    mind->profiles = profiles_create();
+    if (!mind->memos || !mind->profiles || (declares && declare_classes(mind) < 0)) {
         mind_destroy(mind);
         return NULL;
     }
@@ -95,8 +125,10 @@ struct mind *mind_create(const struct replay_setup *setup)
 
 void mind_destroy(struct mind *mind)
 {
-    if (mind)
-        profiles_destroy(mind->profiles);
+    if (!mind)
+        return;
+    profiles_destroy(mind->profiles);
+    free(mind->memos);
     free(mind);
 }
 
@@ -108,7 +140,7 @@ struct adviser mind_adviser(const struct mind *mind)
     case REPLAY_ORACLE:
         return (struct adviser){mind, forecast_truly, class_as_declared};
     default:
-        return adviser_of_profiles(mind->profiles);
+        return (struct adviser){mind, forecast_from_memo, class_as_profiled};
     }
 }
 
@@ -148,4 +180,5 @@ void mind_observe(struct mind *mind, int job, double took_s, const struct exposu
     if (exposure)
         run.exposure = *exposure;
     profiles_learn(mind->profiles, &mind->keys[facts->app], &run, NULL);
+    mind->edition++;
 }

@@ -208,9 +208,10 @@ static int simulate(struct scheduler *scheduler)
 
 int replay_run(const struct replay_setup *setup, struct replay_outcome *outcomes, struct error *err)
 {
+    struct waiter *waiters = calloc((size_t)setup->job_count, sizeof *waiters);
     struct scheduler scheduler = {
         .machine = machine_create(setup, outcomes),
-        .waiters = calloc((size_t)setup->job_count, sizeof *scheduler.waiters),
+        .waiters = waiters,
         .queue = calloc((size_t)setup->job_count, sizeof *scheduler.queue),
         .nodes = calloc((size_t)setup->nodes, sizeof *scheduler.nodes),
         .reservation = reservation_create(setup->nodes),
@@ -225,7 +226,7 @@ int replay_run(const struct replay_setup *setup, struct replay_outcome *outcomes
     }
     machine_destroy(scheduler.machine);
     reservation_destroy(scheduler.reservation);
-    free(scheduler.waiters);
+    free(waiters);
     free(scheduler.queue);
     free(scheduler.nodes);
     return status < 0 ? error_set(err, "cannot replay the trace: out of memory") : 0;
