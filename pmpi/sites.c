@@ -11,6 +11,7 @@
 
 /* The rest of the table is kept for one catch-all site for each function. */
 #define PLACED_SITE_LIMIT (SITE_LIMIT - CALL_COUNT)
+#define SYMBOL_BYTES_LIMIT 512
 #define LARGEST_BINDING_FRAME_WORDS 1024
 
 struct site site_table[SITE_LIMIT];
@@ -35,19 +36,46 @@ unsigned site_count(void)
     return __atomic_load_n(&used, __ATOMIC_ACQUIRE);
 }
 
-static bool is_in_binding(word address)
+struct module {
+    word address;
+    const char *path; /* empty for the executable; NULL if nothing holds the address */
+    word bias;
+};
+
+static int match_module(struct dl_phdr_info *info, size_t size, void *context)
+{
+    (void)size;
+    struct module *module = context;
+    for (int i = 0; i < info->dlpi_phnum; i++) {
+        const ElfW(Phdr) *segment = &info->dlpi_phdr[i];
+        if (segment->p_type == PT_LOAD &&
+            module->address - info->dlpi_addr - segment->p_vaddr < segment->p_memsz) {
+            module->path = info->dlpi_name;
+            module->bias = info->dlpi_addr;
+            return 1;
+        }
+    }
+    return 0;
+}
+
+/* dladdr() would do, but it reads a whole symbol table, which can take a millisecond. */
+static struct module module_of(word caller)
+{
+    /* A call can be the last instruction of its function. */
+    struct module module = {.address = caller - 1};
+    dl_iterate_phdr(match_module, &module);
+    return module;
+}
+
+static bool is_in_binding(word caller)
 {
     static const char *const bindings[] = {
         "libmpi_mpifh", "libmpi_usempi", "libmpi_cxx", "libmpichfort",
         "libmpichcxx",  "libmpifort",    "libmpicxx",
     };
-    struct link_map *map = NULL;
-    Dl_info info;
-    if (!dladdr1((void *)address, &info, (void **)&map, RTLD_DL_LINKMAP) || !map)
-        return false;
-    const char *name = basename(map->l_name);
-    for (size_t i = 0; i < ARRAY_LENGTH(bindings); i++)
-        if (strncmp(name, bindings[i], strlen(bindings[i])) == 0)
+    const char *path = module_of(caller).path;
+    for (size_t i = 0; path && i < ARRAY_LENGTH(bindings); i++)
+        if (strncmp(basename(path), bindings[i], strlen(bindings[i])) == 0)
             return true;
     return false;
 }
@@ -112,24 +140,36 @@ struct site *site_find(const struct call *call, word caller, const word *frame)
     }
 }
 
+/* Looked up once, and copied in case its library is unloaded. */
+static const char *symbol_of(const struct site *site, word address)
+{
+    static struct {
+        bool looked_up;
+        char *name;
+    } symbols[SITE_LIMIT];
+    size_t index = (size_t)(site - site_table);
+    Dl_info info;
+    if (!symbols[index].looked_up && dladdr((void *)address, &info) && info.dli_sname)
+        symbols[index].name = strndup(info.dli_sname, SYMBOL_BYTES_LIMIT);
+    symbols[index].looked_up = true;
+    return symbols[index].name;
+}
+
 bool site_locate(const struct site *site, struct site_place *place)
 {
-    struct link_map *map = NULL;
-    Dl_info info;
-    /* A call can be the last instruction of its function. */
-    if (!site->caller ||
-        !dladdr1((void *)(site->caller - 1), &info, (void **)&map, RTLD_DL_LINKMAP) || !map)
+    struct module module = module_of(site->caller);
+    if (!module.path)
         return false;
-    place->offset = site->caller - map->l_addr;
-    place->symbol = info.dli_sname;
-    return realpath(*map->l_name ? map->l_name : "/proc/self/exe", place->module) != NULL;
+    place->offset = site->caller - module.bias;
+    place->symbol = symbol_of(site, module.address);
+    return realpath(*module.path ? module.path : "/proc/self/exe", place->module) != NULL;
 }
 
 uint64_t site_fingerprint(unsigned site)
 {
-    struct site_place place;
+    word caller = site_table[site].caller;
+    struct module module = module_of(caller);
     uint64_t hash = hash_text(0, site_table[site].call->name);
-    if (site_locate(&site_table[site], &place))
-        hash = hash_number(hash_text(hash, basename(place.module)), place.offset);
-    return hash;
+    return module.path ? hash_number(hash_text(hash, basename(module.path)), caller - module.bias)
+                       : hash;
 }

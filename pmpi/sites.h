@@ -76,7 +76,8 @@ struct site_place {
     const char *symbol; /* or NULL */
 };
 
-/* Where the site lies in the program's files. Returns false if that is unknown. */
+/* Where the site lies in the program's files. Returns false if that is unknown. For one thread at
+ * a time. */
 bool site_locate(const struct site *site, struct site_place *place);
 
 #endif

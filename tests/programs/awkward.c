@@ -4,6 +4,7 @@
  * ranks. Each checks its own results.
  */
 #include <assert.h>
+#include <dlfcn.h>
 #include <locale.h>
 #include <mpi.h>
 #include <pthread.h>
@@ -87,6 +88,18 @@ static void unsynchronised(void)
         MPI_Bcast(&value, 1, MPI_INT, 0, WORLD);
         assert(caught == 7);
     }
+    MPI_Finalize();
+}
+
+/* Rank 1 makes one barrier behind the back of any preload. */
+static void unseen(void)
+{
+    Dl_info info;
+    begin(MPI_THREAD_SINGLE);
+    dladdr(dlsym(RTLD_DEFAULT, "PMPI_Wtick"), &info);
+    int (*bare_barrier)(MPI_Comm) = dlsym(dlopen(info.dli_fname, RTLD_LAZY), "PMPI_Barrier");
+    (rank == 1 ? bare_barrier : MPI_Barrier)(WORLD);
+    sum_ones(WORLD, 100);
     MPI_Finalize();
 }
 
@@ -288,7 +301,7 @@ int main(int argc, char **argv)
         {"farewell", farewell}, {"errors", errors},   {"restless", restless},
         {"spawn", spawn},       {"session", session}, {"sprawl", sprawl},
         {"hang", hang},         {"abort", abort_job}, {"quit", quit},
-        {"handlers", handlers},
+        {"handlers", handlers}, {"unseen", unseen},
     };
     program = argv[0];
     if (argc > 2)
