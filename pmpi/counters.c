@@ -11,7 +11,7 @@
 #include "common/array.h"
 #include "common/parse.h"
 #include "pmpi/action.h"
-#include "pmpi/papi.h"
+#include "pmpi/private_papi.h"
 
 static const char *names[COUNTER_COUNT] = {
     [COUNTER_CPU_NS] = "cpu_s",

@@ -55,7 +55,7 @@ void node_roll_sign(uint64_t settings)
     signature = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
     struct sockaddr_un address;
     socklen_t length = address_of(rank, &address);
-    /* If this fails, the rank finds its own name missing, as the others do. */
+    /* If this fails, the rank still finds under its own name whatever the others do. */
     if (signature >= 0 && bind(signature, (struct sockaddr *)&address, length) < 0)
         node_roll_close();
 }
@@ -63,7 +63,7 @@ void node_roll_sign(uint64_t settings)
 /* Connecting a datagram socket sends nothing. Ours stays unconnected, or it would refuse others. */
 bool node_roll_has(int rank)
 {
-    int probe = signature < 0 ? -1 : socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    int probe = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
     if (probe < 0)
         return false;
     struct sockaddr_un address;

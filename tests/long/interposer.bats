@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Tests of the interposer that wait out its patience, or build it anew.
+# shellcheck disable=SC2034 # tests/lib/mpi.bash reads $mpi
 
 load ../lib/mpi
 

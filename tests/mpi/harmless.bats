@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # The interposer changes nothing that a program can see, whatever the program or the settings.
+# shellcheck disable=SC2034 # tests/lib/mpi.bash reads $mpi
 
 load ../lib/mpi
 

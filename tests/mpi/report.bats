@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # The report that the interposer leaves, however the job ends.
+# shellcheck disable=SC2034 # tests/lib/mpi.bash reads $mpi
 
 load ../lib/mpi
 

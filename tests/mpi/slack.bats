@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # What the interposer makes of programs whose imbalance is known.
+# shellcheck disable=SC2034 # tests/lib/mpi.bash reads $mpi
 
 load ../lib/mpi
 

@@ -1,4 +1,4 @@
-#include "pmpi/papi.h"
+#include "pmpi/private_papi.h"
 
 #include "config.h"
 

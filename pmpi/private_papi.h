@@ -1,7 +1,7 @@
 /* Events through a copy of PAPI in a link namespace of its own, so that it shares no state with a
  * copy that the application uses. For one thread. */
-#ifndef WEFT_PMPI_PAPI_H
-#define WEFT_PMPI_PAPI_H
+#ifndef WEFT_PMPI_PRIVATE_PAPI_H
+#define WEFT_PMPI_PRIVATE_PAPI_H
 
 #include <stdbool.h>
 
