@@ -144,7 +144,9 @@ int main(int argc, char **argv)
     sched_getaffinity(0, sizeof own, &own);
     MPI_Allgather(&own, sizeof own, MPI_BYTE, cpus_of, sizeof own, MPI_BYTE, MPI_COMM_WORLD);
     choose_between_near_and_far();
+    meet(false); /* by now every earlier loan has ended */
     borrow_from_afar();
+    meet(false);
     borrow_a_slowed_core();
     MPI_Finalize();
     return 0;
