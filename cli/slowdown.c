@@ -6,6 +6,7 @@
 #include "cli/args.h"
 #include "cli/command.h"
 #include "cli/json.h"
+#include "common/array.h"
 #include "common/table.h"
 #include "common/vector.h"
 #include "model/slowdown.h"
@@ -29,7 +30,7 @@ typedef VECTOR(struct shutter_sample) sample_list;
 static int read_sample(struct table *table, struct shutter_sample *sample, struct error *err)
 {
     double *rates[] = {&sample->before, &sample->during, &sample->after};
-    for (int column = 0; columns[column].name; column++) {
+    for (int column = 0; column < (int)ARRAY_LENGTH(rates); column++) {
         double *rate = rates[column];
         if (table_number(table, column, -DBL_MAX, DBL_MAX, rate, err) < 0)
             return -1;
@@ -119,7 +120,7 @@ static int run(int argc, char **argv)
 
     struct error err;
     sample_list list = {0};
-    struct slowdown slowdown;
+    struct slowdown slowdown = {0};
     int status = read_samples(path, &list, &err);
     if (status == 0 && filter == FILTER_PUBLISHED)
         status = slowdown_estimate_published(list.items, list.count, delta, &slowdown, &err);

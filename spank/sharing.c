@@ -226,7 +226,7 @@ static void leave(const struct step *step)
     eventfd_write(here.ended_fd, 1);
     while (here.thread_count > 0)
         pthread_join(here.threads[--here.thread_count], NULL);
-    if (here.posts)
+    if (here.held.badge && here.posts)
         post_account();
     close(here.ended_fd);
     heartbeat_detach(here.heartbeat);

@@ -14,7 +14,7 @@
 #include "common/array.h"
 #include "common/parse.h"
 
-#define FIELD_MAX_BYTES (66 * 1024) /* the database keeps no more than 64 KiB */
+#define FIELD_MAX_BYTES ((size_t)66 << 10) /* the database keeps no more than 64 KiB */
 #define ENDED_STATES "BF,CA,CD,DL,F,NF,OOM,PR,RQ,RS,TO"
 #define FORMAT "JobID,User,Account,ElapsedRaw,AllocCPUS,AllocTRES,AdminComment,JobName"
 
@@ -94,7 +94,7 @@ static int read_field(struct reader *reader, char *field, struct error *err)
             return 0;
         }
     }
-    return error_set(err, "sacct printed a field of over %d bytes", FIELD_MAX_BYTES);
+    return error_set(err, "sacct printed a field of over %zu bytes", FIELD_MAX_BYTES);
 }
 
 static int parse_job(struct reader *reader, struct sacct_job *job, struct error *err)

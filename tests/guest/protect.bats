@@ -63,6 +63,12 @@ is_slowed() {
     ((limit < 3000000))
 }
 
+is_slowed_and_frozen() {
+    local frozen
+    read -r frozen <"$2"
+    ((frozen)) && is_slowed "$1"
+}
+
 is_at_full_speed() {
     [[ $(sort -u /sys/devices/system/cpu/cpu*/cpufreq/scaling_max_freq) == 3000000 ]]
 }
@@ -103,16 +109,16 @@ raise_traffic_until() {
     start_job partner --stripe sleep 600
     cgroup=$(<"/proc/$(<partner.pid)/cgroup")
     freezer=/sys/fs/cgroup${cgroup#0::}/cgroup.freeze
-    start_job ward --stripe --protect "$build_dir/tests/programs/follower" "$freezer"
-    partner_cpu=$(cpus_of partner) ward_cpu=$(cpus_of ward)
+    cpu=$(cpus_of partner | sed 's/[-,].*//')
+    start_job ward --stripe --protect "$build_dir/tests/programs/follower" "$freezer" \
+        "/sys/devices/system/cpu/cpu$cpu/cpufreq/scaling_max_freq"
 
-    halt_agent_when is_slowed "${partner_cpu%%[-,]*}"
-    run -1 is_slowed "${ward_cpu%%[-,]*}"
+    eventually 240 is_slowed "$cpu"
+    run -1 is_slowed "$(cpus_of ward | sed 's/[-,].*//')"
     contains "$(<"$(desk)/agent.log")" 'by pause, frequency, cache, bandwidth'
-    send KILL "$(agent_pid)"
     eventually 120 raise_traffic_until grep -q '^MB:0=50;' "$resctrl/weft-0/schemata"
 
-    halt_agent_when is_paused partner
+    halt_agent_when is_slowed_and_frozen "$cpu" "$freezer"
     scontrol suspend "$(<partner.job)"
     kill_agent
     eventually 120 grep -qx 0 "$freezer"

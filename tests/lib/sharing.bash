@@ -8,9 +8,9 @@
 steady=$build_dir/tests/programs/steady
 intruder=$build_dir/tests/programs/intruder
 
-# desk [NODE]: prints the directory where the node's agent and steps meet.
+# Prints the directory where n1's agent and steps meet.
 desk() {
-    echo "$SANDBOX_DIR/nodes/${1:-n1}/weft/sharing"
+    echo "$SANDBOX_DIR/nodes/n1/weft/sharing"
 }
 
 # inside FUNCTION [ARGUMENT...]: runs a function of this file in the Bats file's sandbox.

@@ -1,7 +1,8 @@
-/* follower FILE
+/* follower FREEZE LIMIT
  *
  * Stands in for a job whose partner harms it, in the guest, where nothing real can be timed. Its
- * heart beats four times as fast while FILE, the partner's cgroup.freeze, reads 1.
+ * heart beats faster while the partner's scaling_max_freq, LIMIT, is under 3 GHz, and fastest while
+ * the partner's cgroup.freeze, FREEZE, reads 1.
  */
 #include <fcntl.h>
 #include <stdio.h>
@@ -14,13 +15,17 @@ int main(int argc, char **argv)
 {
     const char *id = getenv(HEARTBEAT_VARIABLE);
     struct heartbeat_page *page = id ? heartbeat_attach((int)strtol(id, NULL, 10), 0) : NULL;
-    int fd = argc == 2 ? open(argv[1], O_RDONLY) : -1;
-    if (!page || fd < 0) {
-        fputs("usage: follower FILE, in a striped step on a node with an agent\n", stderr);
+    int freeze = argc == 3 ? open(argv[1], O_RDONLY) : -1;
+    int limit = argc == 3 ? open(argv[2], O_RDONLY) : -1;
+    if (!page || freeze < 0 || limit < 0) {
+        fputs("usage: follower FREEZE LIMIT, in a striped step on a node with an agent\n", stderr);
         return 2;
     }
     struct heartbeat_slot *slot = heartbeat_claim(page);
-    for (char frozen; pread(fd, &frozen, 1, 0) == 1; usleep(2000))
-        __atomic_fetch_add(&slot->beats, frozen == '1' ? 4 : 1, __ATOMIC_RELAXED);
+    for (char frozen, ghz; pread(freeze, &frozen, 1, 0) == 1 && pread(limit, &ghz, 1, 0) == 1;) {
+        uint64_t beats = ghz < '3' ? 7 : 1;
+        __atomic_fetch_add(&slot->beats, frozen == '1' ? 10 : beats, __ATOMIC_RELAXED);
+        usleep(2000);
+    }
     return 0;
 }
