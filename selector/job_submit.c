@@ -17,7 +17,10 @@ static void open_admission(struct admission *admission)
 {
     const char *trouble;
     admission->note.text[0] = '\0';
-    admission->controller = controller_find(plugin_type, RTLD_NOW | RTLD_NOLOAD, &trouble);
+    admission->controller = NULL;
+    /* Looking for a module that is not loaded would open its file, under the controller's locks. */
+    if (xstrstr(slurm_conf.select_type, "weft"))
+        admission->controller = controller_find(plugin_type, RTLD_NOW | RTLD_NOLOAD, &trouble);
     if (admission->controller && admission->controller->get_policy(&admission->policy))
         return;
 
