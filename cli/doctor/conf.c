@@ -19,8 +19,8 @@ static int read_file(struct conf *conf, const char *path, int depth, struct erro
 static int append(text_buffer *line, const char *text)
 {
     for (; *text && *text != '#'; text++) {
-        char next = isspace((unsigned char)*text) ? ' ' : *text;
-        char last = line->count ? line->items[line->count - 1] : ' ';
+        char next = (char)(isspace((unsigned char)*text) ? ' ' : *text);
+        int last = line->count ? (unsigned char)line->items[line->count - 1] : ' ';
         if (next == '\\' && text[1] == '#')
             next = *++text;
         if (next == ' ' && (last == ' ' || last == '='))
