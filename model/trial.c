@@ -19,9 +19,10 @@ static bool pays(double stp, double own_speedup)
 /* Compact, the heavy partner runs beside its own ranks, which is a pressure of 1. */
 static double pressure_of(const struct trial_figures *figures)
 {
-    if (!(figures->heavy_spread >= least_heavy_gain) || isnan(figures->heavy_striped))
+    struct ratio spread = figures->heavy_spread, striped = figures->heavy_striped;
+    if (!(spread.value >= least_heavy_gain && spread.low > 1) || isnan(striped.value))
         return NAN;
-    return fmax(0, 1 - log(figures->heavy_striped) / log(figures->heavy_spread));
+    return fmax(0, 1 - log(striped.value) / log(spread.value));
 }
 
 static enum fewer_ranks judge_fewer_ranks(struct ratio halved)

@@ -19,8 +19,8 @@ struct trial_figures {
     struct ratio halved; /* half of the ranks, on a lane of the compact run's nodes */
     struct trial_pairing pairings[TRIAL_MAX_PARTNERS];
     size_t partner_count;
-    double heavy_spread, heavy_striped; /* speed-ups of the heavy partner; NAN without it */
-    enum job_class hint;                /* from the job's time in MPI */
+    struct ratio heavy_spread, heavy_striped; /* of the heavy partner; NAN without it */
+    enum job_class hint;                      /* from the job's time in MPI */
 };
 
 enum trial_layout {

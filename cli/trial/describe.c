@@ -6,6 +6,7 @@
 #include "common/array.h"
 
 static const double noticeable_launch_share = 0.02;
+static const double widest_useful_interval = 2; /* its upper bound over its lower */
 
 struct label {
     char text[96];
@@ -46,6 +47,14 @@ static void describe_rows(const struct trial_result *result, struct page *page)
         if (metered)
             page_cell(page, "%s", page_number(row->see, 2).text);
     }
+}
+
+static bool is_too_noisy(const struct trial_result *result)
+{
+    for (size_t i = 0; i < result->row_count; i++)
+        if (result->rows[i].speedup.high > widest_useful_interval * result->rows[i].speedup.low)
+            return true;
+    return false;
 }
 
 static void plot_rows(const struct trial_result *result, struct page *page)
@@ -109,7 +118,11 @@ int trial_describe(const struct trial_result *result, const char *html_path, str
         page_notice(page, "This trial is incomplete: it ended before its last run.");
     describe_verdict(result, page);
     describe_rows(result, page);
-    plot_rows(result, page);
+    if (is_too_noisy(result))
+        page_notice(page, "The runs vary too much to rely on these figures, or to import them. "
+                          "Give more --runs, or a longer input.");
+    else
+        plot_rows(result, page);
     describe_limits(trial, page);
     return page_finish(page, err);
 }

@@ -51,8 +51,8 @@ static void add_pairing(struct trial_result *result, const struct entrant *partn
     figures->pairings[figures->partner_count++] =
         (struct trial_pairing){speedups[0], speedups[1], stp};
     if (partner->class == CLASS_MEMORY) {
-        figures->heavy_spread = entrant_speedup(partner, &partner->spread).value;
-        figures->heavy_striped = speedups[1].value;
+        figures->heavy_spread = entrant_speedup(partner, &partner->spread);
+        figures->heavy_striped = speedups[1];
     }
 }
 
@@ -117,7 +117,7 @@ void trial_evaluate(const struct trial *trial, struct trial_result *result)
 {
     *result = (struct trial_result){
         .trial = trial,
-        .figures = {.heavy_spread = NAN, .heavy_striped = NAN, .hint = trial->hint}};
+        .figures = {.heavy_spread = no_ratio, .heavy_striped = no_ratio, .hint = trial->hint}};
     add_alone(result, "compact", &trial->job.compact);
     result->figures.halved = add_alone(result, "halved", &trial->halved);
     result->figures.spread = add_alone(result, "spread", &trial->job.spread);

@@ -47,34 +47,35 @@ static int check_launch(struct bench *bench)
                      tasks);
 }
 
-static double now_s(void)
+static double now_s(clockid_t clock)
 {
     struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
+    clock_gettime(clock, &now);
     return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
 }
 
 /* Returns this rank's seconds. */
-static double iterate(struct bench *bench, long passes, double *work)
+static double iterate(struct bench *bench, long passes, clockid_t clock, double *work)
 {
     struct workspace *space = &bench->arena.space;
     *work = 0;
     MPI_Barrier(MPI_COMM_WORLD);
-    double start_s = now_s();
+    double start_s = now_s(clock);
     for (long pass = 0; pass < passes; pass++, space->passes++)
         *work += bench->options.kernel->run(space);
-    return fmax(now_s() - start_s, 1e-9);
+    return fmax(now_s(clock) - start_s, 1e-9);
 }
 
-/* The first pass only warms the caches. The fastest rank decides, as the least disturbed. */
+/* The first pass only warms the caches. The fastest rank's CPU time decides, so that a
+ * disturbance cannot shrink the iterations until they slip between its time slices. */
 static long choose_passes(struct bench *bench)
 {
     double work, wanted_s = bench->options.iteration_s;
-    iterate(bench, 1, &work);
+    iterate(bench, 1, CLOCK_MONOTONIC, &work);
     if (bench->options.passes > 0)
         return bench->options.passes;
     for (long passes = 1;; passes *= 4) {
-        double seconds = iterate(bench, passes, &work);
+        double seconds = iterate(bench, passes, CLOCK_THREAD_CPUTIME_ID, &work);
         MPI_Allreduce(MPI_IN_PLACE, &seconds, 1, MPI_DOUBLE, MPI_MIN, MPI_COMM_WORLD);
         if (seconds >= fmin(wanted_s / 4, 0.05))
             return MAX(lround((double)passes * wanted_s / seconds), 1);
@@ -110,7 +111,7 @@ static bool measure(struct bench *bench)
     if (keeps_journal)
         introduce(bench, passes);
     for (long i = 0; i < bench->options.iterations; i++) {
-        double work, seconds = iterate(bench, passes, &work);
+        double work, seconds = iterate(bench, passes, CLOCK_MONOTONIC, &work);
         MPI_Gather(&seconds, 1, MPI_DOUBLE, journal->seconds, 1, MPI_DOUBLE, 0, MPI_COMM_WORLD);
         if (!all_succeeded(bench, keeps_journal ? journal_add(journal, work, &bench->err) : 0))
             return false;

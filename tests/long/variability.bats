@@ -6,13 +6,14 @@ load ../lib/mpi
     (($(nproc) > 1)) || skip "there is only one CPU"
     cd "$BATS_TEST_TMPDIR"
     cpu=$(launch 2 weft-varbench --quiet --size 4K --iterations 1 | tail -n 1 | cut -d, -f5)
-    # So many that the core stands out even on a busy machine.
+    # The rank yields to them, so that its core stands out even if other work fills the machine.
     competitors=()
-    for _ in {1..12}; do
+    for _ in {1..3}; do
         timeout 100 taskset --cpu-list "$cpu" sh -c 'while :; do :; done' 3>&- &
         competitors+=($!)
     done
-    run launch 2 weft-varbench --kernel dgemm --size 1M --iterations 30 --iteration-time 0.03 --output t.csv
+    varbench=(weft-varbench --kernel dgemm --size 1M --iterations 20 --iteration-time 0.01 --output t.csv)
+    run launch 1 "${varbench[@]}" : -n 1 nice -n 10 "${varbench[@]}"
     kill "${competitors[@]}"
     json_holds "$(weft variability t.csv --json)" "[.slow_cores[].cpu] == [$cpu]"
 }

@@ -55,8 +55,8 @@ static struct trial_figures figures_of(double spread, double light, double heavy
     struct trial_figures figures = {.spread = about(spread, margin),
                                     .halved = about(spread / 2, margin),
                                     .partner_count = 2,
-                                    .heavy_spread = 1.6,
-                                    .heavy_striped = heavy_partner};
+                                    .heavy_spread = about(1.6, margin),
+                                    .heavy_striped = about(heavy_partner, margin)};
     const struct ratio pairs[2][2] = {{about(light, margin), about(1, margin)},
                                       {about(heavy, margin), about(heavy_partner, margin)}};
     for (int i = 0; i < 2; i++)
@@ -108,7 +108,7 @@ static void wide_or_missing_intervals_leave_the_advice_open(void **state)
 {
     (void)state;
     struct trial_verdict verdict = judge(figures_of(1.3, 1.2, 1, 1, 0.4));
-    assert_true(verdict.layout == TRIAL_COMPACT && verdict.is_open);
+    assert_true(verdict.layout == TRIAL_COMPACT && verdict.is_open && isnan(verdict.pressure));
     verdict = judge(figures_of(1.5, 1.45, 1, 1, NAN));
     assert_true(verdict.layout == TRIAL_COMPACT && verdict.is_open);
     assert_int_equal(verdict.fewer_ranks, FEWER_UNCLEAR);
