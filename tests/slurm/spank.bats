@@ -32,9 +32,10 @@ batch() {
 }
 
 @test "the binding is printed and marked in a variable" {
-    run -0 srun -n1 --exclusive --stripe=1 --lane-print printenv WEFT_BINDING
-    contains "$output" "weft: task 0 on n1: lane=1 cpus=$(planned 1) memory="
-    contains "$output" $'\n'"lane=1 cpus=$(planned 1) memory="
+    run -0 --separate-stderr srun -n1 --exclusive --stripe=1 --lane-print printenv WEFT_BINDING
+    # shellcheck disable=SC2154 # Bats sets it
+    contains "$stderr" "weft: task 0 on n1: lane=1 cpus=$(planned 1) memory="
+    contains "$output" "lane=1 cpus=$(planned 1) memory="
 }
 
 @test "a job without Weft's options sees nothing of Weft" {
