@@ -4,7 +4,6 @@
 #include <limits.h>
 #include <math.h>
 #include <pthread.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,6 +11,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "common/clock.h"
+#include "common/thread.h"
 #include "selector/store_file.h"
 
 #define POLL_S 1.0
@@ -48,13 +49,6 @@ struct store {
     void (*log)(const char *message);
     char path[];
 };
-
-static double now_s(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
-}
 
 /* Returns false once the time has come. */
 static bool await_change(struct store *store, double until_s)
@@ -220,12 +214,12 @@ static int save(struct store *store, struct error *err)
 
 static int keep_copy(struct store *store, bool closing, struct error *err)
 {
-    double began_s = now_s();
+    double began_s = clock_monotonic_s();
     if (!store->copy_due || (began_s < store->next_copy_s && !closing))
         return 0;
     int status = store_file_copy(store->file, err);
     store->copy_due = status < 0;
-    store->next_copy_s = now_s() + COPY_PAUSE * (now_s() - began_s);
+    store->next_copy_s = clock_monotonic_s() + COPY_PAUSE * (clock_monotonic_s() - began_s);
     return status;
 }
 
@@ -277,7 +271,7 @@ static void *keep_file(void *argument)
         pthread_cond_broadcast(&store->changed);
         if (closing)
             break;
-        double until_s = now_s() + POLL_S;
+        double until_s = clock_monotonic_s() + POLL_S;
         while (!store->closing && (!well || STAILQ_EMPTY(&store->fresh)) &&
                await_change(store, until_s))
             continue;
@@ -297,17 +291,6 @@ static void store_destroy(struct store *store)
     pthread_cond_destroy(&store->changed);
     pthread_mutex_destroy(&store->mutex);
     free(store);
-}
-
-/* The controller's signals are for its own threads. */
-static int start_thread(struct store *store)
-{
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    int code = pthread_create(&store->thread, NULL, keep_file, store);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return code;
 }
 
 struct store *store_open(const char *path, void (*log)(const char *message), struct error *err)
@@ -331,7 +314,9 @@ struct store *store_open(const char *path, void (*log)(const char *message), str
     store->file = store_file_create(path);
     store->profiles = profiles_create();
 
-    int code = store->file && store->profiles ? start_thread(store) : ENOMEM;
+    int code = store->file && store->profiles
+                   ? thread_start(&store->thread, "weft-store", keep_file, store)
+                   : ENOMEM;
     if (code == 0)
         return store;
     error_format(err, "cannot open %s: %s", path, strerror(code));
@@ -353,7 +338,7 @@ void store_close(struct store *store)
 
 bool store_wait(struct store *store, double timeout_s)
 {
-    double until_s = now_s() + timeout_s;
+    double until_s = clock_monotonic_s() + timeout_s;
     pthread_mutex_lock(&store->mutex);
     while ((!store->loaded || store->unwritten > 0) && await_change(store, until_s))
         continue;

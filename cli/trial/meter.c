@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "cli/command.h"
+#include "common/clock.h"
 #include "node/energy.h"
 
 enum {
@@ -74,7 +75,7 @@ static int add_answer(struct meter *meter, struct meter_reading *reading)
 
 struct meter_reading meter_read(struct meter *meter)
 {
-    struct meter_reading reading = {.seconds = step_clock_s()};
+    struct meter_reading reading = {.seconds = clock_monotonic_s()};
     int status = meter->answers ? 0 : -1;
     if (status == 0 && send(fileno(meter->answers), "\n", 1, MSG_NOSIGNAL) < 0)
         status = error_set(&meter->reason, "the nodes' meters have ended");

@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 #include "common/array.h"
+#include "common/clock.h"
 
 enum {
     MAX_OPTIONS = 16,
@@ -40,13 +41,6 @@ void step_catch_signals(void)
     signal(SIGCHLD, SIG_DFL);
     sigaddset(&caught, SIGCHLD);
     sigprocmask(SIG_BLOCK, &caught, &original);
-}
-
-double step_clock_s(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
 }
 
 __attribute__((format(printf, 2, 3))) static void add(struct srun *srun, const char *format, ...)
@@ -115,7 +109,7 @@ int step_start(struct step *step, const struct site *site, enum seating seating,
         words[i] = srun.options[i];
     memcpy(words + srun.count, command, length * sizeof *command);
 
-    *step = (struct step){.started_s = step_clock_s()};
+    *step = (struct step){.started_s = clock_monotonic_s()};
     pid_t child = fork();
     if (child == 0)
         become_srun(words, streams);
@@ -129,19 +123,19 @@ static bool reap(struct step *step, int flags)
 {
     if (step->pid <= 1 || TEMP_FAILURE_RETRY(waitpid(step->pid, &step->status, flags)) == 0)
         return false;
-    step->seconds = step_clock_s() - step->started_s;
+    step->seconds = clock_monotonic_s() - step->started_s;
     step->pid = 0;
     return true;
 }
 
 int step_wait(struct step *steps, int count, double timeout_s, struct error *err)
 {
-    double deadline_s = step_clock_s() + timeout_s;
+    double deadline_s = clock_monotonic_s() + timeout_s;
     for (;;) {
         for (int i = 0; i < count; i++)
             if (reap(&steps[i], WNOHANG))
                 return i;
-        double left_s = fmin(deadline_s - step_clock_s(), 3600);
+        double left_s = fmin(deadline_s - clock_monotonic_s(), 3600);
         if (left_s <= 0)
             return count;
         struct timespec left = {(time_t)left_s, (long)(1e9 * fmod(left_s, 1))};

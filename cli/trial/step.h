@@ -25,9 +25,6 @@ struct step {
 /* From now on an interrupt only makes step_wait() fail. */
 void step_catch_signals(void);
 
-/* Seconds on a clock that never jumps. */
-double step_clock_s(void);
-
 /* `streams` become srun's standard input, output and error; -1 stands for /dev/null. */
 int step_start(struct step *step, const struct site *site, enum seating seating,
                const char *const command[], const int streams[3], struct error *err);

@@ -5,6 +5,7 @@
 #include <time.h>
 
 #include "common/array.h"
+#include "common/clock.h"
 #include "common/parse.h"
 #include "contrib/varbench/arena.h"
 #include "contrib/varbench/journal.h"
@@ -47,23 +48,16 @@ static int check_launch(struct bench *bench)
                      tasks);
 }
 
-static double now_s(clockid_t clock)
-{
-    struct timespec now;
-    clock_gettime(clock, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
-}
-
 /* Returns this rank's seconds. */
 static double iterate(struct bench *bench, long passes, clockid_t clock, double *work)
 {
     struct workspace *space = &bench->arena.space;
     *work = 0;
     MPI_Barrier(MPI_COMM_WORLD);
-    double start_s = now_s(clock);
+    double start_s = seconds_of(clock_read_ns(clock));
     for (long pass = 0; pass < passes; pass++, space->passes++)
         *work += bench->options.kernel->run(space);
-    return fmax(now_s(clock) - start_s, 1e-9);
+    return fmax(seconds_of(clock_read_ns(clock)) - start_s, 1e-9);
 }
 
 /* The first pass only warms the caches. The fastest rank's CPU time decides, so that a
