@@ -5,6 +5,7 @@
 #include "cli/command.h"
 #include "cli/output.h"
 #include "cli/report/findings.h"
+#include "common/array.h"
 #include "common/file.h"
 #include "registry.h"
 
@@ -29,7 +30,7 @@ static void write_title(const struct report *report, char *title, size_t size)
         snprintf(slurm, sizeof slurm, " (job %.32s%s%.32s)", job, step ? "." : "",
                  step ? step : "");
     snprintf(title, size, "%.64s%s: %zu rank%s on %s for %s", program ? program : "MPI job", slurm,
-             report->ranks.count, report->ranks.count == 1 ? "" : "s", hosts,
+             report->ranks.count, PLURAL(report->ranks.count), hosts,
              page_seconds(report->totals.longest_wall_s).text);
 }
 

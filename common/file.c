@@ -188,6 +188,19 @@ int file_replace(const char *path, const char *content, size_t length, struct er
     return result < 0 ? error_set(err, "cannot write %s: %s", path, strerror(errno)) : 0;
 }
 
+int file_print(const char *path, file_printer *print, const void *context, struct error *err)
+{
+    char *text = NULL;
+    size_t length = 0;
+    FILE *out = open_memstream(&text, &length);
+    if (out)
+        print(out, context);
+    int result = out && fclose(out) == 0 ? file_replace(path, text, length, err)
+                                         : error_set(err, "cannot write %s: out of memory", path);
+    free(text);
+    return result;
+}
+
 int file_refuse_same(const char *input, const char *output, struct error *err)
 {
     struct stat in, out;

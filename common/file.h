@@ -1,11 +1,12 @@
 /* Whole files, read within a limit and replaced in one step. Reading needs zlib.
  *
- * Both functions follow symbolic links, so root must not use them on a path that a job controls.
+ * These functions follow symbolic links, so root must not use them on a path that a job controls.
  */
 #ifndef WEFT_COMMON_FILE_H
 #define WEFT_COMMON_FILE_H
 
 #include <stddef.h>
+#include <stdio.h>
 
 #include "common/error.h"
 
@@ -17,6 +18,10 @@ char *file_read(const char *path, size_t max_bytes, size_t *length, struct error
 /* Gives the file this content. After a failure or a crash it still has its old content. A device
  * or a pipe is simply written to. The error names the path. */
 int file_replace(const char *path, const char *content, size_t length, struct error *err);
+
+/* The same, with the content that `print` writes. */
+typedef void file_printer(FILE *out, const void *context);
+int file_print(const char *path, file_printer *print, const void *context, struct error *err);
 
 /* Fails if writing `output`, which may be NULL, would destroy the file `input`. */
 int file_refuse_same(const char *input, const char *output, struct error *err);

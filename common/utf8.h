@@ -6,6 +6,12 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* Whether the byte lies inside a character, so that text must not be cut in front of it. */
+static inline bool utf8_continues(char byte)
+{
+    return (byte & 0xc0) == 0x80;
+}
+
 /* The length of the well-formed UTF-8 character at `start`, or 0. */
 static inline size_t utf8_length(const char *start)
 {
@@ -18,7 +24,7 @@ static inline size_t utf8_length(const char *start)
     size_t length = text[0] < 0xe0 ? 2 : text[0] < 0xf0 ? 3 : 4;
     uint32_t code = text[0] & (0x7fU >> length);
     for (size_t i = 1; i < length; i++) {
-        if ((text[i] & 0xc0) != 0x80)
+        if (!utf8_continues(start[i]))
             return 0;
         code = code << 6 | (text[i] & 0x3f);
     }

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "common/array.h"
+#include "common/utf8.h"
 #include "model/id_map.h"
 #include "model/profile_fit.h"
 
@@ -28,7 +29,7 @@ struct profile_key profile_key_make(uint32_t uid, const char *name, uint32_t siz
     size_t length = strlen(name);
     if (length >= sizeof key.name) {
         name += length - (sizeof key.name - 1);
-        while ((*name & 0xC0) == 0x80) /* the middle of a UTF-8 character */
+        while (utf8_continues(*name))
             name++;
     }
     for (char *out = key.name; *name; name++)

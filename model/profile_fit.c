@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "common/array.h"
+#include "model/median.h"
 #include "model/regression.h"
 
 #define PAIR_VARIANCE (0.04 * 0.04) /* of what is peculiar to one pair, in log speed */
@@ -71,17 +72,12 @@ static bool is_trusted(const struct profile *profile, const struct witness *witn
 /* The median of what other users say, or NAN if they are too few. */
 static double strangers_median(const struct profile *profile)
 {
-    double sorted[PROFILE_MAX_WITNESSES];
+    double pressures[PROFILE_MAX_WITNESSES];
     int count = 0;
-    for (int i = 0; i < profile->witness_count; i++) {
-        if (is_trusted(profile, &profile->witnesses[i]))
-            continue;
-        int at = count++;
-        for (; at > 0 && sorted[at - 1] > profile->witnesses[i].pressure; at--)
-            sorted[at] = sorted[at - 1];
-        sorted[at] = profile->witnesses[i].pressure;
-    }
-    return count < QUORUM ? NAN : (sorted[(count - 1) / 2] + sorted[count / 2]) / 2;
+    for (int i = 0; i < profile->witness_count; i++)
+        if (!is_trusted(profile, &profile->witnesses[i]))
+            pressures[count++] = profile->witnesses[i].pressure;
+    return count < QUORUM ? NAN : median_by_sorting(pressures, count);
 }
 
 static struct belief weigh_witnesses(const struct profile *profile, struct belief before)

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "common/array.h"
+#include "model/median.h"
 
 /* A speed is believed after this many steps, and so is a change of speed. */
 #define STEPS_TO_BELIEVE 3
@@ -17,15 +18,11 @@
 
 static double median(const double *values, int count)
 {
-    double sorted[PACE_WINDOW] = {0};
-
-    for (int i = 0; i < count; i++) {
-        int place = i;
-        for (; place > 0 && sorted[place - 1] > values[i]; place--)
-            sorted[place] = sorted[place - 1];
-        sorted[place] = values[i];
-    }
-    return count > 0 ? (sorted[(count - 1) / 2] + sorted[count / 2]) / 2 : 0;
+    if (count <= 0)
+        return 0;
+    double copy[PACE_WINDOW];
+    memcpy(copy, values, (size_t)count * sizeof *copy);
+    return median_by_sorting(copy, count);
 }
 
 static double pace_speed(const struct pace *pace)

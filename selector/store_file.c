@@ -13,6 +13,8 @@
 
 #include <sqlite3.h>
 
+#include "common/array.h"
+
 #define APPLICATION_ID 1466263156 /* "Weft" */
 #define SCHEMA_VERSION 1
 #define BUSY_TIMEOUT_MS 5000
@@ -364,7 +366,7 @@ int store_file_add_run(struct store_file *file, const struct profile_key *key,
     const double numbers[] = {(double)run->ended,  run->layout,       run->basis,
                               run->pace,           run->input,        run->lost_share,
                               run->transfer_share, run->traffic_gb_s, run->misses_per_ki};
-    bind_numbers(change, 2, numbers, sizeof numbers / sizeof *numbers);
+    bind_numbers(change, 2, numbers, ARRAY_LENGTH(numbers));
     for (int i = 0; i < RUN_MAX_PARTNERS && run->exposure.with[i].partner; i++) {
         sqlite3_bind_int64(change, 11 + 2 * i, (sqlite3_int64)run->exposure.with[i].partner);
         sqlite3_bind_double(change, 12 + 2 * i, run->exposure.with[i].share);
@@ -379,7 +381,7 @@ int store_file_state(struct store_file *file, const struct profile_key *key,
         prepare_keyed(file, "REPLACE INTO profiles VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", key);
     const double numbers[] = {statement->pinned, statement->class, statement->gain,
                               statement->sensitivity, statement->pressure};
-    bind_numbers(change, 5, numbers, sizeof numbers / sizeof *numbers);
+    bind_numbers(change, 5, numbers, ARRAY_LENGTH(numbers));
     return apply(file, change, err);
 }
 

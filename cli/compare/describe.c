@@ -5,6 +5,7 @@
 #include "cli/compare/runs.h"
 #include "cli/json.h"
 #include "cli/page.h"
+#include "common/utf8.h"
 
 enum {
     LABEL_LENGTH = 24
@@ -15,7 +16,7 @@ static const char *label_of(const struct compared_run *run)
 {
     size_t length = strlen(run->path);
     const char *label = run->path + (length > LABEL_LENGTH ? length - LABEL_LENGTH : 0);
-    while ((*label & 0xc0) == 0x80)
+    while (utf8_continues(*label))
         label++;
     const char *slash = strchr(label, '/');
     return label > run->path && slash ? slash + 1 : label;

@@ -19,13 +19,9 @@ struct training {
     struct weights weights;
 };
 
-static int save_examples(const example_list *examples, const char *path, struct error *err)
+static void write_examples(FILE *out, const void *context)
 {
-    char *text = NULL;
-    size_t length;
-    FILE *out = open_memstream(&text, &length);
-    if (!out)
-        return error_set(err, "out of memory");
+    const example_list *examples = context;
     fputs("critical,glimpsed", out);
     for (int i = 0; i < FEATURE_COUNT; i++)
         fprintf(out, ",%s", feature_name(i));
@@ -36,10 +32,6 @@ static int save_examples(const example_list *examples, const char *path, struct 
             fprintf(out, ",%.7g", example->features[i]);
     }
     fputc('\n', out);
-    int status =
-        fclose(out) == 0 ? file_replace(path, text, length, err) : error_set(err, "out of memory");
-    free(text);
-    return status;
 }
 
 static int fit(struct training *training, const struct recordings *recordings, struct error *err)
@@ -74,8 +66,9 @@ static int train(struct training *training, char **paths, int count, struct erro
     if (status == 0)
         status = fit(training, &recordings, err);
     recordings_clear(&recordings);
-    if (status < 0 || (training->examples_path &&
-                       save_examples(&training->examples, training->examples_path, err) < 0))
+    if (status < 0 ||
+        (training->examples_path &&
+         file_print(training->examples_path, write_examples, &training->examples, err) < 0))
         return -1;
     char text[WEIGHTS_MAX_BYTES];
     weights_format(&training->weights, text);

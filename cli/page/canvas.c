@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "common/array.h"
+#include "common/utf8.h"
 
 enum {
     WIDTH = 900,
@@ -107,7 +108,7 @@ void canvas_row_label(const struct canvas *canvas, double y, const char *text)
     char shortened[MAX_LABEL_LENGTH + 1];
     if (strlen(text) > MAX_LABEL_LENGTH) {
         int kept = MAX_LABEL_LENGTH - 3;
-        while (kept > 0 && (text[kept] & 0xc0) == 0x80)
+        while (kept > 0 && utf8_continues(text[kept]))
             kept--;
         snprintf(shortened, sizeof shortened, "%.*s...", kept, text);
         text = shortened;

@@ -4,6 +4,7 @@
 #include "cli/output.h"
 #include "cli/page/medium.h"
 #include "common/array.h"
+#include "common/utf8.h"
 
 enum {
     LINE_WIDTH = 80,
@@ -15,7 +16,7 @@ static size_t width_of(const char *text, size_t bytes)
 {
     size_t width = 0;
     for (size_t i = 0; i < bytes && text[i]; i++)
-        width += (text[i] & 0xc0) != 0x80;
+        width += !utf8_continues(text[i]);
     return width;
 }
 

@@ -41,8 +41,9 @@ void replay_print_json(const struct replay_results *results)
     output_json(root);
 }
 
-static void write_rows(FILE *out, const struct replay_results *results)
+static void write_rows(FILE *out, const void *context)
 {
+    const struct replay_results *results = context;
     fputs("line,application,nodes,layout,submit_s,start_s,end_s,compact_s\n", out);
     for (int i = 0; i < results->setup.job_count; i++) {
         const struct replay_job *job = &results->setup.jobs[i];
@@ -57,13 +58,5 @@ static void write_rows(FILE *out, const struct replay_results *results)
 
 int replay_write_schedule(const struct replay_results *results, const char *path, struct error *err)
 {
-    char *text = NULL;
-    size_t length = 0;
-    FILE *out = open_memstream(&text, &length);
-    if (out)
-        write_rows(out, results);
-    int status = out && fclose(out) == 0 ? file_replace(path, text, length, err)
-                                         : error_set(err, "cannot write %s: out of memory", path);
-    free(text);
-    return status;
+    return file_print(path, write_rows, results, err);
 }

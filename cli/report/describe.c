@@ -195,8 +195,7 @@ static void describe_binding(const struct findings *findings, struct page *page)
     if (binding->fewest_cpus < binding->most_cpus)
         snprintf(width, sizeof width, "%zu to %zu CPUs", binding->fewest_cpus, binding->most_cpus);
     else
-        snprintf(width, sizeof width, "%zu CPU%s", binding->most_cpus,
-                 binding->most_cpus == 1 ? "" : "s");
+        snprintf(width, sizeof width, "%zu CPU%s", binding->most_cpus, PLURAL(binding->most_cpus));
     if (facts->crowded_ranks > 0 || facts->floating_ranks > 0)
         snprintf(sharing, sizeof sharing, "and %zu ranks share theirs",
                  MAX(facts->crowded_ranks, facts->floating_ranks));

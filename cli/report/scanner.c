@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "common/array.h"
+#include "common/utf8.h"
 
 static char peek(struct scanner *scanner)
 {
@@ -233,8 +234,8 @@ const char *span_copy(struct span span, char *buffer, size_t size)
         span.length = strlen(span.start);
     }
     size_t length = span.start ? MIN(span.length, size - 1) : 0;
-    while (length > 0 && length < span.length && (span.start[length] & 0xc0) == 0x80)
-        length--; /* not within a character */
+    while (length > 0 && length < span.length && utf8_continues(span.start[length]))
+        length--;
     if (length > 0)
         memcpy(buffer, span.start, length);
     buffer[length] = '\0';

@@ -46,14 +46,10 @@ static void put_row(FILE *out, const struct trial_result *result, const struct e
             class_cell(result, partner));
 }
 
-static int save_table(const struct trial_result *result, struct error *err)
+static void write_speedups(FILE *out, const void *context)
 {
+    const struct trial_result *result = context;
     const struct trial *trial = result->trial;
-    char *text = NULL;
-    size_t length;
-    FILE *out = open_memstream(&text, &length);
-    if (!out)
-        return error_set(err, "out of memory");
     fputs("job,partner,speedup,low,high,runs,class,partner_class\n", out);
     put_row(out, result, &trial->job, NULL, &trial->job.spread);
     for (size_t i = 0; i < trial->partner_count; i++) {
@@ -62,11 +58,6 @@ static int save_table(const struct trial_result *result, struct error *err)
         put_row(out, result, partner, NULL, &partner->spread);
         put_row(out, result, partner, &trial->job, &partner->striped);
     }
-    int status = fclose(out) != 0
-                     ? error_set(err, "out of memory")
-                     : file_replace(trial_path(trial, "speedups.csv").text, text, length, err);
-    free(text);
-    return status;
 }
 
 static void put_ratio(json_object *object, const char *key, struct ratio ratio)
@@ -138,5 +129,7 @@ int trial_save(const struct trial_result *result, bool print_json, struct error 
         output_json(summary);
     else
         json_object_put(summary);
-    return status < 0 ? -1 : save_table(result, err);
+    if (status < 0)
+        return -1;
+    return file_print(trial_path(result->trial, "speedups.csv").text, write_speedups, result, err);
 }

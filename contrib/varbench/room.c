@@ -7,6 +7,8 @@
 #include <string.h>
 #include <sys/resource.h>
 
+#include "common/array.h"
+
 static FILE *open_in(const char *directory, const char *name)
 {
     char path[2 * PATH_MAX];
@@ -71,7 +73,7 @@ static void narrow_to_cgroups(struct room *room, const char *root)
         return;
     for (char line[PATH_MAX / 2]; fgets(line, sizeof line, file);) {
         line[strcspn(line, "\n")] = '\0';
-        for (size_t i = 0; i < sizeof hierarchies / sizeof *hierarchies; i++) {
+        for (size_t i = 0; i < ARRAY_LENGTH(hierarchies); i++) {
             const char *label = strstr(line, hierarchies[i].label);
             if (label)
                 narrow_to_cgroup(room, root, &hierarchies[i], label + strlen(hierarchies[i].label));

@@ -11,6 +11,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "common/array.h"
+
 /* "WeftBG" and the version of the layout. */
 #define BADGE_FORMAT 0x5765667442470001ULL
 
@@ -41,7 +43,7 @@ int desk_open(struct desk *desk, const char *state_dir, struct error *err)
 void desk_close(struct desk *desk)
 {
     int *fds[] = {&desk->dir_fd, &desk->steps_fd, &desk->accounts_fd};
-    for (size_t i = 0; i < sizeof fds / sizeof *fds; i++) {
+    for (size_t i = 0; i < ARRAY_LENGTH(fds); i++) {
         if (*fds[i] >= 0)
             close(*fds[i]);
         *fds[i] = -1;
