@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/options.h"
+
 /* Holds "NAME=VALUE NAME=VALUE ...", with '?' for each space in a value. For LD_PRELOAD the value
  * is only the entry that was added. */
 #define LEDGER "WEFT_INHERITED"

@@ -8,11 +8,9 @@
 
 #include <stdbool.h>
 
-#include "common/options.h"
-
 /* This process's environment, or a step's, which Slurm keeps elsewhere. */
 struct environment {
-    variable_lookup *get; /* the result is valid until the next call */
+    const char *(*get)(const char *name, void *context);             /* valid until the next call */
     void (*set)(const char *name, const char *value, void *context); /* NULL unsets */
     void *context;
 };

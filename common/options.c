@@ -145,18 +145,6 @@ int job_options_set(struct job_options *options, enum option_id id, const char *
     return 0;
 }
 
-int job_options_read(struct job_options *options, variable_lookup *lookup, void *context,
-                     struct error *err)
-{
-    for (int id = 0; id < OPTION_COUNT; id++) {
-        const struct job_option *option = &job_option_table[id];
-        const char *value = lookup(option->variable, context);
-        if (value && *value && option->parse(options, value, err) < 0)
-            return error_wrap(err, "%s", option->variable);
-    }
-    return 0;
-}
-
 int job_options_check(const struct job_options *options, struct error *err)
 {
     if (options->stripe && options->spread)

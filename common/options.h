@@ -83,12 +83,6 @@ extern const struct job_option job_option_table[OPTION_COUNT];
 int job_options_set(struct job_options *options, enum option_id id, const char *value,
                     struct error *err);
 
-/* Applies every WEFT_* option variable that `lookup` finds, as getenv() would. An empty variable
- * counts as unset. The error names the variable. */
-typedef const char *variable_lookup(const char *name, void *context);
-int job_options_read(struct job_options *options, variable_lookup *lookup, void *context,
-                     struct error *err);
-
 /* Refuses options that contradict each other, or that need another. */
 int job_options_check(const struct job_options *options, struct error *err);
 

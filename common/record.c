@@ -9,52 +9,12 @@
 
 static const char blanks[] = " \t\r\n";
 
-static size_t line_of(const char *text, size_t offset)
-{
-    size_t line = 1;
-    for (size_t i = 0; i < offset; i++)
-        line += text[i] == '\n';
-    return line;
-}
-
-static int explain_parse(json_tokener *tokener, const char *text, size_t length, struct error *err)
-{
-    enum json_tokener_error code = json_tokener_get_error(tokener);
-    size_t end = json_tokener_get_parse_end(tokener);
-    if (code == json_tokener_continue)
-        return error_set(err, "it is truncated after %zu bytes", length);
-    if (code != json_tokener_success)
-        return error_set(err, "its JSON is damaged at line %zu: %s", line_of(text, end),
-                         json_tokener_error_desc(code));
-    if (end < length)
-        return error_set(err, "more follows its end, at line %zu", line_of(text, end));
-    return 0;
-}
-
 int record_check_start(const char *text, size_t length, struct error *err)
 {
     size_t start = strspn(text, blanks);
     if (text[start] != '{')
         return error_set(err, start == length ? "it is empty" : "it is not a JSON object");
     return 0;
-}
-
-json_object *record_parse(const char *text, size_t length, struct error *err)
-{
-    if (record_check_start(text, length, err) < 0)
-        return NULL;
-    json_tokener *tokener = json_tokener_new();
-    if (!tokener) {
-        error_format(err, "out of memory");
-        return NULL;
-    }
-    json_object *record = json_tokener_parse_ex(tokener, text, (int)length);
-    if (explain_parse(tokener, text, length, err) < 0) {
-        json_object_put(record);
-        record = NULL;
-    }
-    json_tokener_free(tokener);
-    return record;
 }
 
 int record_check(const struct record_kind *kind, json_object *record, struct error *err)
@@ -68,19 +28,6 @@ int record_check(const struct record_kind *kind, json_object *record, struct err
     if (!json_object_object_get_ex(record, kind->marker, NULL))
         return error_set(err, "it is not a Weft %s: it has no \"%s\"", kind->noun, kind->marker);
     return 0;
-}
-
-json_object *record_load(const struct record_kind *kind, const char *path, struct error *err)
-{
-    size_t length;
-    char *text = file_read(path, kind->max_bytes, &length, err);
-    json_object *record = text ? record_parse(text, length, err) : NULL;
-    free(text);
-    if (record && record_check(kind, record, err) == 0)
-        return record;
-    json_object_put(record);
-    error_prepend(err, "cannot read the %s %s", kind->noun, path);
-    return NULL;
 }
 
 int record_save(const struct record_kind *kind, const char *path, json_object *record,

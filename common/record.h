@@ -16,18 +16,13 @@ struct record_kind {
     size_t max_bytes;   /* under 2 GiB */
 };
 
-/* Returns the object, which the caller releases with json_object_put(), or NULL. The error names
- * the file and tells apart an empty, truncated, damaged, foreign, newer and oversized one. */
-json_object *record_load(const struct record_kind *kind, const char *path, struct error *err);
-
 /* Sets the object's "format", and replaces the file in one step. The caller keeps the object. */
 int record_save(const struct record_kind *kind, const char *path, json_object *record,
                 struct error *err);
 
-/* The steps of record_load(), for a caller that has the text, with a NUL behind it: does it start
- * like a record; parse it; is it of this kind. Errors give the cause alone. */
+/* For a reader: does the text, which has a NUL behind it, start like a record; and is the parsed
+ * object of this kind, in a version that can be read. Errors give the cause alone. */
 int record_check_start(const char *text, size_t length, struct error *err);
-json_object *record_parse(const char *text, size_t length, struct error *err);
 int record_check(const struct record_kind *kind, json_object *record, struct error *err);
 
 /* An object's member as a finite number, else NAN. `object` may be NULL or of another type. */

@@ -1,6 +1,5 @@
 #include "spank/client.h"
 
-#include <errno.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -25,7 +25,6 @@ struct step {
     uint32_t job_id;
     uint32_t step_id;
     uid_t uid;
-    gid_t gid;
     bool is_script; /* a batch script or interactive shell, rather than tasks started by srun */
     int local_tasks;
     int node_index; /* among the step's nodes, from 0 */

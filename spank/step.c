@@ -161,7 +161,6 @@ void step_open(spank_t spank, const struct request *given)
     step->is_script = step->step_id == SLURM_BATCH_SCRIPT ||
                       step->step_id == SLURM_INTERACTIVE_STEP || runs_launcher_daemon();
     spank_get_item(spank, S_JOB_UID, &step->uid);
-    spank_get_item(spank, S_JOB_GID, &step->gid);
 
     if (read_request(given, &current.refusal) < 0) {
         current.state = STEP_REFUSED;

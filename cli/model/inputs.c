@@ -1,7 +1,6 @@
 #include "cli/model/inputs.h"
 
 #include <dirent.h>
-#include <errno.h>
 #include <stdio.h>
 #include <string.h>
 

@@ -8,6 +8,7 @@
 
 #include "common/array.h"
 #include "common/environment.h"
+#include "common/options.h"
 #include "common/parse.h"
 #include "node/program.h"
 

@@ -1,7 +1,6 @@
 /* Timings from a table, and from the timelines of a report. */
 #include <math.h>
 #include <stdio.h>
-#include <string.h>
 
 #include "cli/report/report.h"
 #include "cli/variability/study.h"

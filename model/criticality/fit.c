@@ -1,7 +1,6 @@
 #include "model/criticality/fit.h"
 
 #include <math.h>
-#include <string.h>
 
 #include <gsl/gsl_blas.h>
 #include <gsl/gsl_linalg.h>

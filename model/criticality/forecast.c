@@ -1,7 +1,6 @@
 #include "model/criticality/forecast.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "common/array.h"
 #include "model/criticality/approximate.h"

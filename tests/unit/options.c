@@ -1,6 +1,6 @@
 #include "tests/unit/unit.h"
 
-#include "common/options.h"
+#include "common/request.h"
 
 static void stripe_takes_a_lane_or_none(void **state)
 {
@@ -39,17 +39,26 @@ static const char *look_up(const char *name, void *context)
     return NULL;
 }
 
+static int read_variables(const char **pairs, struct job_options *options, struct error *err)
+{
+    const struct environment env = {.get = look_up, .context = pairs};
+    struct request request = {0};
+    if (request_read_variables(&request, &env, err) < 0)
+        return -1;
+    return request_resolve(&request, options, err);
+}
+
 static void variables_mean_what_options_mean(void **state)
 {
     (void)state;
     const char *good[] = {"WEFT_STRIPE", "yes", "WEFT_SPREAD", "", "WEFT_PROTECT", "7.5%", NULL};
     struct job_options options = {0};
-    assert_int_equal(job_options_read(&options, look_up, good, NULL), 0);
+    assert_int_equal(read_variables(good, &options, NULL), 0);
     assert_true(options.stripe && !options.spread && options.protect_pct == 7.5);
 
     const char *bad[] = {"WEFT_STRIPE_CLASS", "unknown", NULL};
     struct error err;
-    assert_int_equal(job_options_read(&options, look_up, bad, &err), -1);
+    assert_int_equal(read_variables(bad, &options, &err), -1);
     assert_contains(err.text, "WEFT_STRIPE_CLASS");
     assert_contains(err.text, "use compute, memory or network");
 }
