@@ -20,6 +20,7 @@
 #define MAX_CACHE_ID 4095
 /* Under the mount option mba_MBps the limit starts at 2^32 - 1, of which a share means nothing. */
 #define MOST_BANDWIDTH 1000000
+#define SCHEMATA_BYTES 8192
 
 struct resctrl_group {
     const char *root;
@@ -28,37 +29,55 @@ struct resctrl_group {
     char path[PATH_MAX];
 };
 
-/* The default group's limit: 100 on Intel's processors, and eighths of a GB/s on AMD's. */
-static uint64_t read_full_bandwidth(const char *root)
+/* What the default group may use in every cache. A site may have kept the rest for others. */
+struct allowance {
+    uint64_t mask;
+    uint64_t bandwidth; /* at most 100 on Intel's processors; in eighths of a GB/s on AMD's */
+};
+
+static struct allowance read_allowance(const char *root)
 {
-    int fd = sysfs_open(O_RDONLY, "%s/schemata", root);
-    char text[8192] = "";
-    if (fd < 0)
-        return 0;
-    ssize_t length = read(fd, text, sizeof text - 1);
-    close(fd);
-    for (char *rest = text, *line; length > 0 && (line = strsep(&rest, "\n"));) {
-        const char *equals = strchr(line, '=');
-        if (equals && strncmp(line + strspn(line, " "), "MB:", 3) == 0)
-            return strtoull(equals + 1, NULL, 10);
+    struct allowance allowed = {UINT64_MAX, UINT64_MAX};
+    char text[SCHEMATA_BYTES];
+    if (sysfs_text(text, sizeof text, "%s/schemata", root) < 0)
+        return (struct allowance){0};
+    for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
+        line += strspn(line, " ");
+        for (const char *equals = line; (equals = strchr(equals, '=')); equals++) {
+            if (strncmp(line, "L3", 2) == 0) {
+                allowed.mask &= strtoull(equals + 1, NULL, 16);
+            } else if (strncmp(line, "MB:", 3) == 0) {
+                uint64_t limit = strtoull(equals + 1, NULL, 10);
+                allowed.bandwidth = MIN(allowed.bandwidth, limit);
+            }
+        }
     }
-    return 0;
+    return allowed;
+}
+
+/* Finds the longest run of ways, since most processors accept no mask with a gap. */
+static void offer_ways(struct resctrl_offer *offer, uint64_t mask)
+{
+    int ways = 0;
+    for (; mask; mask &= mask >> 1, ways++)
+        offer->first_way = __builtin_ctzll(mask);
+    offer->ways = ways >= 2 * offer->least_ways ? ways : 0;
 }
 
 struct resctrl_offer resctrl_describe(const char *root)
 {
     struct resctrl_offer offer = {0};
+    struct allowance allowed = read_allowance(root);
     char mask[32];
     uint64_t least = 0;
     offer.split_code_and_data = sysfs_number(&least, "%s/info/L3DATA/min_cbm_bits", root) == 0;
     const char *cache = offer.split_code_and_data ? "L3DATA" : "L3";
     if (sysfs_text(mask, sizeof mask, "%s/info/%s/cbm_mask", root, cache) == 0 &&
         sysfs_number(&least, "%s/info/%s/min_cbm_bits", root, cache) == 0) {
-        int ways = __builtin_popcount((unsigned)strtoul(mask, NULL, 16));
         offer.least_ways = (int)MAX(least, 1);
-        offer.ways = ways >= 2 * offer.least_ways ? ways : 0;
+        offer_ways(&offer, (uint32_t)strtoul(mask, NULL, 16) & allowed.mask);
     }
-    uint64_t full = read_full_bandwidth(root);
+    uint64_t full = allowed.bandwidth;
     if (full <= MOST_BANDWIDTH && sysfs_number(&least, "%s/info/MB/min_bandwidth", root) == 0) {
         offer.least_bandwidth = MAX(least, MAX(1, full / 100));
         offer.bandwidth = full > offer.least_bandwidth ? full : 0;
@@ -77,22 +96,62 @@ void resctrl_find_caches(const char *sysfs, hwloc_const_bitmap_t cpus, hwloc_bit
     }
 }
 
-/* The kernel wants a whole line in one write, and explains a refusal in a file of its own. */
+/* The kernel explains most refusals in a file of its own. After the others, that says "ok". */
+static int refused(const char *root, struct error *err)
+{
+    char cause[128];
+    const char *plain = strerror(errno);
+    bool told = sysfs_text(cause, sizeof cause, "%s/info/last_cmd_status", root) == 0 &&
+                strcmp(cause, "ok") != 0;
+    return error_set(err, "%s", told ? cause : plain);
+}
+
+/* The kernel wants a whole line in one write. */
 static int write_line(const struct resctrl_group *group, const char *name, const char *line,
                       struct error *err)
 {
     int fd = sysfs_open(O_WRONLY | O_APPEND, "%s/%s", group->path, name);
-    int status = fd < 0 || write(fd, line, strlen(line)) < 0 ? -1 : 0;
-    if (status < 0) {
-        char cause[128];
-        const char *plain = strerror(errno);
-        bool told =
-            fd >= 0 && sysfs_text(cause, sizeof cause, "%s/info/last_cmd_status", group->root) == 0;
-        error_format(err, "cannot write %s/%s: %s", group->path, name, told ? cause : plain);
+    if (fd < 0)
+        return error_set(err, "cannot write %s/%s: %s", group->path, name, strerror(errno));
+    int status = write(fd, line, strlen(line)) < 0 ? refused(group->root, err) : 0;
+    close(fd);
+    return status < 0 ? error_wrap(err, "cannot write %s/%s", group->path, name) : 0;
+}
+
+/* A new group starts with all that no group holds exclusively, which may be more than its CPUs had.
+ * Both files list the same resources in the same order. */
+static int inherit_limits(const struct resctrl_group *group, struct error *err)
+{
+    char defaults[SCHEMATA_BYTES], own[SCHEMATA_BYTES], line[SCHEMATA_BYTES + 1];
+    if (sysfs_text(defaults, sizeof defaults, "%s/schemata", group->root) < 0 ||
+        sysfs_text(own, sizeof own, "%s/schemata", group->path) < 0)
+        return error_set(err, "cannot read the limits of %s: %s", group->path, strerror(errno));
+    for (char *wanted = defaults, *found = own; wanted && found && *found;) {
+        const char *limits = strsep(&wanted, "\n");
+        snprintf(line, sizeof line, "%s\n", limits);
+        if (strcmp(limits, strsep(&found, "\n")) != 0 &&
+            write_line(group, "schemata", line, err) < 0)
+            return -1;
     }
-    if (fd >= 0)
-        close(fd);
-    return status;
+    return 0;
+}
+
+/* CPUs that leave the default group leave its monitoring groups too, and do not return to them. */
+static void drop_monitored(const char *root, hwloc_bitmap_t cpus)
+{
+    char list[PATH_MAX];
+    snprintf(list, sizeof list, "%s/mon_groups", root);
+    DIR *groups = opendir(list);
+    if (!groups)
+        return;
+    hwloc_bitmap_t monitored = hwloc_bitmap_alloc();
+    for (struct dirent *entry; monitored && (entry = readdir(groups));)
+        if (strcmp(entry->d_name, "..") != 0 &&
+            sysfs_text(list, sizeof list, "%s/mon_groups/%s/cpus_list", root, entry->d_name) == 0 &&
+            hwloc_bitmap_list_sscanf(monitored, list) == 0)
+            hwloc_bitmap_andnot(cpus, cpus, monitored);
+    hwloc_bitmap_free(monitored);
+    closedir(groups);
 }
 
 static int take_cpus(const struct resctrl_group *group, hwloc_const_bitmap_t cpus,
@@ -101,15 +160,18 @@ static int take_cpus(const struct resctrl_group *group, hwloc_const_bitmap_t cpu
     char list[4096];
     hwloc_bitmap_t unclaimed = hwloc_bitmap_alloc();
     bool all_free = unclaimed && sysfs_text(list, sizeof list, "%s/cpus_list", group->root) == 0 &&
-                    hwloc_bitmap_list_sscanf(unclaimed, list) == 0 &&
-                    hwloc_bitmap_isincluded(cpus, unclaimed);
+                    hwloc_bitmap_list_sscanf(unclaimed, list) == 0;
+    if (all_free) {
+        drop_monitored(group->root, unclaimed);
+        all_free = hwloc_bitmap_isincluded(cpus, unclaimed);
+    }
     hwloc_bitmap_free(unclaimed);
     size_t length = (size_t)hwloc_bitmap_list_snprintf(list, sizeof list, cpus);
     if (length + 2 > sizeof list)
         return error_set(err, "the list of CPUs is too long for %s", group->path);
     if (!all_free)
-        return error_set(err, "CPUs %.200s are not all in the default group of %s", list,
-                         group->root);
+        return error_set(err, "CPUs %.200s are not all in the default group of %s, and in no other",
+                         list, group->root);
     memcpy(list + length, "\n", 2);
     return write_line(group, "cpus_list", list, err);
 }
@@ -149,10 +211,13 @@ struct resctrl_group *resctrl_group_create(const char *root, int number, hwloc_c
     }
     *group = (struct resctrl_group){.root = root, .offer = resctrl_describe(root), .lock_fd = -1};
     snprintf(group->path, sizeof group->path, "%s/" GROUP_PREFIX "%d", root, number);
-    if ((mkdir(group->path, 0755) < 0 && errno != EEXIST) ||
-        (group->lock_fd = lock_directory(group->path, LOCK_EX | LOCK_NB)) < 0)
-        error_format(err, "cannot make %s: %s", group->path, strerror(errno));
-    if (group->lock_fd < 0 || take_cpus(group, cpus, err) < 0) {
+    if (mkdir(group->path, 0755) < 0 && errno != EEXIST) {
+        refused(root, err);
+        error_wrap(err, "cannot make %s", group->path);
+    } else if ((group->lock_fd = lock_directory(group->path, LOCK_EX | LOCK_NB)) < 0) {
+        error_format(err, "cannot lock %s: %s", group->path, strerror(errno));
+    }
+    if (group->lock_fd < 0 || inherit_limits(group, err) < 0 || take_cpus(group, cpus, err) < 0) {
         resctrl_group_destroy(group);
         group = NULL;
     }
@@ -197,7 +262,8 @@ int resctrl_group_set_ways(struct resctrl_group *group, hwloc_const_bitmap_t cac
         return 0;
     char mask[24];
     snprintf(mask, sizeof mask, "%llx",
-             (1ULL << border_at(offer, to)) - (1ULL << border_at(offer, from)));
+             ((1ULL << border_at(offer, to)) - (1ULL << border_at(offer, from)))
+                 << offer->first_way);
     if (!offer->split_code_and_data)
         return write_schema(group, "L3", caches, mask, err);
     if (write_schema(group, "L3CODE", caches, mask, err) < 0)

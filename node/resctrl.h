@@ -14,9 +14,11 @@
 
 #include "common/error.h"
 
-/* What the machine offers. Caches are known by the kernel's ids. */
+/* What the machine offers, within the default group's limits. Caches are known by the kernel's ids.
+ */
 struct resctrl_offer {
-    int ways, least_ways;                /* 0 without cache allocation */
+    int ways, least_ways; /* 0 without cache allocation */
+    int first_way;
     uint64_t bandwidth, least_bandwidth; /* in the machine's unit; 0 without its allocation */
     bool split_code_and_data;
 };
@@ -29,7 +31,8 @@ void resctrl_find_caches(const char *sysfs, hwloc_const_bitmap_t cpus, hwloc_bit
 
 struct resctrl_group;
 
-/* `root` must outlive the group. Fails if any of the CPUs is in somebody else's group. */
+/* The group starts with the default group's limits, and `root` must outlive it. Fails if any of the
+ * CPUs is in somebody else's group, even one that only monitors. */
 struct resctrl_group *resctrl_group_create(const char *root, int number, hwloc_const_bitmap_t cpus,
                                            struct error *err);
 /* Gives the CPUs back to the default group. */

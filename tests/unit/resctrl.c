@@ -2,6 +2,7 @@
  * mkdir() and rmdir() here, to make and remove a group's files as the kernel does. */
 #include "tests/unit/unit.h"
 
+#include <errno.h>
 #include <ftw.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -17,6 +18,7 @@ int __wrap_rmdir(const char *path);
 
 static char root[64];
 static hwloc_bitmap_t cpus, caches;
+static const char *first_schemata; /* of a new group; NULL if the kernel has no room for one */
 
 static void put(const char *name, const char *text)
 {
@@ -47,11 +49,15 @@ static const char *get(const char *name)
 
 int __wrap_mkdir(const char *path, mode_t mode)
 {
+    if (!first_schemata) {
+        errno = ENOSPC;
+        return -1;
+    }
     if (__real_mkdir(path, mode) < 0)
         return -1;
     char name[128];
     snprintf(name, sizeof name, "%s/schemata", basename(path));
-    put(name, "");
+    put(name, first_schemata);
     snprintf(name, sizeof name, "%s/cpus_list", basename(path));
     put(name, "");
     return 0;
@@ -76,6 +82,7 @@ static int lay_out(void **state)
     snprintf(root, sizeof root, "/tmp/weft-resctrl.XXXXXX");
     assert_non_null(mkdtemp(root));
     put("schemata", "    L3:0=7ff;1=7ff\n    MB:0=100;1=100\n");
+    first_schemata = "";
     put("cpus_list", "0-15\n");
     put("info/L3/cbm_mask", "7ff\n");
     put("info/L3/min_cbm_bits", "1\n");
@@ -149,6 +156,46 @@ static void cpus_of_the_sites_own_groups_are_not_taken(void **state)
     assert_null(get("weft-0/schemata"));
 }
 
+static void cpus_that_the_site_monitors_are_not_taken(void **state)
+{
+    (void)state;
+    put("mon_groups/by-task/cpus_list", "\n");
+    put("mon_groups/by-cpu/cpus_list", "3-4\n");
+    assert_null(resctrl_group_create(root, 0, cpus, NULL));
+    put("mon_groups/by-cpu/cpus_list", "4\n");
+    struct resctrl_group *group = resctrl_group_create(root, 0, cpus, NULL);
+    assert_non_null(group);
+    resctrl_group_destroy(group);
+}
+
+static void a_group_stays_within_the_limits_of_the_default_group(void **state)
+{
+    (void)state;
+    put("schemata", "    L2:0=ff\n    L3:0=3fd;1=7fd\n    MB:0= 90;1= 80\n");
+    first_schemata = "    L2:0=ff\n    L3:0=7ff;1=7ff\n    MB:0=100;1=100\n";
+    struct resctrl_group *group = resctrl_group_create(root, 0, cpus, NULL);
+    assert_non_null(group);
+    resctrl_group_set_ways(group, caches, 0, 0.5, NULL);
+    resctrl_group_set_ways(group, caches, 0.5, 1, NULL);
+    resctrl_group_set_bandwidth(group, caches, 0.5, NULL);
+    assert_string_equal(get("weft-0/schemata") + strlen(first_schemata),
+                        "    L3:0=3fd;1=7fd\n    MB:0= 90;1= 80\n"
+                        "L3:0=3c;1=3c\nL3:0=3c0;1=3c0\nMB:0=40;1=40\n");
+    resctrl_group_destroy(group);
+}
+
+static void a_refusal_gives_the_kernels_reason_if_it_has_one(void **state)
+{
+    (void)state;
+    struct error err;
+    first_schemata = NULL;
+    assert_null(resctrl_group_create(root, 0, cpus, &err));
+    assert_contains(err.text, "weft-0: No space left on device");
+    put("info/last_cmd_status", "Out of CLOSIDs\n");
+    assert_null(resctrl_group_create(root, 0, cpus, &err));
+    assert_contains(err.text, "weft-0: Out of CLOSIDs");
+}
+
 static void recovery_removes_only_the_groups_of_the_dead(void **state)
 {
     (void)state;
@@ -190,6 +237,9 @@ int main(void)
         ON_A_XEON(amds_units_and_split_code_and_data_are_followed),
         ON_A_XEON(what_is_absent_or_counted_in_megabytes_is_not_offered),
         ON_A_XEON(cpus_of_the_sites_own_groups_are_not_taken),
+        ON_A_XEON(cpus_that_the_site_monitors_are_not_taken),
+        ON_A_XEON(a_group_stays_within_the_limits_of_the_default_group),
+        ON_A_XEON(a_refusal_gives_the_kernels_reason_if_it_has_one),
         ON_A_XEON(recovery_removes_only_the_groups_of_the_dead),
         ON_A_XEON(a_caches_traffic_is_that_of_all_groups),
     };
