@@ -14,8 +14,8 @@
 #include "common/thread.h"
 #include "node/sysfs.h"
 
-/* AMD's counters appear under this name too. */
-#define ZONE "%s/class/powercap/intel-rapl:%d"
+/* AMD's counters appear under this name too. Zones are numbered in hexadecimal. */
+#define ZONE "%s/class/powercap/intel-rapl:%x"
 #define MAX_ZONES 128
 #define MAX_SUBZONES 4
 /* No zone draws this much, so reading at the rate that it gives misses no wrap. */
@@ -98,7 +98,7 @@ static int add_packages(struct energy_meter *meter, const char *sysfs, struct er
 {
     static const char prefix[] = "package-";
     char dir[1024], name[64];
-    for (int i = 0; i < MAX_ZONES; i++) {
+    for (unsigned i = 0; i < MAX_ZONES; i++) {
         snprintf(dir, sizeof dir, ZONE, sysfs, i);
         if (sysfs_text(name, sizeof name, "%s/name", dir) < 0 ||
             strncmp(name, prefix, strlen(prefix)) != 0)
@@ -106,8 +106,8 @@ static int add_packages(struct energy_meter *meter, const char *sysfs, struct er
         int package = (int)strtol(name + strlen(prefix), NULL, 10);
         if (add_zone(meter, dir, package, err) < 0)
             return -1;
-        for (int j = 0; j < MAX_SUBZONES; j++) {
-            snprintf(dir, sizeof dir, ZONE ":%d", sysfs, i, j);
+        for (unsigned j = 0; j < MAX_SUBZONES; j++) {
+            snprintf(dir, sizeof dir, ZONE ":%x", sysfs, i, j);
             if (sysfs_text(name, sizeof name, "%s/name", dir) == 0 && strcmp(name, "dram") == 0 &&
                 add_zone(meter, dir, package, err) < 0)
                 return -1;

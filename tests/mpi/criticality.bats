@@ -68,6 +68,15 @@ setup() { cd "$BATS_TEST_TMPDIR" || return; }
     contains "$(weft report report.json)" 'The ranks slept for'
 }
 
+@test "energy counters beyond the tenth are found" {
+    standin_sysfs sys
+    zone=sys/class/powercap/intel-rapl:a
+    cp -r sys/class/powercap/intel-rapl:0 $zone
+    echo package-0-die-10 >$zone/name
+    measure 2 WEFT_SYSFS=sys STRAGGLERS_FINALLY="echo 1005000000 1<>$zone/energy_uj" "$stragglers" none 1 1
+    report_holds '.energy.joules == 5'
+}
+
 @test "energy is read from the counters across a wrap, or is missing with the reason" {
     standin_sysfs sys
     counter=sys/class/powercap/intel-rapl:0/energy_uj
