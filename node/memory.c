@@ -10,6 +10,9 @@
 #ifndef MPOL_PREFERRED_MANY
 #define MPOL_PREFERRED_MANY 5
 #endif
+/* MPOL_F_STATIC_NODES and MPOL_F_NUMA_BALANCING, which the kernel returns as part of the mode.
+ * Under the third flag, MPOL_F_RELATIVE_NODES, the mask does not name nodes. */
+#define PLAIN_MODE_FLAGS (1 << 15 | 1 << 13)
 
 bool memory_policy_available(void)
 {
@@ -48,7 +51,7 @@ int memory_policy_set(const struct memory_policy *policy, struct error *err)
 
 static enum memory_mode translate(int mode, bool has_nodes)
 {
-    switch (mode) {
+    switch (mode & ~PLAIN_MODE_FLAGS) {
     case MPOL_DEFAULT:
         return POLICY_DEFAULT;
     case MPOL_LOCAL:

@@ -2,8 +2,11 @@
  * cores; core N has CPUs 2N and 2N+1. */
 #include "tests/unit/unit.h"
 
+#include <linux/mempolicy.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "model/binding.h"
 #include "node/cpuset.h"
@@ -128,6 +131,20 @@ static int destroy_node(void **state)
     return 0;
 }
 
+static void an_inherited_policy_is_known_despite_its_flags(void **state)
+{
+    (void)state;
+    unsigned long first_node = 1;
+    if (syscall(SYS_set_mempolicy, MPOL_BIND | MPOL_F_STATIC_NODES, &first_node, 2UL) < 0) {
+        print_message("the kernel refuses to bind memory to NUMA node 0\n");
+        skip();
+    }
+    struct memory_policy policy;
+    assert_int_equal(memory_policy_get(&policy, NULL), 0);
+    syscall(SYS_set_mempolicy, MPOL_DEFAULT, NULL, 0UL);
+    assert_int_equal(policy.mode, POLICY_STRICT);
+}
+
 #define ON_NODE(test) cmocka_unit_test_setup_teardown(test, create_node, destroy_node)
 
 int main(void)
@@ -137,6 +154,7 @@ int main(void)
         ON_NODE(a_small_cpuset_still_gives_disjoint_shares),
         ON_NODE(too_many_tasks_for_a_lane_are_refused),
         ON_NODE(memory_is_strict_or_unbound_on_request),
+        cmocka_unit_test(an_inherited_policy_is_known_despite_its_flags),
         ON_NODE(an_isolated_socket_is_a_lane_though_its_numa_nodes_are_neighbours),
         ON_NODE(a_protected_job_gets_the_fast_tier_and_its_partner_the_slow),
     };
