@@ -71,8 +71,8 @@
     BOTH(X, Isendrecv, 12, POST, EXCHANGE, NO, 6, 7, NO)                                           \
     BOTH(X, Sendrecv_replace, 9, RECEIVE, EXCHANGE, NO, 1, 2, 8)                                   \
     BOTH(X, Isendrecv_replace, 9, POST, EXCHANGE, NO, 1, 2, NO)                                    \
-    X(Psend_init, 9, PERSIST, PARTITIONS, NO, 2, 3, 8)                                             \
-    X(Precv_init, 9, PERSIST, PARTITIONS, NO, 2, 3, 8)                                             \
+    BOTH(X, Psend_init, 9, PERSIST, PARTITIONS, NO, 2, 3, 8)                                       \
+    BOTH(X, Precv_init, 9, PERSIST, PARTITIONS, NO, 2, 3, 8)                                       \
     X(Start, 1, POST, REQUESTS, NO, NO, NO, 0)                                                     \
     X(Startall, 2, POST, REQUESTS, NO, 0, NO, 1)                                                   \
     PLAIN(X, Probe, 4, PROBE)                                                                      \

@@ -153,12 +153,13 @@ static struct outcome book_collective(struct timing *timing, const word *args)
         if (call->out != NO)
             ledger_beget(ledger, handle_at(args[call->out], 0));
     } else if (timing->ticks >= brief_ticks && ledger->circle.size != 1) {
-        timing->bytes = payload_bytes(call, args);
+        timing->bytes = payload_bytes(call, args, timing->start_ticks);
         outcome.slack_ticks = slack_of_collective(timing, outcome.will_settle);
     }
     /* An empty collective may return at once. */
     if (outcome.will_settle && ledger_add(ledger, timing, outcome.slack_ticks) &&
-        call->kind == KIND_BARRIER && (call->shape == SHAPE_NONE || payload_bytes(call, args) > 0))
+        call->kind == KIND_BARRIER &&
+        (call->shape == SHAPE_NONE || payload_bytes(call, args, timing->start_ticks) > 0))
         outcome.due = ledger;
     return outcome;
 }
@@ -172,15 +173,15 @@ static struct outcome book(struct timing *timing, const word *args, bool in_vain
     case KIND_SETUP:
         return book_collective(timing, args);
     case KIND_NEIGHBOURS:
-        timing->bytes = payload_bytes(call, args);
+        timing->bytes = payload_bytes(call, args, timing->start_ticks);
         return (struct outcome){.slack_ticks = slack_of_collective(timing, false)};
     case KIND_PERSIST:
-        payload_persist(call, args);
+        payload_persist(call, args, timing->start_ticks);
         return (struct outcome){0};
     case KIND_OTHER:
         return (struct outcome){0};
     default:
-        timing->bytes = payload_bytes(call, args);
+        timing->bytes = payload_bytes(call, args, timing->start_ticks);
         return (struct outcome){.slack_ticks = slack_of_message(&self.traffic, timing, in_vain)};
     }
 }

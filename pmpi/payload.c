@@ -1,17 +1,32 @@
 #include "pmpi/payload.h"
 
+#include <stdatomic.h>
 #include <string.h>
 
 #include "model/transfer.h"
+#include "pmpi/action.h"
+#include "pmpi/clock.h"
 
 #define OBJECT_NAME_BYTES 256 /* more than in any ABI */
 #define PERSISTENT_BITS 12
+#define GUARD_BITS 10
+#define LONGEST_GUARD_WAIT_S 1
 
 /* Of two requests that share a slot, the older counts as empty. */
 static struct persistent {
     handle request;
     uint64_t bytes;
 } persistent[1 << PERSISTENT_BITS];
+
+/* One thread may free a datatype while another is in a call that uses it, and the handle is dead by
+ * the time that call returns. Datatypes that share a slot are taken to be freed together. */
+static struct guard {
+    _Atomic uint64_t freed_ticks;
+    atomic_int readers;
+} guards[1 << GUARD_BITS];
+
+/* When the call whose arguments this thread is reading began. */
+static WEFT_THREAD_LOCAL uint64_t call_start_ticks;
 
 word known_types[1 << TYPE_SLOT_BITS];
 
@@ -28,14 +43,46 @@ static void type_remember(handle type, int64_t size)
     __atomic_store_n(known_type_slot(type), known, __ATOMIC_RELAXED);
 }
 
-static uint64_t bytes_of(int64_t count, handle type)
+static uint64_t type_bytes(handle type)
 {
     int64_t size = 0;
-    /* With a count of 0, the type may be null. */
-    if (count <= 0 || mpi.Type_size_x(type, &size) != MPI_SUCCESS || size < 0)
+    if (mpi.Type_size_x(type, &size) != MPI_SUCCESS || size < 0)
         return 0;
     type_remember(type, size);
-    return (uint64_t)count * (uint64_t)size;
+    return (uint64_t)size;
+}
+
+static uint64_t guarded_type_bytes(handle type)
+{
+    uint64_t bytes = payload_bytes_quickly(1, type);
+    if (bytes < UINT32_MAX)
+        return bytes;
+    struct guard *guard = &guards[hash_slot(type, GUARD_BITS)];
+    guard->readers++;
+    /* Not 0, since ranks must agree on whether a collective was empty. */
+    bytes = guard->freed_ticks < call_start_ticks ? type_bytes(type) : 1;
+    guard->readers--;
+    return bytes;
+}
+
+void payload_forget_type(handle type)
+{
+    struct guard *guard = &guards[hash_slot(type, GUARD_BITS)];
+    uint64_t now_ticks = clock_ticks(), freed_ticks = guard->freed_ticks;
+    while (freed_ticks < now_ticks &&
+           !atomic_compare_exchange_weak(&guard->freed_ticks, &freed_ticks, now_ticks))
+        continue;
+    /* Not for ever: inside MPI, this thread may hold a lock that a reader needs. */
+    while (guard->readers > 0 && clock_ticks() - now_ticks < clock_ticks_in(LONGEST_GUARD_WAIT_S))
+        continue;
+}
+
+static uint64_t bytes_of(int64_t count, handle type)
+{
+    /* With a count of 0, the type may be null. */
+    if (count <= 0)
+        return 0;
+    return (uint64_t)count * (world.thread_multiple ? guarded_type_bytes(type) : type_bytes(type));
 }
 
 static int64_t count_argument(const struct call *call, word count)
@@ -157,8 +204,9 @@ static uint64_t collective_bytes(const struct call *call, const word *args)
     }
 }
 
-uint64_t payload_bytes(const struct call *call, const word *args)
+uint64_t payload_bytes(const struct call *call, const word *args, uint64_t start_ticks)
 {
+    call_start_ticks = start_ticks;
     switch (call->shape) {
     case SHAPE_NONE:
         return 0;
@@ -170,7 +218,9 @@ uint64_t payload_bytes(const struct call *call, const word *args)
     case SHAPE_EXCHANGE:
         return exchange_bytes(call, args);
     case SHAPE_PARTITIONS:
-        return bytes_of((int)args[call->count - 1] * (int64_t)args[call->count], args[call->type]);
+        /* The count is an MPI_Count in MPI 4, but an int in the standard ABI. */
+        return bytes_of((int)args[call->count - 1] * count_argument(call, args[call->count]),
+                        args[call->type]);
     case SHAPE_REQUESTS:
         return started_bytes(call, args);
     default:
@@ -178,9 +228,9 @@ uint64_t payload_bytes(const struct call *call, const word *args)
     }
 }
 
-void payload_persist(const struct call *call, const word *args)
+void payload_persist(const struct call *call, const word *args, uint64_t start_ticks)
 {
     handle request = handle_at(args[call->out], 0);
     persistent[hash_slot(request, PERSISTENT_BITS)] =
-        (struct persistent){request, payload_bytes(call, args)};
+        (struct persistent){request, payload_bytes(call, args, start_ticks)};
 }

@@ -29,10 +29,14 @@ static inline uint64_t payload_bytes_quickly(uint32_t count, handle type)
 }
 
 /* What this rank sends or receives. For a non-blocking receive that is the size of the buffer, and
- * for a collective on an intercommunicator 0. */
-uint64_t payload_bytes(const struct call *call, const word *args);
+ * for a collective on an intercommunicator 0. A datatype that has been freed since the call began,
+ * at `start_ticks`, counts as one byte. */
+uint64_t payload_bytes(const struct call *call, const word *args, uint64_t start_ticks);
 
 /* Notes the payload of a new persistent request, for when it is started. */
-void payload_persist(const struct call *call, const word *args);
+void payload_persist(const struct call *call, const word *args, uint64_t start_ticks);
+
+/* Under `world.thread_multiple`, call this before MPI frees a datatype. */
+void payload_forget_type(handle type);
 
 #endif

@@ -67,3 +67,17 @@ __attribute__((always_inline)) static inline int end(const struct call row, int 
     WRAPPER(PMPI_##name, true, CALL_##name, arity, CALL_DESCRIPTION(name, arity, __VA_ARGS__))
 
 EACH_CALL(WRAPPERS)
+
+/* This one is not timed. */
+#define TYPE_FREE_WRAPPER(symbol)                                                                  \
+    WEFT_EXPORT int symbol(word type);                                                             \
+    int symbol(word type)                                                                          \
+    {                                                                                              \
+        static any_function *next;                                                                 \
+        if (world.thread_multiple && type)                                                         \
+            payload_forget_type(handle_at(type, 0));                                               \
+        return ((int (*)(word))symbol_function(#symbol, &next))(type);                             \
+    }
+
+TYPE_FREE_WRAPPER(MPI_Type_free)
+TYPE_FREE_WRAPPER(PMPI_Type_free)

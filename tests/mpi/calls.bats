@@ -101,6 +101,13 @@ prototypes() {
     done
 }
 
+@test "a thread may free a datatype that another is using" {
+    # Open MPI's datatypes come from malloc(). With a mapping for each, use of a freed one is a fault.
+    mpi=openmpi
+    run -0 measure 2 MALLOC_MMAP_THRESHOLD_=0 "$(mpi_program awkward.c)" freed_type
+    report_holds '.complete and all(.ranks[]; .calls.MPI_Sendrecv.count == 1)'
+}
+
 @test "errors reach the program as they would without Weft" {
     for mpi in "${mpis[@]}"; do
         run -0 measure 2 "$(mpi_program awkward.c)" errors

@@ -70,6 +70,36 @@ static void threads(void)
     MPI_Finalize();
 }
 
+static void *free_type_on_cue(void *type)
+{
+    MPI_Recv(NULL, 0, MPI_INT, 1, 1, WORLD, MPI_STATUS_IGNORE);
+    MPI_Type_free(type);
+    MPI_Send(NULL, 0, MPI_INT, 1, 1, WORLD);
+    return NULL;
+}
+
+/* A second thread of rank 0 frees a datatype while the first is in a call that uses it. */
+static void freed_type(void)
+{
+    int out[2] = {3, 4}, in[2] = {0};
+    begin(MPI_THREAD_MULTIPLE);
+    if (rank == 0) {
+        pthread_t helper;
+        MPI_Datatype pair;
+        MPI_Type_contiguous(2, MPI_INT, &pair);
+        MPI_Type_commit(&pair);
+        pthread_create(&helper, NULL, free_type_on_cue, &pair);
+        MPI_Sendrecv(out, 1, pair, 1, 0, in, 2, MPI_INT, 1, 0, WORLD, MPI_STATUS_IGNORE);
+        pthread_join(helper, NULL);
+    } else {
+        MPI_Recv(in, 2, MPI_INT, 0, 0, WORLD, MPI_STATUS_IGNORE);
+        MPI_Sendrecv(NULL, 0, MPI_INT, 0, 1, NULL, 0, MPI_INT, 0, 1, WORLD, MPI_STATUS_IGNORE);
+        MPI_Send(in, 2, MPI_INT, 0, 0, WORLD);
+    }
+    assert(in[0] == 3 && in[1] == 4);
+    MPI_Finalize();
+}
+
 /* Rank 1 comes to the broadcast only once rank 0 has left it, and has a wildcard receive posted
  * throughout. A barrier in front of the call would hang, and a stray message would be caught. */
 static void unsynchronised(void)
@@ -301,7 +331,7 @@ int main(int argc, char **argv)
         {"farewell", farewell}, {"errors", errors},   {"restless", restless},
         {"spawn", spawn},       {"session", session}, {"sprawl", sprawl},
         {"hang", hang},         {"abort", abort_job}, {"quit", quit},
-        {"handlers", handlers}, {"unseen", unseen},
+        {"handlers", handlers}, {"unseen", unseen},   {"freed_type", freed_type},
     };
     program = argv[0];
     if (argc > 2)
