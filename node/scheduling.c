@@ -4,13 +4,6 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-int64_t clock_read_ns(clockid_t clock)
-{
-    struct timespec time = {0};
-    clock_gettime(clock, &time);
-    return time.tv_sec * 1000000000 + time.tv_nsec;
-}
-
 int64_t other_threads_ns(void)
 {
     int64_t own_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);

@@ -3,11 +3,10 @@
 #define WEFT_NODE_SCHEDULING_H
 
 #include <stdint.h>
-#include <time.h>
+
+#include "common/clock.h"
 
 #define SHORTEST_SLICE_NS 100000
-
-int64_t clock_read_ns(clockid_t clock);
 
 /* The CPU time of the process's other threads. That of a running one is up to a tick behind. */
 int64_t other_threads_ns(void);
@@ -15,10 +14,5 @@ int64_t other_threads_ns(void);
 /* Since Linux 6.12 a waking thread displaces a running one at once only if it asks for shorter
  * time slices. Older kernels ignore the request. 0 asks for the default. */
 void request_slice(uint64_t slice_ns);
-
-static inline struct timespec timespec_of(int64_t ns)
-{
-    return (struct timespec){.tv_sec = ns / 1000000000, .tv_nsec = ns % 1000000000};
-}
 
 #endif

@@ -25,7 +25,6 @@ typedef int attribute_deleter(handle comm, int key, void *value, void *extra);
 
 /* clang-format off */
 #define EACH_NEEDED_FUNCTION(X)                                                                    \
-    X(Allgather, (const void *, int, handle, void *, int, handle, handle))                         \
     X(Allreduce, (const void *, void *, int, handle, handle, handle))                              \
     X(Bcast, (void *, int, handle, int, handle))                                                   \
     X(Cancel, (handle *))                                                                          \

@@ -140,7 +140,4 @@ void thread_totals(uint64_t *calls, uint64_t *mpi_ticks);
 /* This rank's slack so far, over all its threads. */
 uint64_t rank_slack_ticks(void);
 
-/* A number for a site that is the same on every rank and in every run of the same binaries. */
-uint64_t site_fingerprint(unsigned site);
-
 #endif

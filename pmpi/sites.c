@@ -164,12 +164,3 @@ bool site_locate(const struct site *site, struct site_place *place)
     place->symbol = symbol_of(site, module.address);
     return realpath(*module.path ? module.path : "/proc/self/exe", place->module) != NULL;
 }
-
-uint64_t site_fingerprint(unsigned site)
-{
-    word caller = site_table[site].caller;
-    struct module module = module_of(caller);
-    uint64_t hash = hash_text(0, site_table[site].call->name);
-    return module.path ? hash_number(hash_text(hash, basename(module.path)), caller - module.bias)
-                       : hash;
-}

@@ -43,17 +43,6 @@ int world_allreduce(double *values, int count, enum world_op op)
     return world.agreed ? allreduce(own_comm, values, count, op) : -1;
 }
 
-int world_allgather(const void *mine, void *all, size_t bytes_each)
-{
-    if (!world.agreed || bytes_each > INT_MAX)
-        return -1;
-    bool was_in_weft = untimed_begin();
-    int result = mpi.Allgather(mine, (int)bytes_each, mpi.type_byte, all, (int)bytes_each,
-                               mpi.type_byte, own_comm);
-    untimed_end(was_in_weft);
-    return result == MPI_SUCCESS ? 0 : -1;
-}
-
 int world_broadcast(void *data, size_t bytes, int root)
 {
     if (!world.agreed || bytes > INT_MAX)

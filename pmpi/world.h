@@ -46,7 +46,6 @@ enum world_op {
  * Every rank must make the same calls in the same order, from one thread at a time. They are not
  * timed and reach no hook. Each returns 0, or -1 with the data untouched unless `world.agreed`. */
 int world_allreduce(double *values, int count, enum world_op op);
-int world_allgather(const void *mine, void *all, size_t bytes_each);
 int world_broadcast(void *data, size_t bytes, int root);
 
 /* For functions that the application itself calls on one of its communicators, which is passed as
