@@ -120,7 +120,7 @@ static void check_resctrl(struct doctor *doctor)
 {
     doctor->subject = "resctrl";
     static const char affects[] = "cache ways and memory bandwidth under --protect and --isolate";
-    bool cache = resctrl_has(doctor, "info/L3");
+    bool cache = resctrl_has(doctor, "info/L3") || resctrl_has(doctor, "info/L3DATA");
     bool bandwidth = resctrl_has(doctor, "info/MB");
     if (cache || bandwidth)
         doctor_pass(doctor, "%s%s%s can be shared out", cache ? "the cache" : "",

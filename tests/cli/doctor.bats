@@ -151,7 +151,7 @@ restamp() {
     doctor --sysfs "$PWD/sys"
     finds note "it is not mounted" /etc/fstab
     json_holds "$output" '[.findings[] | select(.subject == "cpufreq") | .grade] == ["note"]'
-    mkdir -p sys/fs/resctrl/info/L3
+    mkdir -p sys/fs/resctrl/info/L3DATA
     sed -i 's/$/ dvfs=yes/' plugstack.conf
     doctor --sysfs "$PWD/sys"
     json_holds "$output" '[.findings[] | select(.subject | IN("cpufreq", "resctrl")) | .grade] ==
