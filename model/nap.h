@@ -35,8 +35,8 @@ struct nap_outlook nap_history_outlook(const struct nap_history *history);
 
 struct nap_account {
     double budget_pct;
-    int64_t waited_ns;   /* the caller adds each wait */
-    int64_t late_ns;     /* and by how much waking is thought to have delayed it */
+    int64_t waited_ns; /* the caller adds each wait */
+    int64_t late_ns;   /* and by how much waking is thought to have delayed it */
     int64_t slept_ns;
     int64_t overhead_ns; /* by which a nap usually outlasts what was asked */
 };

@@ -1,8 +1,8 @@
 #!/usr/bin/env bats
 # A trial on two sockets with hardware threads, under cgroup v2.
 
-load ../lib/common
-load ../lib/guest
+load ../../lib/common
+load ../../lib/guest
 
 setup() {
     needs_guest
