@@ -20,7 +20,9 @@ PATH=$SANDBOX_WRAPPERS:$PATH
 sandbox_start() {
     # Not under Bats's own directory: socket paths are short, and other users must reach them.
     SANDBOX_DIR=$(mktemp -d /tmp/weft.XXXXXX)
-    setpriv --pdeathsig TERM "$top_dir/contrib/sandbox" --dir "$SANDBOX_DIR" "$@" -- \
+    # The slurmd of 24.11 crashes if hwloc is kept from its plugins, as mpi.bash has it.
+    env -u HWLOC_PLUGINS_PATH setpriv --pdeathsig TERM \
+        "$top_dir/contrib/sandbox" --dir "$SANDBOX_DIR" "$@" -- \
         sleep infinity </dev/null >"$SANDBOX_DIR/start.log" 2>&1 3>&- 4>&- &
     export SANDBOX_DIR SANDBOX_PID=$!
     until [[ -e $SANDBOX_DIR/run/ready ]]; do

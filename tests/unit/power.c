@@ -164,10 +164,12 @@ static void a_shared_domain_runs_as_fast_as_its_most_hurried_rank(void **state)
 static void a_job_controls_only_its_own_cpus_and_only_within_their_range(void **state)
 {
     (void)state;
-    const int foreign[] = {4, 5, -1, 1 << 30};
+    /* CPU 4 comes last: its domain outlives its connection by a moment, and CPU 5 would join it. */
+    const int foreign[] = {5, -1, 1 << 30, 4};
     for (size_t i = 0; i < 4; i++) {
         int fd = join(foreign[i]);
-        assert_contains(ask_for(fd, 1000000).refusal.text, i ? "none of its step's" : "shares its");
+        struct power_reply reply = ask_for(fd, 1000000);
+        assert_contains(reply.refusal.text, foreign[i] == 4 ? "shares its" : "none of its step's");
         assert_int_equal(get(4, MAX_FREQ), TOP_KHZ);
         close(fd);
     }

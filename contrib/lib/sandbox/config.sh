@@ -138,7 +138,9 @@ config_environment() {
         SANDBOX_ACCOUNTING "$accounting" SLURM_CONF "$SANDBOX_DIR/slurm.conf" \
         TMPDIR "$SANDBOX_DIR/tmp" \
         OMPI_ALLOW_RUN_AS_ROOT 1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM 1 \
-        OMPI_MCA_btl_tcp_if_include lo OMPI_MCA_oob_tcp_if_include lo PMIX_MCA_ptl_base_if_include lo
+        OMPI_MCA_btl_tcp_if_include lo OMPI_MCA_oob_tcp_if_include lo
+    # PMIx 5 warns of this in every job, and needs it no longer.
+    pkg-config --atleast-version=5 pmix || echo 'export PMIX_MCA_ptl_base_if_include=lo'
     ((nodes == 1)) || echo 'export OMPI_MCA_btl=self,tcp'
 }
 
