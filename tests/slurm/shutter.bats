@@ -4,10 +4,20 @@
 load ../lib/slurm
 load ../lib/sharing
 
+has_accounting() {
+    [[ $(mariadbd --version) != *' 11.8.'* ]]
+}
+
+needs_accounting() {
+    has_accounting || skip "Debian 13's slurmdbd fails its first query to MariaDB 11.8"
+}
+
 setup_file() {
     needs mariadbd slurmdbd
-    sandbox_start --cores 4 --conf SlurmdDebug=verbose --accounting --plugin-arg shutter=10 --plugin-arg progress=heartbeat \
-        --plugin-arg self_reported_discount=30
+    local accounting=()
+    ! has_accounting || accounting=(--accounting)
+    sandbox_start --cores 4 --conf SlurmdDebug=verbose "${accounting[@]}" --plugin-arg shutter=10 \
+        --plugin-arg progress=heartbeat --plugin-arg self_reported_discount=30
 }
 teardown_file() { sandbox_stop; }
 setup() { cd "$BATS_TEST_TMPDIR" || return; }
@@ -44,6 +54,7 @@ is_billed() {
 }
 
 @test "an estimate reaches the report, sacct and the bill; a job without one is flagged" {
+    needs_accounting
     start_pair --slack
     eventually 120 account_holds runner '.samples >= 5'
     job=$(<runner.job) other=$(<partner.job)
@@ -64,6 +75,7 @@ is_billed() {
 }
 
 @test "a bill discounts only the shared time, and a job's name stays text" {
+    needs_accounting
     name=$'=cmd|a,b\n\e[31m'
     word=weft_sharing=1,shared_s:1,charge:0.25,basis:instructions,samples:9,slowdown:0.5,low:0.4,high:0.6
     # shellcheck disable=SC2016 # the job's shell expands it

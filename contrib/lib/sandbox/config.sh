@@ -24,7 +24,7 @@ config_nodes() {
         hardware+=" RealMemory=$((cpus * 1000))"
         echo SlurmdParameters=config_overrides
     else
-        hardware=$(slurmd -C | sed -n 's/^NodeName=[^ ]* \(.*RealMemory=[0-9]*\).*/\1/p')
+        hardware=$(slurmd -C 2>/dev/null | sed -n 's/^NodeName=[^ ]* \(.*RealMemory=[0-9]*\).*/\1/p')
         [[ $hardware =~ ^CPUs=([0-9]+) ]] || die "slurmd -C does not describe this machine"
         cpus=${BASH_REMATCH[1]}
     fi
