@@ -163,8 +163,10 @@ static int fit_tasks(struct site *site, long cores, struct error *err)
 /* Where srun offers nothing by default, no MPI program of several ranks would start. */
 static const char *default_mpi(void)
 {
+    /* Newer releases of Slurm show no default as "(null)". */
+    static const char *const config[] = {"scontrol", "show", "config", NULL};
     if (variable("SLURM_MPI_TYPE") ||
-        !prints((const char *[]){"scontrol", "show", "config", NULL}, "\nMpiDefault", "none"))
+        !(prints(config, "\nMpiDefault", "none") || prints(config, "\nMpiDefault", "(null)")))
         return NULL;
     return prints((const char *[]){"srun", "--mpi=list", NULL}, "pmix", "") ? "pmix" : NULL;
 }

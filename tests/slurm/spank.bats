@@ -115,6 +115,8 @@ EOF
 
 @test "mpirun keeps to the lane, and weft exec binds its ranks on every node" {
     needs mpirun
+    [[ $(mpirun --version) != *') 5.'* ]] ||
+        skip "Open MPI 5's mpirun crashes across the sandbox's nodes, with stock Slurm too"
     run -0 batch -N2 --ntasks-per-node=1 --exclusive --stripe=1 <<'EOF'
 mpirun printenv WEFT_BINDING
 mpirun weft exec --lane-print true
