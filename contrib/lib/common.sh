@@ -30,3 +30,15 @@ quietly() {
         die "'$*' failed; the whole output is in $log"
     }
 }
+
+# mpirun listens on every address. A command behind this has a network of its own, with the second
+# address that getaddrinfo() needs there.
+isolated=(unshare --net)
+((EUID == 0)) || isolated+=(--map-current-user --keep-caps)
+# shellcheck disable=SC2016 # the inner shell expands it
+isolated+=(sh -c 'ip link set lo up && ip address add 127.0.0.2/8 dev lo && exec "$@"' isolated)
+
+# isolate_script ARGUMENT...: starts the calling script anew in such a network, once.
+isolate_script() {
+    [[ -n ${SCRIPT_IS_ISOLATED-} ]] || SCRIPT_IS_ISOLATED=yes exec "${isolated[@]}" "$0" "$@"
+}

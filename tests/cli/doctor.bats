@@ -31,10 +31,7 @@ END
 }
 
 doctor() {
-    # shellcheck disable=SC2016 # the inner shell expands it
-    run unshare --net --map-current-user --keep-caps sh -ec \
-        'ip link set lo up; ip address add 127.0.0.2/8 dev lo; exec weft doctor "$@"' \
-        doctor --json --conf "$PWD/slurm.conf" "$@"
+    run "${isolated[@]}" weft doctor --json --conf "$PWD/slurm.conf" "$@"
 }
 
 # finds GRADE TEXT MEND: one finding has that grade, and those words in its text and its mend.

@@ -36,13 +36,6 @@ mpi_program() {
     echo "$program"
 }
 
-# Launchers listen on every address, so they get a network of their own. getaddrinfo() needs a
-# second address there.
-isolated=(unshare --net)
-((EUID == 0)) || isolated+=(--map-current-user --keep-caps)
-# shellcheck disable=SC2016 # the inner shell expands it
-isolated+=(sh -c 'ip link set lo up && ip address add 127.0.0.2/8 dev lo && exec "$@"' isolated)
-
 # launch RANKS COMMAND...: without Weft.
 launch() {
     timeout -k 5 "${launch_limit_s:-120}" "${isolated[@]}" "$(mpi_tool mpiexec)" -n "$@" </dev/null
