@@ -94,7 +94,9 @@ static void a_long_ledger_costs_few_writes(void **state)
     int writes = 0;
     environment_withdraw(&(struct environment){own_environment.get, set_and_count, &writes}, false);
     assert_in_range(writes, 1, 200);
-    assert_int_equal(strlen(getenv("LD_PRELOAD")), 2 * 300 - 1);
+    const char *left = getenv("LD_PRELOAD");
+    assert_non_null(left);
+    assert_int_equal(strlen(left), 2 * 300 - 1);
     unsetenv("LD_PRELOAD");
 }
 
