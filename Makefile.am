@@ -1,4 +1,5 @@
-# One makefile builds everything. Each feature adds its files from a fragment in mk/.
+# One non-recursive makefile. Each source folder has a Makemodule.am, which builds one library and
+# lists in FOLDER_USES the other folders that it may use. tests/build/layers.bats enforces the lists.
 
 ACLOCAL_AMFLAGS = -I m4
 
@@ -6,78 +7,102 @@ AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir) \
 	$(HWLOC_CFLAGS) $(NUMA_CFLAGS) $(JSON_CFLAGS) $(ZLIB_CFLAGS) $(SQLITE_CFLAGS) $(GSL_CFLAGS) \
 	$(SLURM_CFLAGS) $(CMOCKA_CFLAGS)
 
-# Everything is hidden unless marked, and the linker drops what a target does not call. So a
-# plugin can link a whole room and still need only the libraries behind the functions it uses.
-AM_CFLAGS = -std=c11 $(WARNING_CFLAGS) -fvisibility=hidden -ffunction-sections -fdata-sections
-AM_LDFLAGS = -Wl,--gc-sections -Wl,--as-needed
+AM_CFLAGS = -std=c11 $(WARNING_CFLAGS) -fvisibility=hidden
+AM_LDFLAGS = -Wl,--as-needed
 PLUGIN_LDFLAGS = $(AM_LDFLAGS) -module -avoid-version -shared
 
 plugindir = $(libdir)/slurm
 exampledir = $(pkglibexecdir)/examples
 
-noinst_LTLIBRARIES = cli/libcli.la spank/libtask.la node/libnode.la model/libmodel.la common/libcommon.la
-common_libcommon_la_SOURCES =
-model_libmodel_la_SOURCES =
-node_libnode_la_SOURCES =
-cli_libcli_la_SOURCES =
+# The libraries that require neither Slurm nor MPI, each before those that it uses. Programs link
+# them all; a plugin lists the ones that it contains.
+CORE_LIBS = \
+	store/libstore.la \
+	node/task/libtask.la \
+	node/ipc/libipc.la \
+	node/proc/libproc.la \
+	node/power/rapl/librapl.la \
+	node/power/libpower.la \
+	node/topo/libtopo.la \
+	node/sysfs/libsysfs.la \
+	model/analysis/libanalysis.la \
+	model/interference/libinterference.la \
+	model/balance/libbalance.la \
+	model/criticality/offline/liboffline.la \
+	model/power/libpower.la \
+	model/criticality/libcriticality.la \
+	model/slack/libslack.la \
+	model/replay/libreplay.la \
+	model/sched/libsched.la \
+	model/profile/libprofile.la \
+	model/affinity/libaffinity.la \
+	common/io/json/libjson.la \
+	common/io/libio.la \
+	common/comment/libcomment.la \
+	common/job/libjob.la \
+	common/util/libutil.la
 
-ROOMS = node/libnode.la model/libmodel.la common/libcommon.la
-
-# What the command and the unit tests link.
-LDADD = cli/libcli.la spank/libtask.la $(ROOMS) \
-	$(HWLOC_LIBS) $(NUMA_LIBS) $(JSON_LIBS) $(ZLIB_LIBS) $(SQLITE_LIBS) $(GSL_LIBS) $(DW_LIBS) \
-	$(CMOCKA_LIBS) -lm -ldl -lpthread
+LDADD = $(CLI_LIBS) $(CORE_LIBS) $(CMOCKA_LIBS)
 
 bin_PROGRAMS =
-example_PROGRAMS =
 noinst_PROGRAMS =
 pkglibexec_PROGRAMS =
 lib_LTLIBRARIES =
-pkglib_LTLIBRARIES =
+noinst_LTLIBRARIES =
 plugin_LTLIBRARIES =
 include_HEADERS =
 pkgconfig_DATA =
-dist_man_MANS =
-dist_pkgdata_DATA =
-BUILT_SOURCES = registry.h
-CLEANFILES = registry.h
+BUILT_SOURCES =
+CLEANFILES =
 EXTRA_DIST = README.md CONTRIBUTING.md .clang-format .clang-tidy .shellcheckrc
 
-UNIT_TESTS =
-if HAVE_CMOCKA
-check_PROGRAMS = $(UNIT_TESTS)
-TESTS = $(UNIT_TESTS)
-endif
-AM_TESTS_ENVIRONMENT = TEST_SRCDIR='$(abs_top_srcdir)'; export TEST_SRCDIR;
+include common/util/Makemodule.am
+include common/job/Makemodule.am
+include common/comment/Makemodule.am
+include common/io/Makemodule.am
+include common/io/json/Makemodule.am
 
-# The parts that configure may leave out name themselves in these lists. registry.h holds each
-# list as an X macro, from which the hosts build their tables.
-COMMANDS =
-SPANK_FEATURES =
-PMPI_ACTIONS =
-REPORT_SECTIONS =
+include model/affinity/Makemodule.am
+include model/profile/Makemodule.am
+include model/sched/Makemodule.am
+include model/replay/Makemodule.am
+include model/slack/Makemodule.am
+include model/criticality/Makemodule.am
+include model/power/Makemodule.am
+include model/criticality/offline/Makemodule.am
+include model/balance/Makemodule.am
+include model/interference/Makemodule.am
+include model/analysis/Makemodule.am
 
-registry.h: Makefile
-	$(AM_V_GEN)list() { printf '#define %s(X)' "$$1"; shift; \
-		for name; do printf ' X(%s)' "$$name"; done; echo; }; \
-	{ list EACH_COMMAND $(COMMANDS); \
-	  list EACH_SPANK_FEATURE $(SPANK_FEATURES); \
-	  list EACH_PMPI_ACTION $(PMPI_ACTIONS); \
-	  list EACH_REPORT_SECTION $(REPORT_SECTIONS); } >$@
+include node/sysfs/Makemodule.am
+include node/topo/Makemodule.am
+include node/power/Makemodule.am
+include node/power/rapl/Makemodule.am
+include node/proc/Makemodule.am
+include node/ipc/Makemodule.am
+include node/task/Makemodule.am
 
-include mk/base.am
-include mk/lanes.am
-include mk/spank.am
-include mk/interposer.am
-include mk/report.am
-include mk/pairing.am
-include mk/selector.am
-include mk/criticality.am
-include mk/balance.am
-include mk/sharing.am
-include mk/variability.am
-include mk/site.am
-include mk/fuzz.am
+include store/Makemodule.am
+
+include agent/shared/Makemodule.am
+include agent/Makemodule.am
+
+include spank/Makemodule.am
+
+include selector/Makemodule.am
+
+include pmpi/Makemodule.am
+
+include cli/Makemodule.am
+
+include contrib/examples/Makemodule.am
+include contrib/packaging/Makemodule.am
+include contrib/varbench/Makemodule.am
+include doc/Makemodule.am
+include tests/bench/Makemodule.am
+include tests/fuzz/Makemodule.am
+include tests/programs/Makemodule.am
+include tests/unit/Makemodule.am
 
 # For contrib/lint.
 LINT_FLAGS = -std=c11 -fopenmp $(DEFS) -I. $(AM_CPPFLAGS) $(MPI_CFLAGS) $(PMIX_CFLAGS) \

@@ -1,6 +1,6 @@
 AC_PREREQ([2.69])
 AC_INIT([Weft], [0.1.0], [], [weft])
-AC_CONFIG_SRCDIR([model/lanes.c])
+AC_CONFIG_SRCDIR([model/affinity/lanes.c])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_MACRO_DIR([m4])
 AC_CONFIG_HEADERS([config.h])

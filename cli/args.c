@@ -7,7 +7,7 @@
 
 #include "cli/command.h"
 #include "cli/output.h"
-#include "common/parse.h"
+#include "common/util/parse.h"
 
 enum {
     MAX_ARGS = 32,
@@ -31,7 +31,7 @@ static void print_help(const struct usage *usage)
     }
 }
 
-static int store(const struct arg *arg, const char *value, struct error *err)
+static int store(const struct arg *arg, const char *value, struct errmsg *err)
 {
     if (arg->whole)
         return parse_long(value, (long)arg->min, (long)arg->max, arg->whole, err);
@@ -59,7 +59,7 @@ static int describe_options(const struct arg *args, struct option *options)
     return count;
 }
 
-static int read_options(const struct usage *usage, int argc, char **argv, struct error *err)
+static int read_options(const struct usage *usage, int argc, char **argv, struct errmsg *err)
 {
     struct option options[MAX_ARGS + 2] = {0};
     bool given[MAX_ARGS] = {0};
@@ -98,7 +98,7 @@ static int read_options(const struct usage *usage, int argc, char **argv, struct
 
 int args_parse(const struct usage *usage, int argc, char **argv)
 {
-    struct error err;
+    struct errmsg err;
     int first_operand = read_options(usage, argc, argv, &err);
     if (first_operand < 0) {
         output_note("%s; see 'weft %s --help'", err.text, usage->command);

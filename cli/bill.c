@@ -6,8 +6,8 @@
 #include "cli/command.h"
 #include "cli/json.h"
 #include "cli/page.h"
-#include "common/array.h"
-#include "common/table.h"
+#include "common/io/table.h"
+#include "common/util/array.h"
 
 enum grouping {
     BY_JOB,
@@ -132,7 +132,7 @@ static void describe_sums(const struct ledger *ledger, int grouping, struct page
     }
 }
 
-static int print_tables(const struct ledger *ledger, int by, struct error *err)
+static int print_tables(const struct ledger *ledger, int by, struct errmsg *err)
 {
     struct page *page = page_create(NULL, "Bill", err);
     if (!page)
@@ -185,7 +185,7 @@ static int run(int argc, char **argv)
         return STATUS_USAGE;
     }
 
-    struct error err;
+    struct errmsg err;
     int status = ledger_read(&ledger, &query, &err);
     if (status == 0 && (json || csv))
         (json ? print_json : print_csv)(&ledger, by);

@@ -5,13 +5,30 @@
 
 #include "cli/command.h"
 #include "cli/output.h"
-#include "registry.h"
 
-#define DECLARE(name) extern const struct command command_##name;
-EACH_COMMAND(DECLARE)
+extern const struct command command_plan;
+extern const struct command command_exec;
+extern const struct command command_report;
+extern const struct command command_compare;
+extern const struct command command_profiles;
+extern const struct command command_replay;
+extern const struct command command_model;
+extern const struct command command_slowdown;
+extern const struct command command_price;
+extern const struct command command_bill;
+extern const struct command command_variability;
+extern const struct command command_trial;
+extern const struct command command_doctor;
 
-#define ADDRESS(name) &command_##name,
-static const struct command *const commands[] = {EACH_COMMAND(ADDRESS) NULL};
+static const struct command *const commands[] = {
+    &command_plan,        &command_exec,
+    &command_report,      &command_compare,
+    &command_profiles,    &command_replay,
+    &command_model,       &command_slowdown,
+    &command_price,       &command_bill,
+    &command_variability, &command_trial,
+    &command_doctor,      NULL,
+};
 
 static void print_usage(FILE *out)
 {

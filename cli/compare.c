@@ -3,10 +3,10 @@
 #include "cli/command.h"
 #include "cli/compare/runs.h"
 #include "cli/output.h"
-#include "common/file.h"
+#include "common/io/file.h"
 
 static int compare(char *const paths[], size_t count, size_t jobs, const char *html_path, bool json,
-                   struct error *err)
+                   struct errmsg *err)
 {
     for (size_t i = 0; i < count; i++)
         if (file_refuse_same(paths[i], html_path, err) < 0)
@@ -54,7 +54,7 @@ static int run(int argc, char **argv)
                     jobs, count);
         return STATUS_USAGE;
     }
-    struct error err;
+    struct errmsg err;
     if (compare(argv + first, (size_t)count, (size_t)jobs, html_path, json, &err) < 0)
         return output_failure(&err);
     return STATUS_OK;

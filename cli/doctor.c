@@ -6,7 +6,7 @@
 #include "cli/command.h"
 #include "cli/doctor/doctor.h"
 #include "cli/json.h"
-#include "common/array.h"
+#include "common/util/array.h"
 
 static const char *const grade_names[GRADE_COUNT] = {"ok", "note", "warning", "failure"};
 
@@ -26,7 +26,7 @@ static const char *find_conf(void)
 
 static void examine(struct doctor *doctor)
 {
-    struct error err;
+    struct errmsg err;
     if (conf_read(&doctor->slurm, doctor->conf_path, &err) < 0) {
         doctor->subject = "slurm.conf";
         finding_mend(

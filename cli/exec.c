@@ -8,12 +8,12 @@
 #include "cli/args.h"
 #include "cli/command.h"
 #include "cli/output.h"
-#include "common/array.h"
-#include "common/parse.h"
-#include "common/request.h"
-#include "node/cpuset.h"
-#include "node/topology.h"
-#include "spank/task.h"
+#include "common/job/request.h"
+#include "common/util/array.h"
+#include "common/util/parse.h"
+#include "node/task/task.h"
+#include "node/topo/cpuset.h"
+#include "node/topo/topology.h"
 
 /* As a shell has them. */
 enum {
@@ -31,7 +31,7 @@ static const struct launcher {
 };
 
 /* Leaves *value alone if the variable is unset. */
-static int read_variable(const char *name, long min, long max, long *value, struct error *err)
+static int read_variable(const char *name, long min, long max, long *value, struct errmsg *err)
 {
     const char *text = environment_get(&own_environment, name);
     if (text && parse_long(text, min, max, value, err) < 0)
@@ -40,14 +40,14 @@ static int read_variable(const char *name, long min, long max, long *value, stru
 }
 
 /* Without a launcher, the program is the node's only task. */
-static int find_place(struct task *task, struct error *err)
+static int find_place(struct task *task, struct errmsg *err)
 {
     long local_rank = 0, local_size = 1;
     for (size_t i = 0; i < ARRAY_LENGTH(launchers); i++) {
         const struct launcher *launcher = &launchers[i];
         if (!getenv(launcher->local_rank))
             continue;
-        if (read_variable(launcher->local_size, 1, LAYOUT_MAX_CPUS, &local_size, err) < 0 ||
+        if (read_variable(launcher->local_size, 1, MAX_CPUS, &local_size, err) < 0 ||
             read_variable(launcher->local_rank, 0, local_size - 1, &local_rank, err) < 0 ||
             read_variable(launcher->rank, 0, INT_MAX, &task->rank, err) < 0)
             return -1;
@@ -59,7 +59,7 @@ static int find_place(struct task *task, struct error *err)
     return 0;
 }
 
-static hwloc_bitmap_t find_job_cpus(struct error *err)
+static hwloc_bitmap_t find_job_cpus(struct errmsg *err)
 {
     const char *held = environment_get(&own_environment, JOB_CPUS_VARIABLE);
     if (!held)
@@ -73,25 +73,25 @@ static hwloc_bitmap_t find_job_cpus(struct error *err)
     return cpuset_get_affinity(getppid(), err);
 }
 
-static int bind_rank(struct task *task, struct error *err)
+static int bind_rank(struct task *task, struct errmsg *err)
 {
-    struct layout *node = topology_read_machine(TOPOLOGY_WHOLE, err);
+    struct cpu_map *node = topology_read_machine(TOPOLOGY_WHOLE, err);
     hwloc_bitmap_t held = node ? find_job_cpus(err) : NULL;
-    struct layout *job = held ? cpuset_select(node, held, err) : NULL;
+    struct cpu_map *job = held ? cpuset_select(node, held, err) : NULL;
     int status = -1;
     if (job) {
         task->node = node;
         task->job = task->step = job;
         status = task_bind(task, err);
     }
-    layout_destroy(job);
+    cpu_map_destroy(job);
     hwloc_bitmap_free(held);
-    layout_destroy(node);
+    cpu_map_destroy(node);
     return status;
 }
 
 static int read_options(const char *const typed[OPTION_COUNT], struct job_options *options,
-                        struct error *err)
+                        struct errmsg *err)
 {
     struct request request = {0}, given = {0};
     for (int id = 0; id < OPTION_COUNT; id++)
@@ -109,12 +109,12 @@ static int read_options(const char *const typed[OPTION_COUNT], struct job_option
 }
 
 /* The job's own -c and --hint count unless the command line says otherwise. */
-static int read_shape(long cpus_per_task, int hint, struct task_shape *shape, struct error *err)
+static int read_shape(long cpus_per_task, int hint, struct task_shape *shape, struct errmsg *err)
 {
     const char *job_hint = getenv("SLURM_HINT");
     long threads_per_core = 0;
     if (cpus_per_task == 0 &&
-        read_variable("SLURM_CPUS_PER_TASK", 1, LAYOUT_MAX_CPUS, &cpus_per_task, err) < 0)
+        read_variable("SLURM_CPUS_PER_TASK", 1, MAX_CPUS, &cpus_per_task, err) < 0)
         return -1;
     read_variable("SLURM_THREADS_PER_CORE", 1, 1, &threads_per_core, NULL);
     if (hint < 0)
@@ -137,7 +137,7 @@ static int run(int argc, char **argv)
         {"spread", NULL, "take lane 0 of whole nodes", .flag = &spread},
         {"isolate", NULL, "lanes of whole NUMA nodes or caches", .flag = &isolate},
         {"cpus-per-task", "C", "hardware threads for each rank (the job's -c, or 1)",
-         .whole = &cpus_per_task, .min = 1, .max = LAYOUT_MAX_CPUS},
+         .whole = &cpus_per_task, .min = 1, .max = MAX_CPUS},
         {"hint", "nomultithread", "use and count one thread of each core", .choice = &hint,
          .choices = hints},
         {"lane-mem", "local|strict|off", "how memory is bound (local)",
@@ -155,7 +155,7 @@ static int run(int argc, char **argv)
     typed[OPTION_ISOLATE] = isolate ? "yes" : NULL;
     typed[OPTION_LANE_PRINT] = print ? "yes" : NULL;
 
-    struct error err;
+    struct errmsg err;
     struct task task = {.env = &own_environment};
     if (read_options(typed, &task.options, &err) < 0 ||
         read_shape(cpus_per_task, hint, &task.shape, &err) < 0 || find_place(&task, &err) < 0 ||

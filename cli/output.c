@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "cli/command.h"
-#include "common/utf8.h"
+#include "common/util/utf8.h"
 
 void output_note(const char *format, ...)
 {
@@ -21,7 +21,7 @@ void output_note(const char *format, ...)
     fputc('\n', stderr);
 }
 
-int output_failure(const struct error *err)
+int output_failure(const struct errmsg *err)
 {
     output_note("%s", err->text);
     return STATUS_FAILED;

@@ -7,13 +7,13 @@
 
 #include <json-c/json.h>
 
-#include "common/error.h"
+#include "common/util/error.h"
 
 /* Prints "weft: ..." and a newline on standard error, as output_text() would. */
 void output_note(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 /* Prints the error, and returns STATUS_FAILED. */
-int output_failure(const struct error *err);
+int output_failure(const struct errmsg *err);
 
 /* Prints text that came from a job or a file, with '?' for each control character and stray
  * byte, so that it cannot steer the terminal. */

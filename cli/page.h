@@ -10,17 +10,17 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#include "common/error.h"
+#include "common/util/error.h"
 
 #define PAGE_PRINTF(index) __attribute__((format(printf, index, (index) + 1)))
 
 struct page;
 
 /* A page for the file `html_path`, or for standard output as plain text if that is NULL. */
-struct page *page_create(const char *html_path, const char *title, struct error *err);
+struct page *page_create(const char *html_path, const char *title, struct errmsg *err);
 
 /* Writes the page out, a file in one step, and frees it. */
-int page_finish(struct page *page, struct error *err);
+int page_finish(struct page *page, struct errmsg *err);
 
 /* For what would not fit on a terminal's screen. */
 bool page_is_html(const struct page *page);

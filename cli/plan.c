@@ -5,11 +5,11 @@
 #include "cli/command.h"
 #include "cli/output.h"
 #include "cli/plan_view.h"
-#include "model/binding.h"
-#include "model/lanes.h"
-#include "node/cpuset.h"
-#include "node/topology.h"
-#include "node/topology_file.h"
+#include "model/affinity/binding.h"
+#include "model/affinity/lanes.h"
+#include "node/topo/cpuset.h"
+#include "node/topo/topology.h"
+#include "node/topo/topology_file.h"
 
 struct plan_args {
     const char *topology;
@@ -19,7 +19,7 @@ struct plan_args {
     bool json;
 };
 
-static int read_args(int argc, char **argv, struct plan_args *plan, struct error *err)
+static int read_args(int argc, char **argv, struct plan_args *plan, struct errmsg *err)
 {
     static const char *const hints[] = {"multithread", "nomultithread", NULL};
     struct job_options *options = &plan->options;
@@ -32,9 +32,9 @@ static int read_args(int argc, char **argv, struct plan_args *plan, struct error
         {"spread", NULL, "plan for a job that keeps the other lane idle", .flag = &options->spread},
         {"isolate", NULL, "lanes of whole NUMA nodes or caches", .flag = &options->isolate},
         {"tasks", "N", "tasks on the node (as many as have cores of their own)", .whole = &tasks,
-         .min = 1, .max = LAYOUT_MAX_CPUS},
+         .min = 1, .max = MAX_CPUS},
         {"cpus-per-task", "C", "hardware threads for each task, as in Slurm (1)",
-         .whole = &cpus_per_task, .min = 1, .max = LAYOUT_MAX_CPUS},
+         .whole = &cpus_per_task, .min = 1, .max = MAX_CPUS},
         {"hint", "nomultithread", "use and count one thread of each core", .choice = &no_threads,
          .choices = hints},
         {"allowed", "LIST", "the node's usable CPUs, such as 0-7,16-23", .text = &plan->allowed},
@@ -58,28 +58,28 @@ static int read_args(int argc, char **argv, struct plan_args *plan, struct error
     return job_options_check(options, err);
 }
 
-static struct layout *read_usable_cpus(const struct plan_args *args, struct error *err)
+static struct cpu_map *read_usable_cpus(const struct plan_args *args, struct errmsg *err)
 {
-    struct layout *node = args->topology ? topology_file_load(args->topology, err)
-                                         : topology_read_machine(TOPOLOGY_ALLOWED, err);
+    struct cpu_map *node = args->topology ? topology_file_load(args->topology, err)
+                                          : topology_read_machine(TOPOLOGY_ALLOWED, err);
     if (!node || !args->allowed)
         return node;
     hwloc_bitmap_t allowed = cpuset_parse(args->allowed, err);
-    struct layout *usable = allowed ? cpuset_select(node, allowed, err) : NULL;
+    struct cpu_map *usable = allowed ? cpuset_select(node, allowed, err) : NULL;
     if (usable && usable->count == 0) {
         error_format(err, "the node has none of the CPUs %.64s", args->allowed);
-        layout_destroy(usable);
+        cpu_map_destroy(usable);
         usable = NULL;
     }
     if (!usable)
         error_prepend(err, "--allowed");
     hwloc_bitmap_free(allowed);
-    layout_destroy(node);
+    cpu_map_destroy(node);
     return usable;
 }
 
-static int plan_tasks(struct plan_view *view, const struct layout *lane,
-                      const struct plan_args *args, struct error *err)
+static int plan_tasks(struct plan_view *view, const struct cpu_map *lane,
+                      const struct plan_args *args, struct errmsg *err)
 {
     struct placement *placement = placement_create(lane, &args->shape, err);
     if (!placement)
@@ -100,12 +100,12 @@ static int plan_tasks(struct plan_view *view, const struct layout *lane,
     return view->task_count == count ? 0 : -1;
 }
 
-static int show_plan(const struct layout *node, const struct plan_args *args, struct error *err)
+static int show_plan(const struct cpu_map *node, const struct plan_args *args, struct errmsg *err)
 {
     struct plan_view view = {.node = node, .lane = args->options.lane};
     if (lane_choose_unit(node, args->options.isolate, &view.unit, err) < 0)
         return -1;
-    struct layout *lane = lane_extract(node, view.unit, view.lane, err);
+    struct cpu_map *lane = lane_extract(node, view.unit, view.lane, err);
     int status = lane ? plan_tasks(&view, lane, args, err) : -1;
     if (status == 0 && args->json)
         output_json(plan_view_json(&view));
@@ -113,23 +113,23 @@ static int show_plan(const struct layout *node, const struct plan_args *args, st
         plan_view_draw(&view);
 
     for (int i = 0; i < view.task_count; i++)
-        layout_destroy(view.tasks[i].cpus);
+        cpu_map_destroy(view.tasks[i].cpus);
     free(view.tasks);
-    layout_destroy(lane);
+    cpu_map_destroy(lane);
     return status;
 }
 
 static int run(int argc, char **argv)
 {
-    struct error err;
+    struct errmsg err;
     struct plan_args args = {0};
     if (read_args(argc, argv, &args, &err) < 0) {
         output_failure(&err);
         return STATUS_USAGE;
     }
-    struct layout *node = read_usable_cpus(&args, &err);
+    struct cpu_map *node = read_usable_cpus(&args, &err);
     int status = node ? show_plan(node, &args, &err) : -1;
-    layout_destroy(node);
+    cpu_map_destroy(node);
     return status < 0 ? output_failure(&err) : STATUS_OK;
 }
 

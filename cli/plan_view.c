@@ -4,10 +4,10 @@
 #include <stdlib.h>
 
 #include "cli/output.h"
-#include "common/array.h"
-#include "model/lanes.h"
-#include "node/cpuset.h"
-#include "node/memory.h"
+#include "common/util/array.h"
+#include "model/affinity/lanes.h"
+#include "node/topo/cpuset.h"
+#include "node/topo/memory.h"
 
 enum {
     LINE_WIDTH = 78,
@@ -71,19 +71,19 @@ static void draw_heading(const struct cpu *cpu)
 
 static void draw_node(const struct plan_view *view)
 {
-    const struct layout *node = view->node;
+    const struct cpu_map *node = view->node;
     struct cell row[LINE_WIDTH / CELL_WIDTH];
     int count = 0;
     int width = LABEL_WIDTH;
     for (int i = 0, position = -1; i < node->count; i++) {
-        position += layout_starts_domain(node, i, view->unit);
-        if (!layout_starts_domain(node, i, LEVEL_CORE))
+        position += cpu_map_starts_domain(node, i, view->unit);
+        if (!cpu_map_starts_domain(node, i, LEVEL_CORE))
             continue;
-        bool new_block = layout_starts_domain(node, i, LEVEL_PACKAGE) ||
-                         layout_starts_domain(node, i, LEVEL_NUMA);
+        bool new_block = cpu_map_starts_domain(node, i, LEVEL_PACKAGE) ||
+                         cpu_map_starts_domain(node, i, LEVEL_NUMA);
         struct cell cell = {node->cpus[i].os_index, lane_of_unit(position),
                             task_on_core(view, node->cpus[i].domain[LEVEL_CORE]),
-                            layout_starts_domain(node, i, LEVEL_CACHE)};
+                            cpu_map_starts_domain(node, i, LEVEL_CACHE)};
         int cell_width = CELL_WIDTH + (cell.starts_cache ? 2 : 0);
         if (count > 0 && (new_block || width + cell_width > LINE_WIDTH)) {
             draw_row(view, row, count);
@@ -98,9 +98,9 @@ static void draw_node(const struct plan_view *view)
     draw_row(view, row, count);
 }
 
-static void print_count(const struct layout *node, enum level level, const char *noun)
+static void print_count(const struct cpu_map *node, enum level level, const char *noun)
 {
-    int count = layout_count_domains(node, level);
+    int count = cpu_map_count_domains(node, level);
     printf("%d %s%s, ", count, noun, PLURAL(count));
 }
 
@@ -119,7 +119,7 @@ void plan_view_draw(const struct plan_view *view)
     printf("%5s  %-24s %s\n", "Task", "CPUs", "Memory");
     for (int task = 0; task < view->task_count; task++) {
         char memory[256];
-        char *cpus = cpuset_list_layout(view->tasks[task].cpus, NULL);
+        char *cpus = cpuset_list_map(view->tasks[task].cpus, NULL);
         memory_policy_describe(&view->tasks[task].memory, memory, sizeof memory);
         printf("%5d  %-24s %s\n", task, cpus ? cpus : "?", memory);
         free(cpus);
@@ -146,7 +146,7 @@ static json_object *task_json(const struct binding *task)
     memory_policy_describe(&task->memory, memory, sizeof memory);
 
     json_object *object = json_object_new_object();
-    json_object_object_add(object, "cpus", number_array(cpuset_of_layout(task->cpus, NULL)));
+    json_object_object_add(object, "cpus", number_array(cpuset_of_map(task->cpus, NULL)));
     json_object_object_add(object, "numa", number_array(nodes));
     json_object_object_add(object, "memory", json_object_new_string(memory));
     return object;
@@ -156,9 +156,9 @@ json_object *plan_view_json(const struct plan_view *view)
 {
     json_object *lanes = json_object_new_array();
     for (int lane = 0; lane < LANE_COUNT; lane++) {
-        struct layout *cpus = lane_extract(view->node, view->unit, lane, NULL);
-        json_object_array_add(lanes, number_array(cpus ? cpuset_of_layout(cpus, NULL) : NULL));
-        layout_destroy(cpus);
+        struct cpu_map *cpus = lane_extract(view->node, view->unit, lane, NULL);
+        json_object_array_add(lanes, number_array(cpus ? cpuset_of_map(cpus, NULL) : NULL));
+        cpu_map_destroy(cpus);
     }
     json_object *tasks = json_object_new_array();
     for (int task = 0; task < view->task_count; task++)

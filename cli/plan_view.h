@@ -4,10 +4,10 @@
 
 #include <json-c/json.h>
 
-#include "model/binding.h"
+#include "model/affinity/binding.h"
 
 struct plan_view {
-    const struct layout *node;
+    const struct cpu_map *node;
     enum level unit; /* what the lanes are made of */
     int lane;        /* the one that the tasks are on */
     int task_count;

@@ -5,7 +5,7 @@
 #include "cli/args.h"
 #include "cli/command.h"
 #include "cli/json.h"
-#include "model/price.h"
+#include "model/interference/price.h"
 
 static int run(int argc, char **argv)
 {

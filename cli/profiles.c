@@ -8,11 +8,11 @@
 #include "cli/profiles/exchange.h"
 #include "cli/profiles/request.h"
 #include "cli/profiles/user.h"
-#include "common/array.h"
-#include "node/program.h"
-#include "selector/store.h"
+#include "common/util/array.h"
+#include "node/proc/child.h"
+#include "store/store.h"
 
-static int list(const struct profiles_request *request, struct error *err)
+static int list(const struct profiles_request *request, struct errmsg *err)
 {
     if (!request->json)
         return selection_list(&request->selection, err);
@@ -20,7 +20,7 @@ static int list(const struct profiles_request *request, struct error *err)
     return 0;
 }
 
-static int explain(const struct profiles_request *request, struct error *err)
+static int explain(const struct profiles_request *request, struct errmsg *err)
 {
     if (!request->json)
         return selection_explain(&request->selection, err);
@@ -28,7 +28,7 @@ static int explain(const struct profiles_request *request, struct error *err)
     return 0;
 }
 
-static int export(const struct profiles_request *request, struct error *err)
+static int export(const struct profiles_request *request, struct errmsg *err)
 {
     if (request->json)
         return list(request, err);
@@ -38,7 +38,7 @@ static int export(const struct profiles_request *request, struct error *err)
 
 static const struct verb {
     const char *name;
-    int (*act)(const struct profiles_request *request, struct error *err);
+    int (*act)(const struct profiles_request *request, struct errmsg *err);
     const char *operand; /* that it needs, or NULL if a name is optional */
     const char *done;    /* NULL if it changes nothing */
     bool adds;           /* so it needs neither a store nor a matching profile */
@@ -52,7 +52,7 @@ static const struct verb {
     {"import", profiles_import, "FILE", "imported", true},
 };
 
-static int find_store(const char *given, char path[PATH_MAX], struct error *err)
+static int find_store(const char *given, char path[PATH_MAX], struct errmsg *err)
 {
     static const char *const query[] = {"scontrol", "show", "config", NULL};
     given = given ? given : getenv("WEFT_STORE");
@@ -83,7 +83,7 @@ static int by_key(const void *a, const void *b)
     return first->size < second->size ? -1 : 1;
 }
 
-static int select_profiles(struct profiles_request *request, struct error *err)
+static int select_profiles(struct profiles_request *request, struct errmsg *err)
 {
     struct selection *selection = &request->selection;
     const struct profile_key *wanted = &request->key;
@@ -115,7 +115,7 @@ static int report_change(const struct verb *verb, int count, bool json)
 /* The input is read and the profiles are fitted before the transaction, which the controller's
  * writes must wait for. */
 static int carry_out(const struct verb *verb, struct profiles_request *request,
-                     struct profiles *profiles, struct error *err)
+                     struct profiles *profiles, struct errmsg *err)
 {
     if (verb->act == profiles_import &&
         exchange_read(request->operand, &request->key, request->imported, err) < 0)
@@ -139,7 +139,7 @@ static int carry_out(const struct verb *verb, struct profiles_request *request,
 }
 
 static int serve(const struct verb *verb, struct profiles_request *request, const char *store,
-                 struct error *err)
+                 struct errmsg *err)
 {
     char path[PATH_MAX];
     if (find_store(store, path, err) < 0)
@@ -158,7 +158,7 @@ static int serve(const struct verb *verb, struct profiles_request *request, cons
 }
 
 static const struct verb *find_verb(const char *name, const struct profiles_request *request,
-                                    struct error *err)
+                                    struct errmsg *err)
 {
     const struct verb *verb = verbs;
     while (verb < verbs + ARRAY_LENGTH(verbs) && strcmp(verb->name, name) != 0)
@@ -167,7 +167,7 @@ static const struct verb *find_verb(const char *name, const struct profiles_requ
         error_format(err, "'%.64s' is not a verb", name);
     else if (verb->operand && (!request->operand || !*request->operand))
         error_format(err, "%s needs a %s", verb->name, verb->operand);
-    else if (verb->act != profiles_pin && !statement_is_blank(&request->statement))
+    else if (verb->act != profiles_pin && !override_is_blank(&request->override))
         error_format(err, "--class, --gain, --sensitivity and --pressure go with pin");
     else
         return verb;
@@ -176,8 +176,8 @@ static const struct verb *find_verb(const char *name, const struct profiles_requ
 
 static int run(int argc, char **argv)
 {
-    struct profiles_request request = {.statement = statement_blank()};
-    struct statement *stated = &request.statement;
+    struct profiles_request request = {.override = override_blank()};
+    struct override *stated = &request.override;
     const char *store = NULL, *user = NULL;
     long size = PROFILE_ANY_SIZE;
     int class = CLASS_UNKNOWN;
@@ -218,7 +218,7 @@ static int run(int argc, char **argv)
     request.key =
         profile_key_make(PROFILE_ANY_USER, request.operand ? request.operand : "", (uint32_t)size);
 
-    struct error err;
+    struct errmsg err;
     const struct verb *verb = find_verb(first < argc ? argv[first] : "list", &request, &err);
     if (!verb || (user && user_parse(user, &request.key.uid, &err) < 0)) {
         output_note("%s; see 'weft profiles --help'", err.text);

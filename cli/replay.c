@@ -5,8 +5,8 @@
 #include "cli/command.h"
 #include "cli/output.h"
 #include "cli/replay/results.h"
-#include "common/array.h"
-#include "common/file.h"
+#include "common/io/file.h"
+#include "common/util/array.h"
 
 #define MAX_NODES 1000000
 #define MAX_CORES 100000
@@ -61,7 +61,7 @@ static struct settings read_settings(int argc, char **argv)
     return settings;
 }
 
-static int check_files(const struct settings *settings, struct error *err)
+static int check_files(const struct settings *settings, struct errmsg *err)
 {
     const char *inputs[] = {settings->trace, settings->speedups};
     if (strcmp(settings->trace, "-") == 0 && strcmp(settings->speedups, "-") == 0)
@@ -73,7 +73,7 @@ static int check_files(const struct settings *settings, struct error *err)
     return 0;
 }
 
-static int run_policy(struct replay_results *results, enum replay_policy policy, struct error *err)
+static int run_policy(struct replay_results *results, enum replay_policy policy, struct errmsg *err)
 {
     struct replay_setup setup = results->setup;
     struct policy_result *result = &results->of[policy];
@@ -87,7 +87,7 @@ static int run_policy(struct replay_results *results, enum replay_policy policy,
 }
 
 static int present(const struct settings *settings, const struct replay_results *results,
-                   struct error *err)
+                   struct errmsg *err)
 {
     if (settings->schedule && replay_write_schedule(results, settings->schedule, err) < 0)
         return -1;
@@ -103,7 +103,7 @@ static int present(const struct settings *settings, const struct replay_results 
 }
 
 static int replay(const struct settings *settings, const struct catalogue *catalogue,
-                  const struct trace *trace, struct error *err)
+                  const struct trace *trace, struct errmsg *err)
 {
     bool every = settings->policy == EVERY_POLICY;
     struct replay_results results = {
@@ -131,7 +131,7 @@ static int replay(const struct settings *settings, const struct catalogue *catal
 static int run(int argc, char **argv)
 {
     struct settings settings = read_settings(argc, argv);
-    struct error err;
+    struct errmsg err;
     struct catalogue *catalogue;
     if (check_files(&settings, &err) < 0 || !(catalogue = catalogue_read(settings.speedups, &err)))
         return output_failure(&err);

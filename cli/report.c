@@ -5,15 +5,21 @@
 #include "cli/command.h"
 #include "cli/output.h"
 #include "cli/report/findings.h"
-#include "common/array.h"
-#include "common/file.h"
-#include "registry.h"
+#include "common/io/file.h"
+#include "common/util/array.h"
 
-#define DECLARE(name) extern const struct report_section report_section_##name;
-EACH_REPORT_SECTION(DECLARE)
+extern const struct report_section report_section_criticality;
+extern const struct report_section report_section_energy;
+extern const struct report_section report_section_balance;
+extern const struct report_section report_section_sharing;
 
-#define ADDRESS(name) &report_section_##name,
-static const struct report_section *const sections[] = {EACH_REPORT_SECTION(ADDRESS) NULL};
+static const struct report_section *const sections[] = {
+    &report_section_criticality,
+    &report_section_energy,
+    &report_section_balance,
+    &report_section_sharing,
+    NULL,
+};
 
 static void write_title(const struct report *report, char *title, size_t size)
 {
@@ -34,7 +40,7 @@ static void write_title(const struct report *report, char *title, size_t size)
              page_seconds(report->totals.longest_wall_s).text);
 }
 
-static int describe(const struct findings *findings, const char *html_path, struct error *err)
+static int describe(const struct findings *findings, const char *html_path, struct errmsg *err)
 {
     char title[320];
     write_title(findings->report, title, sizeof title);
@@ -56,7 +62,7 @@ static void summarise(const struct findings *findings)
     output_json(summary);
 }
 
-static int show(const struct report *report, const char *html_path, bool json, struct error *err)
+static int show(const struct report *report, const char *html_path, bool json, struct errmsg *err)
 {
     struct findings findings;
     if (findings_gather(&findings, report, err) < 0 ||
@@ -89,7 +95,7 @@ static int run(int argc, char **argv)
     int operand = args_parse(&usage, argc, argv);
     const char *path = argv[operand];
 
-    struct error err;
+    struct errmsg err;
     if (file_refuse_same(path, html_path, &err) < 0)
         return output_failure(&err);
     struct report *report = report_load(path, &err);

@@ -6,10 +6,10 @@
 #include "cli/args.h"
 #include "cli/command.h"
 #include "cli/json.h"
-#include "common/array.h"
-#include "common/table.h"
-#include "common/vector.h"
-#include "model/slowdown.h"
+#include "common/io/table.h"
+#include "common/util/array.h"
+#include "common/util/vector.h"
+#include "model/interference/slowdown.h"
 
 #define MAX_SAMPLES 10000000
 /* Within these, no ratio, square or sum of rates overflows. */
@@ -27,7 +27,7 @@ static const struct table_column columns[] = {
 
 typedef VECTOR(struct shutter_sample) sample_list;
 
-static int read_sample(struct table *table, struct shutter_sample *sample, struct error *err)
+static int read_sample(struct table *table, struct shutter_sample *sample, struct errmsg *err)
 {
     double *rates[] = {&sample->before, &sample->during, &sample->after};
     for (int column = 0; column < (int)ARRAY_LENGTH(rates); column++) {
@@ -44,7 +44,7 @@ static int read_sample(struct table *table, struct shutter_sample *sample, struc
     return 0;
 }
 
-static int append_sample(struct table *table, sample_list *list, struct error *err)
+static int append_sample(struct table *table, sample_list *list, struct errmsg *err)
 {
     if (list->count == MAX_SAMPLES)
         return table_refuse(table, err, "there are over %d samples", MAX_SAMPLES);
@@ -54,7 +54,7 @@ static int append_sample(struct table *table, sample_list *list, struct error *e
     return vector_push(list, sample) ? 0 : table_refuse(table, err, "out of memory");
 }
 
-static int read_samples(const char *path, sample_list *list, struct error *err)
+static int read_samples(const char *path, sample_list *list, struct errmsg *err)
 {
     struct table *table = table_open(path, columns, err);
     if (!table)
@@ -118,7 +118,7 @@ static int run(int argc, char **argv)
     };
     const char *path = argv[args_parse(&usage, argc, argv)];
 
-    struct error err;
+    struct errmsg err;
     sample_list list = {0};
     struct slowdown slowdown = {0};
     int status = read_samples(path, &list, &err);

@@ -3,9 +3,9 @@
 #include <math.h>
 #include <strings.h>
 
-#include "model/profile.h"
+#include "model/profile/profile.h"
 
-int speedup_row_read(struct table *table, struct speedup_row *row, struct error *err)
+int speedup_row_read(struct table *table, struct speedup_row *row, struct errmsg *err)
 {
     *row =
         (struct speedup_row){table_text(table, COLUMN_JOB), table_text(table, COLUMN_PARTNER), NAN};

@@ -2,7 +2,7 @@
 #ifndef WEFT_CLI_SPEEDUP_ROW_H
 #define WEFT_CLI_SPEEDUP_ROW_H
 
-#include "common/table.h"
+#include "common/io/table.h"
 
 #define SPEEDUP_IDLE_NAME "idle" /* as a partner */
 
@@ -21,6 +21,6 @@ struct speedup_row {
     double speedup;      /* NAN if the pair was not measured */
 };
 
-int speedup_row_read(struct table *table, struct speedup_row *row, struct error *err);
+int speedup_row_read(struct table *table, struct speedup_row *row, struct errmsg *err);
 
 #endif

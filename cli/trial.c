@@ -7,8 +7,8 @@
 #include "cli/command.h"
 #include "cli/output.h"
 #include "cli/trial/trial.h"
-#include "common/array.h"
-#include "model/profile.h"
+#include "common/util/array.h"
+#include "model/profile/profile.h"
 
 enum {
     MAX_RUNS = 1000,
@@ -39,7 +39,7 @@ static bool is_launcher(const char *program)
     return false;
 }
 
-static int check_command(char *const *command, const char **name, struct error *err)
+static int check_command(char *const *command, const char **name, struct errmsg *err)
 {
     if (is_launcher(command[0]))
         return error_set(err, "the trial launches the tasks itself; give the command without %s",
@@ -52,7 +52,7 @@ static int check_command(char *const *command, const char **name, struct error *
     return 0;
 }
 
-static int check_second(struct request *request, struct error *err)
+static int check_second(struct request *request, struct errmsg *err)
 {
     if (wordexp(request->second, &request->second_words, WRDE_NOCMD) != 0)
         return error_set(err,
@@ -76,7 +76,7 @@ static int check_second(struct request *request, struct error *err)
     return 0;
 }
 
-static int check_request(struct request *request, struct error *err)
+static int check_request(struct request *request, struct errmsg *err)
 {
     long nodes = request->site.nodes;
     if (!request->command[0])
@@ -103,7 +103,7 @@ static void enter_partners(struct trial *trial, const struct request *request)
 }
 
 /* The terminal comes first, so that a full disk loses nothing. */
-static int present(const struct trial *trial, bool json, struct error *err)
+static int present(const struct trial *trial, bool json, struct errmsg *err)
 {
     struct trial_result result;
     trial_evaluate(trial, &result);
@@ -114,7 +114,7 @@ static int present(const struct trial *trial, bool json, struct error *err)
 
 static int try_out(const struct request *request, int argc, char **argv)
 {
-    struct error err;
+    struct errmsg err;
     struct trial trial = {
         .runs = request->runs,
         .job = {.name = request->name, .command = (const char *const *)request->command}};
@@ -174,7 +174,7 @@ static int run(int argc, char **argv)
     };
     request.command = argv + args_parse(&usage, argc, argv);
 
-    struct error err;
+    struct errmsg err;
     int status = STATUS_USAGE;
     if (check_request(&request, &err) < 0)
         output_note("%s; see 'weft trial --help'", err.text);

@@ -6,8 +6,8 @@
 #include "cli/command.h"
 #include "cli/output.h"
 #include "cli/variability/study.h"
-#include "common/file.h"
-#include "common/lines.h"
+#include "common/io/file.h"
+#include "common/io/lines.h"
 
 /* A pipe cannot be read twice, so it is taken for a table. */
 static bool looks_like_report(const char *path)
@@ -28,7 +28,7 @@ static bool looks_like_report(const char *path)
 }
 
 static int examine(struct study *study, const char *path, bool is_report, double threshold,
-                   struct error *err)
+                   struct errmsg *err)
 {
     if ((is_report ? study_read_report : study_read_table)(study, path, err) < 0)
         return -1;
@@ -37,7 +37,7 @@ static int examine(struct study *study, const char *path, bool is_report, double
     return 0;
 }
 
-static int show(const struct study *study, const char *html_path, bool json, struct error *err)
+static int show(const struct study *study, const char *html_path, bool json, struct errmsg *err)
 {
     if (html_path && study_describe(study, html_path, err) < 0)
         return -1;
@@ -73,7 +73,7 @@ static int run(int argc, char **argv)
     int operand = args_parse(&usage, argc, argv);
     const char *path = argv[operand];
 
-    struct error err;
+    struct errmsg err;
     struct study study = {0};
     bool done = file_refuse_same(path, html_path, &err) == 0 &&
                 examine(&study, path, is_report || looks_like_report(path), threshold_pct / 100,

@@ -13,10 +13,10 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "common/options.h"
+#include "common/job/options.h"
+#include "common/util/json_writer.h"
 #include "pmpi/clock.h"
 #include "pmpi/counters.h"
-#include "pmpi/record.h"
 #include "pmpi/world.h"
 
 /* Marks a symbol that libweft.so exports, such as weft_* or an interposed sched_yield. It can be
@@ -117,10 +117,10 @@ struct action {
      * Not called if the job ends in any other way. */
     void (*stop)(const struct totals *totals);
     /* After every `stop`: add keys to this rank's object in the report. */
-    void (*report_rank)(struct record *rank);
+    void (*report_rank)(struct json_writer *rank);
     /* Then on rank 0, if `world.agreed`: add keys to the report's top level. The core writes
      * "criticality": null unless an action has written that key. */
-    void (*report_job)(struct record *job, const struct totals *totals);
+    void (*report_job)(struct json_writer *job, const struct totals *totals);
 };
 
 /* When the calling thread entered the timed MPI call that it is in, or 0 if it is in none. A few

@@ -1,13 +1,33 @@
 #include "pmpi/actions.h"
 
-#include "common/array.h"
-#include "registry.h"
+#include "common/util/array.h"
 
-#define DECLARE(name) extern const struct action action_##name;
-EACH_PMPI_ACTION(DECLARE)
+extern const struct action action_summary;
+extern const struct action action_idle;
+extern const struct action action_criticality;
+extern const struct action action_sleep;
+extern const struct action action_dvfs;
+extern const struct action action_energy;
+extern const struct action action_lend;
+extern const struct action action_balancer;
+extern const struct action action_marks;
+extern const struct action action_heartbeat;
 
-#define ADDRESS(name) &action_##name,
-static const struct action *const registered[] = {EACH_PMPI_ACTION(ADDRESS) NULL};
+/* Hooks run in this order. dvfs requires criticality to have started, and to see each wait first.
+ */
+static const struct action *const registered[] = {
+    &action_summary,
+    &action_idle,
+    &action_criticality,
+    &action_sleep,
+    &action_dvfs,
+    &action_energy,
+    &action_lend,
+    &action_balancer,
+    &action_marks,
+    &action_heartbeat,
+    NULL,
+};
 
 /* Those that take part, up to one whose `action` is NULL. */
 static struct participant {
@@ -70,14 +90,14 @@ void actions_stop(const struct totals *totals)
             (*action)->stop(totals);
 }
 
-void actions_report_rank(struct record *rank)
+void actions_report_rank(struct json_writer *rank)
 {
     for (const struct participant *each = participants; each->action; each++)
         if (each->action->report_rank)
             each->action->report_rank(rank);
 }
 
-void actions_report_job(struct record *job, const struct totals *totals)
+void actions_report_job(struct json_writer *job, const struct totals *totals)
 {
     for (const struct participant *each = participants; each->action; each++)
         if (each->action->report_job)

@@ -16,8 +16,8 @@ void actions_wait_end(struct wait *wait);
 
 void actions_settled(const struct settled *collective);
 void actions_stop(const struct totals *totals);
-void actions_report_rank(struct record *rank);
-void actions_report_job(struct record *job, const struct totals *totals);
+void actions_report_rank(struct json_writer *rank);
+void actions_report_job(struct json_writer *job, const struct totals *totals);
 
 enum wait_kind wait_kind_of(const struct call *call);
 

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "common/parse.h"
+#include "common/util/parse.h"
 #include "config.h"
 #include "pmpi/hash.h"
 #include "pmpi/own.h"

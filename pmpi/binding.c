@@ -7,11 +7,11 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "common/array.h"
-#include "common/parse.h"
+#include "common/util/array.h"
+#include "common/util/cpu_limit.h"
+#include "common/util/parse.h"
 
 /* The most that Linux can be configured for. */
-#define CPU_LIMIT 8192
 #define NODE_LIMIT 1024
 
 #define WORD_BITS (CHAR_BIT * sizeof(unsigned long))
@@ -31,27 +31,27 @@ void binding_observe(void)
     policy = index < ARRAY_LENGTH(names) ? names[index] : NULL;
 }
 
-static void add_cpus_of(pid_t thread, unsigned long cpus[CPU_LIMIT / WORD_BITS])
+static void add_cpus_of(pid_t thread, unsigned long cpus[MAX_CPUS / WORD_BITS])
 {
-    unsigned long allowed[CPU_LIMIT / WORD_BITS];
+    unsigned long allowed[MAX_CPUS / WORD_BITS];
     if (sched_getaffinity(thread, sizeof allowed, (cpu_set_t *)allowed) == 0)
         for (size_t i = 0; i < ARRAY_LENGTH(allowed); i++)
             cpus[i] |= allowed[i];
 }
 
-static void report_bits(struct record *rank, const char *key, const unsigned long *bits,
+static void report_bits(struct json_writer *rank, const char *key, const unsigned long *bits,
                         size_t limit)
 {
-    record_array_begin(rank, key);
+    json_begin_array(rank, key);
     for (size_t i = 0; i < limit; i++)
         if (bits[i / WORD_BITS] >> i % WORD_BITS & 1)
-            record_integer(rank, NULL, (int64_t)i);
-    record_array_end(rank);
+            json_write_integer(rank, NULL, (int64_t)i);
+    json_end_array(rank);
 }
 
-void binding_report(struct record *rank)
+void binding_report(struct json_writer *rank)
 {
-    unsigned long cpus[CPU_LIMIT / WORD_BITS] = {0};
+    unsigned long cpus[MAX_CPUS / WORD_BITS] = {0};
     add_cpus_of(getpid(), cpus);
     DIR *threads = opendir("/proc/self/task");
     if (threads) {
@@ -61,9 +61,9 @@ void binding_report(struct record *rank)
                 add_cpus_of((pid_t)thread, cpus);
         closedir(threads);
     }
-    report_bits(rank, "cpus", cpus, CPU_LIMIT);
+    report_bits(rank, "cpus", cpus, MAX_CPUS);
     if (policy) {
-        record_string(rank, "memory_policy", policy);
+        json_write_string(rank, "memory_policy", policy);
         report_bits(rank, "memory_nodes", nodes, NODE_LIMIT);
     }
 }

@@ -2,12 +2,12 @@
 #ifndef WEFT_PMPI_BINDING_H
 #define WEFT_PMPI_BINDING_H
 
-#include "pmpi/record.h"
+#include "common/util/json_writer.h"
 
 /* Notes the calling thread's memory policy, which no other thread can ask for. */
 void binding_observe(void);
 
 /* Adds that, and the CPUs of all the process's threads. */
-void binding_report(struct record *rank);
+void binding_report(struct json_writer *rank);
 
 #endif

@@ -8,8 +8,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "common/array.h"
-#include "common/parse.h"
+#include "common/util/array.h"
+#include "common/util/parse.h"
 #include "pmpi/action.h"
 #include "pmpi/private_papi.h"
 
@@ -73,7 +73,7 @@ static bool may_use_hardware(void)
     return false;
 }
 
-static int add_event(enum counter counter, const char *event, struct error *err)
+static int add_event(enum counter counter, const char *event, struct errmsg *err)
 {
     if (papi_add(event, err) < 0)
         return -1;
@@ -95,7 +95,7 @@ static void add_named(const char *list)
     char *rest = kept = strdup(list);
     enum counter counter = COUNTER_NAMED;
     for (const char *event; kept && (event = strtok_r(rest, ", ", &rest));) {
-        struct error err = {"at most four events can be named"};
+        struct errmsg err = {"at most four events can be named"};
         if (counter < COUNTER_COUNT && add_event(counter, event, &err) == 0)
             names[counter++] = event;
         else
@@ -110,7 +110,7 @@ static void start_papi(const char *named)
     bool hardware = may_use_hardware();
     if (!hardware && !named)
         return;
-    struct error err;
+    struct errmsg err;
     if (papi_open(&err) == 0) {
         /* A virtual machine may list counters that never move. */
         if (hardware && !papi_counts(presets[0].event)) {
@@ -211,22 +211,22 @@ void counters_totals(struct counters *compute, struct counters *mpi)
     *mpi = in_mpi;
 }
 
-static void report_side(struct record *rank, const char *key, const struct counters *side)
+static void report_side(struct json_writer *rank, const char *key, const struct counters *side)
 {
-    record_object_begin(rank, key);
-    record_number(rank, names[COUNTER_CPU_NS], (double)side->value[COUNTER_CPU_NS] / 1e9);
+    json_begin_object(rank, key);
+    json_write_number(rank, names[COUNTER_CPU_NS], (double)side->value[COUNTER_CPU_NS] / 1e9);
     for (int i = COUNTER_CPU_NS + 1; i < COUNTER_COUNT; i++)
         if (works[i])
-            record_integer(rank, names[i], (int64_t)side->value[i]);
-    record_object_end(rank);
+            json_write_integer(rank, names[i], (int64_t)side->value[i]);
+    json_end_object(rank);
 }
 
-void counters_report(struct record *rank)
+void counters_report(struct json_writer *rank)
 {
     if (!works[COUNTER_CPU_NS])
         return;
-    record_object_begin(rank, "counters");
+    json_begin_object(rank, "counters");
     report_side(rank, "compute", &in_compute);
     report_side(rank, "mpi", &in_mpi);
-    record_object_end(rank);
+    json_end_object(rank);
 }

@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "pmpi/record.h"
+#include "common/util/json_writer.h"
 
 enum counter {
     COUNTER_CPU_NS,
@@ -47,6 +47,6 @@ void counters_stop(void);
  * counters_read() returns false. */
 const struct counters *counters_mark(uint64_t now_ticks, uint64_t mpi_ticks);
 
-void counters_report(struct record *rank);
+void counters_report(struct json_writer *rank);
 
 #endif

@@ -3,8 +3,8 @@
 
 #include <pthread.h>
 
-#include "common/array.h"
-#include "model/criticality/pilot.h"
+#include "common/util/array.h"
+#include "model/power/phase_tracker.h"
 #include "pmpi/action.h"
 #include "pmpi/criticality/glimpser.h"
 #include "pmpi/criticality/node_share.h"
@@ -24,16 +24,16 @@ struct noticeboard {
 
 static struct {
     pthread_mutex_t lock; /* against the glimpser's thread */
-    struct pilot *pilot;
+    struct phase_tracker *tracker;
     struct noticeboard *board;
     struct thresholds thresholds;
     bool trained;
-    struct pace *pace;
+    struct dvfs_policy *dvfs;
     plan_follower *follow;
     int64_t glimpse_due_ns; /* 0 if none is wanted */
     unsigned waited_at;     /* 1 + the site of the first long call since the last arrival; or 0 */
     _Atomic enum verdict verdict;
-    struct pilot_scores own, job;
+    struct phase_tracker_scores own, job;
 } here = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 enum verdict criticality_verdict(void)
@@ -75,40 +75,41 @@ static bool criticality_start(struct interest *interest)
     if (!here.board)
         world_note("criticality is not predicted: a rank cannot use /dev/shm");
 
-    struct pilot_settings settings = {
+    struct phase_tracker_settings settings = {
         .thresholds = here.thresholds,
         .trained = here.trained ? &weights : NULL,
         .start_ns = (int64_t)clock_monotonic_ns(),
         .label_delay_ns = world.local_size < world.size ? REMOTE_LABEL_DELAY_NS : 0,
         .labelled = log_phase,
     };
-    here.pilot = here.board ? pilot_create(&settings) : NULL;
-    if (here.pilot && log_directory)
+    here.tracker = here.board ? phase_tracker_create(&settings) : NULL;
+    if (here.tracker && log_directory)
         phase_log_open(log_directory, settings.start_ns);
     interest->phase_ticks = clock_ticks_in(PHASE_SHORTEST_NS / 1e9);
     interest->wait_ticks = clock_ticks_in(PHASE_SHORTEST_WAIT_NS / 1e9);
-    return here.pilot;
+    return here.tracker;
 }
 
-const struct pace *criticality_steer(struct pace_settings settings, plan_follower *follow)
+const struct dvfs_policy *criticality_steer(struct dvfs_settings settings, plan_follower *follow)
 {
-    if (!here.pilot)
+    if (!here.tracker)
         return NULL;
     settings.cost_ns = &here.board->cost_ns;
     settings.budget_pct *= (double)world.local_size / world.size;
-    here.pace = pace_create(&settings);
-    here.follow = here.pace ? follow : NULL;
-    pilot_set_pace(here.pilot, here.pace);
-    return here.pace;
+    here.dvfs = dvfs_policy_create(&settings);
+    here.follow = here.dvfs ? follow : NULL;
+    phase_tracker_set_dvfs(here.tracker, here.dvfs);
+    return here.dvfs;
 }
 
 static void publish(bool plan_changed)
 {
-    const struct paced_phase *current = pilot_current(here.pilot);
+    const struct planned_phase *current = phase_tracker_current(here.tracker);
     atomic_store_explicit(&here.verdict, current->forecast.verdict, memory_order_relaxed);
     if (here.follow && plan_changed)
-        pilot_add_switching(here.pilot,
-                            here.follow(&current->plan, pilot_last(here.pilot)->phase.release_ns));
+        phase_tracker_add_switching(
+            here.tracker,
+            here.follow(&current->plan, phase_tracker_last(here.tracker)->phase.release_ns));
 }
 
 static void take_glimpse(void)
@@ -116,10 +117,10 @@ static void take_glimpse(void)
     pthread_mutex_lock(&here.lock);
     if (here.glimpse_due_ns && (int64_t)clock_monotonic_ns() >= here.glimpse_due_ns &&
         !main_wait_start_ticks()) {
-        const struct forecast *forecast = &pilot_current(here.pilot)->forecast;
-        struct glimpse glimpse = glimpser_look();
+        const struct forecast *forecast = &phase_tracker_current(here.tracker)->forecast;
+        struct early_sample early_sample = glimpser_look();
         here.glimpse_due_ns = 0;
-        pilot_glimpse(here.pilot, &glimpse);
+        phase_tracker_add_sample(here.tracker, &early_sample);
         publish(forecast->verdict != forecast->first_verdict);
     }
     pthread_mutex_unlock(&here.lock);
@@ -127,22 +128,22 @@ static void take_glimpse(void)
 
 static struct hindsight hindsight(void)
 {
-    const struct phase *last = &pilot_last(here.pilot)->phase;
+    const struct phase *last = &phase_tracker_last(here.tracker)->phase;
     return (struct hindsight){releases_longest(&here.board->waits, last),
-                              here.pace ? releases_longest(&here.board->witnesses, last) : 0};
+                              here.dvfs ? releases_longest(&here.board->witnesses, last) : 0};
 }
 
 /* Polls and file I/O count as computation, so a rank that waits in them is never slowed. */
 static bool ends_phases(const struct wait *wait)
 {
-    return wait->main_thread && wait->kind != WAIT_POLL && wait->kind != WAIT_OTHER && here.pilot;
+    return wait->main_thread && wait->kind != WAIT_POLL && wait->kind != WAIT_OTHER && here.tracker;
 }
 
 static void arrive(const struct wait *wait, int64_t arrival_ns)
 {
     here.glimpse_due_ns = 0;
     here.waited_at = 0;
-    pilot_arrive(here.pilot, wait->site + 1, arrival_ns, hindsight());
+    phase_tracker_arrive(here.tracker, wait->site + 1, arrival_ns, hindsight());
 }
 
 static void criticality_wait_begin(const struct wait *wait)
@@ -163,7 +164,7 @@ static bool is_long(const struct wait *wait)
  * with next to nothing to compute has come round when it waits at the same call again. */
 static bool is_new_phase(const struct wait *wait, int64_t start_ns)
 {
-    return start_ns - pilot_last(here.pilot)->phase.release_ns >= PHASE_SHORTEST_NS ||
+    return start_ns - phase_tracker_last(here.tracker)->phase.release_ns >= PHASE_SHORTEST_NS ||
            (is_long(wait) && here.waited_at == wait->site + 1);
 }
 
@@ -174,7 +175,7 @@ static void criticality_wait_end(const struct wait *wait)
     int64_t now_ns = monotonic_at(wait->end_ticks);
     int64_t start_ns = now_ns - ticks_to_ns(wait->end_ticks - wait->start_ticks);
     pthread_mutex_lock(&here.lock);
-    const struct paced_phase *last = pilot_last(here.pilot);
+    const struct planned_phase *last = phase_tracker_last(here.tracker);
     if (!wait->begun && is_new_phase(wait, start_ns))
         arrive(wait, start_ns);
 
@@ -182,17 +183,17 @@ static void criticality_wait_end(const struct wait *wait)
         here.waited_at = wait->site + 1;
     int64_t earlier_ns = last->phase.wait_ns;
     int64_t wait_ns =
-        pilot_release(here.pilot, now_ns, ticks_to_ns(wait->slack_ticks)) - earlier_ns;
+        phase_tracker_release(here.tracker, now_ns, ticks_to_ns(wait->slack_ticks)) - earlier_ns;
     if (wait_ns >= PHASE_SHORTEST_WAIT_NS)
         releases_post(&here.board->waits, now_ns, wait_ns);
-    if (here.pace && !plan_slows(&last->plan))
+    if (here.dvfs && !frequency_plan_slows(&last->plan))
         releases_post(&here.board->witnesses, now_ns, MAX(last->phase.wait_ns, 1000));
     publish(true);
 
-    int64_t glimpse_ns = pilot_current(here.pilot)->forecast.glimpse_ns;
-    here.glimpse_due_ns = glimpse_ns ? now_ns + glimpse_ns : 0;
-    if (glimpse_ns)
-        glimpser_order(now_ns, glimpse_ns, take_glimpse);
+    int64_t early_sample_ns = phase_tracker_current(here.tracker)->forecast.early_sample_ns;
+    here.glimpse_due_ns = early_sample_ns ? now_ns + early_sample_ns : 0;
+    if (early_sample_ns)
+        glimpser_order(now_ns, early_sample_ns, take_glimpse);
     pthread_mutex_unlock(&here.lock);
 }
 
@@ -202,8 +203,9 @@ static void criticality_settled(const struct settled *collective)
     if (imbalance_ns < PHASE_SHORTEST_WAIT_NS)
         return;
     pthread_mutex_lock(&here.lock);
-    if (here.pilot)
-        pilot_add_imbalance(here.pilot, monotonic_at(collective->start_ticks), imbalance_ns);
+    if (here.tracker)
+        phase_tracker_add_imbalance(here.tracker, monotonic_at(collective->start_ticks),
+                                    imbalance_ns);
     pthread_mutex_unlock(&here.lock);
 }
 
@@ -211,11 +213,11 @@ static void criticality_stop(const struct totals *totals)
 {
     (void)totals;
     glimpser_stop();
-    if (here.pilot) {
-        pilot_finish(here.pilot, hindsight());
-        here.own = *pilot_scores(here.pilot);
-        pilot_destroy(here.pilot);
-        here.pilot = NULL;
+    if (here.tracker) {
+        phase_tracker_finish(here.tracker, hindsight());
+        here.own = *phase_tracker_scores(here.tracker);
+        phase_tracker_destroy(here.tracker);
+        here.tracker = NULL;
         phase_log_close();
     }
     here.verdict = VERDICT_UNSURE;
@@ -224,46 +226,46 @@ static void criticality_stop(const struct totals *totals)
     world_allreduce(here.job.last_collective.counts, OUTCOME_COUNT, WORLD_SUM);
 }
 
-static void record_counts(struct record *record, const struct score *score)
+static void record_counts(struct json_writer *record, const struct score *score)
 {
     for (int i = 0; i < OUTCOME_COUNT; i++)
-        record_integer(record, outcome_names[i], (int64_t)score->counts[i]);
+        json_write_integer(record, outcome_names[i], (int64_t)score->counts[i]);
 }
 
-static void record_score(struct record *record, const struct score *score)
+static void record_score(struct json_writer *record, const struct score *score)
 {
-    record_number(record, "false_positive_rate", score_false_positive_rate(score));
-    record_number(record, "false_negative_rate", score_false_negative_rate(score));
-    record_number(record, "coverage", score_coverage(score));
+    json_write_number(record, "false_positive_rate", score_false_positive_rate(score));
+    json_write_number(record, "false_negative_rate", score_false_negative_rate(score));
+    json_write_number(record, "coverage", score_coverage(score));
     record_counts(record, score);
 }
 
-static void criticality_report_rank(struct record *rank)
+static void criticality_report_rank(struct json_writer *rank)
 {
     if (score_phases(&here.own.model) == 0)
         return;
-    record_object_begin(rank, "criticality");
+    json_begin_object(rank, "criticality");
     record_counts(rank, &here.own.model);
-    record_object_end(rank);
+    json_end_object(rank);
 }
 
-static void criticality_report_job(struct record *job, const struct totals *totals)
+static void criticality_report_job(struct json_writer *job, const struct totals *totals)
 {
     (void)totals;
     if (score_answers(&here.job.model) == 0)
         return;
-    record_object_begin(job, "criticality");
+    json_begin_object(job, "criticality");
     record_score(job, &here.job.model);
-    record_integer(job, "phases", (int64_t)score_phases(&here.job.model));
-    record_bool(job, "trained", here.trained);
-    record_number(job, "imbalance_ms", here.thresholds.imbalance_ms);
-    record_number(job, "imbalance_share", here.thresholds.imbalance_share);
-    record_number(job, "critical_share", here.thresholds.share);
-    record_number(job, "confidence", here.thresholds.confidence);
-    record_object_begin(job, "last_collective");
+    json_write_integer(job, "phases", (int64_t)score_phases(&here.job.model));
+    json_write_bool(job, "trained", here.trained);
+    json_write_number(job, "imbalance_ms", here.thresholds.imbalance_ms);
+    json_write_number(job, "imbalance_share", here.thresholds.imbalance_share);
+    json_write_number(job, "critical_share", here.thresholds.share);
+    json_write_number(job, "confidence", here.thresholds.confidence);
+    json_begin_object(job, "last_collective");
     record_score(job, &here.job.last_collective);
-    record_object_end(job);
-    record_object_end(job);
+    json_end_object(job);
+    json_end_object(job);
 }
 
 const struct action action_criticality = {

@@ -6,8 +6,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "node/power.h"
-#include "node/scheduling.h"
+#include "node/ipc/power_client.h"
+#include "node/proc/scheduling.h"
 #include "pmpi/action.h"
 #include "pmpi/criticality/settings.h"
 #include "pmpi/criticality/steering.h"
@@ -25,10 +25,10 @@ static struct {
     pthread_mutex_t lock; /* for the next four */
     int fd;
     bool held;
-    struct plan wanted, sent;
+    struct frequency_plan wanted, sent;
 
-    const struct pace *pace;
-    enum pace_policy policy;
+    const struct dvfs_policy *dvfs;
+    enum dvfs_mode policy;
     struct power_status status;
     bool has_idle_calls;
     bool wait_is_slowed;
@@ -46,19 +46,19 @@ static void hang_up(void)
     here.fd = -1;
 }
 
-static int64_t speed_khz(const struct plan *limit, int64_t now_ns)
+static int64_t speed_khz(const struct frequency_plan *limit, int64_t now_ns)
 {
-    int64_t freq_khz = plan_at(limit, now_ns).freq_khz;
+    int64_t freq_khz = frequency_plan_at(limit, now_ns).freq_khz;
     return freq_khz ? freq_khz : here.status.range.top_khz;
 }
 
 /* With the lock held. Returns the time that the change costs. */
 static int64_t send_wanted(void)
 {
-    struct plan limit = here.held ? (struct plan){0} : here.wanted;
-    if (here.fd < 0 || (!plan_slows(&limit) && !plan_slows(&here.sent)))
+    struct frequency_plan limit = here.held ? (struct frequency_plan){0} : here.wanted;
+    if (here.fd < 0 || (!frequency_plan_slows(&limit) && !frequency_plan_slows(&here.sent)))
         return 0;
-    struct error err;
+    struct errmsg err;
     int64_t now_ns = (int64_t)clock_monotonic_ns();
     bool speeds_up = speed_khz(&limit, now_ns) > speed_khz(&here.sent, now_ns);
     here.sent = limit;
@@ -69,7 +69,7 @@ static int64_t send_wanted(void)
     return (int64_t)clock_monotonic_ns() - now_ns + (speeds_up ? here.status.range.latency_ns : 0);
 }
 
-static int64_t want(struct plan limit)
+static int64_t want(struct frequency_plan limit)
 {
     pthread_mutex_lock(&here.lock);
     here.wanted = limit;
@@ -81,7 +81,7 @@ static int64_t want(struct plan limit)
 void dvfs_hold(bool held)
 {
     pthread_mutex_lock(&here.lock);
-    bool was_limited = plan_slows(&here.sent);
+    bool was_limited = frequency_plan_slows(&here.sent);
     here.held = held;
     send_wanted();
     /* The service answers in order, so its reply means that the limit has been lifted. */
@@ -91,9 +91,9 @@ void dvfs_hold(bool held)
     pthread_mutex_unlock(&here.lock);
 }
 
-static int64_t follow_plan(const struct plan *plan, int64_t start_ns)
+static int64_t follow_plan(const struct frequency_plan *plan, int64_t start_ns)
 {
-    return want(plan_shifted(*plan, start_ns));
+    return want(frequency_plan_shifted(*plan, start_ns));
 }
 
 static bool company_is_idle(int64_t now_ns)
@@ -116,18 +116,19 @@ static void tend_wait(int64_t delay_ns)
     bool idle = company_is_idle(now_ns);
     if (here.wait_is_slowed && !idle) {
         here.wait_is_slowed = false;
-        want((struct plan){0});
+        want((struct frequency_plan){0});
     } else if (!here.wait_is_slowed && idle &&
-               pace_may_slow_wait(here.pace, now_ns - here.start_ns)) {
+               dvfs_policy_may_slow_wait(here.dvfs, now_ns - here.start_ns)) {
         here.wait_is_slowed = true;
-        want((struct plan){now_ns + delay_ns, {{here.status.range.floor_khz, INT64_MAX}}});
+        want(
+            (struct frequency_plan){now_ns + delay_ns, {{here.status.range.floor_khz, INT64_MAX}}});
     }
 }
 
 static bool dvfs_idle(const struct idle *idle)
 {
     if (is_main_thread &&
-        (here.wait_is_slowed || clock_seconds(idle->quiet_ticks) >= PACE_TIMEOUT_NS / 1e9))
+        (here.wait_is_slowed || clock_seconds(idle->quiet_ticks) >= DVFS_TIMEOUT_NS / 1e9))
         tend_wait(0);
     return false;
 }
@@ -137,7 +138,7 @@ static void dvfs_wait_begin(const struct wait *wait)
 {
     if (!here.has_idle_calls && is_main_thread && wait->kind != WAIT_POLL &&
         wait->kind != WAIT_OTHER)
-        tend_wait(PACE_TIMEOUT_NS);
+        tend_wait(DVFS_TIMEOUT_NS);
 }
 
 static void dvfs_wait_end(const struct wait *wait)
@@ -146,13 +147,13 @@ static void dvfs_wait_end(const struct wait *wait)
         return;
     here.wait_is_slowed = false;
     here.slowed_waits +=
-        clock_seconds(wait->end_ticks - wait->start_ticks) >= PACE_TIMEOUT_NS / 1e9;
+        clock_seconds(wait->end_ticks - wait->start_ticks) >= DVFS_TIMEOUT_NS / 1e9;
     /* After any other call, the next phase's plan has taken the wait's place already. */
     if (wait->kind == WAIT_POLL || wait->kind == WAIT_OTHER)
-        want((struct plan){0});
+        want((struct frequency_plan){0});
 }
 
-static int join_service(struct error *err)
+static int join_service(struct errmsg *err)
 {
     const char *name = setting_text(POWER_VARIABLE);
     if (setting_text("SLURM_CPU_FREQ_REQ"))
@@ -170,7 +171,7 @@ static int join_service(struct error *err)
     return status;
 }
 
-static int read_status(struct error *err)
+static int read_status(struct errmsg *err)
 {
     struct power_reply reply;
     if (power_ask(here.fd, POWER_STATUS, &reply, err) < 0)
@@ -180,7 +181,7 @@ static int read_status(struct error *err)
 }
 
 /* Collective. A rank that the service does not know of might be slowed by its neighbours. */
-static int take_control(struct error *err)
+static int take_control(struct errmsg *err)
 {
     error_format(err, "another rank cannot reach its node's power service");
     double all_joined = join_service(err) == 0;
@@ -189,23 +190,23 @@ static int take_control(struct error *err)
         return -1;
 
     here.policy = setting_policy();
-    if (here.policy > PACE_TIMEOUT && (!here.status.alone || world.thread_multiple)) {
+    if (here.policy > DVFS_TIMEOUT && (!here.status.alone || world.thread_multiple)) {
         world_note("only waits are slowed, since %s", world.thread_multiple
                                                           ? "several threads may call MPI"
                                                           : "ranks share frequency domains");
-        here.policy = PACE_TIMEOUT;
+        here.policy = DVFS_TIMEOUT;
     }
-    struct pace_settings settings = {
+    struct dvfs_settings settings = {
         .policy = here.policy, .range = here.status.range, .budget_pct = setting_budget_pct()};
-    here.pace = criticality_steer(settings, follow_plan);
-    return here.pace ? 0 : error_set(err, "waits are not followed in this run");
+    here.dvfs = criticality_steer(settings, follow_plan);
+    return here.dvfs ? 0 : error_set(err, "waits are not followed in this run");
 }
 
 static bool dvfs_start(struct interest *interest)
 {
     if (!(world.modes & SLACK_DVFS) || world.size == 1)
         return false;
-    struct error err;
+    struct errmsg err;
     if (take_control(&err) < 0) {
         world_warn("the frequency is left alone: %s", err.text);
         return false;
@@ -223,33 +224,33 @@ static void dvfs_stop(const struct totals *totals)
 {
     (void)totals;
     is_main_thread = false;
-    want((struct plan){0});
+    want((struct frequency_plan){0});
     pthread_mutex_lock(&here.lock);
-    struct error err;
-    if (here.pace && here.fd >= 0 && read_status(&err) < 0)
+    struct errmsg err;
+    if (here.dvfs && here.fd >= 0 && read_status(&err) < 0)
         world_warn("frequency control has failed: %s", err.text);
     hang_up();
     pthread_mutex_unlock(&here.lock);
 }
 
-static void dvfs_report_rank(struct record *rank)
+static void dvfs_report_rank(struct json_writer *rank)
 {
     const struct power_status *status = &here.status;
-    record_object_begin(rank, "dvfs");
-    record_string(rank, "policy", pace_policy_names[here.policy]);
-    record_string(rank, "driver", status->driver);
-    record_string(rank, "governor", status->governor);
-    record_integer(rank, "floor_khz", status->range.floor_khz);
-    record_integer(rank, "top_khz", status->range.top_khz);
-    record_number(rank, "requested_khz", status->requested_khz);
-    record_number(rank, "achieved_khz", status->achieved_khz);
-    record_number(rank, "lowered_s", (double)status->lowered_ns / 1e9);
-    record_integer(rank, "changes", status->changes);
-    record_integer(rank, "slowed_waits", here.slowed_waits);
-    record_integer(rank, "slowed_phases", pace_account(here.pace).slowed_phases);
-    record_integer(rank, "backoffs", pace_account(here.pace).backoffs);
-    record_number(rank, "late_s", (double)pace_account(here.pace).late_ns / 1e9);
-    record_object_end(rank);
+    json_begin_object(rank, "dvfs");
+    json_write_string(rank, "policy", dvfs_mode_names[here.policy]);
+    json_write_string(rank, "driver", status->driver);
+    json_write_string(rank, "governor", status->governor);
+    json_write_integer(rank, "floor_khz", status->range.floor_khz);
+    json_write_integer(rank, "top_khz", status->range.top_khz);
+    json_write_number(rank, "requested_khz", status->requested_khz);
+    json_write_number(rank, "achieved_khz", status->achieved_khz);
+    json_write_number(rank, "lowered_s", (double)status->lowered_ns / 1e9);
+    json_write_integer(rank, "changes", status->changes);
+    json_write_integer(rank, "slowed_waits", here.slowed_waits);
+    json_write_integer(rank, "slowed_phases", dvfs_policy_stats(here.dvfs).slowed_phases);
+    json_write_integer(rank, "backoffs", dvfs_policy_stats(here.dvfs).backoffs);
+    json_write_number(rank, "late_s", (double)dvfs_policy_stats(here.dvfs).late_ns / 1e9);
+    json_end_object(rank);
 }
 
 const struct action action_dvfs = {

@@ -1,11 +1,11 @@
 /* The job's energy. One rank on each node reads it: from the step's power service if there is one,
  * and otherwise from the counters themselves, where the node lets it. */
-#include "node/energy.h"
+#include "node/power/rapl/energy.h"
 
 #include <math.h>
 #include <unistd.h>
 
-#include "node/power.h"
+#include "node/ipc/power_client.h"
 #include "pmpi/action.h"
 #include "pmpi/criticality/settings.h"
 
@@ -19,7 +19,7 @@ enum sum {
 static int service = -1;
 static struct energy_meter *meter;
 static double first_joules = NAN;
-static struct error reason = {"the energy counters of some node could not be read"};
+static struct errmsg reason = {"the energy counters of some node could not be read"};
 static double sums[SUM_COUNT];
 
 static struct power_energy read_energy(void)
@@ -63,18 +63,18 @@ static void energy_stop(const struct totals *totals)
     world_allreduce(sums, SUM_COUNT, WORLD_SUM);
 }
 
-static void energy_report_job(struct record *job, const struct totals *totals)
+static void energy_report_job(struct json_writer *job, const struct totals *totals)
 {
     (void)totals;
-    record_object_begin(job, "energy");
+    json_begin_object(job, "energy");
     if (sums[SUM_MISSING] > 0) {
-        record_null(job, "joules");
-        record_string(job, "reason", reason.text);
+        json_write_null(job, "joules");
+        json_write_string(job, "reason", reason.text);
     } else {
-        record_number(job, "joules", sums[SUM_JOULES]);
-        record_bool(job, "node_wide", sums[SUM_NODE_WIDE] > 0);
+        json_write_number(job, "joules", sums[SUM_JOULES]);
+        json_write_bool(job, "node_wide", sums[SUM_NODE_WIDE] > 0);
     }
-    record_object_end(job);
+    json_end_object(job);
 }
 
 const struct action action_energy = {

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/array.h"
+#include "common/util/array.h"
 #include "pmpi/clock.h"
 #include "pmpi/hash.h"
 #include "pmpi/own.h"

@@ -6,8 +6,8 @@
 #include <stdlib.h>
 #include <time.h>
 
-#include "common/parse.h"
-#include "node/heartbeat.h"
+#include "common/util/parse.h"
+#include "node/ipc/heartbeat.h"
 #include "pmpi/action.h"
 
 static struct heartbeat_page *page;
@@ -52,49 +52,50 @@ void heartbeat_mark(uint64_t done, uint64_t total)
     __atomic_store_n(&slot->total, total, __ATOMIC_RELAXED);
 }
 
-static void report_promise(struct record *job, const struct heartbeat_news *news)
+static void report_promise(struct json_writer *job, const struct heartbeat_status *status)
 {
-    const struct promise_record *promise = &news->account.promise;
+    const struct qos_record *qos = &status->usage.qos;
     double started_s = (double)started.tv_sec + 1e-9 * (double)started.tv_nsec;
-    record_object_begin(job, "promise");
-    record_number(job, "percent", promise->percent);
-    record_number(job, "protected_s", promise->protected_s);
-    record_number(job, "lost_s", promise->lost_s);
-    record_integer(job, "intervals", promise->intervals);
-    record_integer(job, "intervals_kept", promise->intervals_kept);
-    record_number(job, "partner_withheld_s", promise->partner_withheld_s);
-    record_number(job, "predicted_wall_s",
-                  news->predicted_end_ns ? 1e-9 * (double)news->predicted_end_ns - started_s : NAN);
-    record_array_begin(job, "controls");
+    json_begin_object(job, "promise");
+    json_write_number(job, "percent", qos->percent);
+    json_write_number(job, "protected_s", qos->protected_s);
+    json_write_number(job, "lost_s", qos->lost_s);
+    json_write_integer(job, "intervals", qos->intervals);
+    json_write_integer(job, "intervals_kept", qos->intervals_kept);
+    json_write_number(job, "partner_withheld_s", qos->partner_withheld_s);
+    json_write_number(job, "predicted_wall_s",
+                      status->predicted_end_ns ? 1e-9 * (double)status->predicted_end_ns - started_s
+                                               : NAN);
+    json_begin_array(job, "controls");
     for (int control = 0; control < CONTROL_COUNT; control++)
-        if (promise->controls & (1U << control))
-            record_string(job, NULL, control_names[control]);
-    record_array_end(job);
-    record_object_end(job);
+        if (qos->controls & (1U << control))
+            json_write_string(job, NULL, control_names[control]);
+    json_end_array(job);
+    json_end_object(job);
 }
 
-static void report_job(struct record *job, const struct totals *totals)
+static void report_job(struct json_writer *job, const struct totals *totals)
 {
     (void)totals;
-    const struct heartbeat_news news = page->news;
-    const struct account *account = &news.account;
-    const struct slowdown *slowdown = &account->slowdown;
-    if (!(account->shared_s > 0) || (unsigned)account->basis > PROGRESS_HEARTBEAT)
+    const struct heartbeat_status status = page->status;
+    const struct sharing_usage *usage = &status.usage;
+    const struct slowdown *slowdown = &usage->slowdown;
+    if (!(usage->shared_s > 0) || (unsigned)usage->basis > PROGRESS_HEARTBEAT)
         return;
-    record_object_begin(job, "sharing");
-    record_number(job, "shared_s", account->shared_s);
-    record_string(job, "basis", progress_basis_names[account->basis]);
-    record_bool(job, "self_reported", account->basis == PROGRESS_HEARTBEAT);
-    record_integer(job, "samples", slowdown->samples);
-    record_number(job, "degradation", slowdown->known ? slowdown->degradation : NAN);
-    record_number(job, "low", slowdown->known ? slowdown->low : NAN);
-    record_number(job, "high", slowdown->known ? slowdown->high : NAN);
-    record_number(job, "withheld_s", account->withheld_s);
-    record_number(job, "speed", account_has_estimate(account) ? news.speed : NAN);
-    record_number(job, "charge", account->charge);
-    if (account->promise.percent > 0)
-        report_promise(job, &news);
-    record_object_end(job);
+    json_begin_object(job, "sharing");
+    json_write_number(job, "shared_s", usage->shared_s);
+    json_write_string(job, "basis", progress_basis_names[usage->basis]);
+    json_write_bool(job, "self_reported", usage->basis == PROGRESS_HEARTBEAT);
+    json_write_integer(job, "samples", slowdown->samples);
+    json_write_number(job, "degradation", slowdown->known ? slowdown->degradation : NAN);
+    json_write_number(job, "low", slowdown->known ? slowdown->low : NAN);
+    json_write_number(job, "high", slowdown->known ? slowdown->high : NAN);
+    json_write_number(job, "withheld_s", usage->withheld_s);
+    json_write_number(job, "speed", sharing_usage_has_estimate(usage) ? status.speed : NAN);
+    json_write_number(job, "charge", usage->charge);
+    if (usage->qos.percent > 0)
+        report_promise(job, &status);
+    json_end_object(job);
 }
 
 const struct action action_heartbeat = {.start = start, .report_job = report_job};

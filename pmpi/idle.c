@@ -7,7 +7,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "common/parse.h"
+#include "common/util/parse.h"
 #include "pmpi/action.h"
 
 #define YIELD_VARIABLE "OMPI_MCA_mpi_yield_when_idle"

@@ -5,8 +5,8 @@
 #include <stdatomic.h>
 #include <unistd.h>
 
-#include "common/array.h"
-#include "common/thread.h"
+#include "common/util/array.h"
+#include "common/util/thread.h"
 #include "pmpi/report_file.h"
 
 /* The time between updates doubles from the first to the longest. In a large job both are longer,

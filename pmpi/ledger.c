@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/array.h"
+#include "common/util/array.h"
 #include "pmpi/actions.h"
 #include "pmpi/lock.h"
 
@@ -270,7 +270,7 @@ static bool compare_batch(struct ledger *ledger, struct summary *summary, double
 
 /* Sizes the next batch from what all members know, so that all come to the same answer. Returns
  * false if batches are too short to be worth comparing, and cannot grow. */
-static bool pace(struct ledger *ledger, const struct summary *summary)
+static bool dvfs(struct ledger *ledger, const struct summary *summary)
 {
     double wanted_s = MAX(BATCH_S, BATCH_PER_EXCHANGE * summary->exchange_s);
     if (summary->batch_s > 2 * wanted_s)
@@ -301,7 +301,7 @@ void ledger_settle(struct ledger *ledger)
     } else {
         entries_destroy(larger, 2 * ledger->capacity);
     }
-    if (!compared || !pace(ledger, &summary)) {
+    if (!compared || !dvfs(ledger, &summary)) {
         ledger_close(ledger);
         return;
     }

@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "common/array.h"
+#include "common/util/array.h"
 #include "pmpi/actions.h"
 #include "pmpi/ledger.h"
 #include "pmpi/payload.h"

@@ -102,27 +102,27 @@ void notes_settle(void)
     }
 }
 
-static void report(struct record *record, bool with_the_jobs)
+static void report(struct json_writer *record, bool with_the_jobs)
 {
     bool begun = false;
     for (int i = 0; i < note_count; i++) {
         if (notes[i].in_job && !with_the_jobs)
             continue;
         if (!begun)
-            record_array_begin(record, "notes");
+            json_begin_array(record, "notes");
         begun = true;
-        record_string(record, NULL, notes[i].text);
+        json_write_string(record, NULL, notes[i].text);
     }
     if (begun)
-        record_array_end(record);
+        json_end_array(record);
 }
 
-void notes_report_job(struct record *job)
+void notes_report_job(struct json_writer *job)
 {
     report(job, true);
 }
 
-void notes_report_rank(struct record *rank)
+void notes_report_rank(struct json_writer *rank)
 {
     report(rank, false);
 }

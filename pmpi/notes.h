@@ -2,7 +2,7 @@
 #ifndef WEFT_PMPI_NOTES_H
 #define WEFT_PMPI_NOTES_H
 
-#include "pmpi/record.h"
+#include "common/util/json_writer.h"
 
 /* Prints the warnings that came before this rank knew that it is the speaker. */
 void notes_speak(void);
@@ -11,7 +11,7 @@ void notes_speak(void);
 void notes_settle(void);
 
 /* Adds "notes" to the job, or to a rank those that the job's may lack. */
-void notes_report_job(struct record *job);
-void notes_report_rank(struct record *rank);
+void notes_report_job(struct json_writer *job);
+void notes_report_rank(struct json_writer *rank);
 
 #endif

@@ -3,7 +3,7 @@
 #include <stdatomic.h>
 #include <string.h>
 
-#include "model/transfer.h"
+#include "model/slack/transfer.h"
 #include "pmpi/action.h"
 #include "pmpi/clock.h"
 

@@ -14,7 +14,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/parse.h"
+#include "common/util/parse.h"
 #include "pmpi/action.h"
 
 #define SETTINGS_KEY "weft.settings"

@@ -27,7 +27,7 @@ static struct {
 
 static int events = PAPI_NULL;
 
-int papi_open(struct error *err)
+int papi_open(struct errmsg *err)
 {
     char name[32];
     snprintf(name, sizeof name, "libpapi.so.%d.%d", PAPI_VERSION_MAJOR(PAPI_VERSION),
@@ -48,7 +48,7 @@ int papi_open(struct error *err)
     return 0;
 }
 
-int papi_add(const char *event, struct error *err)
+int papi_add(const char *event, struct errmsg *err)
 {
     int result = papi.add_named_event(events, event);
     return result == PAPI_OK ? 0 : error_set(err, "%s", papi.strerror(result));
@@ -66,7 +66,7 @@ bool papi_counts(const char *event)
     return count > 0;
 }
 
-int papi_start(struct error *err)
+int papi_start(struct errmsg *err)
 {
     int result = papi.start(events);
     return result == PAPI_OK ? 0 : error_set(err, "%s", papi.strerror(result));
@@ -89,12 +89,12 @@ void papi_close(void)
 
 #else
 
-int papi_open(struct error *err)
+int papi_open(struct errmsg *err)
 {
     return error_set(err, "Weft was built without PAPI");
 }
 
-int papi_add(const char *event, struct error *err)
+int papi_add(const char *event, struct errmsg *err)
 {
     (void)event;
     return papi_open(err);
@@ -106,7 +106,7 @@ bool papi_counts(const char *event)
     return false;
 }
 
-int papi_start(struct error *err)
+int papi_start(struct errmsg *err)
 {
     return papi_open(err);
 }

@@ -5,17 +5,17 @@
 
 #include <stdbool.h>
 
-#include "common/error.h"
+#include "common/util/error.h"
 
-int papi_open(struct error *err);
+int papi_open(struct errmsg *err);
 
 /* Adds the event behind the others. Before papi_start() only. */
-int papi_add(const char *event, struct error *err);
+int papi_add(const char *event, struct errmsg *err);
 
 /* Whether the event, counted alone, rises while this thread computes. Before papi_add() only. */
 bool papi_counts(const char *event);
 
-int papi_start(struct error *err);
+int papi_start(struct errmsg *err);
 
 /* One value for each event that was added. */
 bool papi_read(long long *values);

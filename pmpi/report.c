@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/array.h"
+#include "common/util/array.h"
 #include "config.h"
 #include "pmpi/actions.h"
 #include "pmpi/agreement.h"
@@ -22,28 +22,28 @@
 
 static int64_t started;
 /* Taken at the start, since the application may change its environment at any time. */
-static struct record constants;
+static struct json_writer constants;
 
-static void record_seconds(struct record *record, const char *key, uint64_t ticks)
+static void record_seconds(struct json_writer *record, const char *key, uint64_t ticks)
 {
-    record_number(record, key, clock_seconds(ticks));
+    json_write_number(record, key, clock_seconds(ticks));
 }
 
-static void record_variable(struct record *record, const char *key, const char *variable)
+static void record_variable(struct json_writer *record, const char *key, const char *variable)
 {
     const char *value = getenv(variable);
     if (value)
-        record_string(record, key, value);
+        json_write_string(record, key, value);
 }
 
-static void record_modes(struct record *job)
+static void record_modes(struct json_writer *job)
 {
     static const char *const names[] = {"report", "sleep", "dvfs", "lend"};
-    record_array_begin(job, "modes");
+    json_begin_array(job, "modes");
     for (size_t bit = 0; bit < ARRAY_LENGTH(names); bit++)
         if (world.modes >> bit & 1)
-            record_string(job, NULL, names[bit]);
-    record_array_end(job);
+            json_write_string(job, NULL, names[bit]);
+    json_end_array(job);
 }
 
 void report_start(void)
@@ -54,15 +54,15 @@ void report_start(void)
     version[strcspn(version, "\n")] = '\0';
 
     started = time(NULL);
-    record_integer(&constants, "size", world.size);
-    record_string(&constants, "weft", PACKAGE_VERSION);
-    record_string(&constants, "program", program_invocation_short_name);
-    record_string(&constants, "mpi", version);
+    json_write_integer(&constants, "size", world.size);
+    json_write_string(&constants, "weft", PACKAGE_VERSION);
+    json_write_string(&constants, "program", program_invocation_short_name);
+    json_write_string(&constants, "mpi", version);
     record_variable(&constants, "job", "SLURM_JOB_ID");
     record_variable(&constants, "step", "SLURM_STEP_ID");
-    record_bool(&constants, "spawned", world.spawned);
+    json_write_bool(&constants, "spawned", world.spawned);
     record_modes(&constants);
-    record_string(&constants, "agreement", agreement_name());
+    json_write_string(&constants, "agreement", agreement_name());
 }
 
 struct report_status report_status(int finished)
@@ -100,21 +100,21 @@ bool report_status_parse(const char *text, struct report_status *status)
     return true;
 }
 
-void report_job(struct record *job, const struct totals *totals)
+void report_job(struct json_writer *job, const struct totals *totals)
 {
     char text[REPORT_STATUS_BYTES + 1];
     struct report_status status = report_status(totals ? world.size : 0);
     report_status_format(&status, text);
-    record_append(job, text, REPORT_STATUS_BYTES);
-    record_append(job, constants.text, constants.length);
+    json_write_raw(job, text, REPORT_STATUS_BYTES);
+    json_write_raw(job, constants.text, constants.length);
     job->failed |= constants.failed;
     if (totals)
         actions_report_job(job, totals);
     if (!job->failed && !strstr(job->text, ",\"criticality\":"))
-        record_null(job, "criticality");
+        json_write_null(job, "criticality");
     notes_report_job(job);
-    record_array_begin(job, "ranks");
-    record_append(job, "\n", 1);
+    json_begin_array(job, "ranks");
+    json_write_raw(job, "\n", 1);
 }
 
 /* The sum of the sites of one function, or of all for NULL. */
@@ -132,45 +132,45 @@ static struct site sum_of_sites(const struct call *call)
     return sum;
 }
 
-static void record_cost(struct record *rank, const struct site *site)
+static void record_cost(struct json_writer *rank, const struct site *site)
 {
-    record_integer(rank, "count", (int64_t)site->count);
+    json_write_integer(rank, "count", (int64_t)site->count);
     record_seconds(rank, "time_s", site->ticks);
     record_seconds(rank, "slack_s", MIN(site->slack_ticks, site->ticks));
 }
 
-static void record_calls(struct record *rank)
+static void record_calls(struct json_writer *rank)
 {
-    record_object_begin(rank, "calls");
+    json_begin_object(rank, "calls");
     for (const struct call *call = call_table; call < call_table + CALL_COUNT; call++) {
         struct site sum = sum_of_sites(call);
         if (sum.count == 0)
             continue;
-        record_object_begin(rank, call->name);
+        json_begin_object(rank, call->name);
         record_cost(rank, &sum);
-        record_object_end(rank);
+        json_end_object(rank);
     }
-    record_object_end(rank);
+    json_end_object(rank);
 }
 
-static void record_site(struct record *rank, const struct site *site)
+static void record_site(struct json_writer *rank, const struct site *site)
 {
     struct site_place place;
-    record_object_begin(rank, NULL);
-    record_string(rank, "call", site->call->name);
+    json_begin_object(rank, NULL);
+    json_write_string(rank, "call", site->call->name);
     if (site_locate(site, &place)) {
-        record_string(rank, "module", place.module);
-        record_integer(rank, "offset", (int64_t)place.offset);
+        json_write_string(rank, "module", place.module);
+        json_write_integer(rank, "offset", (int64_t)place.offset);
         if (place.symbol)
-            record_string(rank, "symbol", place.symbol);
+            json_write_string(rank, "symbol", place.symbol);
     }
     record_cost(rank, site);
     if (site->compared > 0) {
-        record_integer(rank, "compared", (int64_t)site->compared);
+        json_write_integer(rank, "compared", (int64_t)site->compared);
         record_seconds(rank, "imbalance_s", site->imbalance_ticks);
-        record_integer(rank, "last", (int64_t)site->last);
+        json_write_integer(rank, "last", (int64_t)site->last);
     }
-    record_object_end(rank);
+    json_end_object(rank);
 }
 
 /* Among sites without slack, those where others waited come first, and then the slowest. */
@@ -184,10 +184,10 @@ static bool outranks(const struct site *a, const struct site *b)
 }
 
 /* Picks one at a time, since qsort() must not meet figures that change. */
-static void record_sites(struct record *rank)
+static void record_sites(struct json_writer *rank)
 {
     bool listed[SITE_LIMIT] = {0};
-    record_array_begin(rank, "sites");
+    json_begin_array(rank, "sites");
     for (int room = MAX(1, MIN(LISTED_SITES, LISTED_SITES_IN_JOB / world.size)); room > 0; room--) {
         const struct site *best = NULL;
         for (unsigned i = 0; i < site_count(); i++)
@@ -198,10 +198,10 @@ static void record_sites(struct record *rank)
         listed[best - site_table] = true;
         record_site(rank, best);
     }
-    record_array_end(rank);
+    json_end_array(rank);
 }
 
-static void record_timeline(struct record *rank, uint64_t wall_ticks)
+static void record_timeline(struct json_writer *rank, uint64_t wall_ticks)
 {
     struct timeline timeline = slack_timeline();
     timeline_cover(&timeline, wall_ticks);
@@ -215,38 +215,38 @@ static void record_timeline(struct record *rank, uint64_t wall_ticks)
     }
     /* The step is a whole number of milliseconds, but for the rounding of ticks. */
     uint64_t step_ms = timeline.step / clock_ticks_in(TIMELINE_STEP_S);
-    record_number(rank, "timeline_step_s", (double)step_ms * TIMELINE_STEP_S);
-    record_string(rank, "timeline", digits);
+    json_write_number(rank, "timeline_step_s", (double)step_ms * TIMELINE_STEP_S);
+    json_write_string(rank, "timeline", digits);
 }
 
-static void record_ending(struct record *rank, uint64_t end_ticks, const char *ended)
+static void record_ending(struct json_writer *rank, uint64_t end_ticks, const char *ended)
 {
-    record_string(rank, "ended", ended);
+    json_write_string(rank, "ended", ended);
     uint64_t start_ticks;
     const struct call *call = measure_call_in_progress(&start_ticks);
     if (call && start_ticks < end_ticks) {
-        record_object_begin(rank, "waiting");
-        record_string(rank, "call", call->name);
+        json_begin_object(rank, "waiting");
+        json_write_string(rank, "call", call->name);
         record_seconds(rank, "time_s", end_ticks - start_ticks);
-        record_object_end(rank);
+        json_end_object(rank);
     }
 }
 
-void report_rank(struct record *rank, uint64_t end_ticks, const char *ended)
+void report_rank(struct json_writer *rank, uint64_t end_ticks, const char *ended)
 {
     struct site all = sum_of_sites(NULL);
     uint64_t wall_ticks = end_ticks - MIN(end_ticks, world.start_ticks);
     uint64_t slack_ticks = MIN(all.slack_ticks, all.ticks);
-    record_object_begin(rank, NULL);
-    record_integer(rank, "rank", world.rank);
-    record_string(rank, "host", world.host);
+    json_begin_object(rank, NULL);
+    json_write_integer(rank, "rank", world.rank);
+    json_write_string(rank, "host", world.host);
     binding_report(rank);
     record_seconds(rank, "wall_s", wall_ticks);
     record_seconds(rank, "mpi_s", all.ticks);
     record_seconds(rank, "slack_s", slack_ticks);
     record_seconds(rank, "measured_slack_s", MIN(all.measured_slack_ticks, slack_ticks));
     if (measure_thread_count() > 1)
-        record_integer(rank, "threads", measure_thread_count());
+        json_write_integer(rank, "threads", measure_thread_count());
     if (ended)
         record_ending(rank, end_ticks, ended);
     record_calls(rank);
@@ -256,7 +256,7 @@ void report_rank(struct record *rank, uint64_t end_ticks, const char *ended)
     if (!ended)
         actions_report_rank(rank);
     notes_report_rank(rank);
-    record_object_end(rank);
+    json_end_object(rank);
 }
 
 bool report_totals(struct totals *totals, uint64_t end_ticks)

@@ -10,7 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "common/array.h"
+#include "common/util/array.h"
 #include "pmpi/output.h"
 #include "pmpi/own.h"
 #include "pmpi/report.h"
@@ -102,11 +102,11 @@ static void put(const char *text, size_t length)
     }
 }
 
-static void put_record(struct record *record)
+static void put_record(struct json_writer *record)
 {
     outgoing.broken |= record->failed;
     put(record->text, record->length);
-    record_clear(record);
+    json_writer_clear(record);
 }
 
 static void relay(int child)
@@ -125,7 +125,7 @@ static void relay(int child)
 
 void report_gather(const struct totals *totals, uint64_t end_ticks)
 {
-    struct record job = {0}, rank = {0};
+    struct json_writer job = {0}, rank = {0};
     report_rank(&rank, end_ticks, NULL);
     if (world.rank == 0) {
         report_job(&job, totals);

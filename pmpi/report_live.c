@@ -45,13 +45,13 @@ static bool read_status(int fd, struct report_status *status)
 
 static int start_afresh(int fd)
 {
-    struct record text = {0};
+    struct json_writer text = {0};
     report_job(&text, NULL);
-    record_append(&text, REPORT_TAIL, strlen(REPORT_TAIL));
+    json_write_raw(&text, REPORT_TAIL, strlen(REPORT_TAIL));
     errno = ENOMEM;
     int result =
         text.failed || ftruncate(fd, 0) < 0 ? -1 : output_write(fd, text.text, text.length, 0);
-    record_clear(&text);
+    json_writer_clear(&text);
     line.offset = 0;
     return result;
 }
@@ -99,8 +99,8 @@ static bool line_is_there(int fd)
 }
 
 /* Writes `text`, pads it to a line of `bytes`, and adds `tail`, all in one step. */
-static int write_padded(int fd, off_t offset, char first, const struct record *text, size_t bytes,
-                        const char *tail)
+static int write_padded(int fd, off_t offset, char first, const struct json_writer *text,
+                        size_t bytes, const char *tail)
 {
     char *padded = malloc(bytes + strlen(tail) + 1);
     if (!padded)
@@ -116,7 +116,7 @@ static int write_padded(int fd, off_t offset, char first, const struct record *t
     return result;
 }
 
-static int line_renew(int fd, const struct record *text)
+static int line_renew(int fd, const struct json_writer *text)
 {
     char first;
     if (pread(fd, &first, 1, line.offset) != 1)
@@ -148,7 +148,7 @@ static int line_reserve(int fd, size_t bytes, off_t *offset)
     return -1;
 }
 
-static int line_write(int fd, const struct record *text, bool may_grow)
+static int line_write(int fd, const struct json_writer *text, bool may_grow)
 {
     bool is_there = line_is_there(fd);
     size_t bytes = text->length + 2;
@@ -166,7 +166,7 @@ static int line_write(int fd, const struct record *text, bool may_grow)
                         "");
 }
 
-static int update_locked(int fd, const struct record *text, bool finished)
+static int update_locked(int fd, const struct json_writer *text, bool finished)
 {
     struct report_status status;
     int claimed = claim(fd, &status);
@@ -191,7 +191,7 @@ static bool is_stream(void)
             !S_ISDIR(status.st_mode));
 }
 
-static void update(const struct record *text, bool finished)
+static void update(const struct json_writer *text, bool finished)
 {
     if (is_stream()) {
         if (!world.agreed && strcmp(world.report_path, "/dev/null") != 0)
@@ -218,9 +218,9 @@ void live_report_claim(void)
 
 void live_report_update(uint64_t end_ticks, const char *ended)
 {
-    struct record text = {0};
+    struct json_writer text = {0};
     report_rank(&text, end_ticks, ended);
     if (!text.failed)
         update(&text, !ended);
-    record_clear(&text);
+    json_writer_clear(&text);
 }

@@ -21,7 +21,7 @@ static unsigned read_modes(void)
 {
     const char *text = getenv(job_option_table[OPTION_SLACK].variable);
     unsigned modes = SLACK_REPORT;
-    struct error err;
+    struct errmsg err;
     if (text && *text && slack_modes_parse(text, &modes, &err) < 0)
         world_warn("WEFT_SLACK: %s; Weft only reports", err.text);
     return modes;

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/array.h"
+#include "common/util/array.h"
 #include "pmpi/lock.h"
 
 /* The rest of the table is kept for one catch-all site for each function. */

@@ -1,6 +1,6 @@
 #include "pmpi/slack.h"
 
-#include "common/array.h"
+#include "common/util/array.h"
 #include "pmpi/abi.h"
 #include "pmpi/lock.h"
 

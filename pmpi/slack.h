@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "model/timeline.h"
+#include "model/slack/timeline.h"
 #include "pmpi/sites.h"
 #include "pmpi/traffic.h"
 

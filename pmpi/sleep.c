@@ -9,9 +9,9 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "common/array.h"
-#include "model/nap.h"
-#include "node/scheduling.h"
+#include "common/util/array.h"
+#include "model/power/sleep_policy.h"
+#include "node/proc/scheduling.h"
 #include "pmpi/action.h"
 #include "pmpi/criticality/node_share.h"
 #include "pmpi/criticality/settings.h"
@@ -34,12 +34,12 @@ struct dormitory {
 /* Only the thread that started MPI sleeps. */
 static WEFT_THREAD_LOCAL bool is_sleeper;
 static struct dormitory own_room, *dormitory = &own_room;
-static struct nap_history histories[SITE_LIMIT];
-static struct nap_account account;
+static struct sleep_history histories[SITE_LIMIT];
+static struct sleep_budget account;
 static int64_t naps;
 
 static struct call_state {
-    struct nap_outlook outlook;
+    struct sleep_outlook outlook;
     bool counted; /* in `waiting` */
     bool has_rung, called;
     unsigned rings;       /* heard so far */
@@ -81,16 +81,16 @@ static void listen_for_bell(uint64_t now_ticks)
     call.rings = dormitory->rings;
     call.called = true;
     call.since_ticks = now_ticks;
-    call.outlook = (struct nap_outlook){0};
+    call.outlook = (struct sleep_outlook){0};
     account.late_ns +=
         MIN(MAX((int64_t)clock_monotonic_ns() - dormitory->rung_ns, 0), call.unpaid_ns);
     call.unpaid_ns = 0;
 }
 
 /* The kernel would add up to 50 us. The application's own timers keep the slack that they had. */
-static void take_nap(int64_t nap_ns, uint64_t now_ticks)
+static void take_nap(int64_t sleep_ns, uint64_t now_ticks)
 {
-    struct timespec length = timespec_of(nap_ns);
+    struct timespec length = timespec_of(sleep_ns);
     int slack_ns = prctl(PR_GET_TIMERSLACK);
     prctl(PR_SET_TIMERSLACK, 1);
     syscall(SYS_futex, &dormitory->rings, FUTEX_WAIT, call.rings, &length, NULL, 0);
@@ -99,7 +99,7 @@ static void take_nap(int64_t nap_ns, uint64_t now_ticks)
     call.woke_ticks = clock_ticks();
     call.unpaid_ns = to_ns(call.woke_ticks - now_ticks);
     call.turns_to_go = TURNS_BETWEEN_NAPS;
-    nap_account_slept(&account, nap_ns, call.unpaid_ns);
+    sleep_budget_record(&account, sleep_ns, call.unpaid_ns);
     naps++;
     listen_for_bell(call.woke_ticks);
 }
@@ -113,7 +113,7 @@ static void settle_nap(bool kept_waiting)
 
 static bool sleep_idle(const struct idle *idle)
 {
-    if (!is_sleeper || to_ns(idle->now_ticks - idle->start_ticks) < NAP_PATIENCE_NS ||
+    if (!is_sleeper || to_ns(idle->now_ticks - idle->start_ticks) < SLEEP_AFTER_NS ||
         --call.turns_to_go > 0)
         return false;
     call.turns_to_go = 0;
@@ -122,14 +122,14 @@ static bool sleep_idle(const struct idle *idle)
     settle_nap(to_ns(idle->now_ticks - call.woke_ticks) > PROMPT_NS);
     listen_for_bell(idle->now_ticks);
 
-    struct nap_wait wait = {.run_ns = to_ns(idle->now_ticks - world.start_ticks),
-                            .waited_ns = to_ns(idle->now_ticks - call.since_ticks),
-                            .quiet_ns = to_ns(idle->quiet_ticks),
-                            .outlook = call.outlook};
-    int64_t nap_ns = nap_length_ns(&account, &wait);
-    if (nap_ns > 0)
-        take_nap(nap_ns, idle->now_ticks);
-    return nap_ns > 0;
+    struct sleep_wait wait = {.run_ns = to_ns(idle->now_ticks - world.start_ticks),
+                              .waited_ns = to_ns(idle->now_ticks - call.since_ticks),
+                              .quiet_ns = to_ns(idle->quiet_ticks),
+                              .outlook = call.outlook};
+    int64_t sleep_ns = sleep_length_ns(&account, &wait);
+    if (sleep_ns > 0)
+        take_nap(sleep_ns, idle->now_ticks);
+    return sleep_ns > 0;
 }
 
 static bool sleep_start(struct interest *interest)
@@ -147,7 +147,7 @@ static bool sleep_start(struct interest *interest)
     account.budget_pct = setting_budget_pct();
     interest->phase_ticks = clock_ticks_in(SHORTEST_PHASE_S);
     /* With a margin, so that no call that was counted in goes unheard. */
-    interest->wait_ticks = clock_ticks_in(0.9 * NAP_PATIENCE_NS / 1e9);
+    interest->wait_ticks = clock_ticks_in(0.9 * SLEEP_AFTER_NS / 1e9);
     return true;
 }
 
@@ -155,7 +155,7 @@ static void sleep_wait_begin(const struct wait *wait)
 {
     if (!wait->main_thread || wait->kind == WAIT_POLL)
         return;
-    call.outlook = nap_history_outlook(&histories[wait->site]);
+    call.outlook = sleep_history_outlook(&histories[wait->site]);
     if (world.local_size > 1 && dormitory->waiting == world.local_size - 1)
         ring();
 }
@@ -171,8 +171,8 @@ static void sleep_wait_end(const struct wait *wait)
         account.waited_ns += to_ns(wait->slack_ticks);
     }
     if (wait->begun)
-        nap_history_add(&histories[wait->site], to_ns(wait->end_ticks - wait->start_ticks),
-                        call.called);
+        sleep_history_add(&histories[wait->site], to_ns(wait->end_ticks - wait->start_ticks),
+                          call.called);
     call = (struct call_state){0};
 }
 
@@ -182,13 +182,13 @@ static void sleep_stop(const struct totals *totals)
     is_sleeper = false;
 }
 
-static void sleep_report_rank(struct record *rank)
+static void sleep_report_rank(struct json_writer *rank)
 {
-    record_object_begin(rank, "sleep");
-    record_integer(rank, "naps", naps);
-    record_number(rank, "slept_s", (double)account.slept_ns / 1e9);
-    record_number(rank, "late_s", (double)account.late_ns / 1e9);
-    record_object_end(rank);
+    json_begin_object(rank, "sleep");
+    json_write_integer(rank, "naps", naps);
+    json_write_number(rank, "slept_s", (double)account.slept_ns / 1e9);
+    json_write_number(rank, "late_s", (double)account.late_ns / 1e9);
+    json_end_object(rank);
 }
 
 const struct action action_sleep = {

@@ -1,8 +1,8 @@
 /* Sends the run's summary to the SPANK plugin, from which the controller learns. */
 #include <stdlib.h>
 
-#include "common/array.h"
-#include "node/mailbox.h"
+#include "common/util/array.h"
+#include "node/ipc/summary_socket.h"
 #include "pmpi/action.h"
 #include "pmpi/sites.h"
 
@@ -28,7 +28,7 @@ static void stop(const struct totals *totals)
     double calls = count_calls();
     if (!totals || world_allreduce(&calls, 1, WORLD_SUM) < 0)
         return;
-    const char *mailbox = getenv(MAILBOX_VARIABLE);
+    const char *mailbox = getenv(SUMMARY_SOCKET_VARIABLE);
     if (world.rank != 0 || world.spawned || !mailbox)
         return;
 
@@ -42,7 +42,7 @@ static void stop(const struct totals *totals)
     summary.calls = calls / ranks;
     summary.instructions = totals->compute_events[COUNTER_INSTRUCTIONS] / ranks;
     summary.misses = totals->compute_events[COUNTER_LLC_MISSES] / ranks;
-    mailbox_send(mailbox, &summary);
+    summary_socket_send(mailbox, &summary);
 }
 
 const struct action action_summary = {.start = start, .stop = stop};

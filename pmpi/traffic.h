@@ -1,9 +1,9 @@
-/* Groups one thread's point-to-point calls into the episodes of model/transfer.h. An episode lasts
- * from the first call that posts something until that has been waited for. */
+/* Groups one thread's point-to-point calls into the episodes of model/slack/transfer.h. An episode
+ * lasts from the first call that posts something until that has been waited for. */
 #ifndef WEFT_PMPI_TRAFFIC_H
 #define WEFT_PMPI_TRAFFIC_H
 
-#include "model/transfer.h"
+#include "model/slack/transfer.h"
 #include "pmpi/calls.h"
 
 /* A receive that stays posted for the whole run must not make it all one episode. */

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "common/array.h"
+#include "common/util/array.h"
 #include "selector/census.h"
 #include "selector/description.h"
 #include "selector/geometry.h"
@@ -87,37 +87,37 @@ static uint16_t select_parameters(const part_record_t *partition)
     return own ? own | (slurm_conf.select_type_param & CR_MEMORY) : slurm_conf.select_type_param;
 }
 
-static int check_partition(struct admission *admission, const struct permit *permit,
+static int check_partition(struct admission *admission, const struct job_state *job_state,
                            const part_record_t *partition, const char *qos)
 {
-    if (!permit->spread && partition->max_share == 0)
+    if (!job_state->spread && partition->max_share == 0)
         return error_set(&admission->note,
                          "cannot stripe in partition %.64s: it gives every job whole nodes; use "
                          "--spread, or add --exclusive and stripe the job's steps",
                          partition->name);
-    if (!permit->spread && !permit->isolate && select_parameters(partition) & CR_SOCKET)
+    if (!job_state->spread && !job_state->isolate && select_parameters(partition) & CR_SOCKET)
         return error_set(&admission->note,
                          "cannot stripe in partition %.64s: it gives out whole sockets; add "
                          "--isolate, or use --spread",
                          partition->name);
-    return policy_admit(&admission->policy, permit, partition->name, qos, &admission->note);
+    return policy_admit(&admission->policy, job_state, partition->name, qos, &admission->note);
 }
 
-static int check_partitions(struct admission *admission, const struct permit *permit,
+static int check_partitions(struct admission *admission, const struct job_state *job_state,
                             const struct partitions *partitions, const job_desc_msg_t *job)
 {
     int result = 0;
     for (int i = 0; i < partitions->count && result == 0; i++) {
-        bool needs_default = !job->qos && permit->protect_permille;
+        bool needs_default = !job->qos && job_state->protect_permille;
         char *qos = needs_default ? default_qos(job, partitions->list[i]) : xstrdup(job->qos);
-        result = check_partition(admission, permit, partitions->list[i], qos);
+        result = check_partition(admission, job_state, partitions->list[i], qos);
         xfree(qos);
     }
     return result;
 }
 
 int admission_judge_move(struct admission *admission, const job_record_t *job,
-                         const struct permit *permit, const job_desc_msg_t *change)
+                         const struct job_state *job_state, const job_desc_msg_t *change)
 {
     struct partitions partitions =
         find_partitions(change->partition ? change->partition : job->partition, false);
@@ -126,7 +126,7 @@ int admission_judge_move(struct admission *admission, const job_record_t *job,
                             .qos = change->qos && change->qos[0] ? change->qos : NULL};
     if (!change->qos && job->qos_ptr)
         moved.qos = job->qos_ptr->name;
-    int result = check_partitions(admission, permit, &partitions, &moved);
+    int result = check_partitions(admission, job_state, &partitions, &moved);
     xfree(partitions.list);
     return result;
 }
@@ -155,7 +155,7 @@ static void count_node(struct inventory *inventory, struct node_kind kind)
 
 /* The caller frees `kinds`. */
 static struct inventory take_inventory(const struct partitions *partitions,
-                                       const struct permit *permit)
+                                       const struct job_state *job_state)
 {
     bitstr_t *nodes = bit_alloc(node_record_count);
     for (int i = 0; i < partitions->count; i++)
@@ -171,12 +171,12 @@ static struct inventory take_inventory(const struct partitions *partitions,
         const struct geometry *geometry = geometry_find(&geometries, record);
         inventory.fewest_sockets = MIN(inventory.fewest_sockets, geometry->sockets);
         /* A spread job has whole nodes, which find their own domains. */
-        enum lane_kind kind = permit->spread ? LANES_OF_CORES : lane_kind_of(permit);
-        count_node(
-            &inventory,
-            (struct node_kind){.cores = geometry->usable_cores,
-                               .lane_cores = geometry->lanes[kind][permit->asked_lane == 1].width,
-                               .threads = record->tpc});
+        enum lane_kind kind = job_state->spread ? LANES_OF_CORES : lane_kind_of(job_state);
+        count_node(&inventory,
+                   (struct node_kind){.cores = geometry->usable_cores,
+                                      .lane_cores =
+                                          geometry->lanes[kind][job_state->asked_lane == 1].width,
+                                      .threads = record->tpc});
     }
     geometry_destroy_all(&geometries);
     FREE_NULL_BITMAP(nodes);
@@ -207,7 +207,7 @@ struct applicant {
     struct job_options options;
     bool filtered;
     struct partitions partitions;
-    struct permit permit;
+    struct job_state job_state;
     struct shape asked, shape;
     struct inventory inventory;
 };
@@ -215,29 +215,29 @@ struct applicant {
 static int fit(struct admission *admission, struct applicant *applicant, enum job_layout layout)
 {
     const struct job_options *options = &applicant->options;
-    struct permit *permit = &applicant->permit;
-    *permit = permit_blank();
-    permit->spread = layout == LAYOUT_SPREAD;
-    permit->isolate = options->isolate;
-    permit->class = permit->declared = options->declared_class;
+    struct job_state *job_state = &applicant->job_state;
+    *job_state = job_state_blank();
+    job_state->spread = layout == LAYOUT_SPREAD;
+    job_state->isolate = options->isolate;
+    job_state->class = job_state->declared = options->declared_class;
     if (layout == LAYOUT_STRIPE && options->lane_chosen)
-        permit->asked_lane = options->lane;
+        job_state->asked_lane = options->lane;
     if (layout == LAYOUT_STRIPE && options->protect_pct > 0) {
-        permit->protect_permille = lround(10 * options->protect_pct);
-        permit->min_share_pct = lround(admission->policy.min_share_pct);
+        job_state->protect_permille = lround(10 * options->protect_pct);
+        job_state->min_share_pct = lround(admission->policy.min_share_pct);
     }
-    if (check_partitions(admission, permit, &applicant->partitions, applicant->job) < 0)
+    if (check_partitions(admission, job_state, &applicant->partitions, applicant->job) < 0)
         return -1;
 
     const struct inventory *inventory = &applicant->inventory;
-    applicant->inventory = take_inventory(&applicant->partitions, permit);
-    if (permit->isolate && !permit->spread && !any_node_splits(inventory))
+    applicant->inventory = take_inventory(&applicant->partitions, job_state);
+    if (job_state->isolate && !job_state->spread && !any_node_splits(inventory))
         return error_set(&admission->note, "cannot isolate: no node can be split, as Slurm knows "
                                            "of only one socket in each; leave out --isolate");
 
     struct shape *shape = &applicant->shape;
     *shape = applicant->asked = description_read_shape(applicant->job);
-    shape->whole_sockets = permit->isolate;
+    shape->whole_sockets = job_state->isolate;
     /* srun has hidden a spread step's -c from Slurm, and may only seem to have named nodes. */
     if (applicant->request.cpus_per_task) {
         if (shape->min_nodes == 1 && !shape->max_nodes)
@@ -250,7 +250,7 @@ static int fit(struct admission *admission, struct applicant *applicant, enum jo
         shape_double(shape);
     if (shape_fit(shape, layout, inventory->kinds, inventory->kind_count, &admission->note) < 0)
         return -1;
-    permit->cpus = shape_size(shape, inventory->kinds, inventory->kind_count);
+    job_state->cpus = shape_size(shape, inventory->kinds, inventory->kind_count);
     return 0;
 }
 
@@ -272,16 +272,16 @@ static void grant(const struct admission *admission, struct applicant *applicant
 {
     job_desc_msg_t *job = applicant->job;
     const struct shape *shape = &applicant->shape;
-    struct permit *permit = &applicant->permit;
+    struct job_state *job_state = &applicant->job_state;
     struct profile_key key =
-        profile_key_make(job->user_id, job->name ? job->name : "", (uint32_t)permit->cpus);
+        profile_key_make(job->user_id, job->name ? job->name : "", (uint32_t)job_state->cpus);
     if (admission->controller)
-        permit->class = admission->controller->get_class(&key, permit->declared);
-    char word[PERMIT_MAX_BYTES];
-    permit_format(permit, word);
-    comment_edit(&job->admin_comment, PERMIT_PREFIX, word);
+        job_state->class = admission->controller->get_class(&key, job_state->declared);
+    char word[JOB_STATE_MAX_BYTES];
+    job_state_format(job_state, word);
+    comment_edit(&job->admin_comment, JOB_STATE_PREFIX, word);
     description_write_shape(job, &applicant->asked, shape);
-    if (permit->spread)
+    if (job_state->spread)
         job->shared = JOB_SHARED_NONE;
     else if (!admission->controller && !shape->overcommit)
         even_out(applicant);
@@ -324,8 +324,8 @@ static bool gains_from_lanes(const struct applicant *applicant)
     if (lanes > partition->max_nodes ||
         !shape_fills_a_lane(&applicant->shape, inventory->kinds, inventory->kind_count))
         return false;
-    struct census census = census_of(partition);
-    return pairing_worth_striping(&census, (int)MAX(lanes / LANE_COUNT, 1));
+    struct partition_load load = partition_load_of(partition);
+    return pairing_worth_striping(&load, (int)MAX(lanes / LANE_COUNT, 1));
 }
 
 /* A job that did not ask is never refused: it runs compact instead. */

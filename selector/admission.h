@@ -7,7 +7,7 @@
 struct admission {
     const struct controller *controller; /* NULL under another select plugin */
     struct policy policy;
-    struct error note; /* the cause of a refusal, or a warning, or empty */
+    struct errmsg note; /* the cause of a refusal, or a warning, or empty */
 };
 
 /* Reshapes a job that takes a lane, and gives it a permit. Leaves any other alone. */
@@ -15,6 +15,6 @@ int admission_judge(struct admission *admission, job_desc_msg_t *job);
 
 /* Whether a waiting job with this permit may move as `change` says. */
 int admission_judge_move(struct admission *admission, const job_record_t *job,
-                         const struct permit *permit, const job_desc_msg_t *change);
+                         const struct job_state *job_state, const job_desc_msg_t *change);
 
 #endif

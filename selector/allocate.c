@@ -1,6 +1,6 @@
 /* cons_tres is asked up to three questions, each only if the one before brought nothing:
  *
- *   1. Can the job start where model/pairing.h would like it?
+ *   1. Can the job start where model/sched/pairing.h would like it?
  *   2. Can it start on any free lanes whose neighbours are allowed? The model knows nothing of
  *      GRES, switches or required nodes, so this is what makes all of those work.
  *   3. When could it start, or whom would it have to preempt?
@@ -10,7 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "model/shape.h"
+#include "model/sched/shape.h"
 #include "selector/job.h"
 
 #define NEVER ((time_t)INT64_MAX)
@@ -21,9 +21,9 @@ struct trial {
     struct books *books;
     const struct job_test *test;
     job_record_t *job;
-    struct permit *permit;
+    struct job_state *job_state;
     enum lane_kind kind;
-    struct tenant tenant;
+    struct sched_job sched_job;
     struct pairing pairing;
     time_t now;
     bitstr_t **reserved;
@@ -41,8 +41,8 @@ struct trial {
 static const char *find_objection(const struct trial *trial, const struct seat *neighbour)
 {
     enum objection objection = pairing_check(
-        &trial->pairing, &trial->tenant,
-        floor_tenant(trial->books->floor, neighbour->stakes[0].node, neighbour->lane));
+        &trial->pairing, &trial->sched_job,
+        lane_map_job(trial->books->lane_map, neighbour->stakes[0].node, neighbour->lane));
     bool is_about_speed = objection == OBJECTION_BOTH_MEMORY ||
                           objection == OBJECTION_SAME_PROGRAM || objection == OBJECTION_SLOWDOWN ||
                           objection == OBJECTION_DRAG;
@@ -71,7 +71,8 @@ static const struct lane *lane_at(const struct trial *trial, int node, int lane)
 
 static bool lane_is_allowed(const struct trial *trial, int lane)
 {
-    return trial->permit->asked_lane == PERMIT_NO_LANE || trial->permit->asked_lane == lane;
+    return trial->job_state->asked_lane == JOB_STATE_NO_LANE ||
+           trial->job_state->asked_lane == lane;
 }
 
 /* Whether the job could have the lane if no job ran. */
@@ -101,7 +102,8 @@ static long lane_cpus(const struct trial *trial, int node, int lane)
 
 static long cpus_on_a_node(const struct trial *trial)
 {
-    return ((long)trial->job->details->min_cpus + trial->tenant.nodes - 1) / trial->tenant.nodes;
+    return ((long)trial->job->details->min_cpus + trial->sched_job.nodes - 1) /
+           trial->sched_job.nodes;
 }
 
 static uint64_t node_memory_mb(int node)
@@ -153,7 +155,7 @@ static bool ask(const struct trial *trial, slurm_list_t preemptable)
     multi_core_data_t none = {0}, *hardware = trial->job->details->mc_ptr;
     hardware = hardware ? hardware : &none;
     uint16_t *count =
-        trial->permit->isolate ? &hardware->sockets_per_node : &hardware->cores_per_socket;
+        trial->job_state->isolate ? &hardware->sockets_per_node : &hardware->cores_per_socket;
     uint16_t asked = *count;
     if (asked != NO_VAL16)
         *count = MAX(asked / LANE_COUNT, 1);
@@ -231,9 +233,11 @@ static bool is_usable(int node, int lane, bool whole, void *context)
 
 static struct decision decide(struct trial *trial, int *nodes)
 {
-    const struct tenant *rivals[PAIRING_MAX_RIVALS];
-    struct pairing_request request = {
-        .job = &trial->tenant, .now_s = (double)trial->now, .usable = is_usable, .context = trial};
+    const struct sched_job *rivals[PAIRING_MAX_RIVALS];
+    struct pairing_request request = {.job = &trial->sched_job,
+                                      .now_s = (double)trial->now,
+                                      .usable = is_usable,
+                                      .context = trial};
     /* Only backfill lets a later job pass one that does not start. A job that may preempt
      * others has no reason to give way. */
     if (xstrcmp(slurm_conf.schedtype, "sched/backfill") == 0 && !trial->test->preemptable)
@@ -281,7 +285,7 @@ static bool ask_for_free_lanes(struct trial *trial, int lane, uint64_t flags)
             obstacle = neighbour->objection;
             continue;
         }
-        if (trial->permit->protect_permille && books_has_stranger(trial->books, node)) {
+        if (trial->job_state->protect_permille && books_has_stranger(trial->books, node)) {
             obstacle = objection_names[OBJECTION_PROMISE];
             continue;
         }
@@ -352,7 +356,7 @@ static bool ask_for_later(struct trial *trial, int lane, bool whole_lanes)
         if (!lane_exists(trial, node, lane))
             continue;
         const struct seat *seat = last_in_the_way(trial, node, lane);
-        bool other_lane = seat && seat->permit.isolate == trial->permit->isolate;
+        bool other_lane = seat && seat->job_state.isolate == trial->job_state->isolate;
         offer(trial, node, other_lane ? seat->lane : lane);
         partly_held |= !other_lane && !lane_is_free(trial, node, lane);
         narrowest = MIN(narrowest, lane_cpus(trial, node, other_lane ? seat->lane : lane));
@@ -419,7 +423,7 @@ static bool start_anywhere(struct trial *trial, int *nodes)
 static bool start_well(struct trial *trial, int *nodes)
 {
     /* The sockets next to its devices matter more to a job than its partner does. */
-    if (trial->permit->isolate && trial->job->gres_list_req &&
+    if (trial->job_state->isolate && trial->job->gres_list_req &&
         ask_for_either_lane(trial, GRES_ENFORCE_BIND))
         return true;
     if (trial->job->details->req_node_bitmap)
@@ -436,7 +440,7 @@ static bool start_well(struct trial *trial, int *nodes)
 }
 
 int allocate_lane(struct allocator *allocator, const struct profiles *profiles,
-                  const struct job_test *test, struct permit *permit)
+                  const struct job_test *test, struct job_state *job_state)
 {
     struct books *books = &allocator->books;
     int node_count = (int)MAX(test->min_nodes, MIN(test->req_nodes, (uint32_t)books->node_count));
@@ -445,10 +449,10 @@ int allocate_lane(struct allocator *allocator, const struct profiles *profiles,
         .books = books,
         .test = test,
         .job = test->job,
-        .permit = permit,
-        .kind = lane_kind_of(permit),
-        .tenant = job_tenant(test->job, permit, profiles, node_count),
-        .pairing = {&allocator->policy.pairing, books->floor, adviser_of_profiles(profiles)},
+        .job_state = job_state,
+        .kind = lane_kind_of(job_state),
+        .sched_job = job_to_sched_job(test->job, job_state, profiles, node_count),
+        .pairing = {&allocator->policy.pairing, books->lane_map, adviser_of_profiles(profiles)},
         .now = time(NULL),
         .reserved = reserved_cores_take(&allocator->stock, test),
         .nodes = bit_copy(test->nodes),
@@ -462,7 +466,7 @@ int allocate_lane(struct allocator *allocator, const struct profiles *profiles,
     bool found = starts || (!trial.stands_aside && ask_about_the_future(&trial));
     if (found)
         bit_copybits(test->nodes, trial.nodes);
-    snprintf(permit->waits, sizeof permit->waits, "%s", starts ? "" : trial.obstacle);
+    snprintf(job_state->waits, sizeof job_state->waits, "%s", starts ? "" : trial.obstacle);
 
     xfree(nodes);
     xfree(trial.barred);

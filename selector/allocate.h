@@ -3,7 +3,7 @@
 #ifndef WEFT_SELECTOR_ALLOCATE_H
 #define WEFT_SELECTOR_ALLOCATE_H
 
-#include "model/policy.h"
+#include "model/sched/policy.h"
 #include "selector/books.h"
 #include "selector/waiting.h"
 
@@ -18,6 +18,6 @@ struct allocator {
 /* Answers as select_p_job_test() does, in the modes RUN_NOW and WILL_RUN. It notes in the permit
  * why the job cannot start now. */
 int allocate_lane(struct allocator *allocator, const struct profiles *profiles,
-                  const struct job_test *test, struct permit *permit);
+                  const struct job_test *test, struct job_state *job_state);
 
 #endif

@@ -1,5 +1,6 @@
 #include "selector/books.h"
 
+#include "common/util/hash.h"
 #include "selector/job.h"
 
 static const struct geometry *geometry_at(struct books *books, int node)
@@ -31,7 +32,7 @@ bool books_has_stranger(const struct books *books, int node)
 
 static bool is_protected(const struct seat *seat)
 {
-    return seat && seat->lane != PERMIT_NO_LANE && seat->permit.protect_permille > 0;
+    return seat && seat->lane != JOB_STATE_NO_LANE && seat->job_state.protect_permille > 0;
 }
 
 void books_clear_protected(const struct books *books, bitstr_t *nodes)
@@ -70,7 +71,7 @@ static struct seat *seat_create(struct books *books, const job_record_t *job)
         return NULL;
     struct seat *seat = xmalloc(sizeof *seat + resources->nhosts * sizeof seat->stakes[0]);
     seat->job_id = job->job_id;
-    seat->lane = PERMIT_NO_LANE;
+    seat->lane = JOB_STATE_NO_LANE;
 
     uint32_t host = 0;
     int first_core = 0;
@@ -92,13 +93,13 @@ static struct seat *seat_create(struct books *books, const job_record_t *job)
 /* The lane that the job keeps to on all its nodes, if there is one. */
 static int only_lane(const struct seat *seat)
 {
-    if (seat->permit.spread)
+    if (seat->job_state.spread)
         return 0;
-    enum lane_kind kind = lane_kind_of(&seat->permit);
+    enum lane_kind kind = lane_kind_of(&seat->job_state);
     int lane = seat->stakes[0].touches[kind][1];
     for (int i = 0; i < seat->stake_count; i++)
         if (seat->stakes[i].touches[kind][!lane])
-            return PERMIT_NO_LANE;
+            return JOB_STATE_NO_LANE;
     return lane;
 }
 
@@ -108,14 +109,15 @@ static void step_on_floor(struct books *books, const struct profiles *profiles, 
                           const job_record_t *job)
 {
     int lane = only_lane(seat);
-    if (lane == PERMIT_NO_LANE)
+    if (lane == JOB_STATE_NO_LANE)
         return;
     int *nodes = xcalloc(seat->stake_count, sizeof *nodes);
     for (int i = 0; i < seat->stake_count; i++)
         nodes[i] = seat->stakes[i].node;
-    struct tenant tenant = job_tenant(job, &seat->permit, profiles, seat->stake_count);
-    if (floor_enter(books->floor, profiles, &tenant, nodes, lane, (double)job->start_time,
-                    (double)time(NULL)) == 0)
+    struct sched_job sched_job =
+        job_to_sched_job(job, &seat->job_state, profiles, seat->stake_count);
+    if (lane_map_enter(books->lane_map, profiles, &sched_job, nodes, lane, (double)job->start_time,
+                       (double)time(NULL)) == 0)
         seat->lane = lane;
     xfree(nodes);
 }
@@ -140,7 +142,7 @@ static void count_seat(struct books *books, struct seat *seat, int sign)
         for (int kind = 0; kind < LANE_KIND_COUNT; kind++)
             for (int lane = 0; lane < LANE_COUNT; lane++)
                 occupancy->jobs_on[kind][lane] += sign * stake->touches[kind][lane];
-        if (seat->lane != PERMIT_NO_LANE)
+        if (seat->lane != JOB_STATE_NO_LANE)
             occupancy->holders[seat->lane] = sign > 0 ? seat : NULL;
         note_crowding(books, stake->node);
     }
@@ -160,7 +162,7 @@ struct seat *books_enter(struct books *books, const struct profiles *profiles,
     struct seat *seat = seat_create(books, job);
     /* Slurm names every job again when it rereads its configuration. Their past must survive. */
     struct seat *old = books_seat(books, job->job_id);
-    if (old && seat && old->lane != PERMIT_NO_LANE && same_nodes(old, seat)) {
+    if (old && seat && old->lane != JOB_STATE_NO_LANE && same_nodes(old, seat)) {
         xfree(seat);
         return old;
     }
@@ -170,7 +172,7 @@ struct seat *books_enter(struct books *books, const struct profiles *profiles,
         return NULL;
     }
     LIST_INSERT_HEAD(&books->seats, seat, among_all);
-    if (permit_parse(job->admin_comment, &seat->permit))
+    if (job_state_parse(job->admin_comment, &seat->job_state))
         step_on_floor(books, profiles, seat, job);
     count_seat(books, seat, 1);
     return seat;
@@ -182,8 +184,8 @@ bool books_leave(struct books *books, const struct profiles *profiles, uint32_t 
     struct seat *seat = books_seat(books, job_id);
     if (!seat)
         return false;
-    bool known =
-        floor_leave(books->floor, profiles, job_id, (double)time(NULL), exposure) && !seat->crowded;
+    bool known = lane_map_leave(books->lane_map, profiles, job_id, (double)time(NULL), exposure) &&
+                 !seat->crowded;
     count_seat(books, seat, -1);
     id_map_remove(&books->by_job, job_id);
     LIST_REMOVE(seat, among_all);
@@ -200,7 +202,7 @@ void books_clear(struct books *books)
         xfree(seat);
     }
     id_map_clear(&books->by_job);
-    floor_destroy(books->floor);
+    lane_map_destroy(books->lane_map);
     geometry_destroy_all(&books->geometries);
     xfree(books->nodes);
     *books = (struct books){0};
@@ -212,8 +214,8 @@ static uint64_t fingerprint_nodes(void)
     for (int i = 0; i < node_record_count; i++) {
         const node_record_t *node = node_record_table_ptr[i];
         if (node && node->name)
-            fingerprint += id_of_text(node->name) + node->tot_cores;
-        fingerprint = id_mix(fingerprint);
+            fingerprint += hash_string(node->name) + node->tot_cores;
+        fingerprint = hash_mix(fingerprint);
     }
     return fingerprint;
 }
@@ -221,10 +223,10 @@ static uint64_t fingerprint_nodes(void)
 bool books_follow_nodes(struct books *books, const struct profiles *profiles)
 {
     uint64_t fingerprint = fingerprint_nodes();
-    if (books->floor && !books->stale && fingerprint == books->fingerprint)
+    if (books->lane_map && !books->stale && fingerprint == books->fingerprint)
         return true;
     books_clear(books);
-    if (!(books->floor = floor_create(node_record_count)))
+    if (!(books->lane_map = lane_map_create(node_record_count)))
         return false;
     books->fingerprint = fingerprint;
     books->node_count = node_record_count;

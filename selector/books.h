@@ -8,8 +8,8 @@
 
 #include <sys/queue.h>
 
-#include "model/floor.h"
-#include "model/id_map.h"
+#include "common/util/id_map.h"
+#include "model/sched/lane_map.h"
 #include "selector/geometry.h"
 
 /* What a job holds on one node. */
@@ -22,9 +22,9 @@ struct stake {
 /* A running job. */
 struct seat {
     uint32_t job_id;
-    int lane;             /* PERMIT_NO_LANE unless it is on the floor */
-    struct permit permit; /* as at its start; only on the floor */
-    bool crowded;         /* it has shared a node with a job that is not on the floor */
+    int lane;                   /* JOB_STATE_NO_LANE unless it is on the floor */
+    struct job_state job_state; /* as at its start; only on the floor */
+    bool crowded;               /* it has shared a node with a job that is not on the floor */
 
     /* What the test numbered `judged_in` made of it. */
     uint64_t judged_in;
@@ -52,7 +52,7 @@ struct books {
     int protected_count; /* of the jobs on the floor */
     struct occupancy *nodes;
     struct geometry *geometries;
-    struct floor *floor;
+    struct lane_map *lane_map;
     struct id_map by_job;
     LIST_HEAD(, seat) seats;
 };

@@ -2,8 +2,8 @@
 
 #include <pthread.h>
 
-#include "common/array.h"
-#include "common/permit.h"
+#include "common/comment/job_state.h"
+#include "common/util/array.h"
 
 #define MAX_AGE_S 10
 
@@ -14,13 +14,14 @@ static double compact_nodes(const job_record_t *job, const part_record_t *partit
         nodes =
             MAX(job->details->min_nodes, (double)job->details->min_cpus * partition->total_nodes /
                                              MAX(partition->total_cpus, 1));
-    struct permit permit;
-    return permit_parse(job->admin_comment, &permit) && !permit.spread ? nodes / LANE_COUNT : nodes;
+    struct job_state job_state;
+    return job_state_parse(job->admin_comment, &job_state) && !job_state.spread ? nodes / LANE_COUNT
+                                                                                : nodes;
 }
 
-static struct census count_jobs(const part_record_t *partition)
+static struct partition_load count_jobs(const part_record_t *partition)
 {
-    struct census census = {.nodes = (int)partition->total_nodes};
+    struct partition_load load = {.nodes = (int)partition->total_nodes};
     double asked_nodes = 0;
     slurm_iterator_t jobs = list_iterator_create(job_list);
     for (const job_record_t *job; (job = list_next(jobs));) {
@@ -28,21 +29,21 @@ static struct census count_jobs(const part_record_t *partition)
             !(IS_JOB_RUNNING(job) || (IS_JOB_PENDING(job) && job->priority)))
             continue;
         long copies = IS_JOB_PENDING(job) && job->array_recs ? job->array_recs->task_cnt : 1;
-        census.jobs += copies;
+        load.jobs += copies;
         asked_nodes += (double)copies * compact_nodes(job, partition);
     }
     list_iterator_destroy(jobs);
-    census.asked_nodes = (long)asked_nodes;
-    return census;
+    load.asked_nodes = (long)asked_nodes;
+    return load;
 }
 
-struct census census_of(const part_record_t *partition)
+struct partition_load partition_load_of(const part_record_t *partition)
 {
     static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
     static struct {
         const void *partition; /* only compared */
         time_t taken;
-        struct census census;
+        struct partition_load load;
     } recent[8];
 
     pthread_mutex_lock(&mutex);
@@ -54,9 +55,9 @@ struct census census_of(const part_record_t *partition)
     if (recent[at].partition != partition || now - recent[at].taken > MAX_AGE_S) {
         recent[at].partition = partition;
         recent[at].taken = now;
-        recent[at].census = count_jobs(partition);
+        recent[at].load = count_jobs(partition);
     }
-    struct census census = recent[at].census;
+    struct partition_load load = recent[at].load;
     pthread_mutex_unlock(&mutex);
-    return census;
+    return load;
 }

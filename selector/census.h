@@ -4,9 +4,9 @@
 
 #include "selector/compat.h"
 
-#include "model/pairing.h"
+#include "model/sched/pairing.h"
 
 /* May be some seconds old, so that a burst of submissions scans the jobs only once. */
-struct census census_of(const part_record_t *partition);
+struct partition_load partition_load_of(const part_record_t *partition);
 
 #endif

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "model/lanes.h"
+#include "model/affinity/lanes.h"
 
 PLUGIN_EXPORT const char plugin_name[] = "Weft's reshaping of requests";
 PLUGIN_EXPORT const char plugin_type[] = "cli_filter/weft";
@@ -163,7 +163,7 @@ int cli_filter_p_pre_submit(slurm_opt_t *options, int component)
 {
     struct request request = {0}, given = {0};
     struct job_options weft;
-    struct error err;
+    struct errmsg err;
     const char *text = getenv(REQUEST_GIVEN_VARIABLE);
     int status = request_read_variables(&request, &own_environment, &err);
     if (status == 0 && text)

@@ -38,10 +38,6 @@
 #include "src/common/select.h"
 #endif
 
-/* As a plain macro, this would rename `struct error` too. */
-#undef error
-#define error(...) slurm_error(__VA_ARGS__)
-
 #define PLUGIN_EXPORT __attribute__((visibility("default")))
 
 /* Saved in the jobs' state, so it can never change. From 25.05 it must be that of cons_tres. */

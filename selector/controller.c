@@ -6,14 +6,14 @@
 
 #include <pthread.h>
 
-#include "common/thread.h"
-#include "model/account.h"
+#include "common/comment/sharing_usage.h"
+#include "common/util/thread.h"
 #include "selector/allocate.h"
 #include "selector/grace.h"
 #include "selector/job.h"
 #include "selector/lesson.h"
 #include "selector/settings.h"
-#include "selector/store.h"
+#include "store/store.h"
 
 #define STORE_PATIENCE_S 5
 
@@ -94,7 +94,7 @@ static int start(void *cons_tres_plugin)
     settings_restore(&settings);
     settings_follow(&settings, &allocator.policy);
 
-    struct error err;
+    struct errmsg err;
     char *path = xstrdup_printf("%s/" STORE_FILE_NAME, slurm_conf.state_save_location);
     if (!cons_tres_link(&allocator.stock, cons_tres_plugin))
         error_format(&err, "this cons_tres is not the one that Weft was built for");
@@ -162,10 +162,10 @@ static enum job_class class_of(const struct profiles *profiles, const struct pro
 }
 
 /* cons_tres ignores barred cores in a test of whether the job could ever run. */
-static bool asks_for_lanes(const struct job_test *question, const struct permit *permit)
+static bool asks_for_lanes(const struct job_test *question, const struct job_state *job_state)
 {
-    return !permit->spread && question->mode != SELECT_MODE_TEST_ONLY && question->min_nodes > 0 &&
-           !WHOLE_NODE_IS(question->job->details, WHOLE_NODE_REQUIRED);
+    return !job_state->spread && question->mode != SELECT_MODE_TEST_ONLY &&
+           question->min_nodes > 0 && !WHOLE_NODE_IS(question->job->details, WHOLE_NODE_REQUIRED);
 }
 
 static int test_as_stock(const struct job_test *question)
@@ -189,23 +189,23 @@ static int test_plain_job(const struct job_test *question)
 static int test(const struct job_test *question)
 {
     job_record_t *job = question->job;
-    struct permit permit;
+    struct job_state job_state;
     if (!job->details)
         return test_as_stock(question);
-    if (!permit_parse(job->admin_comment, &permit))
+    if (!job_state_parse(job->admin_comment, &job_state))
         return test_plain_job(question);
 
     const struct profiles *profiles = enter();
     if (books->stale || books->node_count != node_record_count)
         books_follow_nodes(books, profiles);
-    int status = books->floor && asks_for_lanes(question, &permit)
-                     ? allocate_lane(&allocator, profiles, question, &permit)
+    int status = books->lane_map && asks_for_lanes(question, &job_state)
+                     ? allocate_lane(&allocator, profiles, question, &job_state)
                      : test_as_stock(question);
     if (IS_JOB_PENDING(job)) {
-        struct profile_key key = job_profile_key(job, &permit);
-        permit.class = class_of(profiles, &key, permit.declared);
-        permit_forget_run(&permit);
-        job_put_permit(job, &permit);
+        struct profile_key key = job_profile_key(job, &job_state);
+        job_state.class = class_of(profiles, &key, job_state.declared);
+        job_state_forget_run(&job_state);
+        job_put_state(job, &job_state);
     }
     leave();
     return status;
@@ -215,43 +215,43 @@ static int test(const struct job_test *question)
 static void job_begins(job_record_t *job)
 {
     job_drop_word(job, SUMMARY_PREFIX);
-    job_drop_word(job, ACCOUNT_PREFIX);
+    job_drop_word(job, SHARING_USAGE_PREFIX);
 }
 
 static void note_partner(uint32_t job_id, uint32_t partner_id)
 {
     job_record_t *job = find_job_record(job_id);
-    struct permit permit;
-    if (job && permit_parse(job->admin_comment, &permit)) {
-        permit_add_partner(&permit, partner_id);
-        job_put_permit(job, &permit);
+    struct job_state job_state;
+    if (job && job_state_parse(job->admin_comment, &job_state)) {
+        job_state_add_partner(&job_state, partner_id);
+        job_put_state(job, &job_state);
     }
 }
 
 static void announce(job_record_t *job, const struct seat *seat)
 {
-    struct permit permit = seat->permit;
-    permit.lane = seat->lane;
-    permit.waits[0] = '\0';
+    struct job_state job_state = seat->job_state;
+    job_state.lane = seat->lane;
+    job_state.waits[0] = '\0';
     uint32_t latest = 0;
     for (int i = 0; i < seat->stake_count; i++) {
         const struct seat *partner = books->nodes[seat->stakes[i].node].holders[!seat->lane];
         if (!partner || partner->job_id == latest)
             continue;
         latest = partner->job_id;
-        permit_add_partner(&permit, latest);
+        job_state_add_partner(&job_state, latest);
         note_partner(latest, job->job_id);
     }
-    job_put_permit(job, &permit);
+    job_put_state(job, &job_state);
 }
 
 static void job_runs(job_record_t *job)
 {
     const struct profiles *profiles = enter();
-    if (books->floor && (IS_JOB_RUNNING(job) || (IS_JOB_SUSPENDED(job) && job->priority))) {
+    if (books->lane_map && (IS_JOB_RUNNING(job) || (IS_JOB_SUSPENDED(job) && job->priority))) {
         bool is_new = !books_seat(books, job->job_id);
         const struct seat *seat = books_enter(books, profiles, job);
-        if (is_new && seat && seat->lane != PERMIT_NO_LANE) {
+        if (is_new && seat && seat->lane != JOB_STATE_NO_LANE) {
             waiting_remove(&allocator.waiting, job->job_id);
             announce(job, seat);
         }
@@ -263,7 +263,7 @@ static void job_runs(job_record_t *job)
 static void job_resumes(job_record_t *job)
 {
     const struct profiles *profiles = enter();
-    if (books->floor)
+    if (books->lane_map)
         books_enter(books, profiles, job);
     leave();
 }

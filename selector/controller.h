@@ -13,7 +13,7 @@
 #include <string.h>
 
 #include "config.h"
-#include "model/policy.h"
+#include "model/sched/policy.h"
 
 struct controller {
     const char *version; /* of Weft; the rest may be used only if that is the caller's too */

@@ -23,7 +23,7 @@ static const char *spank_getenv(const job_desc_msg_t *job, const char *name)
     return find_variable(job->spank_job_env, job->spank_job_env_size, name);
 }
 
-static int read_slurms_copies(const job_desc_msg_t *job, struct request *given, struct error *err)
+static int read_slurms_copies(const job_desc_msg_t *job, struct request *given, struct errmsg *err)
 {
     for (int id = 0; id < OPTION_COUNT; id++) {
         char name[OPTION_COPY_BYTES];
@@ -35,7 +35,7 @@ static int read_slurms_copies(const job_desc_msg_t *job, struct request *given, 
     return 0;
 }
 
-int description_read_request(const job_desc_msg_t *job, struct request *request, struct error *err)
+int description_read_request(const job_desc_msg_t *job, struct request *request, struct errmsg *err)
 {
     *request = (struct request){0};
     const char *filtered = spank_getenv(job, FILTERED_VARIABLE);

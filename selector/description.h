@@ -7,8 +7,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "common/request.h"
-#include "model/shape.h"
+#include "common/job/request.h"
+#include "model/sched/shape.h"
 
 /* The cli_filter plugin leaves the job's request in this variable of the SPANK environment, which
  * unlike the job's own reaches the controller from srun and salloc too. It also means that
@@ -29,7 +29,8 @@ static inline void option_copy_name(char name[OPTION_COPY_BYTES], const char *pr
 
 /* Finds what the user asked for, whichever way it came. Returns 1 if it came through the
  * cli_filter plugin, 0 if not, and -1 if it is wrong. */
-int description_read_request(const job_desc_msg_t *job, struct request *request, struct error *err);
+int description_read_request(const job_desc_msg_t *job, struct request *request,
+                             struct errmsg *err);
 
 struct shape description_read_shape(const job_desc_msg_t *job);
 

@@ -4,8 +4,8 @@
 
 #include "selector/compat.h"
 
-#include "common/permit.h"
-#include "model/lanes.h"
+#include "common/comment/job_state.h"
+#include "model/affinity/lanes.h"
 
 /* Slurm knows of no domain but the socket, so an isolated lane is every second one of those. */
 enum lane_kind {
@@ -14,9 +14,9 @@ enum lane_kind {
     LANE_KIND_COUNT
 };
 
-static inline enum lane_kind lane_kind_of(const struct permit *permit)
+static inline enum lane_kind lane_kind_of(const struct job_state *job_state)
 {
-    return permit->isolate ? LANES_OF_SOCKETS : LANES_OF_CORES;
+    return job_state->isolate ? LANES_OF_SOCKETS : LANES_OF_CORES;
 }
 
 struct lane {

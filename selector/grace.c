@@ -22,20 +22,22 @@ static time_t cut_at_reservations(const job_record_t *job, time_t end)
     return end;
 }
 
-static void extend(const struct floor *floor, job_record_t *job, time_t now)
+static void extend(const struct lane_map *lane_map, job_record_t *job, time_t now)
 {
     if (!IS_JOB_RUNNING(job) || job->time_limit >= NO_VAL || job->preempt_time ||
         job->end_time > now + LEAD_S + job->warn_time)
         return;
     time_t due = job->start_time + job->tot_sus_time + 60 * (time_t)job->time_limit;
-    time_t grace_min = (time_t)ceil(floor_grace_s(floor, job->job_id, (double)now) / 60);
-    time_t end = cut_at_reservations(job, due + 60 * grace_min);
-    struct permit permit;
-    if (grace_min == 0 || end <= job->end_time || !permit_parse(job->admin_comment, &permit))
+    time_t extension_min =
+        (time_t)ceil(lane_map_extension_s(lane_map, job->job_id, (double)now) / 60);
+    time_t end = cut_at_reservations(job, due + 60 * extension_min);
+    struct job_state job_state;
+    if (extension_min == 0 || end <= job->end_time ||
+        !job_state_parse(job->admin_comment, &job_state))
         return;
     job->end_time = job->end_time_exp = end;
-    permit.grace_min = (end - due + 59) / 60;
-    job_put_permit(job, &permit);
+    job_state.extension_min = (end - due + 59) / 60;
+    job_put_state(job, &job_state);
     last_job_update = now;
 }
 
@@ -44,8 +46,8 @@ void grace_grant(const struct books *books)
     time_t now = time(NULL);
     for (const struct seat *seat = LIST_FIRST(&books->seats); seat;
          seat = LIST_NEXT(seat, among_all)) {
-        job_record_t *job = seat->lane == PERMIT_NO_LANE ? NULL : find_job_record(seat->job_id);
+        job_record_t *job = seat->lane == JOB_STATE_NO_LANE ? NULL : find_job_record(seat->job_id);
         if (job)
-            extend(books->floor, job, now);
+            extend(books->lane_map, job, now);
     }
 }

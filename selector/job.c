@@ -3,8 +3,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "common/comment.h"
-#include "model/id_map.h"
+#include "common/comment/comment.h"
+#include "common/util/hash.h"
 
 static uint32_t compact_size(const job_record_t *job)
 {
@@ -15,10 +15,10 @@ static uint32_t compact_size(const job_record_t *job)
     return job->total_cpus;
 }
 
-struct profile_key job_profile_key(const job_record_t *job, const struct permit *permit)
+struct profile_key job_profile_key(const job_record_t *job, const struct job_state *job_state)
 {
     return profile_key_make(job->user_id, job->name ? job->name : "",
-                            permit ? (uint32_t)permit->cpus : compact_size(job));
+                            job_state ? (uint32_t)job_state->cpus : compact_size(job));
 }
 
 static double time_limit_s(const job_record_t *job)
@@ -30,22 +30,22 @@ static double time_limit_s(const job_record_t *job)
     return minutes >= NO_VAL ? INFINITY : 60.0 * minutes;
 }
 
-struct tenant job_tenant(const job_record_t *job, const struct permit *permit,
-                         const struct profiles *profiles, int nodes)
+struct sched_job job_to_sched_job(const job_record_t *job, const struct job_state *job_state,
+                                  const struct profiles *profiles, int nodes)
 {
-    struct profile_key key = job_profile_key(job, permit);
-    return (struct tenant){
+    struct profile_key key = job_profile_key(job, job_state);
+    return (struct sched_job){
         .job_id = job->job_id,
-        .app = profiles_recognise(profiles, &key, permit->declared),
+        .app = profiles_recognise(profiles, &key, job_state->declared),
         .uid = job->user_id,
         /* Users without an account have nothing in common. */
-        .account = job->account ? id_of_text(job->account) : job->user_id,
-        .label = job->mcs_label ? id_of_text(job->mcs_label) : 0,
+        .account = job->account ? hash_string(job->account) : job->user_id,
+        .label = job->mcs_label ? hash_string(job->mcs_label) : 0,
         .own_user_only = WHOLE_NODE_IS(job->details, WHOLE_NODE_USER),
-        .spread = permit->spread,
-        .isolate = permit->isolate,
-        .protect_pct = (double)permit->protect_permille / 10,
-        .min_share = (double)permit->min_share_pct / 100,
+        .spread = job_state->spread,
+        .isolate = job_state->isolate,
+        .protect_pct = (double)job_state->protect_permille / 10,
+        .min_share = (double)job_state->min_share_pct / 100,
         .nodes = nodes,
         .time_limit_s = time_limit_s(job),
     };
@@ -63,11 +63,11 @@ bool comment_edit(char **comment, const char *prefix, const char *word)
     return changed;
 }
 
-void job_put_permit(job_record_t *job, const struct permit *permit)
+void job_put_state(job_record_t *job, const struct job_state *job_state)
 {
-    char word[PERMIT_MAX_BYTES];
-    permit_format(permit, word);
-    if (comment_edit(&job->admin_comment, PERMIT_PREFIX, word))
+    char word[JOB_STATE_MAX_BYTES];
+    job_state_format(job_state, word);
+    if (comment_edit(&job->admin_comment, JOB_STATE_PREFIX, word))
         last_job_update = time(NULL);
 }
 

@@ -4,22 +4,22 @@
 
 #include "selector/compat.h"
 
-#include "common/permit.h"
-#include "model/floor.h"
+#include "common/comment/job_state.h"
+#include "model/sched/lane_map.h"
 
 /* `permit` is NULL for a job that has none. */
-struct profile_key job_profile_key(const job_record_t *job, const struct permit *permit);
+struct profile_key job_profile_key(const job_record_t *job, const struct job_state *job_state);
 
 /* The job, as it would be on that many nodes. */
-struct tenant job_tenant(const job_record_t *job, const struct permit *permit,
-                         const struct profiles *profiles, int nodes);
+struct sched_job job_to_sched_job(const job_record_t *job, const struct job_state *job_state,
+                                  const struct profiles *profiles, int nodes);
 
 /* Edits a comment that Slurm has allocated, as comment_replace() does. Returns whether that
  * changed it. */
 bool comment_edit(char **comment, const char *prefix, const char *word);
 
 /* These need the write lock on jobs. */
-void job_put_permit(job_record_t *job, const struct permit *permit);
+void job_put_state(job_record_t *job, const struct job_state *job_state);
 void job_drop_word(job_record_t *job, const char *prefix);
 
 #endif

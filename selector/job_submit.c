@@ -1,8 +1,8 @@
 /* job_submit/weft: admits jobs to lanes, and guards Weft's words in their AdminComment. */
 #include "selector/admission.h"
 
-#include "common/comment.h"
-#include "model/account.h"
+#include "common/comment/comment.h"
+#include "common/comment/sharing_usage.h"
 #include "selector/job.h"
 
 PLUGIN_EXPORT const char plugin_name[] = "Weft's admission to lanes";
@@ -24,7 +24,7 @@ static void open_admission(struct admission *admission)
     if (admission->controller && admission->controller->get_policy(&admission->policy))
         return;
 
-    struct error err;
+    struct errmsg err;
     admission->controller = NULL;
     if (policy_parse(slurm_conf.sched_params, &admission->policy, &err) < 0)
         error("weft: cannot use SchedulerParameters: %s; the other keys apply", err.text);
@@ -59,10 +59,10 @@ static bool brings_better_summary(const char *comment, const job_record_t *job)
 
 static bool brings_better_account(const char *comment, const job_record_t *job)
 {
-    struct account sent, held;
-    return account_parse(comment, &sent, NULL) > 0 &&
-           (account_parse(job->admin_comment, &held, NULL) <= 0 ||
-            account_supersedes(&sent, &held));
+    struct sharing_usage sent, held;
+    return sharing_usage_parse(comment, &sent, NULL) > 0 &&
+           (sharing_usage_parse(job->admin_comment, &held, NULL) <= 0 ||
+            sharing_usage_supersedes(&sent, &held));
 }
 
 /* Nodes and administrators can only replace the whole comment, from a copy that may be out of date
@@ -70,12 +70,12 @@ static bool brings_better_account(const char *comment, const job_record_t *job)
 static void merge_comment(char **comment, const job_record_t *job)
 {
     /* One update can be for many jobs, and would carry a permit from each to the next. */
-    comment_edit(comment, PERMIT_PREFIX, NULL);
-    keep_word(comment, job, PERMIT_PREFIX);
+    comment_edit(comment, JOB_STATE_PREFIX, NULL);
+    keep_word(comment, job, JOB_STATE_PREFIX);
     if (!brings_better_summary(*comment, job))
         keep_word(comment, job, SUMMARY_PREFIX);
     if (!brings_better_account(*comment, job))
-        keep_word(comment, job, ACCOUNT_PREFIX);
+        keep_word(comment, job, SHARING_USAGE_PREFIX);
 }
 
 int job_modify(job_desc_msg_t *change, job_record_t *job, uint32_t submit_uid JOB_MODIFY_PARAMETERS)
@@ -84,13 +84,13 @@ int job_modify(job_desc_msg_t *change, job_record_t *job, uint32_t submit_uid JO
     if (change->admin_comment)
         merge_comment(&change->admin_comment, job);
 
-    struct permit permit;
+    struct job_state job_state;
     if (!IS_JOB_PENDING(job) || !(change->partition || change->qos || change->account) ||
-        !permit_parse(job->admin_comment, &permit))
+        !job_state_parse(job->admin_comment, &job_state))
         return SLURM_SUCCESS;
     struct admission admission;
     open_admission(&admission);
-    if (admission_judge_move(&admission, job, &permit, change) == 0)
+    if (admission_judge_move(&admission, job, &job_state, change) == 0)
         return SLURM_SUCCESS;
     info("weft: JobId=%u: %s", job->job_id, admission.note.text);
     JOB_MODIFY_SAY("weft: %s", admission.note.text);

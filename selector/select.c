@@ -5,7 +5,7 @@
  */
 #include "selector/controller.h"
 
-#include "common/array.h"
+#include "common/util/array.h"
 
 PLUGIN_EXPORT const char plugin_name[] = "Weft's lanes over cons_tres";
 PLUGIN_EXPORT const char plugin_type[] = "select/cons_tres_weft";

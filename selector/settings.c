@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/file.h"
+#include "common/io/file.h"
 #include "selector/compat.h"
 
 #define FILE_HEAD "weft-policy 1\n"
@@ -35,7 +35,7 @@ void settings_follow(struct settings *settings, struct policy *policy)
     xfree(settings->seen);
     settings->seen = xstrdup(parameters);
 
-    struct error err;
+    struct errmsg err;
     if (policy_parse(parameters, policy, &err) == 0) {
         settings->unsaved |= xstrcmp(settings->good, parameters) != 0;
         xfree(settings->good);
@@ -52,7 +52,7 @@ void settings_save(const char *good)
 {
     char *path = file_path();
     char *text = xstrdup_printf(FILE_HEAD "%s\n", good);
-    struct error err;
+    struct errmsg err;
     if (file_replace(path, text, strlen(text), &err) < 0)
         error("weft: %s", err.text);
     xfree(text);

@@ -6,7 +6,7 @@
 #ifndef WEFT_SELECTOR_SETTINGS_H
 #define WEFT_SELECTOR_SETTINGS_H
 
-#include "model/policy.h"
+#include "model/sched/policy.h"
 
 /* All zero before settings_restore(). */
 struct settings {

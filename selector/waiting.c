@@ -2,13 +2,13 @@
 
 #include <string.h>
 
-#include "common/comment.h"
+#include "common/comment/comment.h"
 #include "selector/job.h"
 
 static int position_of(const struct waiting *waiting, uint32_t job_id)
 {
     int at = waiting->count - 1;
-    while (at >= 0 && waiting->jobs[at].tenant.job_id != job_id)
+    while (at >= 0 && waiting->jobs[at].sched_job.job_id != job_id)
         at--;
     return at;
 }
@@ -34,7 +34,7 @@ static int find_head(const job_record_t *head[WAITING_MAX])
         size_t length;
         if (!waits_only_for_nodes(job) ||
             (count == WAITING_MAX && !goes_before(job, head[count - 1])) ||
-            !comment_find(job->admin_comment, PERMIT_PREFIX, &length))
+            !comment_find(job->admin_comment, JOB_STATE_PREFIX, &length))
             continue;
         int at = count < WAITING_MAX ? count++ : count - 1;
         for (; at > 0 && goes_before(job, head[at - 1]); at--)
@@ -46,10 +46,10 @@ static int find_head(const job_record_t *head[WAITING_MAX])
 }
 
 /* A job with wishes of its own about the lane or the partner might not take what is left to it. */
-static bool takes_any_lane(const struct permit *permit)
+static bool takes_any_lane(const struct job_state *job_state)
 {
-    return !permit->spread && !permit->isolate && !permit->protect_permille &&
-           permit->asked_lane == PERMIT_NO_LANE;
+    return !job_state->spread && !job_state->isolate && !job_state->protect_permille &&
+           job_state->asked_lane == JOB_STATE_NO_LANE;
 }
 
 static void take_snapshot(struct waiting *waiting, const struct profiles *profiles, time_t now)
@@ -60,13 +60,13 @@ static void take_snapshot(struct waiting *waiting, const struct profiles *profil
     fresh->taken = now;
     for (int i = 0; i < count; i++) {
         const job_record_t *job = head[i];
-        struct permit permit;
-        if (!permit_parse(job->admin_comment, &permit) || !takes_any_lane(&permit))
+        struct job_state job_state;
+        if (!job_state_parse(job->admin_comment, &job_state) || !takes_any_lane(&job_state))
             continue;
         int before = position_of(waiting, job->job_id);
         fresh->jobs[fresh->count++] = (struct waiter){
             .partition = job->part_ptr,
-            .tenant = job_tenant(job, &permit, profiles, (int)job->details->min_nodes),
+            .sched_job = job_to_sched_job(job, &job_state, profiles, (int)job->details->min_nodes),
             .deferral = before < 0 ? (struct deferral){0} : waiting->jobs[before].deferral};
     }
     *waiting = *fresh;
@@ -75,7 +75,7 @@ static void take_snapshot(struct waiting *waiting, const struct profiles *profil
 
 void waiting_find_rivals(struct waiting *waiting, const struct profiles *profiles,
                          const job_record_t *job, struct pairing_request *request,
-                         const struct tenant *rivals[PAIRING_MAX_RIVALS])
+                         const struct sched_job *rivals[PAIRING_MAX_RIVALS])
 {
     if (waiting->taken != (time_t)request->now_s)
         take_snapshot(waiting, profiles, (time_t)request->now_s);
@@ -86,7 +86,7 @@ void waiting_find_rivals(struct waiting *waiting, const struct profiles *profile
     request->rivals = rivals;
     for (int i = own + 1; i < waiting->count && request->rival_count < PAIRING_MAX_RIVALS; i++)
         if (waiting->jobs[i].partition == job->part_ptr)
-            rivals[request->rival_count++] = &waiting->jobs[i].tenant;
+            rivals[request->rival_count++] = &waiting->jobs[i].sched_job;
 }
 
 void waiting_remove(struct waiting *waiting, uint32_t job_id)

@@ -7,13 +7,13 @@
 
 #include "selector/compat.h"
 
-#include "model/pairing.h"
+#include "model/sched/pairing.h"
 
 #define WAITING_MAX 256
 
 struct waiter {
     const void *partition; /* only compared */
-    struct tenant tenant;
+    struct sched_job sched_job;
     struct deferral deferral;
 };
 
@@ -28,7 +28,7 @@ struct waiting {
  * job that is not at the head of the queue gets neither. */
 void waiting_find_rivals(struct waiting *waiting, const struct profiles *profiles,
                          const job_record_t *job, struct pairing_request *request,
-                         const struct tenant *rivals[PAIRING_MAX_RIVALS]);
+                         const struct sched_job *rivals[PAIRING_MAX_RIVALS]);
 
 /* For a job that starts. */
 void waiting_remove(struct waiting *waiting, uint32_t job_id);

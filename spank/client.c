@@ -7,7 +7,7 @@
 
 #include <slurm/spank.h>
 
-#include "common/parse.h"
+#include "common/util/parse.h"
 #include "spank/srun_options.h"
 
 void forget_slurm_option_copies(const struct environment *env)
@@ -108,7 +108,7 @@ static void widen_step(const struct job_options *options, struct request *reques
     }
 }
 
-int client_submit(const struct request *given, struct error *err)
+int client_submit(const struct request *given, struct errmsg *err)
 {
     static long components_seen;
     long component =

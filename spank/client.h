@@ -2,7 +2,7 @@
 #ifndef WEFT_SPANK_CLIENT_H
 #define WEFT_SPANK_CLIENT_H
 
-#include "common/request.h"
+#include "common/job/request.h"
 
 /* Before options are read: drops what was inherited from an enclosing job or step. */
 void client_start(void);
@@ -11,7 +11,7 @@ void client_start(void);
 void client_note_given(const struct request *given);
 
 /* After the options of one job component were read: checks them, and sends them on. */
-int client_submit(const struct request *given, struct error *err);
+int client_submit(const struct request *given, struct errmsg *err);
 
 /* Removes the copies of Weft's options that Slurm leaves in an environment. Slurm would feed them
  * to every srun, sbatch and salloc below, as if they had been typed there. */

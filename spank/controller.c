@@ -8,10 +8,10 @@
 #include <slurm/slurm.h>
 #include <slurm/slurm_errno.h>
 
-#include "common/comment.h"
+#include "common/comment/comment.h"
 
 /* The caller frees the copy. */
-static char *fetch_comment(uint32_t job_id, struct error *err)
+static char *fetch_comment(uint32_t job_id, struct errmsg *err)
 {
     job_info_msg_t *jobs = NULL;
     if (slurm_load_job(&jobs, job_id, SHOW_ALL) != SLURM_SUCCESS) {
@@ -31,7 +31,7 @@ static char *fetch_comment(uint32_t job_id, struct error *err)
     return copy;
 }
 
-int controller_post(uint32_t job_id, const char *word, struct error *err)
+int controller_post(uint32_t job_id, const char *word, struct errmsg *err)
 {
     char *old = fetch_comment(job_id, err);
     if (!old)
@@ -50,10 +50,10 @@ int controller_post(uint32_t job_id, const char *word, struct error *err)
     return status;
 }
 
-int controller_permit(uint32_t job_id, struct permit *permit, struct error *err)
+int controller_job_state(uint32_t job_id, struct job_state *job_state, struct errmsg *err)
 {
     char *comment = fetch_comment(job_id, err);
-    int status = comment ? permit_parse(comment, permit) : -1;
+    int status = comment ? job_state_parse(comment, job_state) : -1;
     free(comment);
     return status;
 }

@@ -5,13 +5,13 @@
 
 #include <stdint.h>
 
-#include "common/error.h"
-#include "common/permit.h"
+#include "common/comment/job_state.h"
+#include "common/util/error.h"
 
 /* Puts the word there, in place of any with the same prefix. */
-int controller_post(uint32_t job_id, const char *word, struct error *err);
+int controller_post(uint32_t job_id, const char *word, struct errmsg *err);
 
 /* Returns 1, 0 if the job has no permit, or -1. */
-int controller_permit(uint32_t job_id, struct permit *permit, struct error *err);
+int controller_job_state(uint32_t job_id, struct job_state *job_state, struct errmsg *err);
 
 #endif

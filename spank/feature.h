@@ -15,8 +15,8 @@
 #include <hwloc.h>
 #include <slurm/spank.h>
 
-#include "common/error.h"
-#include "common/options.h"
+#include "common/job/options.h"
+#include "common/util/error.h"
 
 /* One step on this node. Only `options` comes from the job; Slurm vouches for the rest. */
 struct step {
@@ -44,7 +44,7 @@ enum setting_result {
 struct feature {
     /* Offers one `key=value` from plugstack.conf, before any other hook, in slurmd, slurmstepd
      * and the epilog. `value` is "yes" for a bare key, and lives as long as the process. */
-    enum setting_result (*configure)(const char *key, const char *value, struct error *err);
+    enum setting_result (*configure)(const char *key, const char *value, struct errmsg *err);
 
     /* In slurmd, as root. */
     void (*daemon_start)(void);
@@ -70,7 +70,7 @@ struct feature {
 
 /* This node's directory for Weft's state (`state_dir=` in plugstack.conf), made on first use.
  * It belongs to SlurmdUser, and nobody else can write to it. NULL if that cannot be had. */
-const char *plugin_state_dir(struct error *err);
+const char *plugin_state_dir(struct errmsg *err);
 
 /* Where Weft's libraries are installed: the directory above the plugin's own. */
 const char *plugin_library_dir(void);

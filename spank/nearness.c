@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "node/devices.h"
+#include "node/topo/devices.h"
 #include "spank/feature.h"
 
 static const struct source {

@@ -6,26 +6,28 @@
 #include <slurm/spank.h>
 #pragma GCC visibility pop
 
-#include "node/topology_file.h"
-#include "registry.h"
+#include "node/task/task.h"
+#include "node/topo/topology_file.h"
 #include "spank/client.h"
 #include "spank/features.h"
 #include "spank/settings.h"
 #include "spank/step.h"
-#include "spank/task.h"
 
-#define DECLARE(name) extern const struct feature feature_##name;
-EACH_SPANK_FEATURE(DECLARE)
+extern const struct feature feature_summary;
+extern const struct feature feature_power;
+extern const struct feature feature_sharing;
+extern const struct feature feature_nearness;
 
-#define ADDRESS(name) &feature_##name,
-const struct feature *const features[] = {EACH_SPANK_FEATURE(ADDRESS) NULL};
+const struct feature *const features[] = {
+    &feature_summary, &feature_power, &feature_sharing, &feature_nearness, NULL,
+};
 
 /* The options that Slurm has delivered for the current job component. */
 static struct request given;
 
 static int take_option(int id, const char *value, int remote)
 {
-    struct error err;
+    struct errmsg err;
     int status = request_set(&given, id, value, &err);
     if (remote)
         return 0;
@@ -73,7 +75,7 @@ int slurm_spank_init(spank_t spank, int argc, char **argv)
     if (spank_context() == S_CTX_SLURMD) {
         settings_read(argc, argv);
         if (settings_allow_binding()) /* so that the first step finds the cache filled */
-            layout_destroy(topology_file_cached(plugin_state_dir(NULL), NULL));
+            cpu_map_destroy(topology_file_cached(plugin_state_dir(NULL), NULL));
         FEATURES_CALL(daemon_start, ());
         return ESPANK_SUCCESS;
     }
@@ -88,7 +90,7 @@ int slurm_spank_init(spank_t spank, int argc, char **argv)
 int slurm_spank_init_post_opt(spank_t spank, int argc, char **argv)
 {
     (void)argc, (void)argv;
-    struct error err;
+    struct errmsg err;
     if (spank_remote(spank) == 1) {
         step_open(spank, &given);
         const struct step *step = step_current(spank);

@@ -1,8 +1,8 @@
 /* Gives a step control of its cores' frequency, and its energy, where plugstack.conf allows it. */
 #include <string.h>
 
-#include "common/parse.h"
-#include "node/power.h"
+#include "common/util/parse.h"
+#include "node/ipc/power_client.h"
 #include "spank/feature.h"
 #include "spank/power/service.h"
 
@@ -10,7 +10,7 @@ static bool dvfs_allowed, energy_allowed, energy_was_set;
 static const char *sysfs = "/sys";
 static struct service *service;
 
-static enum setting_result power_configure(const char *key, const char *value, struct error *err)
+static enum setting_result power_configure(const char *key, const char *value, struct errmsg *err)
 {
     int status = 0;
     if (strcmp(key, "dvfs") == 0) {
@@ -36,7 +36,7 @@ static void complain(const char *text)
 /* Also where dvfs is not allowed: it may have been when the limits were lowered. */
 static void recover(void)
 {
-    struct error err;
+    struct errmsg err;
     struct cpufreq_paths paths = {sysfs, plugin_state_dir(NULL)};
     int restored = paths.state_dir ? cpufreq_recover(&paths, &err) : 0;
     if (restored < 0)
@@ -47,7 +47,7 @@ static void recover(void)
 
 static void power_step_start(const struct step *step)
 {
-    static struct error no_state_dir;
+    static struct errmsg no_state_dir;
     bool energy = energy_was_set ? energy_allowed : dvfs_allowed;
     recover();
     if (!step->options.slack || !(dvfs_allowed || energy))
@@ -67,7 +67,7 @@ static void power_step_start(const struct step *step)
     if (!energy)
         settings.energy_refusal = "the administrator has set energy=no in plugstack.conf";
 
-    struct error err;
+    struct errmsg err;
     service = service_start(&settings, &err);
     if (!service)
         complain(err.text);

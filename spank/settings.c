@@ -10,13 +10,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "common/parse.h"
+#include "common/util/parse.h"
 #include "spank/features.h"
 
 static const char *state_pattern = "/run/weft";
 static bool binding_allowed = true;
 
-static enum setting_result take(const char *key, const char *value, struct error *err)
+static enum setting_result take(const char *key, const char *value, struct errmsg *err)
 {
     if (strcmp(key, "bind") == 0)
         return parse_bool(value, &binding_allowed, err) < 0 ? SETTING_BAD : SETTING_TAKEN;
@@ -44,7 +44,7 @@ void settings_read(int argc, char **argv)
         char key[64];
         size_t length = strcspn(argv[i], "=");
         snprintf(key, sizeof key, "%.*s", (int)length, argv[i]);
-        struct error err = {"there is no such setting; see weft(5)"};
+        struct errmsg err = {"there is no such setting; see weft(5)"};
         if (take(key, argv[i][length] ? argv[i] + length + 1 : "yes", &err) != SETTING_TAKEN)
             slurm_error("weft: ignoring '%s' in plugstack.conf: %s", argv[i], err.text);
     }
@@ -82,7 +82,7 @@ static void find_node_name(char *name, size_t size)
     fclose(command);
 }
 
-static int make_private_directory(char *path, struct error *err)
+static int make_private_directory(char *path, struct errmsg *err)
 {
     for (char *slash = path; (slash = strchr(slash + 1, '/'));) {
         *slash = '\0';
@@ -105,7 +105,7 @@ static int make_private_directory(char *path, struct error *err)
     return 0;
 }
 
-const char *plugin_state_dir(struct error *err)
+const char *plugin_state_dir(struct errmsg *err)
 {
     static char path[PATH_MAX];
     static bool ready;

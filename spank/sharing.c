@@ -7,16 +7,16 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-#include "common/array.h"
-#include "common/permit.h"
-#include "common/thread.h"
-#include "node/heartbeat.h"
-#include "node/pause.h"
-#include "spank/agent/clock.h"
-#include "spank/agent/desk.h"
-#include "spank/agent/launch.h"
-#include "spank/agent/recovery.h"
-#include "spank/agent/settings.h"
+#include "agent/shared/clock.h"
+#include "agent/shared/launch.h"
+#include "agent/shared/recovery.h"
+#include "agent/shared/settings.h"
+#include "agent/shared/step_registry.h"
+#include "common/comment/job_state.h"
+#include "common/util/array.h"
+#include "common/util/thread.h"
+#include "node/ipc/heartbeat.h"
+#include "node/proc/pause.h"
 #include "spank/controller.h"
 #include "spank/feature.h"
 
@@ -35,15 +35,15 @@ static int lifeline = -1;
 
 static struct {
     bool enrolled;
-    struct desk desk;
-    struct held_badge held;
+    struct step_registry registry;
+    struct mapped_record held;
     struct heartbeat_page *heartbeat;
     int ended_fd; /* readable once the step has ended */
     pthread_t threads[2];
     size_t thread_count;
     bool posts;
     double posted_s;
-    struct error no_promise; /* why --protect has no effect; else empty */
+    struct errmsg no_promise; /* why --protect has no effect; else empty */
 } here;
 
 static bool agent_is_wanted(void)
@@ -51,7 +51,7 @@ static bool agent_is_wanted(void)
     return settings.budget_pct > 0 || settings.protect;
 }
 
-static enum setting_result configure(const char *key, const char *value, struct error *err)
+static enum setting_result configure(const char *key, const char *value, struct errmsg *err)
 {
     int status = agent_settings_set(&settings, key, value, err);
     if (status <= 0)
@@ -70,7 +70,7 @@ static void daemon_start(void)
 {
     if (!agent_is_wanted() || lifeline >= 0)
         return;
-    struct error err;
+    struct errmsg err;
     const char *state_dir = plugin_state_dir(&err);
     if (state_dir)
         lifeline = agent_launch(plugin_library_dir(), state_dir, setting_words, &err);
@@ -97,23 +97,23 @@ static bool step_lasts(int timeout_ms)
     return true;
 }
 
-static void end_overdue_pause(struct badge *badge)
+static void end_overdue_pause(struct step_record *record)
 {
-    int64_t lease_ns = badge->lease_ns;
+    int64_t lease_ns = record->lease_ns;
     if (lease_ns == 0 || now_ns() < lease_ns)
         return;
-    struct error err;
-    if (pause_recover(badge->keeper, badge->uid, &err) < 0) {
+    struct errmsg err;
+    if (pause_recover(record->stepd_pid, record->uid, &err) < 0) {
         slurm_error("weft: cannot release a paused step: %s", err.text);
         return;
     }
-    atomic_compare_exchange_strong(&badge->lease_ns, &lease_ns, 0);
+    atomic_compare_exchange_strong(&record->lease_ns, &lease_ns, 0);
     slurm_info("weft: the agent left this step paused; released it");
 }
 
 static void recover_controls(void)
 {
-    struct error err;
+    struct errmsg err;
     const char *state_dir = plugin_state_dir(&err);
     if (!state_dir || agent_recover(&settings, state_dir, &err) < 0)
         slurm_error("weft: cannot put back what the agent left: %s", err.text);
@@ -125,8 +125,8 @@ static void *guard(void *unused)
         /* slurmstepd takes on the user's identity now and then, and can mend nothing meanwhile. */
         if (geteuid() != getuid())
             continue;
-        end_overdue_pause(here.held.badge);
-        bool has_agent = !settings.protect || desk_has_agent(&here.desk);
+        end_overdue_pause(here.held.record);
+        bool has_agent = !settings.protect || step_registry_has_agent(&here.registry);
         if (had_agent && !has_agent)
             recover_controls();
         had_agent = has_agent;
@@ -136,16 +136,16 @@ static void *guard(void *unused)
 
 static void post_account(void)
 {
-    uint32_t job_id = here.held.badge->job_id;
-    struct account account;
-    struct error err;
-    int status = desk_read_account(&here.desk, job_id, &account, &err);
-    if (status > 0 && account.shared_s > here.posted_s) {
-        char word[ACCOUNT_WORD_SIZE];
-        account_format(&account, word);
+    uint32_t job_id = here.held.record->job_id;
+    struct sharing_usage usage;
+    struct errmsg err;
+    int status = step_registry_read_usage(&here.registry, job_id, &usage, &err);
+    if (status > 0 && usage.shared_s > here.posted_s) {
+        char word[SHARING_USAGE_MAX_BYTES];
+        sharing_usage_format(&usage, word);
         status = controller_post(job_id, word, &err);
         if (status == 0)
-            here.posted_s = account.shared_s;
+            here.posted_s = usage.shared_s;
     }
     if (status < 0)
         slurm_info("weft: the latest cost of sharing is not recorded: %s", err.text);
@@ -159,7 +159,7 @@ static void *post_regularly(void *unused)
     return unused;
 }
 
-static int start_thread(const char *name, void *(*run)(void *), struct error *err)
+static int start_thread(const char *name, void *(*run)(void *), struct errmsg *err)
 {
     int cause = thread_start(&here.threads[here.thread_count], name, run, NULL);
     if (cause != 0)
@@ -169,47 +169,47 @@ static int start_thread(const char *name, void *(*run)(void *), struct error *er
 }
 
 /* A step's --protect is only the job's wish. What counts is what the controller granted. */
-static void fetch_promise(const struct step *step, struct badge *badge)
+static void fetch_promise(const struct step *step, struct step_record *record)
 {
-    struct permit permit = permit_blank();
+    struct job_state job_state = job_state_blank();
     if (!settings.protect)
         error_format(&here.no_promise, "this node does not have protect=yes in plugstack.conf");
-    else if (controller_permit(step->job_id, &permit, &here.no_promise) >= 0 &&
-             permit.protect_permille == 0)
+    else if (controller_job_state(step->job_id, &job_state, &here.no_promise) >= 0 &&
+             job_state.protect_permille == 0)
         error_format(&here.no_promise, "the controller did not grant it at submission");
-    badge->promise_pct = (double)permit.protect_permille / 10;
-    badge->partner_min_share = (double)permit.min_share_pct / 100;
+    record->promise_pct = (double)job_state.protect_permille / 10;
+    record->partner_min_share = (double)job_state.min_share_pct / 100;
 }
 
-static void describe_step(const struct step *step, struct badge *badge)
+static void describe_step(const struct step *step, struct step_record *record)
 {
     char *cores = NULL;
     spank_get_item(step->spank, S_JOB_ALLOC_CORES, &cores);
-    badge->job_id = step->job_id;
-    badge->step_id = step->step_id;
-    badge->uid = step->uid;
-    badge->keeper = getpid();
-    badge->first_core = cores ? (int)strtol(cores, NULL, 10) : 0;
-    badge->isolated = step->options.isolate;
-    badge->sets_frequency =
+    record->job_id = step->job_id;
+    record->step_id = step->step_id;
+    record->uid = step->uid;
+    record->stepd_pid = getpid();
+    record->first_core = cores ? (int)strtol(cores, NULL, 10) : 0;
+    record->isolated = step->options.isolate;
+    record->sets_frequency =
         (step->options.slack & SLACK_DVFS) || step_getenv(step, "SLURM_CPU_FREQ_REQ");
-    for (int cpu = 0; cpu < BADGE_MAX_CPUS; cpu++)
+    for (int cpu = 0; cpu < MAX_CPUS; cpu++)
         if (hwloc_bitmap_isset(step->job_cpus, (unsigned)cpu))
-            CPU_SET_S(cpu, sizeof badge->cpus, badge->cpus);
+            CPU_SET_S(cpu, sizeof record->cpus, record->cpus);
 }
 
-static int enrol(const struct step *step, struct badge *badge, struct error *err)
+static int enrol(const struct step *step, struct step_record *record, struct errmsg *err)
 {
     const char *state_dir = plugin_state_dir(err);
-    if (!state_dir || desk_open(&here.desk, state_dir, err) < 0)
+    if (!state_dir || step_registry_open(&here.registry, state_dir, err) < 0)
         return -1;
     here.enrolled = true;
     here.held.fd = -1;
     if ((here.ended_fd = eventfd(0, EFD_CLOEXEC)) < 0)
         return error_set(err, "cannot make an eventfd: %s", strerror(errno));
-    here.heartbeat = heartbeat_create(step->job_id, step->uid, &badge->heartbeat_id, err);
+    here.heartbeat = heartbeat_create(step->job_id, step->uid, &record->heartbeat_id, err);
     /* No task exists yet, so none can be paused before its guard is up. */
-    if (!here.heartbeat || badge_file(&here.desk, badge, &here.held, err) < 0 ||
+    if (!here.heartbeat || step_record_file(&here.registry, record, &here.held, err) < 0 ||
         start_thread("weft-guard", guard, err) < 0)
         return -1;
     here.posts = step->node_index % (1 + (step->node_count - 1) / MOST_POSTING_NODES) == 0;
@@ -221,17 +221,17 @@ static void leave(const struct step *step)
     (void)step;
     if (!here.enrolled)
         return;
-    if (here.held.badge)
-        badge_withdraw(&here.desk, &here.held);
+    if (here.held.record)
+        step_record_withdraw(&here.registry, &here.held);
     eventfd_write(here.ended_fd, 1);
     while (here.thread_count > 0)
         pthread_join(here.threads[--here.thread_count], NULL);
-    if (here.held.badge && here.posts)
+    if (here.held.record && here.posts)
         post_account();
     close(here.ended_fd);
     heartbeat_detach(here.heartbeat);
-    badge_close(&here.held);
-    desk_close(&here.desk);
+    step_record_close(&here.held);
+    step_registry_close(&here.registry);
     here.enrolled = false;
 }
 
@@ -241,29 +241,29 @@ static bool shares_node(const struct step *step)
     if (step->options.stripe)
         return true;
     const char *state_dir = agent_is_wanted() ? plugin_state_dir(NULL) : NULL;
-    return state_dir && desk_knows_job(state_dir, step->job_id);
+    return state_dir && step_registry_knows_job(state_dir, step->job_id);
 }
 
 static void step_start(const struct step *step)
 {
-    struct badge badge = {0};
-    struct error err;
+    struct step_record record = {0};
+    struct errmsg err;
     if (!shares_node(step))
         return;
     if (step->options.protect_pct > 0)
-        fetch_promise(step, &badge);
+        fetch_promise(step, &record);
     if (!agent_is_wanted())
         return;
     agent_settings_settle(&settings, NULL);
-    describe_step(step, &badge);
-    if (enrol(step, &badge, &err) < 0) {
+    describe_step(step, &record);
+    if (enrol(step, &record, &err) < 0) {
         slurm_error("weft: the cost of sharing is not measured: %s", err.text);
-        if (badge.promise_pct > 0)
+        if (record.promise_pct > 0)
             here.no_promise = err;
         leave(step);
-    } else if (badge.promise_pct > 0 && !desk_has_agent(&here.desk)) {
+    } else if (record.promise_pct > 0 && !step_registry_has_agent(&here.registry)) {
         error_format(&here.no_promise, "this node's agent is not running; restart slurmd");
-    } else if (badge.sets_frequency && settings.protect) {
+    } else if (record.sets_frequency && settings.protect) {
         sleep_until(now_ns() + HANDOVER_NS);
     }
 }
@@ -276,9 +276,9 @@ static void task_start(const struct step *step, int local_task)
     if (!here.enrolled)
         return;
     char id[16];
-    snprintf(id, sizeof id, "%d", here.held.badge->heartbeat_id);
+    snprintf(id, sizeof id, "%d", here.held.record->heartbeat_id);
     step_setenv(step, HEARTBEAT_VARIABLE, id);
-    bool promised = here.held.badge->promise_pct > 0;
+    bool promised = here.held.record->promise_pct > 0;
     if (settings.basis != PROGRESS_HEARTBEAT || step->options.slack ||
         !(promised || settings.budget_pct > 0))
         return;
@@ -293,13 +293,13 @@ static void task_start(const struct step *step, int local_task)
 static void job_end(uint32_t job_id, uid_t uid)
 {
     (void)uid;
-    struct desk desk;
+    struct step_registry registry;
     const char *state_dir = agent_is_wanted() ? plugin_state_dir(NULL) : NULL;
-    if (state_dir && desk_open(&desk, state_dir, NULL) == 0) {
-        desk_remove_account(&desk, job_id);
-        if (!desk_has_agent(&desk))
+    if (state_dir && step_registry_open(&registry, state_dir, NULL) == 0) {
+        step_registry_remove_usage(&registry, job_id);
+        if (!step_registry_has_agent(&registry))
             recover_controls();
-        desk_close(&desk);
+        step_registry_close(&registry);
     }
 }
 

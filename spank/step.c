@@ -10,12 +10,12 @@
 
 #include <slurm/slurm.h>
 
-#include "common/parse.h"
-#include "node/cpuset.h"
-#include "node/topology_file.h"
+#include "common/util/parse.h"
+#include "node/task/task.h"
+#include "node/topo/cpuset.h"
+#include "node/topo/topology_file.h"
 #include "spank/client.h"
 #include "spank/settings.h"
-#include "spank/task.h"
 
 static struct {
     enum {
@@ -25,9 +25,9 @@ static struct {
     } state;
     struct step step;
     struct request request;
-    struct error refusal;
-    struct layout *node, *job_cores, *step_cores; /* NULL where they could not be had */
-    struct error why_no_cores;
+    struct errmsg refusal;
+    struct cpu_map *node, *job_cores, *step_cores; /* NULL where they could not be had */
+    struct errmsg why_no_cores;
     bool speaks;
 } current;
 
@@ -98,7 +98,7 @@ static const char *find_sent_request(void)
     return sent ? sent : environment_get(&job_environment, request_variable(0));
 }
 
-static int read_request(const struct request *given, struct error *err)
+static int read_request(const struct request *given, struct errmsg *err)
 {
     /* A job that came through the API alone has only its variables and Slurm's copy of the
      * options. */
@@ -111,7 +111,7 @@ static int read_request(const struct request *given, struct error *err)
     return request_resolve(&current.request, &current.step.options, err);
 }
 
-static struct layout *allocated_cores(enum spank_item which, struct error *err)
+static struct cpu_map *allocated_cores(enum spank_item which, struct errmsg *err)
 {
     char *list = NULL;
     spank_get_item(current.step.spank, which, &list);
@@ -120,7 +120,7 @@ static struct layout *allocated_cores(enum spank_item which, struct error *err)
 
 static void find_cores(void)
 {
-    struct error *err = &current.why_no_cores;
+    struct errmsg *err = &current.why_no_cores;
     if (settings_allow_binding())
         current.node = topology_file_cached(plugin_state_dir(NULL), err);
     if (current.node)
@@ -130,9 +130,8 @@ static void find_cores(void)
             allocated_cores(current.step.is_script ? S_JOB_ALLOC_CORES : S_STEP_ALLOC_CORES, err);
 
     bool known = current.step_cores;
-    current.step.job_cpus = known ? cpuset_of_layout(current.job_cores, err) : hwloc_bitmap_alloc();
-    current.step.step_cpus =
-        known ? cpuset_of_layout(current.step_cores, err) : hwloc_bitmap_alloc();
+    current.step.job_cpus = known ? cpuset_of_map(current.job_cores, err) : hwloc_bitmap_alloc();
+    current.step.step_cpus = known ? cpuset_of_map(current.step_cores, err) : hwloc_bitmap_alloc();
 }
 
 /* mpirun starts its daemons through srun. They are not tasks, but will start some. */
@@ -192,7 +191,7 @@ static struct task_shape task_shape(void)
     spank_get_item(current.step.spank, S_JOB_NCPUS, &slurm_cpus);
     if (current.request.flags & ONE_THREAD_PER_CORE)
         shape.meaning = CPU_IS_FIRST_THREAD;
-    else if (slurm_cpus == layout_count_domains(current.step_cores, LEVEL_CORE))
+    else if (slurm_cpus == cpu_map_count_domains(current.step_cores, LEVEL_CORE))
         shape.meaning = CPU_IS_CORE;
     return shape;
 }
@@ -205,7 +204,7 @@ static void forget_slurm_binding(void)
         job_setenv(*name, NULL, NULL);
 }
 
-static int bind_task(int local_task, struct error *err)
+static int bind_task(int local_task, struct errmsg *err)
 {
     const struct step *step = &current.step;
     long flags = current.request.flags;
@@ -286,7 +285,7 @@ void step_prepare_task(spank_t spank, int local_task)
                      (current.step.node_index == 0 || current.step.step_id == SLURM_BATCH_SCRIPT);
     tidy_environment();
 
-    struct error err = current.refusal;
+    struct errmsg err = current.refusal;
     if (!step || (job_options_want_lane(&step->options) && bind_task(local_task, &err) < 0)) {
         if (local_task == 0)
             task_say("%s", err.text);
@@ -302,8 +301,8 @@ void step_close(void)
 {
     hwloc_bitmap_free(current.step.job_cpus);
     hwloc_bitmap_free(current.step.step_cpus);
-    layout_destroy(current.step_cores);
-    layout_destroy(current.job_cores);
-    layout_destroy(current.node);
+    cpu_map_destroy(current.step_cores);
+    cpu_map_destroy(current.job_cores);
+    cpu_map_destroy(current.node);
     memset(&current, 0, sizeof current);
 }

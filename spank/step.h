@@ -2,7 +2,7 @@
 #ifndef WEFT_SPANK_STEP_H
 #define WEFT_SPANK_STEP_H
 
-#include "common/request.h"
+#include "common/job/request.h"
 #include "spank/feature.h"
 
 /* As root: learns what the step asked for and what it holds. `given` has the options that Slurm

@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "node/mailbox.h"
+#include "node/ipc/summary_socket.h"
 #include "spank/controller.h"
 #include "spank/feature.h"
 
@@ -13,9 +13,9 @@ static void summary_step_start(const struct step *step)
 {
     if (!step->options.slack)
         return;
-    struct error err;
+    struct errmsg err;
     snprintf(name, sizeof name, "weft-summary-%u-%d", step->job_id, (int)getpid());
-    mailbox = mailbox_open(name, &err);
+    mailbox = summary_socket_open(name, &err);
     if (mailbox < 0)
         slurm_error("weft: %s", err.text);
 }
@@ -24,7 +24,7 @@ static void summary_task_start(const struct step *step, int local_task)
 {
     (void)local_task;
     if (mailbox >= 0)
-        step_setenv(step, MAILBOX_VARIABLE, name);
+        step_setenv(step, SUMMARY_SOCKET_VARIABLE, name);
 }
 
 /* The word is written anew from the numbers, so nothing of the job's own text reaches the comment.
@@ -34,9 +34,9 @@ static void summary_tasks_ended(const struct step *step)
     if (mailbox < 0)
         return;
     struct summary summary;
-    struct error err;
+    struct errmsg err;
     char word[SUMMARY_MAX_BYTES];
-    if (mailbox_collect(mailbox, step->uid, &summary) &&
+    if (summary_socket_collect(mailbox, step->uid, &summary) &&
         (summary_format(&summary, word, &err) < 0 || controller_post(step->job_id, word, &err) < 0))
         slurm_verbose("weft: the summary is lost: %s", err.text);
     close(mailbox);

@@ -4,39 +4,39 @@
 #include <string.h>
 
 #include "cli/output.h"
-#include "model/price.h"
+#include "model/interference/price.h"
 
 const char *const evidence_names[] = {"measured", "self-reported", "no record of sharing",
                                       "no estimate", "damaged record"};
 
-static enum evidence read_account(const struct sacct_job *job, struct account *account)
+static enum evidence read_account(const struct sacct_job *job, struct sharing_usage *account)
 {
-    struct error err;
-    int status = account_parse(job->admin_comment, account, &err);
+    struct errmsg err;
+    int status = sharing_usage_parse(job->admin_comment, account, &err);
     if (status < 0) {
         output_note("job %s pays the usual price: %s", job->id, err.text);
         return EVIDENCE_DAMAGED;
     }
     if (status == 0)
         return EVIDENCE_NO_RECORD;
-    if (!account_has_estimate(account))
+    if (!sharing_usage_has_estimate(account))
         return EVIDENCE_NO_ESTIMATE;
     bool from_job = account->basis == PROGRESS_HEARTBEAT &&
-                    (account->slowdown.known || account->promise.protected_s > 0);
+                    (account->slowdown.known || account->qos.protected_s > 0);
     return from_job ? EVIDENCE_SELF_REPORTED : EVIDENCE_MEASURED;
 }
 
 static struct ledger_job price_job(const struct sacct_job *job, double rate)
 {
-    struct account account = {0};
+    struct sharing_usage account = {0};
     enum evidence evidence = read_account(job, &account);
     bool recorded = evidence <= EVIDENCE_SELF_REPORTED || evidence == EVIDENCE_NO_ESTIMATE;
     return (struct ledger_job){
         .cores = job->cores,
         .hours = job->elapsed_s / 3600,
         .shared_hours = recorded ? fmin(account.shared_s, job->elapsed_s) / 3600 : NAN,
-        .slowdown = evidence_has_estimate(evidence) ? 1 - account_speed(&account) : NAN,
-        .usual = rate * price_of_job(job->cores, job->elapsed_s, &(struct account){0}),
+        .slowdown = evidence_has_estimate(evidence) ? 1 - sharing_usage_speed(&account) : NAN,
+        .usual = rate * price_of_job(job->cores, job->elapsed_s, &(struct sharing_usage){0}),
         .charge = rate * price_of_job(job->cores, job->elapsed_s, &account),
         .evidence = evidence,
     };
@@ -50,7 +50,7 @@ static void add_to_sum(struct ledger_sum *sum, const struct ledger_job *job)
     sum->charge += job->charge;
 }
 
-static int take_job(const struct sacct_job *record, void *context, struct error *err)
+static int take_job(const struct sacct_job *record, void *context, struct errmsg *err)
 {
     struct ledger *ledger = context;
     struct ledger_sum *user = names_get(&ledger->users, record->user, sizeof *user);
@@ -76,7 +76,7 @@ static int compare_names(const void *a, const void *b)
     return strcmp((*(struct named *const *)a)->name, (*(struct named *const *)b)->name);
 }
 
-int ledger_read(struct ledger *ledger, const struct sacct_query *query, struct error *err)
+int ledger_read(struct ledger *ledger, const struct sacct_query *query, struct errmsg *err)
 {
     if (sacct_read(query, take_job, ledger, err) < 0)
         return -1;

@@ -3,7 +3,7 @@
 #define WEFT_CLI_BILL_LEDGER_H
 
 #include "cli/bill/sacct.h"
-#include "common/names.h"
+#include "common/io/json/names.h"
 
 /* What a job's charge rests on. */
 enum evidence {
@@ -40,7 +40,7 @@ struct ledger {
 };
 
 /* Fills the ledger from sacct, and warns of each damaged record. */
-int ledger_read(struct ledger *ledger, const struct sacct_query *query, struct error *err);
+int ledger_read(struct ledger *ledger, const struct sacct_query *query, struct errmsg *err);
 void ledger_clear(struct ledger *ledger);
 
 static inline bool evidence_has_estimate(enum evidence evidence)

@@ -11,8 +11,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "common/array.h"
-#include "common/parse.h"
+#include "common/util/array.h"
+#include "common/util/parse.h"
 
 #define FIELD_MAX_BYTES ((size_t)66 << 10) /* the database keeps no more than 64 KiB */
 #define ENDED_STATES "BF,CA,CD,DL,F,NF,OOM,PR,RQ,RS,TO"
@@ -39,7 +39,7 @@ struct reader {
     char fields[FIELD_COUNT][FIELD_MAX_BYTES];
 };
 
-static int start_sacct(struct reader *reader, const struct sacct_query *query, struct error *err)
+static int start_sacct(struct reader *reader, const struct sacct_query *query, struct errmsg *err)
 {
     const char *since = query->jobs ? "1970-01-02" : "today";
     const char *options[][2] = {
@@ -80,7 +80,7 @@ static int start_sacct(struct reader *reader, const struct sacct_query *query, s
     return error_set(err, "cannot run sacct: %s", strerror(cause ? cause : ENOMEM));
 }
 
-static int read_field(struct reader *reader, char *field, struct error *err)
+static int read_field(struct reader *reader, char *field, struct errmsg *err)
 {
     size_t end_length = strlen(reader->delimiter);
     for (size_t length = 0; length < FIELD_MAX_BYTES;) {
@@ -97,7 +97,7 @@ static int read_field(struct reader *reader, char *field, struct error *err)
     return error_set(err, "sacct printed a field of over %zu bytes", FIELD_MAX_BYTES);
 }
 
-static int parse_job(struct reader *reader, struct sacct_job *job, struct error *err)
+static int parse_job(struct reader *reader, struct sacct_job *job, struct errmsg *err)
 {
     char(*fields)[FIELD_MAX_BYTES] = reader->fields;
     *job = (struct sacct_job){.id = fields[ID],
@@ -117,7 +117,7 @@ static int parse_job(struct reader *reader, struct sacct_job *job, struct error 
 }
 
 /* Returns 1, 0 at the end, or -1. */
-static int read_job(struct reader *reader, struct sacct_job *job, struct error *err)
+static int read_job(struct reader *reader, struct sacct_job *job, struct errmsg *err)
 {
     if (ungetc(getc(reader->input), reader->input) == EOF)
         return 0;
@@ -129,7 +129,7 @@ static int read_job(struct reader *reader, struct sacct_job *job, struct error *
     return parse_job(reader, job, err) < 0 ? -1 : 1;
 }
 
-static int read_jobs(struct reader *reader, sacct_taker *take, void *context, struct error *err)
+static int read_jobs(struct reader *reader, sacct_taker *take, void *context, struct errmsg *err)
 {
     struct sacct_job job;
     int status;
@@ -143,7 +143,8 @@ static int read_jobs(struct reader *reader, sacct_taker *take, void *context, st
     return status;
 }
 
-int sacct_read(const struct sacct_query *query, sacct_taker *take, void *context, struct error *err)
+int sacct_read(const struct sacct_query *query, sacct_taker *take, void *context,
+               struct errmsg *err)
 {
     uint64_t secret;
     struct reader *reader = calloc(1, sizeof *reader);

@@ -2,7 +2,7 @@
 #ifndef WEFT_CLI_BILL_SACCT_H
 #define WEFT_CLI_BILL_SACCT_H
 
-#include "common/error.h"
+#include "common/util/error.h"
 
 /* As sacct's options of the same names. Each may be NULL. */
 struct sacct_query {
@@ -18,8 +18,8 @@ struct sacct_job {
 };
 
 /* Calls `take` for each job, whose strings last until it returns. Stops if it fails. */
-typedef int sacct_taker(const struct sacct_job *job, void *context, struct error *err);
+typedef int sacct_taker(const struct sacct_job *job, void *context, struct errmsg *err);
 int sacct_read(const struct sacct_query *query, sacct_taker *take, void *context,
-               struct error *err);
+               struct errmsg *err);
 
 #endif

@@ -5,7 +5,7 @@
 #include "cli/compare/runs.h"
 #include "cli/json.h"
 #include "cli/page.h"
-#include "common/utf8.h"
+#include "common/util/utf8.h"
 
 enum {
     LABEL_LENGTH = 24
@@ -96,7 +96,7 @@ static void describe_sets(const struct comparison *comparison, struct page *page
 }
 
 int comparison_describe(const struct comparison *comparison, const char *html_path,
-                        struct error *err)
+                        struct errmsg *err)
 {
     char title[64];
     snprintf(title, sizeof title, "%zu runs side by side", comparison->run_count);

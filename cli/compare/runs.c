@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 #include "cli/report/report.h"
-#include "model/comparison.h"
+#include "model/analysis/comparison.h"
 
 /* Jobs that share a node each report its whole power, which must count once. */
 struct node_power {
@@ -18,7 +18,7 @@ static double run_watts(const struct compared_run *run)
 }
 
 static int load_run(struct compared_run *run, const char *path, struct names *nodes,
-                    struct error *err)
+                    struct errmsg *err)
 {
     struct report *report = report_load(path, err);
     if (!report)
@@ -73,7 +73,7 @@ static void score_set(struct comparison *comparison, size_t index, const struct 
 }
 
 int comparison_load(struct comparison *comparison, char *const paths[], size_t count, size_t jobs,
-                    struct error *err)
+                    struct errmsg *err)
 {
     *comparison = (struct comparison){.jobs = jobs, .run_count = count};
     int status = 0;

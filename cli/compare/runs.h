@@ -5,8 +5,8 @@
 
 #include <stdbool.h>
 
-#include "common/error.h"
-#include "model/efficiency.h"
+#include "common/util/error.h"
+#include "model/analysis/efficiency.h"
 
 #define COMPARE_MAX_REPORTS 64
 
@@ -33,10 +33,10 @@ struct comparison {
 
 /* `count` is a multiple of `jobs`. Only one report at a time is in memory. */
 int comparison_load(struct comparison *comparison, char *const paths[], size_t count, size_t jobs,
-                    struct error *err);
+                    struct errmsg *err);
 
 int comparison_describe(const struct comparison *comparison, const char *html_path,
-                        struct error *err);
+                        struct errmsg *err);
 void comparison_print_json(const struct comparison *comparison);
 
 #endif

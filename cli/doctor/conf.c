@@ -6,14 +6,14 @@
 #include <string.h>
 #include <strings.h>
 
-#include "common/lines.h"
+#include "common/io/lines.h"
 
 #define MAX_DEPTH 16
 #define INCLUDE "include "
 
 typedef VECTOR(char) text_buffer;
 
-static int read_file(struct conf *conf, const char *path, int depth, struct error *err);
+static int read_file(struct conf *conf, const char *path, int depth, struct errmsg *err);
 
 /* Adds one line of the file to `line`. Returns 1 if the next one continues it, 0 if not, or -1. */
 static int append(text_buffer *line, const char *text)
@@ -40,7 +40,7 @@ static int append(text_buffer *line, const char *text)
 
 /* NOLINTNEXTLINE(misc-no-recursion): MAX_DEPTH bounds it */
 static int include(struct conf *conf, const char *file, const char *name, int depth,
-                   struct error *err)
+                   struct errmsg *err)
 {
     /* Slurm puts the cluster's name for %c. */
     char pattern[PATH_MAX];
@@ -62,7 +62,7 @@ static int include(struct conf *conf, const char *file, const char *name, int de
 
 /* NOLINTNEXTLINE(misc-no-recursion) */
 static int take_line(struct conf *conf, const char *file, const text_buffer *buffer, int depth,
-                     struct error *err)
+                     struct errmsg *err)
 {
     if (!buffer->count)
         return 0;
@@ -81,7 +81,7 @@ static int take_line(struct conf *conf, const char *file, const text_buffer *buf
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion) */
-static int read_file(struct conf *conf, const char *path, int depth, struct error *err)
+static int read_file(struct conf *conf, const char *path, int depth, struct errmsg *err)
 {
     if (depth > MAX_DEPTH || ++conf->files > CONF_MAX_FILES)
         return error_set(err, "cannot read %s: the files include one another without end", path);
@@ -109,7 +109,7 @@ static int read_file(struct conf *conf, const char *path, int depth, struct erro
     return status;
 }
 
-int conf_read(struct conf *conf, const char *path, struct error *err)
+int conf_read(struct conf *conf, const char *path, struct errmsg *err)
 {
     return read_file(conf, path, 0, err);
 }

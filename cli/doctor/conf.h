@@ -8,8 +8,8 @@
 
 #include <limits.h>
 
-#include "common/error.h"
-#include "common/vector.h"
+#include "common/util/error.h"
+#include "common/util/vector.h"
 
 #define CONF_MAX_LINES 1000000
 #define CONF_MAX_FILES 10000
@@ -25,7 +25,7 @@ struct conf_text {
 };
 
 /* The error names the file. Call conf_clear() even after one. */
-int conf_read(struct conf *conf, const char *path, struct error *err);
+int conf_read(struct conf *conf, const char *path, struct errmsg *err);
 void conf_clear(struct conf *conf);
 
 /* The value of `key=` in one line, in any case and without quotes; empty if it is not there. */

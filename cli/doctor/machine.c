@@ -6,13 +6,13 @@
 #include <unistd.h>
 
 #include "cli/doctor/doctor.h"
-#include "common/parse.h"
-#include "model/lanes.h"
-#include "node/cpufreq.h"
-#include "node/energy.h"
-#include "node/sampler.h"
-#include "node/sysfs.h"
-#include "node/topology.h"
+#include "common/util/parse.h"
+#include "model/affinity/lanes.h"
+#include "node/power/cpufreq.h"
+#include "node/power/rapl/energy.h"
+#include "node/proc/sampler.h"
+#include "node/sysfs/sysfs.h"
+#include "node/topo/topology.h"
 
 #define AS_ROOT "sudo weft doctor"
 
@@ -25,15 +25,15 @@ static enum grade grade_for(const struct doctor *doctor, const char *key)
 static void check_lanes(struct doctor *doctor)
 {
     doctor->subject = "lanes";
-    struct error err;
-    struct layout *node = topology_read_machine(TOPOLOGY_WHOLE, &err);
+    struct errmsg err;
+    struct cpu_map *node = topology_read_machine(TOPOLOGY_WHOLE, &err);
     if (!node) {
         finding_mend(doctor_find(doctor, GRADE_FAILURE, "all binding", "%s", err.text),
                      "run lstopo, and mend what it reports");
         return;
     }
     enum level unit;
-    int cores = layout_count_domains(node, LEVEL_CORE);
+    int cores = cpu_map_count_domains(node, LEVEL_CORE);
     if (cores < LANE_COUNT)
         finding_mend(doctor_find(doctor, GRADE_NOTE, "--stripe and --spread on this host",
                                  "one core cannot be split"),
@@ -44,14 +44,14 @@ static void check_lanes(struct doctor *doctor)
         finding_mend(doctor_find(doctor, GRADE_NOTE, "--isolate",
                                  "the cores share one NUMA node and one cache"),
                      "firmware: turn on sub-NUMA clustering (Intel SNC, AMD NPS)");
-    layout_destroy(node);
+    cpu_map_destroy(node);
 }
 
 static void check_counters(struct doctor *doctor)
 {
     doctor->subject = "counters";
     static const char users[] = "classes from cache misses, and counters in reports";
-    struct error err;
+    struct errmsg err;
     char paranoia[16] = "";
     long level = 0;
     sysfs_text(paranoia, sizeof paranoia, "/proc/sys/kernel/perf_event_paranoid");
@@ -82,7 +82,7 @@ static void check_cpufreq(struct doctor *doctor)
 {
     doctor->subject = "cpufreq";
     struct cpufreq_domain domain;
-    struct error err;
+    struct errmsg err;
     if (cpufreq_describe(doctor->sysfs, 0, &domain, NULL, &err) < 0)
         finding_mend(doctor_find(doctor, grade_for(doctor, "dvfs"),
                                  "--slack=dvfs; --protect can only pause", "%s", err.text),
@@ -99,7 +99,7 @@ static void check_cpufreq(struct doctor *doctor)
 static void check_rapl(struct doctor *doctor)
 {
     doctor->subject = "RAPL";
-    struct error err;
+    struct errmsg err;
     struct energy_meter *meter = energy_meter_open(doctor->sysfs, &err);
     if (meter)
         doctor_pass(doctor, "the packages' energy can be read");

@@ -11,8 +11,8 @@
 #include <unistd.h>
 
 #include "cli/doctor/doctor.h"
-#include "common/parse.h"
-#include "common/stamp.h"
+#include "common/util/parse.h"
+#include "common/util/stamp.h"
 
 #define REBUILD "./configure --with-slurm=PREFIX --with-slurm-source=DIR && make install"
 #define WHOLE_SLURM "every Slurm command and daemon that loads it"
@@ -80,7 +80,7 @@ static struct conf_text own_plugin_dir(void)
     return path;
 }
 
-static int read_stamp(const char *path, struct stamp *stamp, struct error *err)
+static int read_stamp(const char *path, struct stamp *stamp, struct errmsg *err)
 {
     struct stat status;
     int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
@@ -141,7 +141,7 @@ enum slurm_match {
 static void check_file(struct doctor *doctor, const char *path, enum slurm_match match,
                        const char *affects)
 {
-    struct error err;
+    struct errmsg err;
     struct stamp stamp;
     const char *slurm = doctor->slurm_version;
     if (read_stamp(path, &stamp, &err) < 0)
@@ -181,7 +181,7 @@ static struct conf_text find_spank_line(struct doctor *doctor)
 {
     struct conf stack = {0};
     struct conf_text path = {""};
-    struct error err;
+    struct errmsg err;
     int lines = 0;
     const char *file = doctor->plugstack_path.text;
     if (access(file, F_OK) == 0 && conf_read(&stack, file, &err) < 0)

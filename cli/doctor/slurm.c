@@ -8,10 +8,10 @@
 #include <sys/vfs.h>
 
 #include "cli/doctor/doctor.h"
-#include "common/array.h"
-#include "common/parse.h"
-#include "model/policy.h"
-#include "node/program.h"
+#include "common/util/array.h"
+#include "common/util/parse.h"
+#include "model/sched/policy.h"
+#include "node/proc/child.h"
 
 #define PAIRING "--stripe between separate jobs"
 
@@ -77,7 +77,7 @@ static void check_policy(struct doctor *doctor)
 {
     const struct conf *conf = &doctor->slurm;
     struct policy policy;
-    struct error err;
+    struct errmsg err;
     if (policy_parse(conf_value(conf, "SchedulerParameters").text, &policy, &err) < 0)
         finding_mend(doctor_find(doctor, GRADE_FAILURE, "all of the policy",
                                  "SchedulerParameters: %s", err.text),
@@ -234,7 +234,7 @@ void check_cgroups(struct doctor *doctor)
 }
 
 /* Slurm loads the library by a path that was compiled in, so only srun can tell. No job starts. */
-static bool srun_lacks_pmix(const struct doctor *doctor, struct error *err)
+static bool srun_lacks_pmix(const struct doctor *doctor, struct errmsg *err)
 {
     static const char *const trial[] = {"srun", "--mpi=pmix", "--test-only", "true", NULL};
     if (!doctor->controller_is_up)
@@ -249,7 +249,7 @@ void check_pmix(struct doctor *doctor)
 {
     doctor->subject = "PMIx";
     static const char affects[] = "--slack across nodes: exact slack, one report, and lending";
-    struct error err;
+    struct errmsg err;
     if (!BUILT_WITH_PMIX)
         finding_mend(doctor_find(doctor, GRADE_WARNING, affects, "Weft was built without it"),
                      "apt install libpmix-dev, and rebuild Weft");

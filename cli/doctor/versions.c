@@ -5,11 +5,11 @@
 #include <string.h>
 
 #include "cli/doctor/doctor.h"
-#include "node/program.h"
+#include "node/proc/child.h"
 
 static void check_controller(struct doctor *doctor)
 {
-    struct error err;
+    struct errmsg err;
     /* A dead controller fails a ping at once, and any other request after many seconds. */
     char *answer = program_output((const char *[]){"scontrol", "ping", NULL}, NULL);
     bool up = answer && strstr(answer, " is UP");
@@ -37,7 +37,7 @@ static void check_controller(struct doctor *doctor)
 void check_versions(struct doctor *doctor)
 {
     doctor->subject = "versions";
-    struct error err = {"sinfo --version printed no version"};
+    struct errmsg err = {"sinfo --version printed no version"};
     char *answer = program_output((const char *[]){"sinfo", "--version", NULL}, &err);
     if (answer && sscanf(answer, "%*s %31[0-9.]", doctor->slurm_version) == 1)
         check_controller(doctor);

@@ -4,7 +4,7 @@
 #include "cli/model/inputs.h"
 #include "cli/model/verbs.h"
 #include "cli/page.h"
-#include "common/array.h"
+#include "common/util/array.h"
 
 /* Features that matter less are not shown to people. */
 #define LEAST_IMPORTANCE 0.0005
@@ -64,7 +64,7 @@ static void add_row(struct page *page, const char *name, const struct score *sco
     page_cell(page, "%s", page_percent(score_coverage(score)).text);
 }
 
-static int print_page(const struct verdicts *verdicts, struct error *err)
+static int print_page(const struct verdicts *verdicts, struct errmsg *err)
 {
     const struct evaluation *evaluation = &verdicts->evaluation;
     struct page *page = page_create(NULL, "Predictions of criticality", err);
@@ -97,7 +97,7 @@ static int print_page(const struct verdicts *verdicts, struct error *err)
 }
 
 static int evaluate(const struct study *study, const struct weights *given,
-                    struct verdicts *verdicts, struct error *err)
+                    struct verdicts *verdicts, struct errmsg *err)
 {
     if (study_evaluate(study, given, &verdicts->evaluation) < 0)
         return error_set(err, "out of memory");
@@ -135,7 +135,7 @@ static int run(int argc, char **argv)
     };
     int first = args_parse(&usage, argc, argv);
 
-    struct error err;
+    struct errmsg err;
     struct weights given;
     struct recordings recordings = {0};
     struct verdicts verdicts;

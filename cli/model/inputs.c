@@ -4,8 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "common/file.h"
-#include "common/table.h"
+#include "common/io/file.h"
+#include "common/io/table.h"
 #include "model/criticality/columns.h"
 #include "model/criticality/weights.h"
 
@@ -29,7 +29,7 @@ static const struct table_column columns[] = {{.name = "format"},
                                               {.name = "site"},
                                               EACH_PHASE_COLUMN(COLUMN){0}};
 
-static int read_row(struct table *table, struct recorded_phase *row, struct error *err)
+static int read_row(struct table *table, struct recorded_phase *row, struct errmsg *err)
 {
     long keys[FIRST_MEMBER], value;
     for (int column = 0; column < FIRST_MEMBER; column++) {
@@ -54,7 +54,7 @@ static int read_row(struct table *table, struct recorded_phase *row, struct erro
     return 0;
 }
 
-static int load_file(struct recordings *recordings, const char *path, struct error *err)
+static int load_file(struct recordings *recordings, const char *path, struct errmsg *err)
 {
     struct table *table = table_open(path, columns, err);
     if (!table)
@@ -80,7 +80,7 @@ static int is_table(const struct dirent *entry)
     return entry->d_name[0] != '.' && suffix && (!suffix[4] || strcmp(suffix + 4, ".gz") == 0);
 }
 
-static int load_path(struct recordings *recordings, const char *path, struct error *err)
+static int load_path(struct recordings *recordings, const char *path, struct errmsg *err)
 {
     struct dirent **entries;
     int count = scandir(path, &entries, is_table, alphasort);
@@ -110,7 +110,7 @@ static int compare_rows(const void *a, const void *b)
 }
 
 /* Refuses what no run could have recorded, which also keeps every sum of times in range. */
-static int check_run(const struct recording *run, struct error *err)
+static int check_run(const struct recording *run, struct errmsg *err)
 {
     size_t ranks = 0;
     for (size_t first = 0, end; first < run->count; first = end) {
@@ -134,7 +134,7 @@ static int check_run(const struct recording *run, struct error *err)
     return 0;
 }
 
-int recordings_load(struct recordings *recordings, char **paths, int count, struct error *err)
+int recordings_load(struct recordings *recordings, char **paths, int count, struct errmsg *err)
 {
     for (int i = 0; i < count; i++)
         if (load_path(recordings, paths[i], err) < 0)
@@ -164,7 +164,7 @@ void recordings_clear(struct recordings *recordings)
     *recordings = (struct recordings){0};
 }
 
-int weights_load(const char *path, struct weights *weights, struct error *err)
+int weights_load(const char *path, struct weights *weights, struct errmsg *err)
 {
     size_t length;
     char *text = file_read(path, WEIGHTS_MAX_BYTES, &length, err);

@@ -2,8 +2,8 @@
 #ifndef WEFT_CLI_MODEL_INPUTS_H
 #define WEFT_CLI_MODEL_INPUTS_H
 
-#include "common/error.h"
-#include "model/criticality/study.h"
+#include "common/util/error.h"
+#include "model/criticality/offline/study.h"
 
 /* All zero is empty. */
 struct recordings {
@@ -12,10 +12,10 @@ struct recordings {
 };
 
 /* Each path is a file of phases, or a directory of them. Clear it also after a failure. */
-int recordings_load(struct recordings *recordings, char **paths, int count, struct error *err);
+int recordings_load(struct recordings *recordings, char **paths, int count, struct errmsg *err);
 void recordings_clear(struct recordings *recordings);
 
-int weights_load(const char *path, struct weights *weights, struct error *err);
+int weights_load(const char *path, struct weights *weights, struct errmsg *err);
 
 #define THRESHOLD_ARG(thresholds, member, name, value_name, help)                                  \
     {                                                                                              \

@@ -12,9 +12,9 @@
 #include "cli/json.h"
 #include "cli/model/verbs.h"
 #include "cli/report/report.h"
-#include "common/array.h"
-#include "model/comparison.h"
-#include "model/criticality/pace.h"
+#include "common/util/array.h"
+#include "model/analysis/comparison.h"
+#include "model/power/dvfs_policy.h"
 
 #define MAX_ROUNDS 100
 
@@ -22,12 +22,12 @@ struct experiment {
     char **command;
     size_t rounds;
     char directory[PATH_MAX];
-    double seconds[PACE_POLICIES][MAX_ROUNDS], joules[PACE_POLICIES][MAX_ROUNDS];
+    double seconds[DVFS_MODE_COUNT][MAX_ROUNDS], joules[DVFS_MODE_COUNT][MAX_ROUNDS];
     bool node_wide;
 };
 
 /* The job's output goes to standard error, so that the result stands alone. */
-static int launch(char **command, struct error *err)
+static int launch(char **command, struct errmsg *err)
 {
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
@@ -44,7 +44,7 @@ static int launch(char **command, struct error *err)
 }
 
 static int take_figures(struct experiment *experiment, const struct report *report, int policy,
-                        size_t round, struct error *err)
+                        size_t round, struct errmsg *err)
 {
     json_object *energy = report_value(report, "energy");
     const char *reason = record_text(energy, "reason");
@@ -68,14 +68,14 @@ static int take_figures(struct experiment *experiment, const struct report *repo
     return 0;
 }
 
-static int run_once(struct experiment *experiment, int policy, size_t round, struct error *err)
+static int run_once(struct experiment *experiment, int policy, size_t round, struct errmsg *err)
 {
     char path[PATH_MAX + 64];
-    snprintf(path, sizeof path, "%s/%s-%zu.json", experiment->directory, pace_policy_names[policy],
+    snprintf(path, sizeof path, "%s/%s-%zu.json", experiment->directory, dvfs_mode_names[policy],
              round + 1);
-    output_note("round %zu of %zu: %s", round + 1, experiment->rounds, pace_policy_names[policy]);
+    output_note("round %zu of %zu: %s", round + 1, experiment->rounds, dvfs_mode_names[policy]);
     if (setenv("WEFT_SLACK", "dvfs", 1) < 0 || setenv("WEFT_REPORT", path, 1) < 0 ||
-        setenv(PACE_POLICY_VARIABLE, pace_policy_names[policy], 1) < 0)
+        setenv(DVFS_POLICY_VARIABLE, dvfs_mode_names[policy], 1) < 0)
         return error_set(err, "out of memory");
     if (launch(experiment->command, err) < 0)
         return -1;
@@ -88,15 +88,15 @@ static int run_once(struct experiment *experiment, int policy, size_t round, str
     return status;
 }
 
-static int conduct(struct experiment *experiment, struct error *err)
+static int conduct(struct experiment *experiment, struct errmsg *err)
 {
     char name[] = "weft-measure.XXXXXX";
     if (!mkdtemp(name) || !realpath(name, experiment->directory))
         return error_set(err, "cannot make a directory for the reports here: %s", strerror(errno));
     /* Each round starts with another policy, so that none always meets a cold machine. */
     for (size_t round = 0; round < experiment->rounds; round++) {
-        for (size_t turn = 0; turn < PACE_POLICIES; turn++) {
-            if (run_once(experiment, (int)((round + turn) % PACE_POLICIES), round, err) < 0) {
+        for (size_t turn = 0; turn < DVFS_MODE_COUNT; turn++) {
+            if (run_once(experiment, (int)((round + turn) % DVFS_MODE_COUNT), round, err) < 0) {
                 rmdir(name); /* if nothing was written */
                 return -1;
             }
@@ -109,7 +109,7 @@ static int conduct(struct experiment *experiment, struct error *err)
 static struct ratio excess(const double figures[][MAX_ROUNDS], int policy, size_t rounds)
 {
     struct ratio ratio = comparison_speedup((struct repeats){figures[policy], rounds},
-                                            (struct repeats){figures[PACE_NONE], rounds});
+                                            (struct repeats){figures[DVFS_NONE], rounds});
     return (struct ratio){ratio.value - 1, ratio.low - 1, ratio.high - 1};
 }
 
@@ -138,13 +138,13 @@ static void print_json(const struct experiment *experiment)
     json_put_flag(result, "node_wide", experiment->node_wide);
     json_put_text(result, "reports", experiment->directory);
     json_object *policies = json_put_object(result, "policies");
-    for (int i = 0; i < PACE_POLICIES; i++) {
-        json_object *policy = json_put_object(policies, pace_policy_names[i]);
+    for (int i = 0; i < DVFS_MODE_COUNT; i++) {
+        json_object *policy = json_put_object(policies, dvfs_mode_names[i]);
         json_put_number(policy, "seconds",
                         repeats_mean_s((struct repeats){experiment->seconds[i], rounds}));
         json_put_number(policy, "joules",
                         repeats_mean_s((struct repeats){experiment->joules[i], rounds}));
-        if (i == PACE_NONE)
+        if (i == DVFS_NONE)
             continue;
         put_ratio(policy, "saving", saving(experiment, i));
         put_ratio(policy, "slowdown", excess(experiment->seconds, i, rounds));
@@ -161,22 +161,22 @@ static void add_ratio(struct page *page, struct ratio ratio)
         page_cell(page, "%.1f%%", 100 * ratio.value);
 }
 
-static int print_page(const struct experiment *experiment, struct error *err)
+static int print_page(const struct experiment *experiment, struct errmsg *err)
 {
     size_t rounds = experiment->rounds;
     struct page *page = page_create(NULL, "Frequency policies, measured", err);
     if (!page)
         return -1;
     page_table(page, (const char *const[]){"Policy", ">Energy saved", ">Slowdown", NULL});
-    for (int i = PACE_NONE + 1; i < PACE_POLICIES; i++) {
-        page_cell(page, "%s", pace_policy_names[i]);
+    for (int i = DVFS_NONE + 1; i < DVFS_MODE_COUNT; i++) {
+        page_cell(page, "%s", dvfs_mode_names[i]);
         add_ratio(page, saving(experiment, i));
         add_ratio(page, excess(experiment->seconds, i, rounds));
     }
     page_paragraph(
         page, "Against %.0f J and %s at full speed, in %zu round%s%s. The reports are in %s.",
-        repeats_mean_s((struct repeats){experiment->joules[PACE_NONE], rounds}),
-        page_seconds(repeats_mean_s((struct repeats){experiment->seconds[PACE_NONE], rounds})).text,
+        repeats_mean_s((struct repeats){experiment->joules[DVFS_NONE], rounds}),
+        page_seconds(repeats_mean_s((struct repeats){experiment->seconds[DVFS_NONE], rounds})).text,
         rounds, PLURAL(rounds), rounds > 1 ? ", with 95% intervals" : "", experiment->directory);
     if (experiment->node_wide)
         page_notice(page, "The energy includes CPUs that were not the job's; use --exclusive.");
@@ -207,7 +207,7 @@ static int run(int argc, char **argv)
     struct experiment experiment = {.command = argv + args_parse(&usage, argc, argv)};
     experiment.rounds = (size_t)rounds;
 
-    struct error err;
+    struct errmsg err;
     if (conduct(&experiment, &err) < 0)
         return output_failure(&err);
     if (json)

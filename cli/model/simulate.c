@@ -1,5 +1,5 @@
 /* weft model simulate: compares frequency policies on recorded runs, under a power model. */
-#include "model/criticality/simulate.h"
+#include "model/criticality/offline/simulate.h"
 
 #include <math.h>
 
@@ -8,7 +8,7 @@
 #include "cli/model/inputs.h"
 #include "cli/model/verbs.h"
 #include "cli/page.h"
-#include "common/array.h"
+#include "common/util/array.h"
 
 #define POLICIES (SIMULATED_ORACLE + 1)
 #define REQUEST_NS 10000
@@ -21,17 +21,17 @@ struct comparison {
 
 static const char *policy_name(int policy)
 {
-    return policy == SIMULATED_ORACLE ? "oracle" : pace_policy_names[policy];
+    return policy == SIMULATED_ORACLE ? "oracle" : dvfs_mode_names[policy];
 }
 
 static double saving(const struct comparison *comparison, int policy)
 {
-    return 1 - comparison->results[policy].energy / comparison->results[PACE_NONE].energy;
+    return 1 - comparison->results[policy].energy / comparison->results[DVFS_NONE].energy;
 }
 
 static double slowdown(const struct comparison *comparison, int policy)
 {
-    return comparison->results[policy].seconds / comparison->results[PACE_NONE].seconds - 1;
+    return comparison->results[policy].seconds / comparison->results[DVFS_NONE].seconds - 1;
 }
 
 static double share_of_oracle(const struct comparison *comparison, int policy)
@@ -65,7 +65,7 @@ static void print_json(const struct comparison *comparison)
     output_json(result);
 }
 
-static int print_page(const struct comparison *comparison, struct error *err)
+static int print_page(const struct comparison *comparison, struct errmsg *err)
 {
     const struct simulation *simulation = &comparison->simulation;
     struct page *page = page_create(NULL, "Frequency policies, simulated", err);
@@ -90,7 +90,7 @@ static int print_page(const struct comparison *comparison, struct error *err)
     return page_finish(page, err);
 }
 
-static int compare(struct comparison *comparison, char **paths, int count, struct error *err)
+static int compare(struct comparison *comparison, char **paths, int count, struct errmsg *err)
 {
     struct recordings recordings = {0};
     int status = recordings_load(&recordings, paths, count, err);
@@ -109,7 +109,7 @@ static int run(int argc, char **argv)
                                                    .static_share = 0.5,
                                                    .exponent = 3,
                                                    .cpu_share = 1,
-                                                   .budget_pct = PACE_DEFAULT_BUDGET_PCT,
+                                                   .budget_pct = DVFS_DEFAULT_BUDGET_PCT,
                                                    .thresholds = default_thresholds}};
     struct simulation *simulation = &comparison.simulation;
     long floor_mhz = 1200, top_mhz = 3000, latency_us = 50;
@@ -128,8 +128,8 @@ static int run(int argc, char **argv)
         {"cpu-share", "S", "the part of computation that is not memory-bound (default 1)",
          .number = &simulation->cpu_share, .max = 1},
         {"budget", "PERCENT", "the slowdown that is allowed (default 1)",
-         .number = &simulation->budget_pct, .min = PACE_LEAST_BUDGET_PCT,
-         .max = PACE_GREATEST_BUDGET_PCT},
+         .number = &simulation->budget_pct, .min = DVFS_LEAST_BUDGET_PCT,
+         .max = DVFS_GREATEST_BUDGET_PCT},
         {"model", "MODEL", "start from this model", .text = &model_path},
         THRESHOLD_ARGS(simulation->thresholds),
         {"json", NULL, "print JSON", .flag = &json},
@@ -153,7 +153,7 @@ static int run(int argc, char **argv)
                                                  .top_khz = (uint32_t)top_mhz * 1000,
                                                  .latency_ns = (uint32_t)latency_us * 1000};
 
-    struct error err;
+    struct errmsg err;
     struct weights trained;
     simulation->trained = model_path ? &trained : NULL;
     if ((model_path && weights_load(model_path, &trained, &err) < 0) ||

@@ -5,8 +5,8 @@
 #include "cli/json.h"
 #include "cli/model/inputs.h"
 #include "cli/model/verbs.h"
-#include "common/array.h"
-#include "common/file.h"
+#include "common/io/file.h"
+#include "common/util/array.h"
 #include "model/criticality/weights.h"
 
 #define LEAST_OF_EACH_LABEL 10
@@ -14,7 +14,7 @@
 struct training {
     struct thresholds thresholds;
     const char *output, *examples_path;
-    size_t runs, critical, glimpsed;
+    size_t runs, critical, has_early_sample;
     example_list examples;
     struct weights weights;
 };
@@ -27,14 +27,14 @@ static void write_examples(FILE *out, const void *context)
         fprintf(out, ",%s", feature_name(i));
     for (size_t n = 0; n < examples->count; n++) {
         const struct example *example = &examples->items[n];
-        fprintf(out, "\n%d,%d", example->critical, example->glimpsed);
+        fprintf(out, "\n%d,%d", example->critical, example->has_early_sample);
         for (int i = 0; i < FEATURE_COUNT; i++)
             fprintf(out, ",%.7g", example->features[i]);
     }
     fputc('\n', out);
 }
 
-static int fit(struct training *training, const struct recordings *recordings, struct error *err)
+static int fit(struct training *training, const struct recordings *recordings, struct errmsg *err)
 {
     struct study study = {recordings->runs.items, recordings->runs.count, training->thresholds};
     const example_list *examples = &training->examples;
@@ -43,7 +43,7 @@ static int fit(struct training *training, const struct recordings *recordings, s
     training->runs = study.run_count;
     for (size_t n = 0; n < examples->count; n++) {
         training->critical += examples->items[n].critical;
-        training->glimpsed += examples->items[n].glimpsed;
+        training->has_early_sample += examples->items[n].has_early_sample;
     }
     size_t others = examples->count - training->critical;
     if (MIN(training->critical, others) < LEAST_OF_EACH_LABEL)
@@ -55,7 +55,7 @@ static int fit(struct training *training, const struct recordings *recordings, s
     return 0;
 }
 
-static int train(struct training *training, char **paths, int count, struct error *err)
+static int train(struct training *training, char **paths, int count, struct errmsg *err)
 {
     for (int i = 0; i < count; i++)
         if (file_refuse_same(paths[i], training->output, err) < 0 ||
@@ -87,9 +87,9 @@ static void print_json(const struct training *training)
     json_put_count(result, "runs", training->runs);
     json_put_count(result, "phases", training->examples.count);
     json_put_count(result, "critical", training->critical);
-    json_put_count(result, "glimpsed", training->glimpsed);
+    json_put_count(result, "glimpsed", training->has_early_sample);
     put_weights(json_put_object(result, "history"), training->weights.history, HISTORY_FEATURES);
-    put_weights(json_put_object(result, "glimpse"), training->weights.glimpse, FEATURE_COUNT);
+    put_weights(json_put_object(result, "glimpse"), training->weights.early_sample, FEATURE_COUNT);
     output_json(result);
 }
 
@@ -117,14 +117,14 @@ static int run(int argc, char **argv)
     };
     int first = args_parse(&usage, argc, argv);
 
-    struct error err;
+    struct errmsg err;
     int status = train(&training, argv + first, argc - first, &err);
     if (status == 0 && json)
         print_json(&training);
     else if (status == 0)
         printf("Trained on %zu labelled phases of %zu run%s: %zu critical, %zu with a glimpse.\n",
                training.examples.count, training.runs, PLURAL(training.runs), training.critical,
-               training.glimpsed);
+               training.has_early_sample);
     free(training.examples.items);
     return status < 0 ? output_failure(&err) : STATUS_OK;
 }

@@ -3,8 +3,8 @@
 #include <math.h>
 #include <string.h>
 
-#include "common/array.h"
-#include "common/utf8.h"
+#include "common/util/array.h"
+#include "common/util/utf8.h"
 
 enum {
     WIDTH = 900,

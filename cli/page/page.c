@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "cli/page/medium.h"
-#include "common/file.h"
+#include "common/io/file.h"
 
 static void page_destroy(struct page *page)
 {
@@ -18,7 +18,7 @@ static void page_destroy(struct page *page)
     free(page);
 }
 
-struct page *page_create(const char *html_path, const char *title, struct error *err)
+struct page *page_create(const char *html_path, const char *title, struct errmsg *err)
 {
     struct page *page = calloc(1, sizeof *page);
     if (!page || (html_path && !(page->path = strdup(html_path))) ||
@@ -32,7 +32,7 @@ struct page *page_create(const char *html_path, const char *title, struct error 
     return page;
 }
 
-int page_finish(struct page *page, struct error *err)
+int page_finish(struct page *page, struct errmsg *err)
 {
     page_flush(page);
     fputs(page->medium->ending, page->out);

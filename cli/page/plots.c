@@ -7,7 +7,7 @@
 #include <gsl/gsl_statistics_double.h>
 
 #include "cli/page/canvas.h"
-#include "common/array.h"
+#include "common/util/array.h"
 
 enum {
     COLOURS = 6, /* .c0 to .c5 in the style sheet */

@@ -3,8 +3,8 @@
 
 #include "cli/output.h"
 #include "cli/page/medium.h"
-#include "common/array.h"
-#include "common/utf8.h"
+#include "common/util/array.h"
+#include "common/util/utf8.h"
 
 enum {
     LINE_WIDTH = 80,

@@ -6,8 +6,8 @@
 
 #include "cli/profiles/user.h"
 #include "cli/speedup_row.h"
-#include "common/array.h"
-#include "common/parse.h"
+#include "common/util/array.h"
+#include "common/util/parse.h"
 
 #define FORMAT 1
 #define MAX_ROWS 2000000
@@ -51,16 +51,16 @@ static double finding(const struct estimate *estimate, double stated, double min
     return fmin(fmax(estimate->value, min), max);
 }
 
-struct statement exchange_findings(const struct profile *profile)
+struct override exchange_findings(const struct profile *profile)
 {
-    const struct statement *stated = &profile->statement;
+    const struct override *stated = &profile->override;
     const struct traits *traits = &profile->traits;
     if (stated->pinned)
         return *stated;
-    return (struct statement){false, traits->class,
-                              finding(&traits->gain, stated->gain, SPEEDUP_MIN, SPEEDUP_MAX),
-                              finding(&traits->sensitivity, stated->sensitivity, 0, TRAIT_MAX),
-                              finding(&traits->pressure, stated->pressure, 0, TRAIT_MAX)};
+    return (struct override){false, traits->class,
+                             finding(&traits->gain, stated->gain, SPEEDUP_MIN, SPEEDUP_MAX),
+                             finding(&traits->sensitivity, stated->sensitivity, 0, TRAIT_MAX),
+                             finding(&traits->pressure, stated->pressure, 0, TRAIT_MAX)};
 }
 
 static void write_number(FILE *out, double value)
@@ -76,7 +76,7 @@ void exchange_write(const struct selection *selection, FILE *out)
     fputs("format,job,user,size,class,pinned,gain,sensitivity,pressure\n", out);
     for (size_t i = 0; i < selection->chosen.count; i++) {
         const struct profile_key *key = &selection->chosen.items[i]->key;
-        struct statement statement = exchange_findings(selection->chosen.items[i]);
+        struct override statement = exchange_findings(selection->chosen.items[i]);
         fprintf(out, "%d,", FORMAT);
         table_write_cell(out, key->name);
         putc(',', out);
@@ -92,15 +92,15 @@ void exchange_write(const struct selection *selection, FILE *out)
 
 /* Import. A reader leaves its value alone where the cell is missing. */
 
-static int read_user(struct table *table, uint32_t *uid, struct error *err)
+static int read_user(struct table *table, uint32_t *uid, struct errmsg *err)
 {
-    struct error cause;
+    struct errmsg cause;
     if (*table_text(table, USER) && user_parse(table_text(table, USER), uid, &cause) < 0)
         return table_refuse(table, err, "%s", cause.text);
     return 0;
 }
 
-static int read_size(struct table *table, enum column column, uint32_t *size, struct error *err)
+static int read_size(struct table *table, enum column column, uint32_t *size, struct errmsg *err)
 {
     long value = *size;
     if (strcmp(table_text(table, column), ANY_TEXT) == 0)
@@ -113,10 +113,10 @@ static int read_size(struct table *table, enum column column, uint32_t *size, st
 }
 
 static int read_class(struct table *table, enum column column, enum job_class *class,
-                      struct error *err)
+                      struct errmsg *err)
 {
     int index = (int)*class;
-    struct error cause;
+    struct errmsg cause;
     if (!table_is_missing(table, column) &&
         parse_choice(table_text(table, column), job_class_names, &index, &cause) < 0)
         return table_refuse(table, err, "column %s: %s", columns[column].name, cause.text);
@@ -125,14 +125,14 @@ static int read_class(struct table *table, enum column column, enum job_class *c
 }
 
 static int read_trait(struct table *table, enum column column, double min, double max,
-                      double *value, struct error *err)
+                      double *value, struct errmsg *err)
 {
     return table_is_missing(table, column) ? 0 : table_number(table, column, min, max, value, err);
 }
 
-static int read_statement(struct table *table, struct statement *statement, struct error *err)
+static int read_statement(struct table *table, struct override *statement, struct errmsg *err)
 {
-    struct error cause;
+    struct errmsg cause;
     if (!table_is_missing(table, PINNED) &&
         parse_bool(table_text(table, PINNED), &statement->pinned, &cause) < 0)
         return table_refuse(table, err, "column pinned: %s", cause.text);
@@ -143,20 +143,19 @@ static int read_statement(struct table *table, struct statement *statement, stru
     return read_trait(table, PRESSURE, 0, TRAIT_MAX, &statement->pressure, err);
 }
 
-static struct statement stated_so_far(const struct profiles *profiles,
-                                      const struct profile_key *key)
+static struct override stated_so_far(const struct profiles *profiles, const struct profile_key *key)
 {
     const struct profile *profile = profiles_find(profiles, profile_key_id(key));
-    return profile ? profile->statement : statement_blank();
+    return profile ? profile->override : override_blank();
 }
 
-static int refuse_as_full(const struct table *table, struct error *err)
+static int refuse_as_full(const struct table *table, struct errmsg *err)
 {
     return table_refuse(table, err, "there is no room for more than %d profiles", PROFILES_MAX);
 }
 
 static int take_speedup(struct table *table, const struct profile_key *key,
-                        struct profiles *profiles, struct error *err)
+                        struct profiles *profiles, struct errmsg *err)
 {
     struct speedup_row row;
     if (speedup_row_read(table, &row, err) < 0)
@@ -168,10 +167,10 @@ static int take_speedup(struct table *table, const struct profile_key *key,
     if (row.partner) {
         if (read_size(table, PARTNER_SIZE, &partner.size, err) < 0)
             return -1;
-        struct statement statement = stated_so_far(profiles, &partner);
+        struct override statement = stated_so_far(profiles, &partner);
         if (read_class(table, PARTNER_CLASS, &statement.class, err) < 0)
             return -1;
-        if (profiles_state(profiles, &partner, &statement) < 0)
+        if (profiles_set_override(profiles, &partner, &statement) < 0)
             return refuse_as_full(table, err);
     }
     struct run run =
@@ -180,7 +179,7 @@ static int take_speedup(struct table *table, const struct profile_key *key,
 }
 
 static int take_row(struct table *table, const struct profile_key *defaults,
-                    struct profiles *profiles, struct error *err)
+                    struct profiles *profiles, struct errmsg *err)
 {
     long format = FORMAT;
     if (!table_is_missing(table, FORMAT_NUMBER) &&
@@ -199,15 +198,15 @@ static int take_row(struct table *table, const struct profile_key *defaults,
     bool measured = table_has_column(table, COLUMN_SPEEDUP);
     if (!measured && profiles_find(profiles, profile_key_id(&key)))
         return table_refuse(table, err, "'%s' is there twice for this user and size", key.name);
-    struct statement statement = stated_so_far(profiles, &key);
+    struct override statement = stated_so_far(profiles, &key);
     if (read_statement(table, &statement, err) < 0)
         return -1;
-    if (profiles_state(profiles, &key, &statement) < 0)
+    if (profiles_set_override(profiles, &key, &statement) < 0)
         return refuse_as_full(table, err);
     return measured ? take_speedup(table, &key, profiles, err) : 0;
 }
 
-static int check_columns(const struct table *table, struct error *err)
+static int check_columns(const struct table *table, struct errmsg *err)
 {
     if (table_has_column(table, COLUMN_PARTNER) != table_has_column(table, COLUMN_SPEEDUP))
         return table_refuse(table, err, "the columns partner and speedup go together");
@@ -220,7 +219,7 @@ static int check_columns(const struct table *table, struct error *err)
 }
 
 int exchange_read(const char *path, const struct profile_key *defaults, struct profiles *profiles,
-                  struct error *err)
+                  struct errmsg *err)
 {
     struct table *table = table_open(path, columns, err);
     if (!table)

@@ -7,13 +7,13 @@
 #include "cli/profiles/view.h"
 
 /* What has been stated or measured of a profile, without what is only assumed. */
-struct statement exchange_findings(const struct profile *profile);
+struct override exchange_findings(const struct profile *profile);
 
 void exchange_write(const struct selection *selection, FILE *out);
 
 /* Reads exported profiles, or measured speed-ups, into the empty `profiles`, without fitting them.
  * A row that names no user or size takes that of `defaults`. */
 int exchange_read(const char *path, const struct profile_key *defaults, struct profiles *profiles,
-                  struct error *err);
+                  struct errmsg *err);
 
 #endif

@@ -3,13 +3,13 @@
 #define WEFT_CLI_PROFILES_REQUEST_H
 
 #include "cli/profiles/view.h"
-#include "selector/store_file.h"
+#include "store/store_file.h"
 
 struct profiles_request {
     const char *operand;    /* a name or a file; may be NULL */
     struct profile_key key; /* with any user and any size where none was given */
     bool names_user;
-    struct statement statement;
+    struct override override;
     bool json;
 
     struct store_file *file;
@@ -18,9 +18,9 @@ struct profiles_request {
 };
 
 /* Each runs inside one transaction, and returns how many profiles it changed, or -1. */
-int profiles_pin(const struct profiles_request *request, struct error *err);
-int profiles_unpin(const struct profiles_request *request, struct error *err);
-int profiles_forget(const struct profiles_request *request, struct error *err);
-int profiles_import(const struct profiles_request *request, struct error *err);
+int profiles_pin(const struct profiles_request *request, struct errmsg *err);
+int profiles_unpin(const struct profiles_request *request, struct errmsg *err);
+int profiles_forget(const struct profiles_request *request, struct errmsg *err);
+int profiles_import(const struct profiles_request *request, struct errmsg *err);
 
 #endif

@@ -4,8 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "common/parse.h"
-#include "model/profile.h"
+#include "common/util/parse.h"
+#include "model/profile/profile.h"
 
 struct user_name user_name(uint32_t uid)
 {
@@ -20,7 +20,7 @@ struct user_name user_name(uint32_t uid)
     return name;
 }
 
-int user_parse(const char *text, uint32_t *uid, struct error *err)
+int user_parse(const char *text, uint32_t *uid, struct errmsg *err)
 {
     long number = PROFILE_ANY_USER;
     const struct passwd *entry = getpwnam(text);

@@ -4,7 +4,7 @@
 
 #include <stdint.h>
 
-#include "common/error.h"
+#include "common/util/error.h"
 
 #define ANY_TEXT "*" /* for any user, or any size */
 
@@ -13,6 +13,6 @@ struct user_name {
 };
 struct user_name user_name(uint32_t uid);
 
-int user_parse(const char *text, uint32_t *uid, struct error *err);
+int user_parse(const char *text, uint32_t *uid, struct errmsg *err);
 
 #endif

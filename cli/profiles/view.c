@@ -7,7 +7,7 @@
 #include "cli/json.h"
 #include "cli/page.h"
 #include "cli/profiles/user.h"
-#include "common/array.h"
+#include "common/util/array.h"
 
 #define RUNS_SHOWN 10
 
@@ -24,7 +24,7 @@ static const char *layout_name(const struct run *run)
 static double speedup_beside(const struct profiles *profiles, profile_id own, profile_id partner)
 {
     struct application app = {.id = own}, other = {.id = partner};
-    return profiles_forecast(profiles, &app, &other).speedup;
+    return profiles_predict(profiles, &app, &other).speedup;
 }
 
 /* For people */
@@ -41,7 +41,7 @@ static void add_key(struct page *page, const struct profile_key *key)
     page_cell(page, "%s", size_text(key->size).text);
 }
 
-int selection_list(const struct selection *selection, struct error *err)
+int selection_list(const struct selection *selection, struct errmsg *err)
 {
     static const char *const columns[] = {"Name", "User",  ">CPUs",     "Class", ">Sure",
                                           "From", ">Gain", ">Pressure", ">Runs", NULL};
@@ -141,7 +141,7 @@ static void explain_runs(struct page *page, const struct profile *profile)
             strftime(date, sizeof date, "%F %R", &parts);
         page_cell(page, "%s", date);
         page_cell(page, "%s", layout_name(run));
-        page_cell(page, "%s", run->pace > 0 ? basis_names[run->basis] : "too short");
+        page_cell(page, "%s", run->rate > 0 ? basis_names[run->basis] : "too short");
         page_cell(page, "%s", page_percent(run->transfer_share).text);
         page_cell(page, "%s", page_number(run->traffic_gb_s, 2).text);
     }
@@ -149,7 +149,7 @@ static void explain_runs(struct page *page, const struct profile *profile)
         page_paragraph(page, "Those are the latest of %d runs.", profile->run_count);
 }
 
-int selection_explain(const struct selection *selection, struct error *err)
+int selection_explain(const struct selection *selection, struct errmsg *err)
 {
     struct page *page = page_create(NULL, "Profiles (estimated)", err);
     if (!page)
@@ -202,7 +202,7 @@ static void put_history(json_object *object, const struct profiles *profiles,
         json_object *entry = json_append_object(history);
         json_put_number(entry, "ended", (double)run->ended);
         json_put_text(entry, "layout", layout_name(run));
-        json_put_text(entry, "timed_by", run->pace > 0 ? basis_names[run->basis] : NULL);
+        json_put_text(entry, "timed_by", run->rate > 0 ? basis_names[run->basis] : NULL);
         json_put_number(entry, "lost_share", run->lost_share);
         json_put_number(entry, "transfer_share", run->transfer_share);
         json_put_number(entry, "traffic_gb_s", run->traffic_gb_s);
@@ -221,7 +221,7 @@ void selection_print_json(const struct selection *selection, bool explain)
         json_put_text(object, "class", job_class_names[traits->class]);
         json_put_number(object, "class_confidence", traits->class_confidence);
         json_put_text(object, "class_source", profile_source_names[traits->class_source]);
-        json_put_flag(object, "pinned", profile->statement.pinned);
+        json_put_flag(object, "pinned", profile->override.pinned);
         json_put_count(object, "runs", (size_t)profile->run_count);
         put_estimate(object, "gain", &traits->gain);
         put_estimate(object, "sensitivity", &traits->sensitivity);

@@ -2,8 +2,8 @@
 #ifndef WEFT_CLI_PROFILES_VIEW_H
 #define WEFT_CLI_PROFILES_VIEW_H
 
-#include "common/vector.h"
-#include "model/profile.h"
+#include "common/util/vector.h"
+#include "model/profile/profile.h"
 
 /* Some of the profiles, in order of name, user and size. */
 struct selection {
@@ -11,8 +11,8 @@ struct selection {
     VECTOR(const struct profile *) chosen;
 };
 
-int selection_list(const struct selection *selection, struct error *err);
-int selection_explain(const struct selection *selection, struct error *err);
+int selection_list(const struct selection *selection, struct errmsg *err);
+int selection_explain(const struct selection *selection, struct errmsg *err);
 
 /* With `explain`, each profile has its partners and its runs. */
 void selection_print_json(const struct selection *selection, bool explain);

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "cli/speedup_row.h"
-#include "common/names.h"
+#include "common/io/json/names.h"
 
 #define MAX_ROWS 2000000
 
@@ -50,7 +50,7 @@ static bool are_alike(const char *a, const char *b)
 }
 
 static int check_spelling(const struct catalogue *catalogue, size_t first_new, struct table *table,
-                          struct error *err)
+                          struct errmsg *err)
 {
     for (size_t i = first_new; i < catalogue->entries.all.count; i++) {
         const struct named *new = catalogue->entries.all.items[i];
@@ -64,7 +64,7 @@ static int check_spelling(const struct catalogue *catalogue, size_t first_new, s
     return 0;
 }
 
-static int take_row(struct catalogue *catalogue, struct table *table, struct error *err)
+static int take_row(struct catalogue *catalogue, struct table *table, struct errmsg *err)
 {
     struct speedup_row row;
     if (speedup_row_read(table, &row, err) < 0)
@@ -87,7 +87,7 @@ static int take_row(struct catalogue *catalogue, struct table *table, struct err
     return check_spelling(catalogue, known, table, err);
 }
 
-static int tabulate(struct catalogue *catalogue, const char *name, struct error *err)
+static int tabulate(struct catalogue *catalogue, const char *name, struct errmsg *err)
 {
     catalogue->measured = catalogue->numbered;
     if (catalogue->measured == 0)
@@ -105,7 +105,7 @@ static int tabulate(struct catalogue *catalogue, const char *name, struct error 
     return 0;
 }
 
-static int fill(struct catalogue *catalogue, const char *path, struct error *err)
+static int fill(struct catalogue *catalogue, const char *path, struct errmsg *err)
 {
     struct table *table = table_open(path, columns, err);
     if (!table)
@@ -119,7 +119,7 @@ static int fill(struct catalogue *catalogue, const char *path, struct error *err
     return status;
 }
 
-struct catalogue *catalogue_read(const char *path, struct error *err)
+struct catalogue *catalogue_read(const char *path, struct errmsg *err)
 {
     struct catalogue *catalogue = calloc(1, sizeof *catalogue);
     if (!catalogue)

@@ -2,14 +2,14 @@
 #ifndef WEFT_CLI_REPLAY_CATALOGUE_H
 #define WEFT_CLI_REPLAY_CATALOGUE_H
 
-#include "common/error.h"
-#include "model/speedups.h"
+#include "common/util/error.h"
+#include "model/replay/speedups.h"
 
 struct catalogue;
 
 /* Applications are numbered from 0, in the order of their first rows. Those that are named only as
  * partners come last. */
-struct catalogue *catalogue_read(const char *path, struct error *err);
+struct catalogue *catalogue_read(const char *path, struct errmsg *err);
 void catalogue_destroy(struct catalogue *catalogue);
 
 const struct speedups *catalogue_speedups(const struct catalogue *catalogue);

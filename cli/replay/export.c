@@ -2,13 +2,13 @@
 #include "cli/replay/results.h"
 
 #include "cli/json.h"
-#include "common/file.h"
-#include "common/table.h"
+#include "common/io/file.h"
+#include "common/io/table.h"
 
 static void put_figures(json_object *object, const struct replay_results *results,
                         enum replay_policy policy)
 {
-    const struct replay_figures *figures = &results->of[policy].figures;
+    const struct replay_metrics *figures = &results->of[policy].figures;
     json_put_text(object, "policy", replay_policy_names[policy]);
     json_put_number(object, "makespan_s", figures->makespan_s);
     json_put_number(object, "throughput",
@@ -56,7 +56,8 @@ static void write_rows(FILE *out, const void *context)
     }
 }
 
-int replay_write_schedule(const struct replay_results *results, const char *path, struct error *err)
+int replay_write_schedule(const struct replay_results *results, const char *path,
+                          struct errmsg *err)
 {
     return file_print(path, write_rows, results, err);
 }

@@ -6,7 +6,7 @@
 
 struct policy_result {
     struct replay_outcome *outcomes; /* NULL unless the policy was run */
-    struct replay_figures figures;
+    struct replay_metrics figures;
 };
 
 /* The compact policy is always run, as the yardstick. */
@@ -20,10 +20,10 @@ struct replay_results {
 void replay_print_json(const struct replay_results *results);
 
 /* As text on standard output if `html_path` is NULL. */
-int replay_show(const struct replay_results *results, const char *html_path, struct error *err);
+int replay_show(const struct replay_results *results, const char *html_path, struct errmsg *err);
 
 /* Writes a CSV row for each job, under the headline's policy. */
 int replay_write_schedule(const struct replay_results *results, const char *path,
-                          struct error *err);
+                          struct errmsg *err);
 
 #endif

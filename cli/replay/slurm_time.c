@@ -5,7 +5,7 @@
 #include <string.h>
 #include <time.h>
 
-#include "common/parse.h"
+#include "common/util/parse.h"
 
 #define MAX_FIELDS 6
 #define MAX_DIGITS 9
@@ -42,7 +42,7 @@ bool slurm_time_is_unset(const char *text)
     return isalpha((unsigned char)*text) && parse_choice(text, words, &index, NULL) == 0;
 }
 
-int slurm_time_read(const char *text, double *time_s, struct error *err)
+int slurm_time_read(const char *text, double *time_s, struct errmsg *err)
 {
     struct fields fields = cut(text);
     const int *value = fields.values;
@@ -64,7 +64,7 @@ int slurm_time_read(const char *text, double *time_s, struct error *err)
     return 0;
 }
 
-int slurm_duration_read(const char *text, double *duration_s, struct error *err)
+int slurm_duration_read(const char *text, double *duration_s, struct errmsg *err)
 {
     static const double unit_s[] = {1, 60, 3600, 86400};
     struct fields fields = cut(text);

@@ -5,9 +5,9 @@
 #include <strings.h>
 
 #include "cli/replay/slurm_time.h"
-#include "common/array.h"
-#include "common/table.h"
-#include "model/id_map.h"
+#include "common/io/table.h"
+#include "common/util/array.h"
+#include "common/util/hash.h"
 
 #define UNKNOWN (-1) /* as the Standard Workload Format writes it */
 #define MAX_TIME_S 1e11
@@ -60,7 +60,7 @@ static const struct table_column columns[] = {
 /* After a failure the readers below do nothing, so that a row needs one check. */
 struct row {
     struct table *table;
-    struct error *err;
+    struct errmsg *err;
     bool failed;
 };
 
@@ -93,10 +93,10 @@ static long count_in(struct row *row, enum column column)
 }
 
 static double parsed_in(struct row *row, enum column column,
-                        int (*parse)(const char *, double *, struct error *))
+                        int (*parse)(const char *, double *, struct errmsg *))
 {
     double value = UNKNOWN;
-    struct error cause;
+    struct errmsg cause;
     if (is_given(row, column) && parse(table_text(row->table, column), &value, &cause) < 0)
         row->failed =
             table_refuse(row->table, row->err, "column %s: %s", columns[column].name, cause.text);
@@ -167,14 +167,15 @@ static int application_of(struct row *row, const struct trace_request *request, 
     int app = *name ? catalogue_find(request->catalogue, name) : -1;
     if (app >= 0)
         return app;
-    uint64_t ticket = *name ? id_mix(id_of_text(table_text(row->table, USER))) + id_of_text(name)
-                            : trace->jobs.count;
+    uint64_t ticket = *name
+                          ? hash_mix(hash_string(table_text(row->table, USER))) + hash_string(name)
+                          : trace->jobs.count;
     trace->drawn++;
-    return (int)(id_mix(id_mix(~request->seed) + ticket) % (uint64_t)count);
+    return (int)(hash_mix(hash_mix(~request->seed) + ticket) % (uint64_t)count);
 }
 
 static int take_row(struct table *table, const struct trace_request *request, struct trace *trace,
-                    struct error *err)
+                    struct errmsg *err)
 {
     if (strchr(table_text(table, ID), '.')) /* a step */
         return 0;
@@ -208,7 +209,7 @@ static int take_row(struct table *table, const struct trace_request *request, st
     return row.failed ? -1 : 0;
 }
 
-static int check_columns(const struct table *table, struct error *err)
+static int check_columns(const struct table *table, struct errmsg *err)
 {
     if (!table_has_column(table, RUN_TIME) && !table_has_column(table, ELAPSED) &&
         !(table_has_column(table, START) && table_has_column(table, END)))
@@ -228,7 +229,7 @@ static int by_submission(const void *a, const void *b)
 }
 
 /* Puts the jobs in order, and starts the clock at the first. */
-static int settle(struct trace *trace, const char *name, struct error *err)
+static int settle(struct trace *trace, const char *name, struct errmsg *err)
 {
     struct replay_job *jobs = trace->jobs.items;
     if (trace->jobs.count == 0 && trace->too_large > 0)
@@ -243,7 +244,7 @@ static int settle(struct trace *trace, const char *name, struct error *err)
     return 0;
 }
 
-int trace_read(const struct trace_request *request, struct trace *trace, struct error *err)
+int trace_read(const struct trace_request *request, struct trace *trace, struct errmsg *err)
 {
     *trace = (struct trace){0};
     struct table *table = table_open(request->path, columns, err);

@@ -3,7 +3,7 @@
 #define WEFT_CLI_REPLAY_TRACE_H
 
 #include "cli/replay/catalogue.h"
-#include "common/vector.h"
+#include "common/util/vector.h"
 #include "model/replay/replay.h"
 
 #define TRACE_MAX_JOBS 5000000
@@ -22,6 +22,6 @@ struct trace {
 };
 
 /* Fails unless there is a job to replay. *trace is to be freed in either case. */
-int trace_read(const struct trace_request *request, struct trace *trace, struct error *err);
+int trace_read(const struct trace_request *request, struct trace *trace, struct errmsg *err);
 
 #endif

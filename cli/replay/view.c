@@ -5,7 +5,7 @@
 #include <stdio.h>
 
 #include "cli/page.h"
-#include "common/array.h"
+#include "common/util/array.h"
 
 #define PLOT_POINTS 400
 
@@ -35,8 +35,8 @@ static void show_time(struct page *page, const char *label, double value_s, doub
 static void show_headline(struct page *page, const struct replay_results *results)
 {
     const struct replay_setup *setup = &results->setup;
-    const struct replay_figures *own = &results->of[setup->policy].figures;
-    const struct replay_figures *compact = &results->of[REPLAY_COMPACT].figures;
+    const struct replay_metrics *own = &results->of[setup->policy].figures;
+    const struct replay_metrics *compact = &results->of[REPLAY_COMPACT].figures;
     page_paragraph(page,
                    "Every figure is simulated: %d job%s on %d node%s, with EASY backfill and the "
                    "speed-ups of %d application%s. The seed is %llu.",
@@ -62,7 +62,7 @@ static void show_table(struct page *page, const struct replay_results *results)
     page_heading(page, "Policies");
     page_table(page, columns);
     for (int policy = 0; policy < REPLAY_POLICY_COUNT; policy++) {
-        const struct replay_figures *figures = &results->of[policy].figures;
+        const struct replay_metrics *figures = &results->of[policy].figures;
         if (!results->of[policy].outcomes)
             continue;
         page_cell(page, "%s", replay_policy_names[policy]);
@@ -77,7 +77,7 @@ static void show_table(struct page *page, const struct replay_results *results)
                          "longer than it does on compact nodes.");
 }
 
-/* `offset` is that of a double in struct replay_figures. */
+/* `offset` is that of a double in struct replay_metrics. */
 static void plot_figure(struct page *page, const struct replay_results *results, const char *title,
                         size_t offset)
 {
@@ -174,7 +174,7 @@ static void show_notes(struct page *page, const struct replay_results *results)
                     PLURAL(trace->too_large));
 }
 
-int replay_show(const struct replay_results *results, const char *html_path, struct error *err)
+int replay_show(const struct replay_results *results, const char *html_path, struct errmsg *err)
 {
     struct page *page = page_create(html_path, "Replay of a trace (simulated)", err);
     if (!page)
@@ -182,12 +182,12 @@ int replay_show(const struct replay_results *results, const char *html_path, str
     show_headline(page, results);
     show_table(page, results);
     if (page_is_html(page)) {
-        plot_figure(page, results, "Makespan", offsetof(struct replay_figures, makespan_s));
+        plot_figure(page, results, "Makespan", offsetof(struct replay_metrics, makespan_s));
         plot_figure(page, results, "Mean turnaround",
-                    offsetof(struct replay_figures, mean_turnaround_s));
+                    offsetof(struct replay_metrics, mean_turnaround_s));
         plot_figure(page, results, "Mean bounded slowdown",
-                    offsetof(struct replay_figures, mean_bounded_slowdown));
-        plot_figure(page, results, "Utilisation", offsetof(struct replay_figures, utilisation));
+                    offsetof(struct replay_metrics, mean_bounded_slowdown));
+        plot_figure(page, results, "Utilisation", offsetof(struct replay_metrics, utilisation));
         plot_slowed(page, results);
         plot_queue(page, results);
         plot_speedups(page, results);

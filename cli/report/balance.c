@@ -5,8 +5,8 @@
 
 #include "cli/json.h"
 #include "cli/report/report.h"
-#include "common/array.h"
-#include "model/gain.h"
+#include "common/util/array.h"
+#include "model/analysis/gain.h"
 
 /* A smaller part of the run is not worth a line. */
 #define NOTICEABLE 0.05

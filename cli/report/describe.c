@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "cli/report/findings.h"
-#include "common/array.h"
+#include "common/util/array.h"
 
 enum {
     SCREEN_RANKS = 3,

@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "cli/report/findings.h"
-#include "common/array.h"
+#include "common/util/array.h"
 
 enum {
     MAP_ROWS = 200,

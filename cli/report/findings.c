@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "common/array.h"
+#include "common/util/array.h"
 
 static void rank_by_useful_time(struct findings *findings, const struct rank *rank)
 {
@@ -57,7 +57,7 @@ static void examine_host(struct findings *findings, const void **ranks, size_t c
     }
 }
 
-static int examine_cpus(struct findings *findings, struct error *err)
+static int examine_cpus(struct findings *findings, struct errmsg *err)
 {
     const struct report *report = findings->report;
     if (report->cpus.count == 0)
@@ -105,7 +105,7 @@ static double file_time_s(const struct report *report)
     return time_s;
 }
 
-int findings_gather(struct findings *findings, const struct report *report, struct error *err)
+int findings_gather(struct findings *findings, const struct report *report, struct errmsg *err)
 {
     *findings = (struct findings){
         .report = report,

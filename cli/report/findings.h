@@ -28,7 +28,7 @@ struct findings {
     size_t source_count;
 };
 
-int findings_gather(struct findings *findings, const struct report *report, struct error *err);
+int findings_gather(struct findings *findings, const struct report *report, struct errmsg *err);
 
 void findings_describe(const struct findings *findings, struct page *page);
 void findings_summarise(const struct findings *findings, json_object *summary);

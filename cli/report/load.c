@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "cli/report/report.h"
-#include "common/file.h"
+#include "common/io/file.h"
 
 enum {
     NAME_BYTES = 256
@@ -20,7 +20,7 @@ struct reader {
     struct report *report;
     /* The first objection to the content. It waits until the file is known to be a whole report
      * of a known format, since otherwise that is what the user needs to hear. */
-    struct error objection;
+    struct errmsg objection;
     bool out_of_memory;
 };
 
@@ -313,7 +313,7 @@ static void sort_names(struct names *names, int (*compare)(const void *, const v
         qsort(names->all.items, names->all.count, sizeof(void *), compare);
 }
 
-static int put_in_order(struct report *report, struct error *err)
+static int put_in_order(struct report *report, struct errmsg *err)
 {
     if (report->ranks.count == 0)
         return error_set(err, "it holds no rank: the job ended before any was recorded");
@@ -328,7 +328,7 @@ static int put_in_order(struct report *report, struct error *err)
     return 0;
 }
 
-static int read_report(struct report *report, const char *path, struct error *err)
+static int read_report(struct report *report, const char *path, struct errmsg *err)
 {
     size_t length;
     if (!(report->text = file_read(path, report_kind.max_bytes, &length, err)) ||
@@ -346,7 +346,7 @@ static int read_report(struct report *report, const char *path, struct error *er
     return put_in_order(report, err);
 }
 
-struct report *report_load(const char *path, struct error *err)
+struct report *report_load(const char *path, struct errmsg *err)
 {
     struct report *report = calloc(1, sizeof *report);
     if (!report || !(report->job = json_object_new_object()) ||

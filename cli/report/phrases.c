@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "cli/report/findings.h"
-#include "common/array.h"
+#include "common/util/array.h"
 
 const char *const advice_names[ADVICE_COUNT] = {
     [ADVICE_RUN_LONGER] = "run-longer",

@@ -4,7 +4,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "common/options.h"
+#include "common/job/options.h"
 
 void report_destroy(struct report *report)
 {

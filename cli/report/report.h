@@ -6,8 +6,8 @@
 
 #include "cli/report/scanner.h"
 #include "cli/report/section.h"
-#include "common/names.h"
-#include "model/efficiency.h"
+#include "common/io/json/names.h"
+#include "model/analysis/efficiency.h"
 
 #define REPORT_MAX_CPU UINT16_MAX
 
@@ -66,7 +66,7 @@ struct report {
 };
 
 /* Reads the file, or standard input for "-". */
-struct report *report_load(const char *path, struct error *err);
+struct report *report_load(const char *path, struct errmsg *err);
 void report_destroy(struct report *report);
 
 bool report_is_complete(const struct report *report);

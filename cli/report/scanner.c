@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/array.h"
-#include "common/utf8.h"
+#include "common/util/array.h"
+#include "common/util/utf8.h"
 
 static char peek(struct scanner *scanner)
 {
@@ -243,7 +243,7 @@ const char *span_copy(struct span span, char *buffer, size_t size)
     return buffer;
 }
 
-int scanner_finish(struct scanner *scanner, const char *text, size_t length, struct error *err)
+int scanner_finish(struct scanner *scanner, const char *text, size_t length, struct errmsg *err)
 {
     peek(scanner);
     const char *stop = scanner->fault ? scanner->fault : scanner->at;

@@ -13,7 +13,7 @@
 
 #include <json-c/json.h>
 
-#include "common/error.h"
+#include "common/util/error.h"
 
 struct scanner {
     const char *at;    /* in a text that ends with a NUL */
@@ -45,6 +45,6 @@ json_object *scanner_value(struct scanner *scanner); /* the caller releases it *
 void scanner_skip(struct scanner *scanner);
 
 /* Checks that the whole of `text` was read without a fault. The error gives the cause alone. */
-int scanner_finish(struct scanner *scanner, const char *text, size_t length, struct error *err);
+int scanner_finish(struct scanner *scanner, const char *text, size_t length, struct errmsg *err);
 
 #endif

@@ -4,7 +4,7 @@
  * cli_weft_SOURCES, and add NAME to REPORT_SECTIONS.
  *
  * A report is a file that a job wrote, so any key may be missing or of the wrong type. The getters
- * in common/record.h allow for that.
+ * in common/io/json/record.h allow for that.
  */
 #ifndef WEFT_CLI_REPORT_SECTION_H
 #define WEFT_CLI_REPORT_SECTION_H
@@ -12,7 +12,7 @@
 #include <json-c/json.h>
 
 #include "cli/page.h"
-#include "common/record.h"
+#include "common/io/json/record.h"
 
 struct report;
 

@@ -1,7 +1,7 @@
 /* The report for programs. */
 #include "cli/json.h"
 #include "cli/report/findings.h"
-#include "common/array.h"
+#include "common/util/array.h"
 
 static void put_times(json_object *object, const struct time_totals *times)
 {

@@ -8,8 +8,8 @@
 #include "cli/output.h"
 #include "cli/report/report.h"
 #include "cli/trial/runs.h"
-#include "common/array.h"
-#include "model/classes.h"
+#include "common/util/array.h"
+#include "model/profile/classes.h"
 
 /* A reference partner is timed this often during one run of the job, within the bounds. */
 static const double iterations_in_a_run = 50, shortest_iteration_s = 0.02, longest_iteration_s = 10;
@@ -21,7 +21,7 @@ struct trial_path trial_path(const struct trial *trial, const char *name)
     return path;
 }
 
-static int make_directory(const struct trial *trial, struct error *err)
+static int make_directory(const struct trial *trial, struct errmsg *err)
 {
     if ((mkdir(trial->directory, 0777) == 0 || errno == EEXIST) &&
         mkdir(trial_path(trial, "logs").text, 0777) == 0)
@@ -33,7 +33,7 @@ static int make_directory(const struct trial *trial, struct error *err)
 
 /* For a run that does not count. Returns its seconds, or -1. */
 static double run_once(struct trial *trial, const struct entrant *entrant, enum seating seating,
-                       struct error *err)
+                       struct errmsg *err)
 {
     struct arm arm = {0};
     double seconds = run_alone(trial, entrant, seating, &arm, err) == 0 ? arm.seconds.items[0] : -1;
@@ -42,7 +42,7 @@ static double run_once(struct trial *trial, const struct entrant *entrant, enum 
 }
 
 /* A node without the plugin would run every arrangement unbound, and say nothing. */
-static int check_lanes(struct trial *trial, struct error *err)
+static int check_lanes(struct trial *trial, struct errmsg *err)
 {
     const struct entrant check = {.name = "printenv",
                                   .command = (const char *[]){"printenv", "WEFT_BINDING", NULL}};
@@ -68,7 +68,7 @@ static enum job_class class_from_report(const char *path)
 }
 
 /* It fills the file caches, finds a mistake early, and shows how much the job uses MPI. */
-static int warm_up(struct trial *trial, struct error *err)
+static int warm_up(struct trial *trial, struct errmsg *err)
 {
     char report[PATH_MAX + 16] = "";
     if (realpath(trial->directory, report))
@@ -87,7 +87,7 @@ static int warm_up(struct trial *trial, struct error *err)
 }
 
 /* Many programs run only with certain numbers of ranks, so this one may fail. */
-static int run_halved(struct trial *trial, struct error *err)
+static int run_halved(struct trial *trial, struct errmsg *err)
 {
     if (!trial->tries_halved || trial->halved_failure.text[0])
         return 0;
@@ -99,14 +99,14 @@ static int run_halved(struct trial *trial, struct error *err)
     return MIN(status, 0);
 }
 
-static int run_baselines(struct trial *trial, struct entrant *entrant, struct error *err)
+static int run_baselines(struct trial *trial, struct entrant *entrant, struct errmsg *err)
 {
     if (run_alone(trial, entrant, SEAT_COMPACT, &entrant->compact, err) != 0)
         return -1;
     return run_alone(trial, entrant, SEAT_LANE_0, &entrant->spread, err) != 0 ? -1 : 0;
 }
 
-static int run_round(struct trial *trial, long round, struct error *err)
+static int run_round(struct trial *trial, long round, struct errmsg *err)
 {
     output_note("round %ld of %ld", round + 1, trial->runs);
     if (run_baselines(trial, &trial->job, err) < 0 || run_halved(trial, err) < 0)
@@ -132,7 +132,7 @@ static void settle_threads(const struct site *site)
     setenv("OMP_PLACES", "cores", 0);
 }
 
-int trial_conduct(struct trial *trial, struct error *err)
+int trial_conduct(struct trial *trial, struct errmsg *err)
 {
     settle_threads(&trial->site);
     step_catch_signals();

@@ -3,7 +3,7 @@
 
 #include "cli/page.h"
 #include "cli/trial/trial.h"
-#include "common/array.h"
+#include "common/util/array.h"
 
 static const double noticeable_launch_share = 0.02;
 static const double widest_useful_interval = 2; /* its upper bound over its lower */
@@ -102,7 +102,7 @@ static void describe_limits(const struct trial *trial, struct page *page)
                    trial_path(trial, "speedups.csv").text);
 }
 
-int trial_describe(const struct trial_result *result, const char *html_path, struct error *err)
+int trial_describe(const struct trial_result *result, const char *html_path, struct errmsg *err)
 {
     const struct trial *trial = result->trial;
     const struct site *site = &trial->site;

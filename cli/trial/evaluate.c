@@ -47,7 +47,7 @@ static void add_pairing(struct trial_result *result, const struct entrant *partn
                                 arm_watts(&partner->job_beside));
     add_row(result, (struct trial_row){"striped", partner, &partner->job_beside, speedups[0],
                                        speedups[1], stp, see});
-    struct trial_figures *figures = &result->figures;
+    struct trial_metrics *figures = &result->figures;
     figures->pairings[figures->partner_count++] =
         (struct trial_pairing){speedups[0], speedups[1], stp};
     if (partner->class == CLASS_MEMORY) {

@@ -8,8 +8,8 @@
 #include <unistd.h>
 
 #include "cli/command.h"
-#include "common/clock.h"
-#include "node/energy.h"
+#include "common/util/clock.h"
+#include "node/power/rapl/energy.h"
 
 enum {
     PATIENCE_S = 30
@@ -18,7 +18,7 @@ enum {
 /* Each line of input gets the answer "NODE JOULES", or "NODE REASON". */
 int meter_serve(void)
 {
-    struct error err;
+    struct errmsg err;
     struct energy_meter *meter = energy_meter_open("/sys", &err);
     const char *node = getenv("SLURM_NODEID");
     for (char line[16]; fgets(line, sizeof line, stdin); fflush(stdout)) {

@@ -10,7 +10,7 @@ struct meter {
     struct step step;
     long nodes;
     FILE *answers; /* NULL if energy cannot be read; `reason` then says why */
-    struct error reason;
+    struct errmsg reason;
 };
 
 /* Since the meter started; NAN if energy cannot be read. */

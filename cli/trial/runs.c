@@ -7,8 +7,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "common/array.h"
-#include "common/table.h"
+#include "common/io/table.h"
+#include "common/util/array.h"
 
 static const double poll_s = 0.02;
 
@@ -25,7 +25,7 @@ static const char *const seating_names[] = {
 };
 
 static int create_log(struct trial *trial, const struct launch *launch, const char *ending,
-                      struct trial_path *path, struct error *err)
+                      struct trial_path *path, struct errmsg *err)
 {
     char name[64];
     snprintf(name, sizeof name, "logs/%03d-%s-%s.%s", trial->logs,
@@ -39,7 +39,7 @@ static int create_log(struct trial *trial, const struct launch *launch, const ch
 }
 
 static int start_reference(struct trial *trial, struct launch *launch, struct step *step,
-                           int log_fd, struct error *err)
+                           int log_fd, struct errmsg *err)
 {
     char varbench[PATH_MAX + 16], seconds[32];
     snprintf(varbench, sizeof varbench, "%s-varbench", trial->site.weft);
@@ -64,7 +64,7 @@ static int start_reference(struct trial *trial, struct launch *launch, struct st
     return status;
 }
 
-static int start(struct trial *trial, struct launch *launch, struct step *step, struct error *err)
+static int start(struct trial *trial, struct launch *launch, struct step *step, struct errmsg *err)
 {
     trial->logs++;
     int fd = create_log(trial, launch, "log", &launch->log, err);
@@ -78,7 +78,7 @@ static int start(struct trial *trial, struct launch *launch, struct step *step, 
     return status;
 }
 
-static int blame(const struct launch *launch, const struct step *step, struct error *err)
+static int blame(const struct launch *launch, const struct step *step, struct errmsg *err)
 {
     bool exited = WIFEXITED(step->status);
     return error_set(err, "%s ended with %s %d in a %s run; its output is in %s",
@@ -110,7 +110,7 @@ static double reference_seconds(const struct launch *launch)
 }
 
 static int add_run(struct arm *arm, const struct launch *launch, const struct step *step,
-                   struct error *err)
+                   struct errmsg *err)
 {
     double seconds = launch->entrant->command ? step->seconds : reference_seconds(launch);
     if (isnan(seconds))
@@ -129,7 +129,7 @@ static void add_energy(struct trial *trial, struct arm *arm, enum seating seatin
 }
 
 int run_alone(struct trial *trial, const struct entrant *entrant, enum seating seating,
-              struct arm *arm, struct error *err)
+              struct arm *arm, struct errmsg *err)
 {
     struct launch launch = {.entrant = entrant, .seating = seating};
     struct step step = {0};
@@ -165,7 +165,7 @@ struct pair {
 };
 
 static int overlap_reference(struct trial *trial, struct entrant *partner, struct pair *pair,
-                             struct error *err)
+                             struct errmsg *err)
 {
     if (start(trial, &pair->launches[PARTNER], &pair->steps[PARTNER], err) < 0)
         return -1;
@@ -188,7 +188,7 @@ static int overlap_reference(struct trial *trial, struct entrant *partner, struc
 }
 
 static int overlap_command(struct trial *trial, struct entrant *partner, struct pair *pair,
-                           struct error *err)
+                           struct errmsg *err)
 {
     struct arm *arms[PAIR] = {&partner->job_beside, &partner->striped};
     struct meter_reading before = meter_read(&trial->meter);
@@ -209,7 +209,7 @@ static int overlap_command(struct trial *trial, struct entrant *partner, struct 
     return 0;
 }
 
-int run_striped(struct trial *trial, struct entrant *partner, struct error *err)
+int run_striped(struct trial *trial, struct entrant *partner, struct errmsg *err)
 {
     struct pair pair = {
         .launches = {[JOB] = {.entrant = &trial->job, .seating = SEAT_LANE_0},

@@ -7,11 +7,11 @@
 /* Runs the entrant once by itself, and adds the run to `arm`. Returns 0; 1 if the program failed;
  * or -1 if the trial cannot go on. */
 int run_alone(struct trial *trial, const struct entrant *entrant, enum seating seating,
-              struct arm *arm, struct error *err);
+              struct arm *arm, struct errmsg *err);
 
 /* Beside a reference partner, the job runs once, and the partner from before its start until after
  * its end. Beside a second command, whichever ends is restarted until each has had all its runs;
  * the run that is then under way would lack a partner, and is cut off and dropped. */
-int run_striped(struct trial *trial, struct entrant *partner, struct error *err);
+int run_striped(struct trial *trial, struct entrant *partner, struct errmsg *err);
 
 #endif

@@ -3,9 +3,9 @@
 
 #include "cli/json.h"
 #include "cli/trial/trial.h"
-#include "common/file.h"
-#include "common/record.h"
-#include "common/table.h"
+#include "common/io/file.h"
+#include "common/io/json/record.h"
+#include "common/io/table.h"
 
 static const struct record_kind trial_kind = {
     .noun = "trial", .marker = "layouts", .format = 1, .max_bytes = 1 << 28};
@@ -120,7 +120,7 @@ static json_object *summarise(const struct trial_result *result)
     return summary;
 }
 
-int trial_save(const struct trial_result *result, bool print_json, struct error *err)
+int trial_save(const struct trial_result *result, bool print_json, struct errmsg *err)
 {
     json_object *summary = summarise(result);
     int status =

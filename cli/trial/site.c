@@ -6,18 +6,18 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "common/array.h"
-#include "common/environment.h"
-#include "common/options.h"
-#include "common/parse.h"
-#include "node/program.h"
+#include "common/job/environment.h"
+#include "common/job/options.h"
+#include "common/util/array.h"
+#include "common/util/parse.h"
+#include "node/proc/child.h"
 
 static const char *variable(const char *name)
 {
     return environment_get(&own_environment, name);
 }
 
-static int find_weft(char path[PATH_MAX], struct error *err)
+static int find_weft(char path[PATH_MAX], struct errmsg *err)
 {
     if (!realpath("/proc/self/exe", path))
         return error_set(err, "cannot find the weft command itself: %s", strerror(errno));
@@ -38,7 +38,7 @@ static void forget_layout_options(void)
 }
 
 /* Two, unless the cluster has only one. */
-static long default_nodes(struct error *err)
+static long default_nodes(struct errmsg *err)
 {
     char *names =
         program_output((const char *[]){"sinfo", "--noheader", "--Node", "--format=%N", NULL}, err);
@@ -52,7 +52,7 @@ static long default_nodes(struct error *err)
     return nodes;
 }
 
-int site_enter(const struct site_request *request, int argc, char **argv, struct error *err)
+int site_enter(const struct site_request *request, int argc, char **argv, struct errmsg *err)
 {
     forget_layout_options();
     if (variable("SLURM_JOB_ID"))
@@ -110,7 +110,7 @@ static bool prints(const char *const argv[], const char *key, const char *value)
 }
 
 /* The cores that the job holds on its smallest node. */
-static long count_cores(const struct site *site, struct error *err)
+static long count_cores(const struct site *site, struct errmsg *err)
 {
     const char *node_list = variable("SLURM_JOB_NODELIST");
     char *text = program_output((const char *[]){"sinfo", "--noheader", "--all", "--Node",
@@ -141,7 +141,7 @@ static long count_cores(const struct site *site, struct error *err)
     return cores;
 }
 
-static int fit_tasks(struct site *site, long cores, struct error *err)
+static int fit_tasks(struct site *site, long cores, struct errmsg *err)
 {
     long room = site->nodes * (cores / 2 / site->cores_per_task);
     if (room == 0)
@@ -171,7 +171,7 @@ static const char *default_mpi(void)
     return prints((const char *[]){"srun", "--mpi=list", NULL}, "pmix", "") ? "pmix" : NULL;
 }
 
-int site_survey(struct site *site, const struct site_request *request, struct error *err)
+int site_survey(struct site *site, const struct site_request *request, struct errmsg *err)
 {
     *site = (struct site){.job_id = variable("SLURM_JOB_ID"),
                           .tasks = request->tasks,

@@ -4,7 +4,7 @@
 
 #include <limits.h>
 
-#include "common/error.h"
+#include "common/util/error.h"
 
 /* What the user asked for. 0 and NULL leave it to the site. */
 struct site_request {
@@ -22,9 +22,9 @@ struct site {
 
 /* Returns 0 at once inside a job. Outside, it becomes salloc, which runs `weft trial` with the same
  * arguments on whole nodes, and so it returns only on failure. */
-int site_enter(const struct site_request *request, int argc, char **argv, struct error *err);
+int site_enter(const struct site_request *request, int argc, char **argv, struct errmsg *err);
 
 /* Refuses an allocation that is not whole nodes, or in which the tasks do not fit a lane. */
-int site_survey(struct site *site, const struct site_request *request, struct error *err);
+int site_survey(struct site *site, const struct site_request *request, struct errmsg *err);
 
 #endif

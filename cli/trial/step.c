@@ -13,8 +13,8 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "common/array.h"
-#include "common/clock.h"
+#include "common/util/array.h"
+#include "common/util/clock.h"
 
 enum {
     MAX_OPTIONS = 16,
@@ -95,7 +95,7 @@ _Noreturn static void become_srun(const char *const words[], const int streams[3
 }
 
 int step_start(struct step *step, const struct site *site, enum seating seating,
-               const char *const command[], const int streams[3], struct error *err)
+               const char *const command[], const int streams[3], struct errmsg *err)
 {
     struct srun srun = {0};
     choose_options(&srun, site, seating);
@@ -128,7 +128,7 @@ static bool reap(struct step *step, int flags)
     return true;
 }
 
-int step_wait(struct step *steps, int count, double timeout_s, struct error *err)
+int step_wait(struct step *steps, int count, double timeout_s, struct errmsg *err)
 {
     double deadline_s = clock_monotonic_s() + timeout_s;
     for (;;) {

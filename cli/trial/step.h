@@ -27,11 +27,11 @@ void step_catch_signals(void);
 
 /* `streams` become srun's standard input, output and error; -1 stands for /dev/null. */
 int step_start(struct step *step, const struct site *site, enum seating seating,
-               const char *const command[], const int streams[3], struct error *err);
+               const char *const command[], const int streams[3], struct errmsg *err);
 
 /* Waits for one of the steps that are running. Returns its index, `count` if `timeout_s` passed
  * first, or -1 if the trial was interrupted. */
-int step_wait(struct step *steps, int count, double timeout_s, struct error *err);
+int step_wait(struct step *steps, int count, double timeout_s, struct errmsg *err);
 
 /* Ends the step if it is running, and waits until it is gone. */
 void step_stop(struct step *step);

@@ -3,8 +3,8 @@
 #define WEFT_CLI_TRIAL_TRIAL_H
 
 #include "cli/trial/meter.h"
-#include "common/vector.h"
-#include "model/trial.h"
+#include "common/util/vector.h"
+#include "model/analysis/trial.h"
 
 /* One program's runs in one arrangement. */
 struct arm {
@@ -31,7 +31,7 @@ struct trial {
     size_t partner_count;
 
     struct arm halved;
-    struct error halved_failure; /* empty unless that arrangement was given up */
+    struct errmsg halved_failure; /* empty unless that arrangement was given up */
     struct meter meter;
     enum job_class hint;
     double launch_s;    /* of a step that does nothing */
@@ -41,7 +41,7 @@ struct trial {
 };
 
 /* Whatever was measured before a failure stays in the trial. */
-int trial_conduct(struct trial *trial, struct error *err);
+int trial_conduct(struct trial *trial, struct errmsg *err);
 void trial_clear(struct trial *trial);
 
 struct trial_path {
@@ -64,7 +64,7 @@ struct trial_row {
 
 struct trial_result {
     const struct trial *trial;
-    struct trial_figures figures;
+    struct trial_metrics figures;
     struct trial_verdict verdict;
     struct trial_row rows[3 + TRIAL_MAX_PARTNERS]; /* only those with runs */
     size_t row_count;
@@ -73,9 +73,9 @@ struct trial_result {
 void trial_evaluate(const struct trial *trial, struct trial_result *result);
 
 /* The terminal's page, or with a path the HTML. */
-int trial_describe(const struct trial_result *result, const char *html_path, struct error *err);
+int trial_describe(const struct trial_result *result, const char *html_path, struct errmsg *err);
 
 /* Writes speedups.csv and trial.json, and prints the latter if asked. */
-int trial_save(const struct trial_result *result, bool print_json, struct error *err);
+int trial_save(const struct trial_result *result, bool print_json, struct errmsg *err);
 
 #endif

@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "cli/variability/study.h"
-#include "common/array.h"
+#include "common/util/array.h"
 
 enum {
     SCREEN_ROWS = 6,
@@ -56,7 +56,7 @@ static void describe_readings(const struct study *study, enum direction directio
         page_heading(page, "Spatial variability: each iteration across the ranks");
     page_table(page, (const char *[]){direction == TEMPORAL ? ">Ranks" : ">Iterations", ">RV",
                                       "Reading", NULL});
-    for (enum reading reading = 0; reading < READING_COUNT; reading++) {
+    for (enum distribution reading = 0; reading < DISTRIBUTION_COUNT; reading++) {
         if (readings.counts[reading] == 0)
             continue;
         page_cell(page, "%zu", readings.counts[reading]);
@@ -85,7 +85,7 @@ static void put_slow_core(const struct study *study, const struct rank_timing *r
     if (station->cpu_share < most_of_the_cpu)
         page_cell(page, "had the CPU for only %.0f%% of its time", 100 * station->cpu_share);
     else
-        page_cell(page, "%s", reading_in_words(reading_of(rank->shape.rv), TEMPORAL));
+        page_cell(page, "%s", reading_in_words(distribution_of(rank->moments.rv), TEMPORAL));
 }
 
 static void describe_slow(const struct study *study, struct page *page)
@@ -134,7 +134,7 @@ static void describe_report(const struct study *study, struct page *page)
                          "cores, the machine is the cause.");
 }
 
-int study_describe(const struct study *study, const char *html_path, struct error *err)
+int study_describe(const struct study *study, const char *html_path, struct errmsg *err)
 {
     const struct variability *result = &study->result;
     char title[160];

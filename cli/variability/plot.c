@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "cli/variability/study.h"
-#include "common/array.h"
+#include "common/util/array.h"
 
 enum {
     VIOLINS = 12,
@@ -55,7 +55,7 @@ static const struct rank_timing *slowest_rank(const struct variability *result)
 {
     const struct rank_timing *slowest = result->ranks;
     for (size_t i = 1; i < result->rank_count; i++)
-        if (result->ranks[i].shape.mean > slowest->shape.mean)
+        if (result->ranks[i].moments.mean > slowest->moments.mean)
             slowest = &result->ranks[i];
     return slowest;
 }
@@ -86,7 +86,7 @@ static void gather_ranks(const struct study *study, struct violins *violins, dou
     size_t seen[VIOLINS] = {0}, count = choose_ranks(study, chosen);
     for (size_t i = 0; i < count; i++)
         snprintf(violin_begin(violins), LABEL_BYTES, "rank %u%s, RV %.1f", chosen[i]->rank,
-                 chosen[i]->slow ? " (slow)" : "", chosen[i]->shape.rv);
+                 chosen[i]->slow ? " (slow)" : "", chosen[i]->moments.rv);
     const struct timing *end = study->timings.items + study->timings.count;
     for (const struct timing *timing = study->timings.items; timing < end; timing++)
         for (size_t i = 0; i < count; i++)
@@ -151,7 +151,7 @@ static void plot_ranks(const struct study *study, struct page *page, struct unit
         size_t from = point * all / points, to = (point + 1) * all / points;
         x[point] = study->result.ranks[from].rank;
         for (size_t i = from; i < to; i++)
-            mean[point] = fmax(mean[point], unit.per_second * study->result.ranks[i].shape.mean);
+            mean[point] = fmax(mean[point], unit.per_second * study->result.ranks[i].moments.mean);
     }
     struct plot plot = {"Mean time of each rank", "rank", unit.name,
                         unit.per_second * study->result.typical_s};

@@ -4,7 +4,7 @@
 
 #include "cli/report/report.h"
 #include "cli/variability/study.h"
-#include "common/table.h"
+#include "common/io/table.h"
 
 enum {
     TABLE_FORMAT = 1
@@ -52,7 +52,7 @@ static const struct table_column columns[] = {
     {0},
 };
 
-static int read_first_row(struct study *study, struct table *table, struct error *err)
+static int read_first_row(struct study *study, struct table *table, struct errmsg *err)
 {
     long format = TABLE_FORMAT;
     if (!table_is_missing(table, FORMAT) && table_whole(table, FORMAT, 1, 1000, &format, err) < 0)
@@ -64,7 +64,7 @@ static int read_first_row(struct study *study, struct table *table, struct error
     return 0;
 }
 
-static int read_station(struct study *study, struct table *table, long rank, struct error *err)
+static int read_station(struct study *study, struct table *table, long rank, struct errmsg *err)
 {
     bool seen = (size_t)rank < study->stations.count;
     if (seen && (study->stations.items[rank].node || study->stations.items[rank].cpu != NO_CPU))
@@ -77,7 +77,7 @@ static int read_station(struct study *study, struct table *table, long rank, str
     return 0;
 }
 
-static int read_row(struct study *study, struct table *table, struct error *err)
+static int read_row(struct study *study, struct table *table, struct errmsg *err)
 {
     long rank, iteration;
     double seconds;
@@ -97,7 +97,7 @@ static int read_row(struct study *study, struct table *table, struct error *err)
     return add_timing(study, rank, iteration, seconds) < 0 ? error_set(err, "out of memory") : 0;
 }
 
-int study_read_table(struct study *study, const char *path, struct error *err)
+int study_read_table(struct study *study, const char *path, struct errmsg *err)
 {
     struct table *table = table_open(path, columns, err);
     if (!table)
@@ -140,7 +140,7 @@ static int add_intervals(struct study *study, const struct rank *rank)
     return 0;
 }
 
-static int add_ranks(struct study *study, const struct report *report, struct error *err)
+static int add_ranks(struct study *study, const struct report *report, struct errmsg *err)
 {
     for (size_t i = 0; i < report->ranks.count; i++) {
         const struct rank *rank = &report->ranks.items[i];
@@ -155,7 +155,7 @@ static int add_ranks(struct study *study, const struct report *report, struct er
     return study->timings.count > 0 ? 0 : error_set(err, "the report's timelines are too short");
 }
 
-int study_read_report(struct study *study, const char *path, struct error *err)
+int study_read_report(struct study *study, const char *path, struct errmsg *err)
 {
     struct report *report = report_load(path, err);
     if (!report)

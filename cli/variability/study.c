@@ -1,11 +1,12 @@
 #include "cli/variability/study.h"
 
-#include "common/array.h"
+#include "common/util/array.h"
 
 static int slowest_rank_first(const void *a, const void *b)
 {
     const struct rank_timing *first = *(void *const *)a, *second = *(void *const *)b;
-    int order = (first->shape.mean < second->shape.mean) - (first->shape.mean > second->shape.mean);
+    int order =
+        (first->moments.mean < second->moments.mean) - (first->moments.mean > second->moments.mean);
     return order != 0 ? order : (first > second) - (first < second);
 }
 
@@ -28,7 +29,7 @@ static void judge_nodes(struct study *study)
             continue;
         node->ranks++;
         node->slow_ranks += result->ranks[i].slow;
-        node->mean_sum_s += result->ranks[i].shape.mean;
+        node->mean_sum_s += result->ranks[i].moments.mean;
     }
     size_t count = study->nodes.all.count;
     for (size_t i = 0; i < count; i++) {
@@ -40,7 +41,7 @@ static void judge_nodes(struct study *study)
         qsort(study->nodes.all.items, count, sizeof(void *), slowest_node_first);
 }
 
-int study_analyse(struct study *study, double threshold, struct error *err)
+int study_analyse(struct study *study, double threshold, struct errmsg *err)
 {
     struct variability *result = &study->result;
     study->threshold = threshold;
@@ -74,7 +75,7 @@ double study_node_ratio(const struct study *study, const struct study_node *node
 
 double study_rank_ratio(const struct study *study, const struct rank_timing *rank)
 {
-    return rank->shape.mean / study->result.typical_s;
+    return rank->moments.mean / study->result.typical_s;
 }
 
 size_t study_sample_count(const struct study *study, enum direction direction)
@@ -85,7 +86,7 @@ size_t study_sample_count(const struct study *study, enum direction direction)
 double study_rv(const struct study *study, enum direction direction, size_t index)
 {
     const struct variability *result = &study->result;
-    return direction == TEMPORAL ? result->ranks[index].shape.rv : result->iterations[index].rv;
+    return direction == TEMPORAL ? result->ranks[index].moments.rv : result->iterations[index].rv;
 }
 
 struct readings study_readings(const struct study *study, enum direction direction)
@@ -93,27 +94,29 @@ struct readings study_readings(const struct study *study, enum direction directi
     struct readings readings = {0};
     for (size_t i = 0; i < study_sample_count(study, direction); i++) {
         double rv = study_rv(study, direction, i);
-        enum reading reading = reading_of(rv);
+        enum distribution reading = distribution_of(rv);
         if (readings.counts[reading]++ == 0)
             readings.lowest[reading] = readings.highest[reading] = rv;
         readings.lowest[reading] = MIN(readings.lowest[reading], rv);
         readings.highest[reading] = MAX(readings.highest[reading], rv);
     }
-    for (enum reading reading = 0; reading < READING_COUNT; reading++)
+    for (enum distribution reading = 0; reading < DISTRIBUTION_COUNT; reading++)
         if (readings.counts[reading] > readings.counts[readings.commonest])
             readings.commonest = reading;
     return readings;
 }
 
-const char *reading_in_words(enum reading reading, enum direction direction)
+const char *reading_in_words(enum distribution reading, enum direction direction)
 {
-    static const char *const words[READING_COUNT][2] = {
-        [READING_STEADY] = {"steady, within 1%", "all ranks alike, within 1%"},
-        [READING_MODES] = {"a broad spread, or several speeds",
-                           "a broad spread, or groups of unlike ranks"},
-        [READING_NORMAL] = {"noise, without far outliers", "scatter, without far outliers"},
-        [READING_SLOW_OUTLIERS] = {"rare iterations are far slower", "a few ranks are far slower"},
-        [READING_FAST_OUTLIERS] = {"rare iterations are far faster", "a few ranks are far faster"},
+    static const char *const words[DISTRIBUTION_COUNT][2] = {
+        [DISTRIBUTION_STEADY] = {"steady, within 1%", "all ranks alike, within 1%"},
+        [DISTRIBUTION_MODES] = {"a broad spread, or several speeds",
+                                "a broad spread, or groups of unlike ranks"},
+        [DISTRIBUTION_NORMAL] = {"noise, without far outliers", "scatter, without far outliers"},
+        [DISTRIBUTION_SLOW_OUTLIERS] = {"rare iterations are far slower",
+                                        "a few ranks are far slower"},
+        [DISTRIBUTION_FAST_OUTLIERS] = {"rare iterations are far faster",
+                                        "a few ranks are far faster"},
     };
     return words[reading][direction];
 }

@@ -3,8 +3,8 @@
 #define WEFT_CLI_VARIABILITY_STUDY_H
 
 #include "cli/page.h"
-#include "common/names.h"
-#include "model/variability.h"
+#include "common/io/json/names.h"
+#include "model/analysis/variability.h"
 
 #define STUDY_MAX_RANK 999999
 #define STUDY_MAX_TIMINGS 100000000
@@ -40,9 +40,9 @@ struct study {
 };
 
 /* The study must be all zero at first, and cleared at last whether or not these succeed. */
-int study_read_table(struct study *study, const char *path, struct error *err);
-int study_read_report(struct study *study, const char *path, struct error *err);
-int study_analyse(struct study *study, double threshold, struct error *err);
+int study_read_table(struct study *study, const char *path, struct errmsg *err);
+int study_read_report(struct study *study, const char *path, struct errmsg *err);
+int study_analyse(struct study *study, double threshold, struct errmsg *err);
 void study_clear(struct study *study);
 
 /* The node's ranks' mean time, and the rank's, over the typical rank's. */
@@ -58,14 +58,14 @@ double study_rv(const struct study *study, enum direction direction, size_t inde
 
 /* How many samples have each reading, and the range of their RV. */
 struct readings {
-    size_t counts[READING_COUNT];
-    double lowest[READING_COUNT], highest[READING_COUNT];
-    enum reading commonest;
+    size_t counts[DISTRIBUTION_COUNT];
+    double lowest[DISTRIBUTION_COUNT], highest[DISTRIBUTION_COUNT];
+    enum distribution commonest;
 };
 struct readings study_readings(const struct study *study, enum direction direction);
-const char *reading_in_words(enum reading reading, enum direction direction);
+const char *reading_in_words(enum distribution reading, enum direction direction);
 
-int study_describe(const struct study *study, const char *html_path, struct error *err);
+int study_describe(const struct study *study, const char *html_path, struct errmsg *err);
 void study_plot(const struct study *study, struct page *page);
 void study_print_json(const struct study *study);
 

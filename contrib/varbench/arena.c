@@ -6,7 +6,7 @@
 #include <sys/mman.h>
 #include <sys/statvfs.h>
 
-#include "common/array.h"
+#include "common/util/array.h"
 #include "contrib/varbench/room.h"
 
 struct size_text size_text(double bytes)
@@ -26,7 +26,7 @@ static int arrays_on_node(const struct workspace *space, int ranks)
 }
 
 static int check_room(const struct workspace *space, const struct kernel *kernel, MPI_Comm node,
-                      const char *host, struct error *err)
+                      const char *host, struct errmsg *err)
 {
     int ranks;
     MPI_Comm_size(node, &ranks);
@@ -45,7 +45,7 @@ static int check_room(const struct workspace *space, const struct kernel *kernel
 }
 
 int arena_plan(struct arena *arena, const struct options *options, const struct seat *seat,
-               MPI_Comm node, struct error *err)
+               MPI_Comm node, struct errmsg *err)
 {
     const struct kernel *kernel = options->kernel;
     double share = (double)seat->cache_bytes / (kernel->shares_memory ? 1 : seat->cache_ranks);
@@ -84,7 +84,7 @@ static void allocate_shared(struct arena *arena, MPI_Comm node)
 }
 
 int arena_allocate(struct arena *arena, const struct kernel *kernel, MPI_Comm node,
-                   struct error *err)
+                   struct errmsg *err)
 {
     struct workspace *space = &arena->space;
     if (kernel->shares_memory) {

@@ -12,9 +12,9 @@ struct arena {
 
 /* Settles on one size for all ranks, and refuses it if the node lacks the memory. */
 int arena_plan(struct arena *arena, const struct options *options, const struct seat *seat,
-               MPI_Comm node, struct error *err);
+               MPI_Comm node, struct errmsg *err);
 int arena_allocate(struct arena *arena, const struct kernel *kernel, MPI_Comm node,
-                   struct error *err);
+                   struct errmsg *err);
 /* All three are collective. This one accepts an arena that was only planned. */
 void arena_free(struct arena *arena);
 

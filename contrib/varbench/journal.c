@@ -4,21 +4,21 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/table.h"
+#include "common/io/table.h"
 
 enum {
     FORMAT = 1,
     PROGRESS_LINES = 10
 };
 
-static int refuse_output(const struct journal *journal, struct error *err)
+static int refuse_output(const struct journal *journal, struct errmsg *err)
 {
     const char *path = journal->options->output;
     return error_set(err, "cannot write %s: %s", path ? path : "the timings", strerror(errno));
 }
 
 int journal_open(struct journal *journal, const struct options *options, int ranks,
-                 struct error *err)
+                 struct errmsg *err)
 {
     *journal = (struct journal){.options = options,
                                 .ranks = ranks,
@@ -42,7 +42,7 @@ static void show_progress(const struct journal *journal)
                 journal->work / journal->time_s / 1e9, options->kernel->unit);
 }
 
-int journal_add(struct journal *journal, double work, struct error *err)
+int journal_add(struct journal *journal, double work, struct errmsg *err)
 {
     for (int rank = 0; rank < journal->ranks; rank++) {
         double seconds = journal->seconds[rank];
@@ -60,7 +60,7 @@ int journal_add(struct journal *journal, double work, struct error *err)
     return 0;
 }
 
-int journal_close(struct journal *journal, struct error *err)
+int journal_close(struct journal *journal, struct errmsg *err)
 {
     free(journal->seats);
     free(journal->seconds);

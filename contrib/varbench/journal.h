@@ -19,13 +19,13 @@ struct journal {
 };
 
 int journal_open(struct journal *journal, const struct options *options, int ranks,
-                 struct error *err);
+                 struct errmsg *err);
 
 /* Writes one iteration out at once, so that a job that is killed leaves all that it measured.
  * `work` is each rank's. */
-int journal_add(struct journal *journal, double work, struct error *err);
+int journal_add(struct journal *journal, double work, struct errmsg *err);
 
 /* Accepts a journal that is all zero, or that failed to open. */
-int journal_close(struct journal *journal, struct error *err);
+int journal_close(struct journal *journal, struct errmsg *err);
 
 #endif

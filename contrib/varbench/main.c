@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <time.h>
 
-#include "common/array.h"
-#include "common/clock.h"
-#include "common/parse.h"
+#include "common/util/array.h"
+#include "common/util/clock.h"
+#include "common/util/parse.h"
 #include "contrib/varbench/arena.h"
 #include "contrib/varbench/journal.h"
 
@@ -21,7 +21,7 @@ struct bench {
     struct seat seat;
     struct arena arena;
     struct journal journal;
-    struct error err;
+    struct errmsg err;
 };
 
 /* Whether a step succeeded on every rank. If not, the first that failed says why. */
@@ -132,7 +132,7 @@ static bool run(struct bench *bench)
 {
     struct arena *arena = &bench->arena;
     const struct options *options = &bench->options;
-    struct error *err = &bench->err;
+    struct errmsg *err = &bench->err;
     bool succeeded =
         all_succeeded(bench, check_launch(bench)) &&
         all_succeeded(bench, seat_take(&bench->seat, bench->node, err)) &&
@@ -158,7 +158,7 @@ int main(int argc, char **argv)
         return EXIT_SUCCESS;
     }
     if (parsed < 0) {
-        struct error cause = bench.err;
+        struct errmsg cause = bench.err;
         error_format(&bench.err, "%s; see 'weft-varbench --help'", cause.text);
     }
 

@@ -8,7 +8,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "common/parse.h"
+#include "common/util/parse.h"
 
 enum {
     MAX_COUNT = 1000000000,
@@ -47,7 +47,7 @@ void options_print_help(void)
         printf("  %-24s%s\n", kernel->name, kernel->summary);
 }
 
-static int parse_kernel(const char *text, const struct kernel **kernel, struct error *err)
+static int parse_kernel(const char *text, const struct kernel **kernel, struct errmsg *err)
 {
     if ((*kernel = kernel_find(text)))
         return 0;
@@ -61,7 +61,7 @@ static int parse_kernel(const char *text, const struct kernel **kernel, struct e
 }
 
 /* K, KB and KiB all mean 1,024, as they do for Slurm. */
-static int parse_size(const char *text, size_t *bytes, struct error *err)
+static int parse_size(const char *text, size_t *bytes, struct errmsg *err)
 {
     static const char units[] = "KMGTP";
     char *end;
@@ -81,7 +81,7 @@ static int parse_size(const char *text, size_t *bytes, struct error *err)
     return 0;
 }
 
-static int store(struct options *options, int code, const char *value, struct error *err)
+static int store(struct options *options, int code, const char *value, struct errmsg *err)
 {
     switch (code) {
     case 'k':
@@ -106,7 +106,7 @@ static int store(struct options *options, int code, const char *value, struct er
     }
 }
 
-int options_parse(struct options *options, int argc, char **argv, struct error *err)
+int options_parse(struct options *options, int argc, char **argv, struct errmsg *err)
 {
     *options =
         (struct options){.kernel = kernel_find("stream"), .iterations = 100, .iteration_s = 0.1};

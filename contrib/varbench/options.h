@@ -2,7 +2,7 @@
 #ifndef WEFT_VARBENCH_OPTIONS_H
 #define WEFT_VARBENCH_OPTIONS_H
 
-#include "common/error.h"
+#include "common/util/error.h"
 #include "contrib/varbench/kernel.h"
 
 struct options {
@@ -16,7 +16,7 @@ struct options {
     bool help;
 };
 
-int options_parse(struct options *options, int argc, char **argv, struct error *err);
+int options_parse(struct options *options, int argc, char **argv, struct errmsg *err);
 void options_print_help(void);
 
 #endif

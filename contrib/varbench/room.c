@@ -7,7 +7,7 @@
 #include <string.h>
 #include <sys/resource.h>
 
-#include "common/array.h"
+#include "common/util/array.h"
 
 static FILE *open_in(const char *directory, const char *name)
 {

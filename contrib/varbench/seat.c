@@ -8,7 +8,7 @@
 
 #include <hwloc.h>
 
-#include "common/array.h"
+#include "common/util/array.h"
 
 enum {
     USUAL_LINE_BYTES = 64
@@ -74,7 +74,7 @@ static void name_host(struct seat *seat)
         gethostname(seat->host, sizeof seat->host - 1);
 }
 
-int seat_take(struct seat *seat, MPI_Comm node, struct error *err)
+int seat_take(struct seat *seat, MPI_Comm node, struct errmsg *err)
 {
     *seat = (struct seat){.line_bytes = USUAL_LINE_BYTES};
     name_host(seat);

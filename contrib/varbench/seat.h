@@ -8,7 +8,7 @@
 
 #include <mpi.h>
 
-#include "common/error.h"
+#include "common/util/error.h"
 
 struct seat {
     char host[HOST_NAME_MAX + 1];
@@ -22,6 +22,6 @@ struct seat {
 /* Pins the rank to one of the CPUs that its launcher gave it, so that its times belong to one core.
  * Ranks that were given the same CPUs take a core each. Collective over the ranks of a node, even
  * where it fails. */
-int seat_take(struct seat *seat, MPI_Comm node, struct error *err);
+int seat_take(struct seat *seat, MPI_Comm node, struct errmsg *err);
 
 #endif

@@ -11,13 +11,13 @@
     X("arrival_ns", arrival_ns)                                                                    \
     X("release_ns", release_ns)                                                                    \
     X("imbalance_ns", imbalance_ns)                                                                \
-    X("glimpse_ns", glimpse.wall_ns)                                                               \
-    X("cpu_ns", glimpse.cpu_ns)                                                                    \
-    X("faults", glimpse.faults)                                                                    \
-    X("preemptions", glimpse.preemptions)                                                          \
-    X("blocks", glimpse.blocks)                                                                    \
-    X("instructions", glimpse.instructions)                                                        \
-    X("cycles", glimpse.cycles)                                                                    \
-    X("cache_misses", glimpse.cache_misses)
+    X("glimpse_ns", early_sample.wall_ns)                                                          \
+    X("cpu_ns", early_sample.cpu_ns)                                                               \
+    X("faults", early_sample.faults)                                                               \
+    X("preemptions", early_sample.preemptions)                                                     \
+    X("blocks", early_sample.blocks)                                                               \
+    X("instructions", early_sample.instructions)                                                   \
+    X("cycles", early_sample.cycles)                                                               \
+    X("cache_misses", early_sample.cache_misses)
 
 #endif

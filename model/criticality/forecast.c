@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "common/array.h"
+#include "common/util/array.h"
 #include "model/criticality/approximate.h"
 #include "model/criticality/logistic.h"
 
@@ -111,8 +111,8 @@ struct forecaster *forecaster_create(const struct thresholds *thresholds,
     forecaster->balanced_phases = BALANCED_PHASES;
     logistic_init(&forecaster->from_history, HISTORY_FEATURES, trained ? trained->history : weights,
                   spreads, doubt);
-    logistic_init(&forecaster->from_glimpse, FEATURE_COUNT, trained ? trained->glimpse : weights,
-                  spreads, doubt);
+    logistic_init(&forecaster->from_glimpse, FEATURE_COUNT,
+                  trained ? trained->early_sample : weights, spreads, doubt);
     return forecaster;
 }
 
@@ -207,7 +207,7 @@ void forecast_begin(struct forecast *forecast, struct forecaster *forecaster, ui
     bool turn_due = history.streak == history.earlier_streaks[history.last > 0];
     *forecast = (struct forecast){.slot = (int)(site - forecaster->sites),
                                   .site = site_id,
-                                  .glimpse_ns = glimpse_time_ns(forecaster, &history),
+                                  .early_sample_ns = glimpse_time_ns(forecaster, &history),
                                   .features = {[FEATURE_BIAS] = 1,
                                                [FEATURE_LAST_PHASE] = before ? 1 - 2 * waited : 0,
                                                [FEATURE_LAST_HERE] = history.last,
@@ -225,28 +225,28 @@ void forecast_begin(struct forecast *forecast, struct forecaster *forecaster, ui
 }
 
 /* Scaled so that trouble moves each by about 1. */
-static void read_signs(const struct glimpse *glimpse, double signs[FEATURE_COUNT])
+static void read_signs(const struct early_sample *early_sample, double signs[FEATURE_COUNT])
 {
-    double wall_ns = (double)glimpse->wall_ns, cpu_ns = (double)MAX(glimpse->cpu_ns, 1);
-    double instructions = (double)glimpse->instructions;
-    signs[FEATURE_FAULTS] = approximate_log(1 + (double)glimpse->faults) / 3;
+    double wall_ns = (double)early_sample->wall_ns, cpu_ns = (double)MAX(early_sample->cpu_ns, 1);
+    double instructions = (double)early_sample->instructions;
+    signs[FEATURE_FAULTS] = approximate_log(1 + (double)early_sample->faults) / 3;
     signs[FEATURE_OFF_CPU] = MIN(4 * MAX(1 - cpu_ns / wall_ns, 0), 2);
-    signs[FEATURE_PREEMPTIONS] = approximate_log(1 + (double)glimpse->preemptions);
-    signs[FEATURE_BLOCKS] = approximate_log(1 + (double)glimpse->blocks);
+    signs[FEATURE_PREEMPTIONS] = approximate_log(1 + (double)early_sample->preemptions);
+    signs[FEATURE_BLOCKS] = approximate_log(1 + (double)early_sample->blocks);
     signs[FEATURE_INSTRUCTION_RATE] =
-        2 * approximate_log((1 + instructions) / (1 + (double)glimpse->cycles));
+        2 * approximate_log((1 + instructions) / (1 + (double)early_sample->cycles));
     signs[FEATURE_MISS_RATE] =
-        approximate_log(1 + 1000 * (double)glimpse->cache_misses / (1 + instructions));
+        approximate_log(1 + 1000 * (double)early_sample->cache_misses / (1 + instructions));
 }
 
 void forecast_refine(struct forecast *forecast, const struct forecaster *forecaster,
-                     const struct glimpse *glimpse)
+                     const struct early_sample *early_sample)
 {
     const struct site *site = &forecaster->sites[forecast->slot];
-    if (glimpse->wall_ns <= 0 || site->id != forecast->site || site->glimpses == 0)
+    if (early_sample->wall_ns <= 0 || site->id != forecast->site || site->glimpses == 0)
         return;
     /* Only a departure from what is usual here is a sign. */
-    read_signs(glimpse, forecast->features);
+    read_signs(early_sample, forecast->features);
     for (int i = 0; i < GLIMPSE_FEATURES; i++) {
         double *feature = &forecast->features[HISTORY_FEATURES + i];
         *feature = clamp(*feature - site->usual_signs[i], 3);
@@ -261,10 +261,10 @@ void forecaster_remember(struct forecaster *forecaster, const struct phase *phas
 {
     struct site *site = site_find(forecaster, phase->site);
     history_add(&site->history, phase, saw_wait(site, phase, &forecaster->thresholds));
-    if (phase->glimpse.wall_ns <= 0)
+    if (phase->early_sample.wall_ns <= 0)
         return;
     double signs[FEATURE_COUNT];
-    read_signs(&phase->glimpse, signs);
+    read_signs(&phase->early_sample, signs);
     site->glimpses = count_up(site->glimpses);
     for (int i = 0; i < GLIMPSE_FEATURES; i++)
         average(&site->usual_signs[i], signs[HISTORY_FEATURES + i], site->glimpses, 64);

@@ -41,7 +41,7 @@ double feature_first_weight(int feature);
 
 struct weights {
     double history[HISTORY_FEATURES];
-    double glimpse[FEATURE_COUNT];
+    double early_sample[FEATURE_COUNT];
 };
 
 /* Call sites are remembered in this many places; in a program with more, some start afresh. */
@@ -53,7 +53,8 @@ struct forecast {
     bool refined;
     int slot; /* the site's, below SITE_SLOTS */
     uint64_t site;
-    int64_t glimpse_ns; /* how far into the phase a glimpse is worth its cost; 0 for not at all */
+    int64_t
+        early_sample_ns; /* how far into the phase a glimpse is worth its cost; 0 for not at all */
     double features[FEATURE_COUNT];
 };
 
@@ -68,7 +69,7 @@ void forecaster_destroy(struct forecaster *forecaster);
 void forecast_begin(struct forecast *forecast, struct forecaster *forecaster, uint64_t site,
                     const struct phase *before);
 void forecast_refine(struct forecast *forecast, const struct forecaster *forecaster,
-                     const struct glimpse *glimpse);
+                     const struct early_sample *early_sample);
 
 void forecaster_remember(struct forecaster *forecaster, const struct phase *phase);
 void forecaster_learn(struct forecaster *forecaster, const struct forecast *forecast,

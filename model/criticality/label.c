@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "common/array.h"
+#include "common/util/array.h"
 
 /* A slot of `struct releases` covers 2^18 ns. Its upper half says which stretch of time it stands
  * for, and its lower half is the wait in microseconds. */

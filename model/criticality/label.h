@@ -6,7 +6,7 @@
 #include <stdint.h>
 
 #include "model/criticality/phase.h"
-#include "model/verdict.h"
+#include "model/criticality/verdict.h"
 
 struct thresholds {
     double imbalance_ms;    /* a phase with less imbalance has no label */

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "common/array.h"
+#include "common/util/array.h"
 #include "model/criticality/approximate.h"
 
 /* The part of a weight's first variance that comes back with each example. */

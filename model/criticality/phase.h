@@ -10,7 +10,7 @@
 #define PHASE_SHORTEST_WAIT_NS 100000
 
 /* What happened from the start of a phase until a look at it. */
-struct glimpse {
+struct early_sample {
     int64_t wall_ns; /* 0 if there was no look */
     int64_t cpu_ns;
     int64_t faults;
@@ -28,7 +28,7 @@ struct phase {
     int64_t arrival_ns;   /* when the computation ended, on a clock that the ranks share */
     int64_t release_ns;   /* when the wait did */
     int64_t imbalance_ns; /* the longest wait of any rank that was released with this one */
-    struct glimpse glimpse;
+    struct early_sample early_sample;
 };
 
 #endif

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "common/parse.h"
+#include "common/util/parse.h"
 
 #define MARKER "weft-model"
 #define FORMAT 1
@@ -29,7 +29,7 @@ void weights_format(const struct weights *weights, char text[WEIGHTS_MAX_BYTES])
     for (int i = 0; i < HISTORY_FEATURES; i++)
         end += sprintf(end, "history %-18s %11.6f\n", feature_name(i), weights->history[i]);
     for (int i = 0; i < FEATURE_COUNT; i++)
-        end += sprintf(end, "glimpse %-18s %11.6f\n", feature_name(i), weights->glimpse[i]);
+        end += sprintf(end, "glimpse %-18s %11.6f\n", feature_name(i), weights->early_sample[i]);
     sprintf(end, CHECKSUM " %08" PRIx32 "\n", checksum(text, end));
 }
 
@@ -52,7 +52,7 @@ static bool take_checksum(char *text)
     return intact;
 }
 
-static int parse_part(char **rest, const char *part, double *weights, int count, struct error *err)
+static int parse_part(char **rest, const char *part, double *weights, int count, struct errmsg *err)
 {
     for (int i = 0; i < count; i++) {
         const char *found_part = next_word(rest), *name = next_word(rest);
@@ -67,7 +67,7 @@ static int parse_part(char **rest, const char *part, double *weights, int count,
     return 0;
 }
 
-int weights_parse(char *text, struct weights *weights, struct error *err)
+int weights_parse(char *text, struct weights *weights, struct errmsg *err)
 {
     if (strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
         text += strlen(BYTE_ORDER_MARK);
@@ -85,7 +85,7 @@ int weights_parse(char *text, struct weights *weights, struct error *err)
         return error_set(err, "it is damaged or cut short: its checksum is missing or wrong");
 
     if (parse_part(&rest, "history", weights->history, HISTORY_FEATURES, err) < 0 ||
-        parse_part(&rest, "glimpse", weights->glimpse, FEATURE_COUNT, err) < 0)
+        parse_part(&rest, "glimpse", weights->early_sample, FEATURE_COUNT, err) < 0)
         return -1;
     if (*next_word(&rest) != '\0')
         return error_set(err, "it was trained on other features (more than this Weft has); "

@@ -2,7 +2,7 @@
 #ifndef WEFT_MODEL_CRITICALITY_WEIGHTS_H
 #define WEFT_MODEL_CRITICALITY_WEIGHTS_H
 
-#include "common/error.h"
+#include "common/util/error.h"
 #include "model/criticality/forecast.h"
 
 #define WEIGHTS_MAX_BYTES 16384
@@ -13,6 +13,6 @@ void weights_format(const struct weights *weights, char text[WEIGHTS_MAX_BYTES])
 
 /* Takes the text apart in place. The error gives the cause alone: not a model, newer, damaged, or
  * trained on other features. */
-int weights_parse(char *text, struct weights *weights, struct error *err);
+int weights_parse(char *text, struct weights *weights, struct errmsg *err);
 
 #endif

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/array.h"
+#include "common/util/array.h"
 #include "model/replay/reservation.h"
 
 #define BACKFILL_DEPTH 500 /* jobs looked at in one pass, as Slurm's bf_max_job_test */
@@ -15,12 +15,12 @@
 const char *const replay_policy_names[] = {"compact", "random", "class", "learned", "oracle", NULL};
 
 struct waiter {
-    struct tenant tenant; /* `spread` marks a compact job, as on the machine */
+    struct sched_job sched_job; /* `spread` marks a compact job, as on the machine */
     struct deferral deferral;
 };
 
 struct scheduler {
-    struct machine *machine;
+    struct cluster *cluster;
     struct pairing pairing;
     struct waiter *waiters; /* by job */
     int *queue;             /* job numbers, from `head` to `tail` */
@@ -40,43 +40,44 @@ struct scheduler {
 
 static void submit(struct scheduler *scheduler, int job)
 {
-    const struct replay_setup *setup = scheduler->machine->setup;
+    const struct replay_setup *setup = scheduler->cluster->setup;
     const struct replay_job *facts = &setup->jobs[job];
-    struct tenant *tenant = &scheduler->waiters[job].tenant;
-    *tenant = (struct tenant){.job_id = (uint32_t)job,
-                              .app = mind_application(scheduler->machine->mind, job),
-                              .nodes = LANE_COUNT * facts->nodes,
-                              .time_limit_s = facts->limit_s};
-    struct census *census = &scheduler->machine->census;
+    struct sched_job *sched_job = &scheduler->waiters[job].sched_job;
+    *sched_job =
+        (struct sched_job){.job_id = (uint32_t)job,
+                           .app = predictor_application(scheduler->cluster->predictor, job),
+                           .nodes = LANE_COUNT * facts->nodes,
+                           .time_limit_s = facts->limit_s};
+    struct partition_load *load = &scheduler->cluster->load;
     if (setup->policy == REPLAY_COMPACT || facts->narrow ||
-        !pairing_worth_striping(census, facts->nodes)) {
-        tenant->spread = true;
-        tenant->nodes = facts->nodes;
+        !pairing_worth_striping(load, facts->nodes)) {
+        sched_job->spread = true;
+        sched_job->nodes = facts->nodes;
     }
-    census->jobs++;
-    census->asked_nodes += facts->nodes;
+    load->jobs++;
+    load->asked_nodes += facts->nodes;
     scheduler->queue[scheduler->tail++] = job;
 }
 
-static bool fits_in(const struct tenant *job, int empty_nodes, const int open_lanes[LANE_COUNT])
+static bool fits_in(const struct sched_job *job, int empty_nodes, const int open_lanes[LANE_COUNT])
 {
     if (job->spread)
         return job->nodes <= empty_nodes;
     return job->nodes <= empty_nodes + MAX(open_lanes[0], open_lanes[1]);
 }
 
-static bool runs_into(const struct scheduler *scheduler, const struct tenant *job)
+static bool runs_into(const struct scheduler *scheduler, const struct sched_job *job)
 {
-    return scheduler->machine->now_s + job->time_limit_s > scheduler->reservation->start_s;
+    return scheduler->cluster->now_s + job->time_limit_s > scheduler->reservation->start_s;
 }
 
 /* Most jobs of a long queue are turned away here, by counting alone. */
-static bool might_start(struct scheduler *scheduler, const struct tenant *job)
+static bool might_start(struct scheduler *scheduler, const struct sched_job *job)
 {
-    const struct machine *machine = scheduler->machine;
+    const struct cluster *cluster = scheduler->cluster;
     struct reservation *reservation = scheduler->reservation;
     scheduler->restricted = false;
-    if (!fits_in(job, machine->empty_nodes, machine->open_lanes))
+    if (!fits_in(job, cluster->empty_nodes, cluster->open_lanes))
         return false;
     if (!scheduler->blocked)
         return true;
@@ -84,7 +85,7 @@ static bool might_start(struct scheduler *scheduler, const struct tenant *job)
     if (!scheduler->reserved ||
         (scheduler->stale && runs_into(scheduler, job) &&
          fits_in(job, reservation->spare_nodes, reservation->spare_lanes))) {
-        reservation_make(reservation, machine, &scheduler->pairing, &scheduler->blocked->tenant);
+        reservation_make(reservation, cluster, &scheduler->pairing, &scheduler->blocked->sched_job);
         scheduler->reserved = true;
         scheduler->stale = false;
     }
@@ -100,28 +101,29 @@ static bool is_usable(int node, int lane, bool whole, void *context)
     return !scheduler->restricted || !reservation_holds(scheduler->reservation, node);
 }
 
-static int list_rivals(const struct scheduler *scheduler, int place, const struct tenant **rivals)
+static int list_rivals(const struct scheduler *scheduler, int place,
+                       const struct sched_job **rivals)
 {
     int count = 0, end = MIN(scheduler->tail, scheduler->head + RIVAL_DEPTH);
     for (int i = place + 1; i < end && count < PAIRING_MAX_RIVALS; i++)
-        if (!scheduler->waiters[scheduler->queue[i]].tenant.spread)
-            rivals[count++] = &scheduler->waiters[scheduler->queue[i]].tenant;
+        if (!scheduler->waiters[scheduler->queue[i]].sched_job.spread)
+            rivals[count++] = &scheduler->waiters[scheduler->queue[i]].sched_job;
     return count;
 }
 
 static struct decision decide(struct scheduler *scheduler, int place)
 {
     struct waiter *waiter = &scheduler->waiters[scheduler->queue[place]];
-    const struct tenant *rivals[PAIRING_MAX_RIVALS];
-    if (!might_start(scheduler, &waiter->tenant))
+    const struct sched_job *rivals[PAIRING_MAX_RIVALS];
+    if (!might_start(scheduler, &waiter->sched_job))
         return (struct decision){.verdict = VERDICT_WAIT};
     struct pairing_request request = {
-        .job = &waiter->tenant,
-        .now_s = scheduler->machine->now_s,
+        .job = &waiter->sched_job,
+        .now_s = scheduler->cluster->now_s,
         .usable = is_usable,
         .context = scheduler,
         .rivals = rivals,
-        .rival_count = waiter->tenant.spread ? 0 : list_rivals(scheduler, place, rivals),
+        .rival_count = waiter->sched_job.spread ? 0 : list_rivals(scheduler, place, rivals),
         .deferral = &waiter->deferral,
     };
     return pairing_decide(&scheduler->pairing, &request, scheduler->nodes);
@@ -129,23 +131,23 @@ static struct decision decide(struct scheduler *scheduler, int place)
 
 static int start(struct scheduler *scheduler, int place, const struct decision *decision)
 {
-    const struct tenant *tenant = &scheduler->waiters[scheduler->queue[place]].tenant;
+    const struct sched_job *sched_job = &scheduler->waiters[scheduler->queue[place]].sched_job;
     int *first = &scheduler->queue[scheduler->head];
     memmove(first + 1, first, (size_t)(place - scheduler->head++) * sizeof *first);
     /* A job that ends in time may take spare nodes, and then others are spare. */
     scheduler->stale |= !scheduler->restricted;
-    return machine_start(scheduler->machine, tenant, scheduler->nodes, decision->lane);
+    return cluster_start(scheduler->cluster, sched_job, scheduler->nodes, decision->lane);
 }
 
-static bool has_room(const struct machine *machine)
+static bool has_room(const struct cluster *cluster)
 {
-    return machine->empty_nodes + machine->open_lanes[0] + machine->open_lanes[1] > 0;
+    return cluster->empty_nodes + cluster->open_lanes[0] + cluster->open_lanes[1] > 0;
 }
 
-static double next_backfill_s(const struct machine *machine)
+static double next_backfill_s(const struct cluster *cluster)
 {
-    double interval_s = machine->setup->backfill_interval_s;
-    return interval_s > 0 ? ceil(machine->now_s / interval_s) * interval_s : machine->now_s;
+    double interval_s = cluster->setup->backfill_interval_s;
+    return interval_s > 0 ? ceil(cluster->now_s / interval_s) * interval_s : cluster->now_s;
 }
 
 static void begin_pass(struct scheduler *scheduler)
@@ -157,9 +159,9 @@ static void begin_pass(struct scheduler *scheduler)
 
 static int go_on_with_pass(struct scheduler *scheduler)
 {
-    bool backfills = next_backfill_s(scheduler->machine) == scheduler->machine->now_s;
+    bool backfills = next_backfill_s(scheduler->cluster) == scheduler->cluster->now_s;
     while (scheduler->place < MIN(scheduler->tail, scheduler->head + BACKFILL_DEPTH) &&
-           has_room(scheduler->machine) && !scheduler->cut_short) {
+           has_room(scheduler->cluster) && !scheduler->cut_short) {
         int place = scheduler->place++;
         struct decision decision = decide(scheduler, place);
         if (decision.verdict == VERDICT_STRIPE) {
@@ -180,23 +182,23 @@ static int go_on_with_pass(struct scheduler *scheduler)
 
 static int simulate(struct scheduler *scheduler)
 {
-    struct machine *machine = scheduler->machine;
-    const struct replay_setup *setup = machine->setup;
+    struct cluster *cluster = scheduler->cluster;
+    const struct replay_setup *setup = cluster->setup;
     int submitted = 0, status = 0;
     while (status == 0) {
-        double next_s = machine_next_end_s(machine);
+        double next_s = cluster_next_end_s(cluster);
         if (submitted < setup->job_count)
             next_s = fmin(next_s, setup->jobs[submitted].submit_s);
         if (scheduler->deferred)
-            next_s = fmin(next_s, machine->now_s + RETRY_S);
+            next_s = fmin(next_s, cluster->now_s + RETRY_S);
         if (scheduler->cut_short)
-            next_s = fmin(next_s, next_backfill_s(machine));
+            next_s = fmin(next_s, next_backfill_s(cluster));
         if (isinf(next_s))
             break;
         /* Where jobs only arrive, those that could not start still cannot. */
-        bool afresh = next_s == machine_next_end_s(machine) || scheduler->deferred ||
+        bool afresh = next_s == cluster_next_end_s(cluster) || scheduler->deferred ||
                       setup->backfill_interval_s > 0;
-        machine_advance(machine, next_s);
+        cluster_advance(cluster, next_s);
         while (submitted < setup->job_count && setup->jobs[submitted].submit_s <= next_s)
             submit(scheduler, submitted++);
         if (afresh)
@@ -206,25 +208,26 @@ static int simulate(struct scheduler *scheduler)
     return scheduler->head == setup->job_count ? status : -1;
 }
 
-int replay_run(const struct replay_setup *setup, struct replay_outcome *outcomes, struct error *err)
+int replay_run(const struct replay_setup *setup, struct replay_outcome *outcomes,
+               struct errmsg *err)
 {
     struct waiter *waiters = calloc((size_t)setup->job_count, sizeof *waiters);
     struct scheduler scheduler = {
-        .machine = machine_create(setup, outcomes),
+        .cluster = cluster_create(setup, outcomes),
         .waiters = waiters,
         .queue = calloc((size_t)setup->job_count, sizeof *scheduler.queue),
         .nodes = calloc((size_t)setup->nodes, sizeof *scheduler.nodes),
         .reservation = reservation_create(setup->nodes),
     };
     int status = -1;
-    if (scheduler.machine && scheduler.waiters && scheduler.queue && scheduler.nodes &&
+    if (scheduler.cluster && scheduler.waiters && scheduler.queue && scheduler.nodes &&
         scheduler.reservation) {
-        const struct mind *mind = scheduler.machine->mind;
-        scheduler.pairing =
-            (struct pairing){mind_policy(mind), scheduler.machine->floor, mind_adviser(mind)};
+        const struct predictor *predictor = scheduler.cluster->predictor;
+        scheduler.pairing = (struct pairing){
+            predictor_policy(predictor), scheduler.cluster->lane_map, predictor_adviser(predictor)};
         status = simulate(&scheduler);
     }
-    machine_destroy(scheduler.machine);
+    cluster_destroy(scheduler.cluster);
     reservation_destroy(scheduler.reservation);
     free(waiters);
     free(scheduler.queue);

@@ -6,9 +6,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "common/error.h"
-#include "model/pairing.h"
-#include "model/speedups.h"
+#include "common/util/error.h"
+#include "model/replay/speedups.h"
+#include "model/sched/pairing.h"
 
 enum replay_policy {
     REPLAY_COMPACT,
@@ -51,12 +51,12 @@ struct replay_outcome {
 
 /* Fills in one outcome for each job. */
 int replay_run(const struct replay_setup *setup, struct replay_outcome *outcomes,
-               struct error *err);
+               struct errmsg *err);
 
 #define REPLAY_SLOWED_BY 0.05 /* a job that took so much longer than compact counts as slowed */
 #define REPLAY_SHORT_JOB_S 10 /* the bound in bounded slowdown */
 
-struct replay_figures {
+struct replay_metrics {
     double makespan_s;
     double mean_turnaround_s;
     double mean_wait_s, max_wait_s;
@@ -66,7 +66,7 @@ struct replay_figures {
     int striped_jobs, slowed_jobs;
 };
 
-struct replay_figures replay_measure(const struct replay_setup *setup,
+struct replay_metrics replay_measure(const struct replay_setup *setup,
                                      const struct replay_outcome *outcomes);
 
 #endif

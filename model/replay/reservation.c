@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "model/floor_private.h"
+#include "model/sched/lane_map_private.h"
 
 #define WHOLE LANE_COUNT /* beside the lanes, as a way to have a node */
 
@@ -17,8 +17,8 @@ struct node_marks {
 struct outlook {
     struct reservation *reservation;
     const struct pairing *pairing;
-    const struct tenant *job;
-    const struct tenant *judged; /* the last neighbour asked about; the next is often the same */
+    const struct sched_job *job;
+    const struct sched_job *judged; /* the last neighbour asked about; the next is often the same */
     bool acceptable;
 };
 
@@ -59,7 +59,7 @@ static void mark_ready(struct reservation *reservation, int node, int way)
     reservation->ready[way][reservation->ready_count[way]++] = node;
 }
 
-static bool accepts(struct outlook *outlook, const struct tenant *neighbour)
+static bool accepts(struct outlook *outlook, const struct sched_job *neighbour)
 {
     if (neighbour != outlook->judged)
         outlook->acceptable = !pairing_check(outlook->pairing, outlook->job, neighbour);
@@ -71,11 +71,11 @@ static bool accepts(struct outlook *outlook, const struct tenant *neighbour)
 static void inspect(struct outlook *outlook, int node)
 {
     struct reservation *reservation = outlook->reservation;
-    const struct tenant *staying[LANE_COUNT];
+    const struct sched_job *staying[LANE_COUNT];
     for (int lane = 0; lane < LANE_COUNT; lane++) {
         bool released = reservation->marks[node].released[lane] == reservation->round;
-        const struct resident *holder = outlook->pairing->floor->holders[node][lane];
-        staying[lane] = holder && !released ? &holder->tenant : NULL;
+        const struct running_job *holder = outlook->pairing->lane_map->holders[node][lane];
+        staying[lane] = holder && !released ? &holder->sched_job : NULL;
     }
     if (!staying[0] && !staying[1])
         mark_ready(reservation, node, WHOLE);
@@ -86,19 +86,20 @@ static void inspect(struct outlook *outlook, int node)
 
 static void inspect_free_nodes(struct outlook *outlook)
 {
-    const struct floor *floor = outlook->pairing->floor;
-    for (int node = floor_next_empty(floor, 0); node >= 0; node = floor_next_empty(floor, node + 1))
+    const struct lane_map *lane_map = outlook->pairing->lane_map;
+    for (int node = lane_map_next_empty(lane_map, 0); node >= 0;
+         node = lane_map_next_empty(lane_map, node + 1))
         inspect(outlook, node);
     for (int lane = 0; lane < LANE_COUNT && !outlook->job->spread; lane++) {
-        const struct resident *host;
-        TAILQ_FOREACH(host, &floor->hosts[lane], among_hosts)
-        for (int i = 0; i < host->tenant.nodes; i++)
+        const struct running_job *host;
+        TAILQ_FOREACH(host, &lane_map->hosts[lane], among_hosts)
+        for (int i = 0; i < host->sched_job.nodes; i++)
             inspect(outlook, host->nodes[i]);
     }
 }
 
 /* The way in which the job fits, or -1. */
-static int find_way(const struct reservation *reservation, const struct tenant *job)
+static int find_way(const struct reservation *reservation, const struct sched_job *job)
 {
     for (int lane = 0; lane < LANE_COUNT && !job->spread; lane++)
         if (reservation->ready_count[lane] >= job->nodes)
@@ -107,15 +108,15 @@ static int find_way(const struct reservation *reservation, const struct tenant *
 }
 
 /* Takes the nodes that come free last, which leaves as much as can be to later jobs. */
-static void take(struct reservation *reservation, const struct machine *machine, int way, int count)
+static void take(struct reservation *reservation, const struct cluster *cluster, int way, int count)
 {
-    reservation->spare_nodes = machine->empty_nodes;
+    reservation->spare_nodes = cluster->empty_nodes;
     for (int lane = 0; lane < LANE_COUNT; lane++)
-        reservation->spare_lanes[lane] = machine->open_lanes[lane];
+        reservation->spare_lanes[lane] = cluster->open_lanes[lane];
     for (int i = reservation->ready_count[way] - count; i < reservation->ready_count[way]; i++) {
         int node = reservation->ready[way][i];
-        const struct tenant *first = floor_tenant(machine->floor, node, 0);
-        const struct tenant *second = floor_tenant(machine->floor, node, 1);
+        const struct sched_job *first = lane_map_job(cluster->lane_map, node, 0);
+        const struct sched_job *second = lane_map_job(cluster->lane_map, node, 1);
         reservation->marks[node].reserved = reservation->round;
         if (!first && !second)
             reservation->spare_nodes--;
@@ -124,26 +125,26 @@ static void take(struct reservation *reservation, const struct machine *machine,
     }
 }
 
-void reservation_make(struct reservation *reservation, const struct machine *machine,
-                      const struct pairing *pairing, const struct tenant *job)
+void reservation_make(struct reservation *reservation, const struct cluster *cluster,
+                      const struct pairing *pairing, const struct sched_job *job)
 {
     struct outlook outlook = {reservation, pairing, job, NULL, false};
     reservation->round++;
-    reservation->start_s = machine->now_s;
+    reservation->start_s = cluster->now_s;
     for (int way = 0; way <= WHOLE; way++)
         reservation->ready_count[way] = 0;
     inspect_free_nodes(&outlook);
 
-    for (int i = machine->limits.count - 1; i >= 0; i--) {
-        const struct runner *runner = machine->limits.moments[i].runner;
+    for (int i = cluster->limits.count - 1; i >= 0; i--) {
+        const struct runner *runner = cluster->limits.events[i].runner;
         if (runner->limit_s > reservation->start_s && find_way(reservation, job) >= 0)
             break;
         reservation->start_s = fmax(reservation->start_s, runner->limit_s);
-        for (int k = 0; k < runner->tenant.nodes; k++) {
+        for (int k = 0; k < runner->sched_job.nodes; k++) {
             reservation->marks[runner->nodes[k]].released[runner->lane] = reservation->round;
             inspect(&outlook, runner->nodes[k]);
         }
     }
     int way = find_way(reservation, job);
-    take(reservation, machine, way, job->nodes);
+    take(reservation, cluster, way, job->nodes);
 }

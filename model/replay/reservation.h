@@ -3,7 +3,7 @@
 #ifndef WEFT_MODEL_REPLAY_RESERVATION_H
 #define WEFT_MODEL_REPLAY_RESERVATION_H
 
-#include "model/replay/machine.h"
+#include "model/replay/cluster.h"
 
 struct reservation {
     double start_s;
@@ -22,8 +22,8 @@ struct reservation *reservation_create(int nodes);
 void reservation_destroy(struct reservation *reservation);
 
 /* Replaces the reservation with one for `job`. */
-void reservation_make(struct reservation *reservation, const struct machine *machine,
-                      const struct pairing *pairing, const struct tenant *job);
+void reservation_make(struct reservation *reservation, const struct cluster *cluster,
+                      const struct pairing *pairing, const struct sched_job *job);
 
 bool reservation_holds(const struct reservation *reservation, int node);
 

@@ -3,7 +3,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-#include "model/shares.h"
+#include "model/balance/shares.h"
 #include "pmpi/action.h"
 #include "pmpi/api/public.h"
 
@@ -15,7 +15,7 @@ enum {
 
 struct weft_balancer {
     uintptr_t comm;
-    struct pace pace;
+    struct rate_estimate rate;
     double first_share; /* NAN until there has been work */
     uint64_t start_ticks;
     uint64_t start_mpi_ticks;
@@ -97,8 +97,8 @@ static enum weft_advice advise(struct weft_balancer *balancer, double work, doub
     double sums[TERMS] = {0};
 
     if (isfinite(work) && work >= 0 && share) {
-        pace_add(&balancer->pace, work, busy_s);
-        share_terms(&balancer->pace, work, sums);
+        rate_estimate_add(&balancer->rate, work, busy_s);
+        share_terms(&balancer->rate, work, sums);
     } else {
         sums[TERM_INVALID] = 1;
     }
@@ -107,7 +107,7 @@ static enum weft_advice advise(struct weft_balancer *balancer, double work, doub
         return WEFT_ERROR;
 
     /* A count is exact, so the ranks agree even if their sums differ in the last digit. */
-    double votes = share_is_excessive(&balancer->pace, work, sums);
+    double votes = share_is_excessive(&balancer->rate, work, sums);
     if (communicator_allreduce(balancer->comm, &votes, 1, WORLD_SUM) < 0)
         return WEFT_ERROR;
     if (sums[SHARE_WORK] == 0) {
@@ -117,7 +117,7 @@ static enum weft_advice advise(struct weft_balancer *balancer, double work, doub
 
     double held = work / sums[SHARE_WORK];
     enter_step(balancer, busy_s, held, votes > 0);
-    *share = votes > 0 ? share_due(&balancer->pace, sums) : held;
+    *share = votes > 0 ? share_due(&balancer->rate, sums) : held;
     return votes > 0 ? WEFT_MOVE : WEFT_KEEP;
 }
 
@@ -136,18 +136,18 @@ static bool balancer_start(struct interest *interest)
     return true;
 }
 
-static void balancer_report_rank(struct record *rank)
+static void balancer_report_rank(struct json_writer *rank)
 {
     if (account.steps == 0)
         return;
-    record_object_begin(rank, "repartitioning");
-    record_integer(rank, "steps", account.steps);
-    record_integer(rank, "moves", account.moves);
-    record_number(rank, "first_share", account.first_share);
-    record_number(rank, "share", account.share);
-    record_number(rank, "busy_s", account.busy_s);
-    record_number(rank, "unbalanced_s", account.unbalanced_s);
-    record_object_end(rank);
+    json_begin_object(rank, "repartitioning");
+    json_write_integer(rank, "steps", account.steps);
+    json_write_integer(rank, "moves", account.moves);
+    json_write_number(rank, "first_share", account.first_share);
+    json_write_number(rank, "share", account.share);
+    json_write_number(rank, "busy_s", account.busy_s);
+    json_write_number(rank, "unbalanced_s", account.unbalanced_s);
+    json_end_object(rank);
 }
 
 const struct action action_balancer = {.start = balancer_start,

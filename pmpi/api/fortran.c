@@ -1,7 +1,7 @@
 /* What the Fortran module calls where it cannot call weft.h's functions as they are. */
 #include <string.h>
 
-#include "common/array.h"
+#include "common/util/array.h"
 #include "pmpi/action.h"
 #include "pmpi/api/public.h"
 

@@ -2,7 +2,7 @@
 #include <pthread.h>
 #include <string.h>
 
-#include "common/array.h"
+#include "common/util/array.h"
 #include "pmpi/action.h"
 #include "pmpi/api/public.h"
 #include "pmpi/criticality.h"
@@ -127,22 +127,22 @@ static void marks_stop(const struct totals *totals)
     pthread_mutex_unlock(&lock);
 }
 
-static void marks_report_rank(struct record *rank)
+static void marks_report_rank(struct json_writer *rank)
 {
     if (region_count == 0)
         return;
-    record_array_begin(rank, "regions");
+    json_begin_array(rank, "regions");
     for (int i = 0; i < region_count; i++) {
         const struct marked_region *region = &regions[i];
 
-        record_object_begin(rank, NULL);
-        record_string(rank, "name", region->name);
-        record_integer(rank, "count", region->count);
-        record_number(rank, "time_s", clock_seconds(region->ticks));
-        record_number(rank, "slack_s", clock_seconds(MIN(region->slack_ticks, region->ticks)));
-        record_object_end(rank);
+        json_begin_object(rank, NULL);
+        json_write_string(rank, "name", region->name);
+        json_write_integer(rank, "count", region->count);
+        json_write_number(rank, "time_s", clock_seconds(region->ticks));
+        json_write_number(rank, "slack_s", clock_seconds(MIN(region->slack_ticks, region->ticks)));
+        json_end_object(rank);
     }
-    record_array_end(rank);
+    json_end_array(rank);
 }
 
 const struct action action_marks = {

@@ -9,8 +9,8 @@
 #include <sys/timerfd.h>
 #include <unistd.h>
 
-#include "common/thread.h"
-#include "node/scheduling.h"
+#include "common/util/thread.h"
+#include "node/proc/scheduling.h"
 #include "pmpi/action.h"
 
 enum event {
@@ -33,7 +33,7 @@ static struct {
     clockid_t cpu_clock;
     int events[EVENT_COUNT];
     int event_count;
-    struct glimpse start; /* running totals */
+    struct early_sample start; /* running totals */
 } glimpser;
 
 /* PAPI says which counters count, but only the counted thread may read its event sets. So these
@@ -62,7 +62,7 @@ static void open_events(void)
 }
 
 /* Faults and switches are the whole process's, since a rank is as late as its slowest thread. */
-static struct glimpse read_totals(int64_t now_ns)
+static struct early_sample read_totals(int64_t now_ns)
 {
     struct rusage usage = {0};
     struct {
@@ -71,14 +71,14 @@ static struct glimpse read_totals(int64_t now_ns)
     getrusage(RUSAGE_SELF, &usage);
     if (glimpser.event_count > EVENT_CYCLES && read(glimpser.events[0], &group, sizeof group) < 0)
         memset(&group, 0, sizeof group);
-    return (struct glimpse){.wall_ns = now_ns,
-                            .cpu_ns = clock_read_ns(glimpser.cpu_clock),
-                            .faults = usage.ru_minflt + usage.ru_majflt,
-                            .preemptions = usage.ru_nivcsw,
-                            .blocks = usage.ru_nvcsw,
-                            .instructions = group.values[EVENT_INSTRUCTIONS],
-                            .cycles = group.values[EVENT_CYCLES],
-                            .cache_misses = group.values[EVENT_MISSES]};
+    return (struct early_sample){.wall_ns = now_ns,
+                                 .cpu_ns = clock_read_ns(glimpser.cpu_clock),
+                                 .faults = usage.ru_minflt + usage.ru_majflt,
+                                 .preemptions = usage.ru_nivcsw,
+                                 .blocks = usage.ru_nvcsw,
+                                 .instructions = group.values[EVENT_INSTRUCTIONS],
+                                 .cycles = group.values[EVENT_CYCLES],
+                                 .cache_misses = group.values[EVENT_MISSES]};
 }
 
 static void *watch(void *context)
@@ -125,18 +125,18 @@ void glimpser_order(int64_t start_ns, int64_t delay_ns, void (*due)(void))
     set_timer(start_ns + delay_ns);
 }
 
-struct glimpse glimpser_look(void)
+struct early_sample glimpser_look(void)
 {
-    struct glimpse now = read_totals((int64_t)clock_monotonic_ns());
-    const struct glimpse *then = &glimpser.start;
-    return (struct glimpse){.wall_ns = now.wall_ns - then->wall_ns,
-                            .cpu_ns = now.cpu_ns - then->cpu_ns,
-                            .faults = now.faults - then->faults,
-                            .preemptions = now.preemptions - then->preemptions,
-                            .blocks = now.blocks - then->blocks,
-                            .instructions = now.instructions - then->instructions,
-                            .cycles = now.cycles - then->cycles,
-                            .cache_misses = now.cache_misses - then->cache_misses};
+    struct early_sample now = read_totals((int64_t)clock_monotonic_ns());
+    const struct early_sample *then = &glimpser.start;
+    return (struct early_sample){.wall_ns = now.wall_ns - then->wall_ns,
+                                 .cpu_ns = now.cpu_ns - then->cpu_ns,
+                                 .faults = now.faults - then->faults,
+                                 .preemptions = now.preemptions - then->preemptions,
+                                 .blocks = now.blocks - then->blocks,
+                                 .instructions = now.instructions - then->instructions,
+                                 .cycles = now.cycles - then->cycles,
+                                 .cache_misses = now.cache_misses - then->cache_misses};
 }
 
 void glimpser_stop(void)

@@ -13,7 +13,7 @@
 void glimpser_order(int64_t start_ns, int64_t delay_ns, void (*due)(void));
 
 /* What has happened since the last order. Must not run at the same time as glimpser_order(). */
-struct glimpse glimpser_look(void);
+struct early_sample glimpser_look(void);
 
 /* Returns when `due` can no longer be called. */
 void glimpser_stop(void);

@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "common/array.h"
+#include "common/util/array.h"
 #include "model/criticality/columns.h"
 #include "pmpi/world.h"
 

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "common/parse.h"
+#include "common/util/parse.h"
 #include "model/criticality/weights.h"
 #include "pmpi/world.h"
 
@@ -18,7 +18,7 @@ const char *setting_text(const char *name)
 
 static double number_or(double value, const char *name, double min, double max)
 {
-    struct error err;
+    struct errmsg err;
     const char *text = setting_text(name);
     if (text && parse_double(text, min, max, &value, &err) < 0)
         world_warn("ignoring %s: %s", name, err.text);
@@ -40,21 +40,21 @@ struct thresholds setting_thresholds(void)
 
 double setting_budget_pct(void)
 {
-    return number_or(PACE_DEFAULT_BUDGET_PCT, "WEFT_SLOWDOWN_BUDGET", PACE_LEAST_BUDGET_PCT,
-                     PACE_GREATEST_BUDGET_PCT);
+    return number_or(DVFS_DEFAULT_BUDGET_PCT, "WEFT_SLOWDOWN_BUDGET", DVFS_LEAST_BUDGET_PCT,
+                     DVFS_GREATEST_BUDGET_PCT);
 }
 
-enum pace_policy setting_policy(void)
+enum dvfs_mode setting_policy(void)
 {
-    struct error err;
-    int policy = PACE_MODEL;
-    const char *text = setting_text(PACE_POLICY_VARIABLE);
-    if (text && parse_choice(text, pace_policy_names, &policy, &err) < 0)
-        world_warn("ignoring " PACE_POLICY_VARIABLE ": %s", err.text);
-    return (enum pace_policy)policy;
+    struct errmsg err;
+    int policy = DVFS_MODEL;
+    const char *text = setting_text(DVFS_POLICY_VARIABLE);
+    if (text && parse_choice(text, dvfs_mode_names, &policy, &err) < 0)
+        world_warn("ignoring " DVFS_POLICY_VARIABLE ": %s", err.text);
+    return (enum dvfs_mode)policy;
 }
 
-static int read_model(const char *path, struct weights *weights, struct error *err)
+static int read_model(const char *path, struct weights *weights, struct errmsg *err)
 {
     char text[WEIGHTS_MAX_BYTES + 1];
     int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
@@ -76,7 +76,7 @@ bool setting_model(struct weights *weights)
         bool found;
         struct weights weights;
     } model = {0};
-    struct error err;
+    struct errmsg err;
     const char *path = setting_text("WEFT_MODEL");
     if (world.rank == 0 && path) {
         model.found = read_model(path, &model.weights, &err) == 0;

@@ -3,14 +3,14 @@
 #ifndef WEFT_PMPI_CRITICALITY_SETTINGS_H
 #define WEFT_PMPI_CRITICALITY_SETTINGS_H
 
-#include "model/criticality/pace.h"
+#include "model/power/dvfs_policy.h"
 
 /* NULL if the variable is unset or empty. */
 const char *setting_text(const char *name);
 
 struct thresholds setting_thresholds(void);
 double setting_budget_pct(void);
-enum pace_policy setting_policy(void);
+enum dvfs_mode setting_policy(void);
 
 /* Rank 0 reads the file that WEFT_MODEL names, for all ranks; so all must call this. Returns
  * whether there is a model. */

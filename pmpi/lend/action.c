@@ -25,7 +25,7 @@ static WEFT_THREAD_LOCAL bool is_main_thread;
 
 static void join_board(void)
 {
-    struct error err;
+    struct errmsg err;
     char name[32];
 
     /* Without agreement two jobs may have one id, but not one launcher. */
@@ -57,7 +57,7 @@ static void await_others(void)
 static enum obstacle find_obstacle(void)
 {
     if (!board)
-        return OBSTACLE_NO_BOARD;
+        return OBSTACLE_NO_SHM;
     if (board_cpus_are_shared(board))
         return OBSTACLE_UNBOUND;
     return board_other_cpus(board) == 0 ? OBSTACLE_ALONE : OBSTACLE_NONE;
@@ -134,19 +134,19 @@ static void lend_stop(const struct totals *totals)
     board = NULL;
 }
 
-static void record_obstacle(struct record *rank, const char *key, enum obstacle own)
+static void record_obstacle(struct json_writer *rank, const char *key, enum obstacle own)
 {
     enum obstacle reason = obstacle != OBSTACLE_NONE ? obstacle : own;
 
     if (reason == OBSTACLE_NONE)
         return;
-    record_object_begin(rank, key);
-    record_string(rank, "reason", obstacle_name(reason));
-    record_string(rank, "text", obstacle_text(reason));
-    record_object_end(rank);
+    json_begin_object(rank, key);
+    json_write_string(rank, "reason", obstacle_name(reason));
+    json_write_string(rank, "text", obstacle_text(reason));
+    json_end_object(rank);
 }
 
-static void lend_report_rank(struct record *rank)
+static void lend_report_rank(struct json_writer *rank)
 {
     if (!(world.modes & SLACK_LEND))
         return;
@@ -154,21 +154,21 @@ static void lend_report_rank(struct record *rank)
     struct lender_account lender = lender_account();
     struct team_account team = team_account();
 
-    record_object_begin(rank, "lending");
-    record_integer(rank, "cpus", cpu_count);
+    json_begin_object(rank, "lending");
+    json_write_integer(rank, "cpus", cpu_count);
     if (team.threads > 0) {
-        record_integer(rank, "threads", team.threads);
-        record_bool(rank, "widened", team.widened);
+        json_write_integer(rank, "threads", team.threads);
+        json_write_bool(rank, "widened", team.widened);
     }
-    record_integer(rank, "regions", (int64_t)team.regions);
-    record_number(rank, "spare_cost_s", (double)team.cost_ns / 1e9);
-    record_number(rank, "borrowed_s", (double)borrowed_ns / 1e9);
-    record_integer(rank, "loans", (int64_t)lender.loans);
-    record_number(rank, "lent_s", (double)lender.lent_ns / 1e9);
-    record_number(rank, "used_s", (double)lender.used_ns / 1e9);
+    json_write_integer(rank, "regions", (int64_t)team.regions);
+    json_write_number(rank, "spare_cost_s", (double)team.cost_ns / 1e9);
+    json_write_number(rank, "borrowed_s", (double)borrowed_ns / 1e9);
+    json_write_integer(rank, "loans", (int64_t)lender.loans);
+    json_write_number(rank, "lent_s", (double)lender.lent_ns / 1e9);
+    json_write_number(rank, "used_s", (double)lender.used_ns / 1e9);
     record_obstacle(rank, "not_lending", lender.obstacle);
     record_obstacle(rank, "not_borrowing", team.obstacle);
-    record_object_end(rank);
+    json_end_object(rank);
 }
 
 const struct action action_lend = {

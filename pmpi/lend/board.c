@@ -16,8 +16,8 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "common/array.h"
-#include "node/scheduling.h"
+#include "common/util/array.h"
+#include "node/proc/scheduling.h"
 
 /* Part of the name, so that libraries with different layouts never meet. */
 #define LAYOUT_VERSION 1
@@ -53,11 +53,11 @@ struct cpu {
     atomic_uint regions; /* that it has begun */
 };
 
-struct layout {
+struct cpu_map {
     atomic_int taken;  /* seats */
     atomic_int seated; /* ranks that have also claimed their CPUs */
     struct seat seats[SEATS + 1];
-    struct cpu cpus[BOARD_CPUS];
+    struct cpu cpus[MAX_CPUS];
 };
 
 struct guest {
@@ -69,7 +69,7 @@ struct guest {
 };
 
 struct board {
-    struct layout *layout;
+    struct cpu_map *layout;
     char name[NAME_MAX];
     struct board_member member;
     int *cpus;
@@ -92,7 +92,7 @@ static void compose_name(struct board *board, const char *name)
              (uintmax_t)geteuid(), (uintmax_t)space.st_ino, name);
 }
 
-static int map_layout(struct board *board, struct error *err)
+static int map_layout(struct board *board, struct errmsg *err)
 {
     struct stat status;
     void *memory = MAP_FAILED;
@@ -104,9 +104,9 @@ static int map_layout(struct board *board, struct error *err)
         failure = EACCES;
     else if (!failure) {
         /* Reserved now, because a page that a full file system refuses later is a SIGBUS. */
-        failure = posix_fallocate(fd, 0, sizeof(struct layout));
+        failure = posix_fallocate(fd, 0, sizeof(struct cpu_map));
         if (!failure)
-            memory = mmap(NULL, sizeof(struct layout), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+            memory = mmap(NULL, sizeof(struct cpu_map), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
         if (memory == MAP_FAILED) {
             failure = failure ? failure : errno;
             shm_unlink(board->name);
@@ -135,7 +135,7 @@ static void claim_cpus(struct board *board)
     }
 }
 
-static int take_seat(struct board *board, struct error *err)
+static int take_seat(struct board *board, struct errmsg *err)
 {
     board->number = ++board->layout->taken;
     if (board->number > SEATS)
@@ -154,7 +154,7 @@ static int take_seat(struct board *board, struct error *err)
     return 0;
 }
 
-struct board *board_join(const char *name, const struct board_member *member, struct error *err)
+struct board *board_join(const char *name, const struct board_member *member, struct errmsg *err)
 {
     struct board *board = calloc(1, sizeof(*board));
 

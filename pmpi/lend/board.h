@@ -12,11 +12,9 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-#include "common/error.h"
-#include "model/lending.h"
-
-/* The most CPUs that Linux supports. */
-#define BOARD_CPUS 8192
+#include "common/util/cpu_limit.h"
+#include "common/util/error.h"
+#include "model/balance/lending.h"
 
 /* One rank's view of the board. */
 struct board;
@@ -25,7 +23,7 @@ struct board;
 typedef int thread_mover(pid_t process, pid_t thread, int cpu);
 
 struct board_member {
-    const int *cpus; /* OS numbers below BOARD_CPUS; copied */
+    const int *cpus; /* OS numbers below MAX_CPUS; copied */
     int cpu_count;
     int numa_node;
     int ranks; /* expected on this board; 0 if unknown */
@@ -34,7 +32,7 @@ struct board_member {
 
 /* Takes a seat on the board of that name, which the first to come creates. The last that is
  * expected removes the name, so that nothing is left behind, however the job ends. */
-struct board *board_join(const char *name, const struct board_member *member, struct error *err);
+struct board *board_join(const char *name, const struct board_member *member, struct errmsg *err);
 
 /* Ends any loan, gives up the seat, removes the name, and frees the view. */
 void board_leave(struct board *board);

@@ -10,7 +10,7 @@
 #include "pmpi/lend/board.h"
 #include "pmpi/lend/runtime.h"
 
-typedef cpu_set_t cpu_mask[BOARD_CPUS / CPU_SETSIZE];
+typedef cpu_set_t cpu_mask[MAX_CPUS / CPU_SETSIZE];
 
 /* A runtime that binds threads has narrowed the main thread to the first of its places. */
 static void add_places(cpu_set_t *mask, int *scratch)
@@ -29,10 +29,10 @@ static void add_places(cpu_set_t *mask, int *scratch)
     }
 }
 
-int *cpus_of_rank(int *count, struct error *err)
+int *cpus_of_rank(int *count, struct errmsg *err)
 {
     cpu_mask mask;
-    int *cpus = calloc(BOARD_CPUS, sizeof(*cpus));
+    int *cpus = calloc(MAX_CPUS, sizeof(*cpus));
 
     if (!cpus || sched_getaffinity(0, sizeof(mask), mask) < 0) {
         error_format(err, "cannot read the rank's binding: %s", strerror(errno));
@@ -41,7 +41,7 @@ int *cpus_of_rank(int *count, struct error *err)
     }
     add_places(mask, cpus);
     *count = 0;
-    for (int cpu = 0; cpu < BOARD_CPUS; cpu++) {
+    for (int cpu = 0; cpu < MAX_CPUS; cpu++) {
         if (CPU_ISSET_S(cpu, sizeof(mask), mask))
             cpus[(*count)++] = cpu;
     }

@@ -4,10 +4,10 @@
 
 #include <sys/types.h>
 
-#include "common/error.h"
+#include "common/util/error.h"
 
 /* The OS numbers of this rank's CPUs, ascending, in an array that the caller frees. */
-int *cpus_of_rank(int *count, struct error *err);
+int *cpus_of_rank(int *count, struct errmsg *err);
 
 /* The NUMA node on which the caller runs. */
 int cpus_numa_node(void);

@@ -1,6 +1,6 @@
 #include "pmpi/lend/lender.h"
 
-#include "node/scheduling.h"
+#include "node/proc/scheduling.h"
 #include "pmpi/action.h"
 #include "pmpi/criticality.h"
 #include "pmpi/dvfs.h"
@@ -23,8 +23,8 @@
 
 static struct {
     struct board *board;
-    struct ledger ledger;
-    struct company company;
+    struct loan_budget budget;
+    struct thread_activity activity;
     bool forbidden;
     uint64_t harmful_loans;
     uint8_t trust[SITE_LIMIT];
@@ -92,8 +92,8 @@ static void close_loan(uint64_t late_ns)
 
     request_slice(0);
     dvfs_hold(false);
-    ledger_enter(&lender.ledger, loan_worth_ns(&yield),
-                 clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - loan.start_cpu_ns + late_ns);
+    loan_budget_record(&lender.budget, loan_worth_ns(&yield),
+                       clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - loan.start_cpu_ns + late_ns);
     lender.harmful_loans += loan_is_harmful(&yield);
     lender.account.lent_ns += (now_ns - loan.start_ns) * loan.guests;
     lender.account.used_ns += used_ns;
@@ -103,8 +103,8 @@ static void close_loan(uint64_t late_ns)
 static bool cores_are_free(uint64_t now_ns)
 {
     int64_t others_ns = other_threads_ns();
-    bool quiet =
-        company_is_quiet(&lender.company, others_ns - call.others_ns, now_ns - call.looked_ns);
+    bool quiet = thread_activity_is_quiet(&lender.activity, others_ns - call.others_ns,
+                                          now_ns - call.looked_ns);
 
     call.others_ns = others_ns;
     call.looked_ns = now_ns;
@@ -119,7 +119,7 @@ static enum obstacle obstacle_now(uint64_t now_ns)
         return OBSTACLE_WAITS_IN_REGION;
     if (lender.forbidden)
         return OBSTACLE_NOT_PERMITTED;
-    return ledger_allows(&lender.ledger, now_ns) ? OBSTACLE_NONE : OBSTACLE_UNPAID;
+    return loan_budget_allows(&lender.budget, now_ns) ? OBSTACLE_NONE : OBSTACLE_UNPAID;
 }
 
 static void consider_loan(uint64_t now_ns)
@@ -161,9 +161,9 @@ static bool tend_loan(const struct idle *idle, uint64_t now_ns)
     if (loan_is_harmful(&yield) || !cores_are_free(now_ns) || is_needed_elsewhere(borrower, now_ns))
         return false;
 
-    uint64_t nap_ns =
-        lending_nap_ns(to_ns(idle->now_ticks - idle->start_ticks), lender.trust[call.site]);
-    loan.last_nap_ns = board_nap(lender.board, nap_ns) ? nap_ns : 0;
+    uint64_t sleep_ns =
+        lending_sleep_ns(to_ns(idle->now_ticks - idle->start_ticks), lender.trust[call.site]);
+    loan.last_nap_ns = board_nap(lender.board, sleep_ns) ? sleep_ns : 0;
     loan.woke_ns = clock_monotonic_ns();
     loan.turns = 0;
     return true;
@@ -234,7 +234,7 @@ struct lender_account lender_account(void)
     struct lender_account account = lender.account;
 
     if (lender.waits_refused <= lender.waits_lent ||
-        (account.obstacle == OBSTACLE_OTHER_THREADS && !company_is_busy(&lender.company)))
+        (account.obstacle == OBSTACLE_OTHER_THREADS && !thread_activity_is_busy(&lender.activity)))
         account.obstacle = OBSTACLE_NONE;
     if (2 * lender.harmful_loans > account.loans)
         account.obstacle = OBSTACLE_UNPAID;

@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "model/lending.h"
+#include "model/balance/lending.h"
 #include "pmpi/idle.h"
 #include "pmpi/lend/board.h"
 

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "common/array.h"
+#include "common/util/array.h"
 #include "pmpi/action.h"
 #include "pmpi/lend/runtime.h"
 #include "pmpi/lend/team.h"

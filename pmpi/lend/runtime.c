@@ -7,7 +7,7 @@
 #include <stdint.h>
 #include <stdlib.h>
 
-#include "common/array.h"
+#include "common/util/array.h"
 #include "pmpi/action.h"
 
 /* A loaded executable or library. */

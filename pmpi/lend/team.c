@@ -8,7 +8,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "node/scheduling.h"
+#include "node/proc/scheduling.h"
 #include "pmpi/action.h"
 #include "pmpi/criticality.h"
 #include "pmpi/lend/cpus.h"
@@ -57,7 +57,7 @@ static struct {
 static struct spare {
     clockid_t clock;
     uint64_t cpu_ns; /* 0 if it has not */
-} spares[BOARD_CPUS];
+} spares[MAX_CPUS];
 
 static WEFT_THREAD_LOCAL struct {
     unsigned met; /* a bit for each runtime in which this thread has its default team size */

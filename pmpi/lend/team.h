@@ -12,7 +12,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "model/lending.h"
+#include "model/balance/lending.h"
 #include "pmpi/lend/board.h"
 #include "pmpi/lend/runtime.h"
 

@@ -5,9 +5,9 @@
 #include <stdatomic.h>
 #include <string.h>
 
-#include "common/array.h"
-#include "common/vector.h"
-#include "node/scheduling.h"
+#include "common/util/array.h"
+#include "common/util/vector.h"
+#include "node/proc/scheduling.h"
 
 /* The kernel applies a limit in the background, and reports an average. */
 #define SETTLING_NS 2000000
@@ -17,7 +17,7 @@ struct domain {
     hwloc_bitmap_t cpus;
     struct cpufreq_claim *claim; /* NULL if it cannot be lowered */
     pthread_mutex_t lock;        /* for all that follows */
-    struct error trouble;
+    struct errmsg trouble;
     VECTOR(struct member *) members;
     uint32_t limit_khz; /* 0 unless lowered */
     int64_t changed_ns, changes, lowered_ns;
@@ -83,7 +83,7 @@ static void domain_apply(struct domain *domain)
 static void domain_claim(struct domain *domain, const struct domains *domains, int cpu)
 {
     struct cpufreq_domain found;
-    struct error *err = &domain->trouble;
+    struct errmsg *err = &domain->trouble;
     if (cpufreq_describe(domains->paths.sysfs, cpu, &found, domain->cpus, err) < 0)
         hwloc_bitmap_only(domain->cpus, (unsigned)cpu);
     else if (!hwloc_bitmap_isincluded(domain->cpus, domains->step_cpus))
@@ -92,7 +92,7 @@ static void domain_claim(struct domain *domain, const struct domains *domains, i
         *err->text = '\0';
 }
 
-static int domain_destroy(struct domain *domain, struct error *err)
+static int domain_destroy(struct domain *domain, struct errmsg *err)
 {
     int status = cpufreq_release(domain->claim, err);
     hwloc_bitmap_free(domain->cpus);
@@ -193,7 +193,7 @@ static void domain_dismiss(struct domain *domain, const struct member *member)
     pthread_mutex_unlock(&domain->lock);
 }
 
-int member_leave(struct member *member, struct error *err)
+int member_leave(struct member *member, struct errmsg *err)
 {
     if (!member)
         return 0;
@@ -241,9 +241,9 @@ static void domain_describe(const struct domain *domain, struct power_status *st
     status->achieved_khz = domain->achieved_khz / samples;
 }
 
-int member_status(struct member *member, struct power_status *status, struct error *err)
+int member_status(struct member *member, struct power_status *status, struct errmsg *err)
 {
-    struct error reason = {"the rank runs on none of its step's CPUs"};
+    struct errmsg reason = {"the rank runs on none of its step's CPUs"};
     status->domains = 0;
     status->alone = !member->has_foreign_cpus;
     for (size_t i = 0; i < member->joined.count; i++) {

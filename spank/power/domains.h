@@ -9,8 +9,8 @@
 #ifndef WEFT_SPANK_POWER_DOMAINS_H
 #define WEFT_SPANK_POWER_DOMAINS_H
 
-#include "node/cpufreq.h"
-#include "node/power.h"
+#include "node/ipc/power_client.h"
+#include "node/power/cpufreq.h"
 
 struct domains;
 struct member;
@@ -26,12 +26,12 @@ void domains_sample(struct domains *domains);
 /* Joins the domains of those `cpus` that are the step's. Returns NULL without memory. */
 struct member *member_join(struct domains *domains, hwloc_const_bitmap_t cpus);
 /* Accepts NULL. Fails if a limit could not be restored; its record is then kept for a retry. */
-int member_leave(struct member *member, struct error *err);
+int member_leave(struct member *member, struct errmsg *err);
 
 /* 0 is full speed. */
 void member_wish(struct member *member, uint32_t freq_khz);
 
 /* Fails, with the reason, if the member can lower none of its domains. */
-int member_status(struct member *member, struct power_status *status, struct error *err);
+int member_status(struct member *member, struct power_status *status, struct errmsg *err);
 
 #endif

@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-#include "node/scheduling.h"
-#include "node/sysfs.h"
+#include "node/proc/scheduling.h"
+#include "node/sysfs/sysfs.h"
 
 #define LEAST_INTERVAL_NS 100000000
 #define RESOLUTION_J 0.1
@@ -12,7 +12,7 @@
 
 /* Adds the package of the first of `left`, and takes its CPUs out of that set. */
 static int add_package(const struct step_meter *meter, hwloc_bitmap_t left, hwloc_bitmap_t package,
-                       struct power_energy *energy, struct error *err)
+                       struct power_energy *energy, struct errmsg *err)
 {
     char list[4096];
     uint64_t id;
@@ -30,7 +30,7 @@ static int add_package(const struct step_meter *meter, hwloc_bitmap_t left, hwlo
 }
 
 static int add_packages(const struct step_meter *meter, struct power_energy *energy,
-                        struct error *err)
+                        struct errmsg *err)
 {
     hwloc_bitmap_t left = hwloc_bitmap_dup(meter->cpus), package = hwloc_bitmap_alloc();
     int status = left && package ? 0 : error_set(err, "out of memory");
@@ -42,7 +42,7 @@ static int add_packages(const struct step_meter *meter, struct power_energy *ene
     return status;
 }
 
-int step_meter_read(struct step_meter *meter, struct power_energy *energy, struct error *err)
+int step_meter_read(struct step_meter *meter, struct power_energy *energy, struct errmsg *err)
 {
     pthread_mutex_lock(&meter->lock);
     struct timespec earliest = timespec_of(meter->read_ns + LEAST_INTERVAL_NS);

@@ -6,8 +6,8 @@
 
 #include <hwloc.h>
 
-#include "node/energy.h"
-#include "node/power.h"
+#include "node/ipc/power_client.h"
+#include "node/power/rapl/energy.h"
 
 /* The caller sets the first three members, and zeroes the rest. */
 struct step_meter {
@@ -21,7 +21,7 @@ struct step_meter {
 /* Any thread may call it. The kernel hides these counters because fine readings betray what other
  * processes compute; so readings are rounded, and one that follows another too soon is held back.
  */
-int step_meter_read(struct step_meter *meter, struct power_energy *energy, struct error *err);
+int step_meter_read(struct step_meter *meter, struct power_energy *energy, struct errmsg *err);
 
 void step_meter_close(struct step_meter *meter);
 

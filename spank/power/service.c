@@ -12,10 +12,10 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-#include "common/array.h"
-#include "common/thread.h"
-#include "node/cpuset.h"
-#include "node/scheduling.h"
+#include "common/util/array.h"
+#include "common/util/thread.h"
+#include "node/proc/scheduling.h"
+#include "node/topo/cpuset.h"
 #include "spank/power/domains.h"
 #include "spank/power/meter.h"
 
@@ -25,7 +25,6 @@
 #define PULSE_NS 250000000
 #define CLIENTS_PER_CPU 2
 #define SPARE_CLIENTS 16
-#define LARGEST_CPU 65535
 #define URGENT_NICENESS (-20)
 
 struct client {
@@ -34,7 +33,7 @@ struct client {
     pthread_t thread;
     atomic_bool gone;
     struct member *member;
-    struct plan limit;
+    struct frequency_plan limit;
     clockid_t cpu_clock;
     int64_t cpu_ns, pulse_due_ns;
     bool runs;
@@ -62,7 +61,7 @@ static void stand_by(hwloc_bitmap_t cpus, hwloc_const_bitmap_t step_cpus)
     prctl(PR_SET_TIMERSLACK, 1);
 }
 
-static int join(struct client *client, const struct power_request *request, struct error *err)
+static int join(struct client *client, const struct power_request *request, struct errmsg *err)
 {
     const struct service_settings *settings = &client->service->settings;
     if (settings->dvfs_refusal)
@@ -73,7 +72,7 @@ static int join(struct client *client, const struct power_request *request, stru
     if (!cpus)
         return error_set(err, "out of memory");
     for (uint32_t i = 0; i < request->cpu_count; i++)
-        hwloc_bitmap_set(cpus, MIN((uint32_t)request->cpus[i], LARGEST_CPU));
+        hwloc_bitmap_set(cpus, MIN((uint32_t)request->cpus[i], MAX_CPUS));
     client->member = member_join(client->service->domains, cpus);
     stand_by(cpus, settings->cpus);
     hwloc_bitmap_free(cpus);
@@ -81,7 +80,7 @@ static int join(struct client *client, const struct power_request *request, stru
 }
 
 static int answer(struct client *client, const struct power_request *request,
-                  struct power_reply *reply, struct error *err)
+                  struct power_reply *reply, struct errmsg *err)
 {
     struct service *service = client->service;
     switch (request->verb) {
@@ -116,7 +115,7 @@ static bool take_request(struct client *client)
     }
 
     struct power_reply reply;
-    struct error err;
+    struct errmsg err;
     memset(&reply, 0, sizeof reply);
     if (answer(client, &request, &reply, &err) < 0)
         error_format(&reply.refusal, "%s", err.text);
@@ -138,7 +137,7 @@ static void take_pulse(struct client *client, int64_t now_ns)
 static bool keep_limit(struct client *client)
 {
     int64_t now_ns = clock_read_ns(CLOCK_MONOTONIC);
-    struct plan_stage stage = plan_at(&client->limit, now_ns);
+    struct frequency_stage stage = frequency_plan_at(&client->limit, now_ns);
     if (stage.freq_khz) {
         take_pulse(client, now_ns);
         stage.until_ns = MIN(stage.until_ns, client->pulse_due_ns);
@@ -157,7 +156,7 @@ static void *serve(void *context)
     struct client *client = context;
     while (!keep_limit(client) || take_request(client))
         continue;
-    struct error err;
+    struct errmsg err;
     if (member_leave(client->member, &err) < 0)
         client->service->settings.complain(err.text);
     shutdown(client->fd, SHUT_RDWR);
@@ -240,7 +239,7 @@ static void service_free(struct service *service)
     free(service);
 }
 
-struct service *service_start(const struct service_settings *settings, struct error *err)
+struct service *service_start(const struct service_settings *settings, struct errmsg *err)
 {
     size_t count = CLIENTS_PER_CPU * (size_t)hwloc_bitmap_weight(settings->cpus) + SPARE_CLIENTS;
     struct service *service = calloc(1, sizeof *service + count * sizeof *service->clients);

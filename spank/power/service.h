@@ -1,4 +1,4 @@
-/* The privileged end of node/power.h, for one step on one node.
+/* The privileged end of node/ipc/power_client.h, for one step on one node.
  *
  * Each rank is served by a thread of its own on that rank's CPUs, so a change of frequency takes no
  * longer when all ranks ask at once. Only the step's user is served.
@@ -8,7 +8,7 @@
 
 #include <sys/types.h>
 
-#include "node/cpufreq.h"
+#include "node/power/cpufreq.h"
 
 struct service_settings {
     struct cpufreq_paths paths;
@@ -22,7 +22,7 @@ struct service_settings {
 struct service;
 
 /* What the settings point to must outlast the service. */
-struct service *service_start(const struct service_settings *settings, struct error *err);
+struct service *service_start(const struct service_settings *settings, struct errmsg *err);
 
 /* Hangs up on every rank, and returns when their limits have been restored. Accepts NULL. */
 void service_stop(struct service *service);

@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <time.h>
 
-#include "model/binding.h"
-#include "node/topology.h"
-#include "node/topology_file.h"
+#include "model/affinity/binding.h"
+#include "node/topo/topology.h"
+#include "node/topo/topology_file.h"
 
 enum {
     ROUNDS = 200
@@ -19,8 +19,8 @@ static double now_us(void)
     return (double)now.tv_sec * 1e6 + (double)now.tv_nsec / 1e3;
 }
 
-static int time_plan(const struct layout *node, int tasks, int cpus_per_task, double read_us,
-                     struct error *err)
+static int time_plan(const struct cpu_map *node, int tasks, int cpus_per_task, double read_us,
+                     struct errmsg *err)
 {
     struct holding holding = {node, node, node};
     struct task_shape shape = {tasks, cpus_per_task, CPU_IS_THREAD};
@@ -30,7 +30,7 @@ static int time_plan(const struct layout *node, int tasks, int cpus_per_task, do
         if (binding_plan(&holding, &(struct job_options){.spread = true}, &shape, round % tasks,
                          &binding, err) < 0)
             return -1;
-        layout_destroy(binding.cpus);
+        cpu_map_destroy(binding.cpus);
     }
     double plan_us = (now_us() - start_us) / ROUNDS;
     printf("%4d tasks of %2d CPUs: %6.1f us, %.4f of reading the topology\n", tasks, cpus_per_task,
@@ -40,11 +40,11 @@ static int time_plan(const struct layout *node, int tasks, int cpus_per_task, do
 
 int main(int argc, char **argv)
 {
-    struct error err;
+    struct errmsg err;
     double start_us = now_us();
-    struct layout *node = argc > 1
-                              ? topology_file_load(argv[1], &err)
-                              : topology_read_synthetic("package:2 numa:1 l3:12 core:8 pu:2", &err);
+    struct cpu_map *node =
+        argc > 1 ? topology_file_load(argv[1], &err)
+                 : topology_read_synthetic("package:2 numa:1 l3:12 core:8 pu:2", &err);
     double read_us = now_us() - start_us;
     int status = node ? 0 : -1;
     if (node)
@@ -53,6 +53,6 @@ int main(int argc, char **argv)
         status = time_plan(node, node->count / 2 / width, width, read_us, &err);
     if (status < 0)
         fprintf(stderr, "plan: %s\n", err.text);
-    layout_destroy(node);
+    cpu_map_destroy(node);
     return status < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
 }

@@ -2,8 +2,8 @@
  * The time of one prediction, and of all the work that one phase costs its rank. */
 #include <stdio.h>
 
-#include "model/criticality/pilot.h"
-#include "node/scheduling.h"
+#include "model/power/phase_tracker.h"
+#include "node/proc/scheduling.h"
 
 #define PHASES 200000
 #define MS INT64_C(1000000)
@@ -13,14 +13,14 @@ static int64_t now_ns(void)
     return clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
 }
 
-static double time_phases(struct pilot *pilot)
+static double time_phases(struct phase_tracker *tracker)
 {
     int64_t start_ns = now_ns(), clock_ns = 0;
     for (int64_t i = 0; i < PHASES; i++) {
         int64_t wait_ns = 4 * MS + i * 7919 % MS;
-        pilot_arrive(pilot, (uint64_t)(1 + i % 3), clock_ns += 10 * MS,
-                     (struct hindsight){wait_ns, 1});
-        pilot_release(pilot, clock_ns += wait_ns, wait_ns);
+        phase_tracker_arrive(tracker, (uint64_t)(1 + i % 3), clock_ns += 10 * MS,
+                             (struct hindsight){wait_ns, 1});
+        phase_tracker_release(tracker, clock_ns += wait_ns, wait_ns);
     }
     return (double)(now_ns() - start_ns) / PHASES;
 }
@@ -29,28 +29,29 @@ int main(void)
 {
     atomic_int_least64_t cost_ns = 0;
     struct forecaster *forecaster = forecaster_create(&default_thresholds, NULL);
-    struct pilot *pilot = pilot_create(&(struct pilot_settings){.thresholds = default_thresholds});
-    struct pace *pace = pace_create(&(struct pace_settings){
-        PACE_MODEL, {.floor_khz = 1200000, .top_khz = 3000000}, &cost_ns, PACE_DEFAULT_BUDGET_PCT});
-    if (!forecaster || !pilot || !pace)
+    struct phase_tracker *tracker =
+        phase_tracker_create(&(struct phase_tracker_settings){.thresholds = default_thresholds});
+    struct dvfs_policy *dvfs = dvfs_policy_create(&(struct dvfs_settings){
+        DVFS_MODEL, {.floor_khz = 1200000, .top_khz = 3000000}, &cost_ns, DVFS_DEFAULT_BUDGET_PCT});
+    if (!forecaster || !tracker || !dvfs)
         return 1;
 
     struct forecast forecast;
-    struct phase phase = {.site = 1, .compute_ns = MS, .wait_ns = MS, .glimpse = {MS, MS, 3}};
+    struct phase phase = {.site = 1, .compute_ns = MS, .wait_ns = MS, .early_sample = {MS, MS, 3}};
     forecaster_remember(forecaster, &phase);
     int64_t start_ns = now_ns();
     for (int i = 0; i < PHASES; i++)
         forecast_begin(&forecast, forecaster, 1, &phase);
     int64_t middle_ns = now_ns();
     for (int i = 0; i < PHASES; i++)
-        forecast_refine(&forecast, forecaster, &phase.glimpse);
+        forecast_refine(&forecast, forecaster, &phase.early_sample);
     printf("answer from history:      %.0f ns\n", (double)(middle_ns - start_ns) / PHASES);
     printf("answer from a glimpse:    %.0f ns\n", (double)(now_ns() - middle_ns) / PHASES);
-    printf("a phase, with learning:   %.0f ns\n", time_phases(pilot));
-    pilot_set_pace(pilot, pace);
-    printf("and with a plan for dvfs: %.0f ns\n", time_phases(pilot));
-    pace_destroy(pace);
-    pilot_destroy(pilot);
+    printf("a phase, with learning:   %.0f ns\n", time_phases(tracker));
+    phase_tracker_set_dvfs(tracker, dvfs);
+    printf("and with a plan for dvfs: %.0f ns\n", time_phases(tracker));
+    dvfs_policy_destroy(dvfs);
+    phase_tracker_destroy(tracker);
     forecaster_destroy(forecaster);
     return 0;
 }

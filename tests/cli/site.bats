@@ -48,8 +48,8 @@ commands() {
     local page name
     page=$(<"$stage_dir/share/man/man5/weft.5")
     cd "$top_dir"
-    for name in $(grep -rhoE --include='*.[ch]' '"WEFT_[A-Z_]+"' cli common node pmpi selector spank) \
-        $(grep -oE '"weft_[a-z_]+"' model/policy.c); do
+    for name in $(grep -rhoE --include='*.[ch]' '"WEFT_[A-Z_]+"' agent cli common model node pmpi selector spank) \
+        $(grep -oE '"weft_[a-z_]+"' model/sched/policy.c); do
         contains "$page" "${name//\"/}"
     done
 }

@@ -143,7 +143,7 @@ static bool run_profiles(struct input input)
 static bool run_model(struct input input)
 {
     struct weights weights;
-    struct error err;
+    struct errmsg err;
     char text[WEIGHTS_MAX_BYTES];
     if (weights_parse(input.bytes, &weights, &err) < 0)
         return false;
@@ -159,7 +159,7 @@ static bool run_slurm_conf(struct input input)
         return false;
     struct file file = file_of(input.bytes, input.size);
     struct conf conf = {0};
-    struct error err;
+    struct errmsg err;
     bool accepted = conf_read(&conf, file.path, &err) == 0;
     conf_list_has(conf_value(&conf, "TaskPlugin").text, "cgroup");
     conf_clear(&conf);

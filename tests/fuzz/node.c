@@ -6,11 +6,12 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "common/array.h"
-#include "model/price.h"
-#include "model/promise.h"
-#include "node/heartbeat.h"
-#include "node/power.h"
+#include "common/util/array.h"
+#include "model/interference/price.h"
+#include "model/interference/qos_target.h"
+#include "model/interference/slowdown.h"
+#include "node/ipc/heartbeat.h"
+#include "node/ipc/power_client.h"
 #include "spank/power/service.h"
 #include "tests/fuzz/target.h"
 
@@ -40,8 +41,8 @@ static bool run_heartbeat(struct input input)
     static struct heartbeat_page page;
     memset(&page, 0, sizeof page);
     struct shutter_sample samples[MAX_SAMPLES];
-    struct promise promise = {.record.percent = 5, .min_share = MIN_SHARE};
-    struct forecast forecast = {0};
+    struct qos_target qos = {.record.percent = 5, .min_share = MIN_SHARE};
+    struct completion_estimate completion = {0};
     struct heartbeat_slot last = {0};
     size_t count = 0;
     double paused_s = 0;
@@ -55,27 +56,26 @@ static bool run_heartbeat(struct input input)
         if (!isnan(beats[0] + beats[1] + beats[2]))
             samples[count++] = (struct shutter_sample){beats[0], beats[1], beats[2]};
 
-        struct frame_plan plan = promise_plan(&promise, frame, 1, 1);
+        struct frame_plan plan = qos_plan_frame(&qos, frame, 1, 1);
         require(0 <= plan.ends_ns[0] && plan.ends_ns[0] <= plan.ends_ns[1] &&
                 plan.ends_ns[1] <= plan.ends_ns[2] && plan.ends_ns[2] == FRAME_NS);
         double middle_s = (double)(plan.ends_ns[1] - plan.ends_ns[0]) / 1e9;
         double alone_s = plan.starts_paused ? FRAME_NS / 1e9 - middle_s : middle_s;
         paused_s += alone_s;
         require(paused_s <= frame * (1 - MIN_SHARE) * FRAME_NS / 1e9 + 1e-6);
-        double lost_s = promise_book(&promise, (struct span){FRAME_NS / 1e9 - alone_s, beats[0]},
-                                     (struct span){alone_s, beats[1]});
-        forecast_add(&forecast, FRAME_NS / 1e9, lost_s, (double)last.done);
-        forecast_remaining_s(&forecast, (double)last.total);
+        double lost_s = qos_account_frame(&qos, (struct span){FRAME_NS / 1e9 - alone_s, beats[0]},
+                                          (struct span){alone_s, beats[1]});
+        completion_add(&completion, FRAME_NS / 1e9, lost_s, (double)last.done);
+        completion_remaining_s(&completion, (double)last.total);
     }
 
-    struct account account = {
-        .shared_s = 60, .basis = PROGRESS_HEARTBEAT, .promise = promise.record};
+    struct sharing_usage account = {.shared_s = 60, .basis = PROGRESS_HEARTBEAT, .qos = qos.record};
     require(slowdown_estimate(samples, count, &account.slowdown, NULL) == 0);
     account.charge = price_charge(&account, DISCOUNT_CAP_PCT);
     require(account.charge >= 1 - DISCOUNT_CAP_PCT / 100.0 - 1e-9 && account.charge <= 1);
-    char word[ACCOUNT_WORD_SIZE];
-    account_format(&account, word);
-    require(account_parse(word, &account, NULL) == 1);
+    char word[SHARING_USAGE_MAX_BYTES];
+    sharing_usage_format(&account, word);
+    require(sharing_usage_parse(word, &account, NULL) == 1);
     return account.slowdown.known;
 }
 

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "common/array.h"
+#include "common/util/array.h"
 
 const struct target *target_at(size_t index)
 {

@@ -2,14 +2,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/comment.h"
-#include "common/permit.h"
-#include "common/request.h"
-#include "common/summary.h"
-#include "model/account.h"
-#include "model/policy.h"
-#include "model/price.h"
-#include "node/cpuset.h"
+#include "common/comment/comment.h"
+#include "common/comment/job_state.h"
+#include "common/comment/sharing_usage.h"
+#include "common/comment/summary.h"
+#include "common/job/request.h"
+#include "model/interference/price.h"
+#include "model/sched/policy.h"
+#include "node/topo/cpuset.h"
 #include "tests/fuzz/target.h"
 
 /* The first byte picks the option, and the rest is its value. */
@@ -29,7 +29,7 @@ static bool run_request(struct input input)
 {
     struct request request = {0}, again = {0};
     struct job_options options;
-    struct error err;
+    struct errmsg err;
     char first[REQUEST_TEXT_BYTES], second[REQUEST_TEXT_BYTES];
     if (request_decode(&request, input.bytes, &err) < 0)
         return false;
@@ -42,9 +42,9 @@ static bool run_request(struct input input)
 
 static bool run_cpu_list(struct input input)
 {
-    struct error err;
+    struct errmsg err;
     hwloc_bitmap_t cpus = cpuset_parse(input.bytes, &err);
-    require(!cpus || hwloc_bitmap_last(cpus) < LAYOUT_MAX_CPUS);
+    require(!cpus || hwloc_bitmap_last(cpus) < MAX_CPUS);
     bool accepted = cpus;
     hwloc_bitmap_free(cpus);
     return accepted;
@@ -53,7 +53,7 @@ static bool run_cpu_list(struct input input)
 static bool run_policy(struct input input)
 {
     struct policy policy;
-    struct error err;
+    struct errmsg err;
     bool accepted = policy_parse(input.bytes, &policy, &err) == 0;
     name_list_has(&policy.partitions, "main");
     require(policy.pairing.max_slowdown_pct >= 0 && policy.pairing.max_slowdown_pct < 100);
@@ -63,7 +63,7 @@ static bool run_policy(struct input input)
 static bool run_summary(struct input input)
 {
     struct summary summary;
-    struct error err;
+    struct errmsg err;
     char word[SUMMARY_MAX_BYTES];
     if (summary_parse(input.bytes, &summary, &err) != 1)
         return false;
@@ -79,28 +79,28 @@ static bool run_summary(struct input input)
 
 static bool run_permit(struct input input)
 {
-    struct permit permit;
-    char first[PERMIT_MAX_BYTES], second[PERMIT_MAX_BYTES];
-    if (!permit_parse(input.bytes, &permit))
+    struct job_state job_state;
+    char first[JOB_STATE_MAX_BYTES], second[JOB_STATE_MAX_BYTES];
+    if (!job_state_parse(input.bytes, &job_state))
         return false;
-    permit_format(&permit, first);
-    require(permit_parse(first, &permit));
-    permit_format(&permit, second);
+    job_state_format(&job_state, first);
+    require(job_state_parse(first, &job_state));
+    job_state_format(&job_state, second);
     require(strcmp(first, second) == 0);
     return true;
 }
 
 static bool run_account(struct input input)
 {
-    struct account account;
-    struct error err;
-    char word[ACCOUNT_WORD_SIZE];
-    if (account_parse(input.bytes, &account, &err) != 1)
+    struct sharing_usage account;
+    struct errmsg err;
+    char word[SHARING_USAGE_MAX_BYTES];
+    if (sharing_usage_parse(input.bytes, &account, &err) != 1)
         return false;
     double price = price_of_job(1, 3600, &account);
     require(price >= 0 && price <= 1);
-    account_format(&account, word);
-    require(account_parse(word, &account, &err) == 1);
+    sharing_usage_format(&account, word);
+    require(sharing_usage_parse(word, &account, &err) == 1);
     return true;
 }
 

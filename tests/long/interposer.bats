@@ -21,7 +21,7 @@ setup() {
     program=$(mpi_program skewed.c)
     "$(sed -n 's/^abs_top_srcdir = //p' "$build_dir/Makefile")/configure" --quiet \
         CPPFLAGS=-DWEFT_PORTABLE_CLOCK CFLAGS=-O0 >configure.log
-    make -s -j"$(nproc)" registry.h pmpi/libweft.la >make.log
+    make -s -j"$(nproc)" pmpi/libweft.la >make.log
     libweft=$PWD/pmpi/.libs/libweft.so
     run -1 grep -q rdtsc < <(objdump --disassemble "$libweft")
     run -0 measure 2 "$program" allreduce 3 100000

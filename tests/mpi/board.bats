@@ -6,7 +6,7 @@ load ../lib/common
 # stress [COMPILER OPTION...]: prints how many moves the ranks made.
 stress() {
     cc -std=c11 -D_GNU_SOURCE -O1 -g -pthread -I"$top_dir" "$@" -Wl,--wrap=mmap,--wrap=munmap \
-        "$top_dir"/{tests/programs/board_stress,pmpi/lend/board,model/lending,common/error}.c \
+        "$top_dir"/{tests/programs/board_stress,pmpi/lend/board,model/balance/lending,common/util/error}.c \
         -o "$BATS_TEST_TMPDIR/stress"
     # ThreadSanitizer cannot place its shadow memory among widely randomised addresses.
     "${fixed_addresses[@]}" "$BATS_TEST_TMPDIR/stress"

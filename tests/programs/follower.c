@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "node/heartbeat.h"
+#include "node/ipc/heartbeat.h"
 
 int main(int argc, char **argv)
 {

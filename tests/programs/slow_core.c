@@ -9,7 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "node/power.h"
+#include "node/ipc/power_client.h"
 
 int main(int argc, char **argv)
 {
@@ -18,9 +18,9 @@ int main(int argc, char **argv)
         return 2;
     }
     int cpu = (int)strtol(argv[1], NULL, 10), status = 1;
-    struct plan limit = {.stages = {{strtol(argv[2], NULL, 10), INT64_MAX}}};
+    struct frequency_plan limit = {.stages = {{strtol(argv[2], NULL, 10), INT64_MAX}}};
     const char *name = getenv(POWER_VARIABLE);
-    struct error err = {"there is no service"};
+    struct errmsg err = {"there is no service"};
     struct power_reply reply;
     int fd = name ? power_connect(name, &err) : -1;
     if (fd < 0 || power_join(fd, &cpu, 1, &err) < 0 || power_limit(fd, limit, &err) < 0 ||

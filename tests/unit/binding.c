@@ -8,19 +8,19 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "model/binding.h"
-#include "node/cpuset.h"
-#include "node/memory.h"
-#include "node/topology.h"
+#include "model/affinity/binding.h"
+#include "node/topo/cpuset.h"
+#include "node/topo/memory.h"
+#include "node/topo/topology.h"
 
 #define ALL "0-15"
 
-static struct layout *node;
+static struct cpu_map *node;
 
-static struct layout *part(const char *list)
+static struct cpu_map *part(const char *list)
 {
     hwloc_bitmap_t cpus = cpuset_parse(list, NULL);
-    struct layout *selected = cpuset_select(node, cpus, NULL);
+    struct cpu_map *selected = cpuset_select(node, cpus, NULL);
     hwloc_bitmap_free(cpus);
     return selected;
 }
@@ -29,8 +29,8 @@ static struct layout *part(const char *list)
 static const char *plan(const char *job, const char *step, struct job_options options, int tasks,
                         int cpus_per_task)
 {
-    static struct error text;
-    struct layout *job_cpus = part(job), *usable = part(step);
+    static struct errmsg text;
+    struct cpu_map *job_cpus = part(job), *usable = part(step);
     struct task_shape shape = {tasks, cpus_per_task, CPU_IS_THREAD};
     struct binding binding;
     text.text[0] = '\0';
@@ -39,15 +39,15 @@ static const char *plan(const char *job, const char *step, struct job_options op
                          &binding, &text) < 0)
             break;
         char memory[64];
-        char *list = cpuset_list_layout(binding.cpus, NULL);
+        char *list = cpuset_list_map(binding.cpus, NULL);
         memory_policy_describe(&binding.memory, memory, sizeof memory);
         error_format(&text, "%s%s%s %s%s", text.text, task > 0 ? "; " : "", list, memory,
                      binding.off_lane ? " off lane" : "");
         free(list);
-        layout_destroy(binding.cpus);
+        cpu_map_destroy(binding.cpus);
     }
-    layout_destroy(job_cpus);
-    layout_destroy(usable);
+    cpu_map_destroy(job_cpus);
+    cpu_map_destroy(usable);
     return text.text;
 }
 
@@ -95,7 +95,7 @@ static void an_isolated_socket_is_a_lane_though_its_numa_nodes_are_neighbours(vo
 {
     (void)state;
     struct job_options isolated = {.stripe = true, .isolate = true};
-    layout_destroy(node);
+    cpu_map_destroy(node);
     node = topology_read_synthetic("package:2 numa:2 l3:1 core:2 pu:2", NULL);
     assert_string_equal(plan("8-15", "8-15", isolated, 2, 4), "8-11 prefer:2; 12-15 prefer:3");
     assert_string_equal(plan(ALL, ALL, isolated, 2, 4), "0-3 prefer:0; 8-11 prefer:2");
@@ -127,7 +127,7 @@ static int create_node(void **state)
 static int destroy_node(void **state)
 {
     (void)state;
-    layout_destroy(node);
+    cpu_map_destroy(node);
     return 0;
 }
 

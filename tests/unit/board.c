@@ -34,7 +34,7 @@ static int move(pid_t process, pid_t thread, int cpu)
     return 0;
 }
 
-static struct board *try_join(int first_cpu, int numa_node, struct error *err)
+static struct board *try_join(int first_cpu, int numa_node, struct errmsg *err)
 {
     int cpus[WIDTH] = {first_cpu, first_cpu + 1};
     struct board_member member = {cpus, WIDTH, numa_node, RANKS, move};
@@ -206,7 +206,7 @@ static void a_board_that_vanishes_goes_on_for_those_that_have_it(void **state)
 static void a_board_that_others_can_write_is_refused(void **state)
 {
     (void)state;
-    struct error err;
+    struct errmsg err;
 
     join(0, 0);
     assert_int_equal(chmod(board_path(), 0666), 0);

@@ -1,7 +1,7 @@
 /* Which addresses count as inside MPI. */
 #include "tests/unit/unit.h"
 
-#include "node/codemap.h"
+#include "node/proc/codemap.h"
 
 static char maps[] =
     "1000-2000 r-xp 00000000 08:01 11 /home/a/libmpi tests/solver\n"

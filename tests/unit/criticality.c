@@ -3,10 +3,10 @@
 
 #include <math.h>
 
-#include "common/array.h"
+#include "common/util/array.h"
 #include "model/criticality/approximate.h"
-#include "model/criticality/simulate.h"
-#include "model/criticality/study.h"
+#include "model/criticality/offline/simulate.h"
+#include "model/criticality/offline/study.h"
 #include "model/criticality/weights.h"
 
 #define MS INT64_C(1000000)
@@ -54,7 +54,7 @@ static void invent_run(enum cause cause, unsigned short seed)
             double work =
                 (1 + extra_work(cause, rank, step, rank == struck)) * (1 + erand48(dice) / 50);
             struct phase phase = {.site = 1, .compute_ns = (int64_t)(work * 10 * MS)};
-            phase.glimpse = (struct glimpse){
+            phase.early_sample = (struct early_sample){
                 .wall_ns = 2 * MS,
                 .cpu_ns = cause == RIVAL && rank == struck ? MS : 2 * MS - nrand48(dice) % 50000,
                 .faults = nrand48(dice) % 3 + (cause == FAULTS && rank == struck ? 300 : 0)};
@@ -98,7 +98,7 @@ static struct outcome_of_policy simulate(int policy, double cpu_share, double bu
         .budget_pct = budget_pct,
         .thresholds = default_thresholds};
     struct simulated none = {0}, result = {0};
-    assert_int_equal(simulate_policy(&simulation, &run, PACE_NONE, &none), 0);
+    assert_int_equal(simulate_policy(&simulation, &run, DVFS_NONE, &none), 0);
     assert_int_equal(simulate_policy(&simulation, &run, policy, &result), 0);
     return (struct outcome_of_policy){1 - result.energy / none.energy,
                                       result.seconds / none.seconds - 1};
@@ -135,19 +135,19 @@ static void a_rank_is_blamed_only_for_waits_that_its_arrival_ended(void **state)
 static void a_collective_that_is_compared_later_still_labels_its_phase(void **state)
 {
     (void)state;
-    struct pilot *pilot = pilot_create(
-        &(struct pilot_settings){.thresholds = default_thresholds, .label_delay_ns = 100 * MS});
-    assert_non_null(pilot);
+    struct phase_tracker *tracker = phase_tracker_create(&(struct phase_tracker_settings){
+        .thresholds = default_thresholds, .label_delay_ns = 100 * MS});
+    assert_non_null(tracker);
     for (int64_t step = 1; step <= 50; step++) {
-        pilot_arrive(pilot, 1, step * 10 * MS, (struct hindsight){0});
-        pilot_release(pilot, step * 10 * MS + 1000, 0);
+        phase_tracker_arrive(tracker, 1, step * 10 * MS, (struct hindsight){0});
+        phase_tracker_release(tracker, step * 10 * MS + 1000, 0);
         if (step % 10 == 0)
-            pilot_add_imbalance(pilot, (step - 4) * 10 * MS, 5 * MS);
+            phase_tracker_add_imbalance(tracker, (step - 4) * 10 * MS, 5 * MS);
     }
-    pilot_finish(pilot, (struct hindsight){0});
-    assert_true(score_phases(&pilot_scores(pilot)->model) == 5);
-    assert_true(pilot_scores(pilot)->last_collective.counts[TRUE_POSITIVES] == 4);
-    pilot_destroy(pilot);
+    phase_tracker_finish(tracker, (struct hindsight){0});
+    assert_true(score_phases(&phase_tracker_scores(tracker)->model) == 5);
+    assert_true(phase_tracker_scores(tracker)->last_collective.counts[TRUE_POSITIVES] == 4);
+    phase_tracker_destroy(tracker);
 }
 
 static void stragglers_with_a_pattern_or_a_cause_are_predicted(void **state)
@@ -177,9 +177,9 @@ static void pacing_keeps_its_budget_and_never_loses_to_the_timeout(void **state)
     (void)state;
     for (enum cause cause = BALANCED; cause < CAUSES; cause++) {
         invent_run(cause, 2);
-        struct outcome_of_policy model = simulate(PACE_MODEL, 1, 1);
+        struct outcome_of_policy model = simulate(DVFS_MODEL, 1, 1);
         assert_true(model.slowdown <= 0.01);
-        assert_true(model.saving >= simulate(PACE_TIMEOUT, 1, 1).saving - 0.001);
+        assert_true(model.saving >= simulate(DVFS_TIMEOUT, 1, 1).saving - 0.001);
         if (cause != BALANCED && cause != UNFORESEEABLE)
             assert_true(model.saving >= 0.8 * simulate(SIMULATED_ORACLE, 1, 1).saving);
     }
@@ -191,7 +191,7 @@ static void the_guard_holds_a_policy_that_is_always_wrong_to_the_budget(void **s
     invent_run(ALTERNATING, 3);
     const double budgets_pct[] = {0.2, 1, 5};
     for (size_t i = 0; i < ARRAY_LENGTH(budgets_pct); i++) {
-        double slowdown_pct = 100 * simulate(PACE_LAST_COLLECTIVE, 1, budgets_pct[i]).slowdown;
+        double slowdown_pct = 100 * simulate(DVFS_LAST_COLLECTIVE, 1, budgets_pct[i]).slowdown;
         assert_true(slowdown_pct > budgets_pct[i] / 2 && slowdown_pct <= 1.1 * budgets_pct[i]);
     }
 }
@@ -206,15 +206,16 @@ static void memory_bound_work_is_found_out_and_slowed_further(void **state)
         rows[i].phase.arrival_ns += more_ns;
         rows[i].phase.wait_ns -= more_ns;
     }
-    struct outcome_of_policy bound = simulate(PACE_MODEL, 0.25, 1);
+    struct outcome_of_policy bound = simulate(DVFS_MODEL, 0.25, 1);
     assert_true(bound.slowdown <= 0.01);
-    assert_true(bound.saving > 1.5 * simulate(PACE_MODEL, 1, 1).saving);
+    assert_true(bound.saving > 1.5 * simulate(DVFS_MODEL, 1, 1).saving);
 }
 
 static void no_changed_character_of_a_model_goes_unnoticed(void **state)
 {
     (void)state;
-    struct weights weights = {.history = {1.5, -2}, .glimpse = {[FEATURE_FAULTS] = 7.25}}, parsed;
+    struct weights weights = {.history = {1.5, -2}, .early_sample = {[FEATURE_FAULTS] = 7.25}},
+                   parsed;
     char text[WEIGHTS_MAX_BYTES];
     weights_format(&weights, text);
     size_t length = strlen(text);

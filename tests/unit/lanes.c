@@ -6,11 +6,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "common/array.h"
-#include "model/lanes.h"
-#include "model/placement.h"
-#include "node/topology.h"
-#include "node/topology_file.h"
+#include "common/util/array.h"
+#include "model/affinity/lanes.h"
+#include "model/affinity/placement.h"
+#include "node/topo/topology.h"
+#include "node/topo/topology_file.h"
 
 enum {
     MAX_DOMAINS = 4096,
@@ -31,32 +31,33 @@ static bool keep_most(const struct cpu *cpu, const void *context)
     return pick(0, 3) > 0;
 }
 
-static struct layout *generate_node(void)
+static struct cpu_map *generate_node(void)
 {
     char text[128];
     const char *order[] = {"numa", "l3", "numa"};
     int first = pick(0, 1);
     snprintf(text, sizeof text, "package:%d %s:%d %s:%d core:%d pu:%d", pick(1, 3), order[first],
              pick(1, 3), order[first + 1], pick(1, 3), pick(2, 5), 1 << pick(0, 2));
-    struct layout *node = topology_read_synthetic(text, NULL);
+    struct cpu_map *node = topology_read_synthetic(text, NULL);
     assert_non_null(node);
     return node;
 }
 
-static void add_cores(const struct layout *cpus, enum level level, int sign, int *cores)
+static void add_cores(const struct cpu_map *cpus, enum level level, int sign, int *cores)
 {
     for (int i = 0; i < cpus->count; i++)
-        cores[cpus->cpus[i].domain[level]] += sign * layout_starts_domain(cpus, i, LEVEL_CORE);
+        cores[cpus->cpus[i].domain[level]] += sign * cpu_map_starts_domain(cpus, i, LEVEL_CORE);
 }
 
-static void check_lanes(const struct layout *node)
+static void check_lanes(const struct cpu_map *node)
 {
-    struct layout *even = lane_extract(node, LEVEL_CORE, 0, NULL);
-    struct layout *odd = lane_extract(node, LEVEL_CORE, 1, NULL);
+    struct cpu_map *even = lane_extract(node, LEVEL_CORE, 0, NULL);
+    struct cpu_map *odd = lane_extract(node, LEVEL_CORE, 1, NULL);
     assert_true(even && odd);
     assert_int_equal(even->count + odd->count, node->count);
-    assert_int_equal(layout_count_domains(even, LEVEL_CORE) + layout_count_domains(odd, LEVEL_CORE),
-                     layout_count_domains(node, LEVEL_CORE));
+    assert_int_equal(cpu_map_count_domains(even, LEVEL_CORE) +
+                         cpu_map_count_domains(odd, LEVEL_CORE),
+                     cpu_map_count_domains(node, LEVEL_CORE));
     for (int level = 0; level < LEVEL_CORE; level++) {
         int lead[MAX_DOMAINS] = {0};
         add_cores(even, level, 1, lead);
@@ -66,12 +67,12 @@ static void check_lanes(const struct layout *node)
     }
     assert_true(lane_is_held(node, even, LEVEL_CORE) && lane_is_held(node, odd, LEVEL_CORE));
     assert_false(lane_is_held(node, node, LEVEL_CORE));
-    layout_destroy(even);
-    layout_destroy(odd);
+    cpu_map_destroy(even);
+    cpu_map_destroy(odd);
 }
 
 /* How many tasks of `cores` cores can each have a domain's cores to themselves. */
-static int room_inside(const struct layout *lane, enum level level, int cores)
+static int room_inside(const struct cpu_map *lane, enum level level, int cores)
 {
     int counts[MAX_DOMAINS] = {0};
     int room = 0;
@@ -81,7 +82,7 @@ static int room_inside(const struct layout *lane, enum level level, int cores)
     return room;
 }
 
-static void check_placement(const struct layout *lane, const struct task_shape *shape)
+static void check_placement(const struct cpu_map *lane, const struct task_shape *shape)
 {
     struct placement *placement = placement_create(lane, shape, NULL);
     assert_non_null(placement);
@@ -90,7 +91,7 @@ static void check_placement(const struct layout *lane, const struct task_shape *
     int inside[LEVEL_COUNT] = {0};
     int previous_core = -1;
     for (int task = 0; task < shape->tasks; task++) {
-        struct layout *cpus = placement_task_cpus(placement, task, NULL);
+        struct cpu_map *cpus = placement_task_cpus(placement, task, NULL);
         assert_non_null(cpus);
         assert_true(placement_capacity(cpus, shape->meaning) >= shape->cpus_per_task);
         if (shape->meaning == CPU_IS_FIRST_THREAD)
@@ -102,8 +103,8 @@ static void check_placement(const struct layout *lane, const struct task_shape *
         assert_true(cpus->cpus[0].domain[LEVEL_CORE] >= previous_core);
         previous_core = cpus->cpus[0].domain[LEVEL_CORE];
         for (int level = 0; level < LEVEL_CORE; level++)
-            inside[level] += layout_count_domains(cpus, level) == 1;
-        layout_destroy(cpus);
+            inside[level] += cpu_map_count_domains(cpus, level) == 1;
+        cpu_map_destroy(cpus);
     }
     for (int level = 0; shape->meaning != CPU_IS_THREAD && level < LEVEL_CORE; level++)
         assert_int_equal(inside[level],
@@ -111,11 +112,11 @@ static void check_placement(const struct layout *lane, const struct task_shape *
     placement_destroy(placement);
 }
 
-static void check_node(const struct layout *node)
+static void check_node(const struct cpu_map *node)
 {
     check_lanes(node);
     for (int round = 0; round < 12; round++) {
-        struct layout *lane = lane_extract(node, LEVEL_CORE, pick(0, 1), NULL);
+        struct cpu_map *lane = lane_extract(node, LEVEL_CORE, pick(0, 1), NULL);
         assert_non_null(lane);
         struct task_shape shape = {.meaning = pick(CPU_IS_THREAD, CPU_IS_FIRST_THREAD)};
         int capacity = placement_capacity(lane, shape.meaning);
@@ -124,19 +125,19 @@ static void check_node(const struct layout *node)
         check_placement(lane, &shape);
         shape.tasks = capacity / shape.cpus_per_task + 1;
         assert_null(placement_create(lane, &shape, NULL));
-        layout_destroy(lane);
+        cpu_map_destroy(lane);
     }
 }
 
-static void check_node_and_part(struct layout *node)
+static void check_node_and_part(struct cpu_map *node)
 {
     check_node(node);
-    struct layout *part = layout_filter(node, keep_most, NULL, NULL);
+    struct cpu_map *part = cpu_map_filter(node, keep_most, NULL, NULL);
     assert_non_null(part);
-    if (layout_count_domains(part, LEVEL_CORE) >= LANE_COUNT)
+    if (cpu_map_count_domains(part, LEVEL_CORE) >= LANE_COUNT)
         check_node(part);
-    layout_destroy(part);
-    layout_destroy(node);
+    cpu_map_destroy(part);
+    cpu_map_destroy(node);
 }
 
 static void generated_nodes_get_balanced_lanes_and_disjoint_tasks(void **state)
@@ -163,7 +164,7 @@ static void real_nodes_get_balanced_lanes_and_disjoint_tasks(void **state)
         skip();
     }
     for (size_t i = 0; i < files.gl_pathc; i++) {
-        struct layout *node = topology_file_load(files.gl_pathv[i], NULL);
+        struct cpu_map *node = topology_file_load(files.gl_pathv[i], NULL);
         assert_non_null(node);
         check_node_and_part(node);
     }
@@ -173,40 +174,40 @@ static void real_nodes_get_balanced_lanes_and_disjoint_tasks(void **state)
 static void a_few_tasks_spread_evenly_over_every_level(void **state)
 {
     (void)state;
-    struct layout *node = topology_read_synthetic("package:2 numa:2 l3:3 core:8 pu:2", NULL);
+    struct cpu_map *node = topology_read_synthetic("package:2 numa:2 l3:3 core:8 pu:2", NULL);
     assert_non_null(node);
-    struct layout *lane = lane_extract(node, LEVEL_CORE, 1, NULL);
+    struct cpu_map *lane = lane_extract(node, LEVEL_CORE, 1, NULL);
     for (int tasks = 1; tasks <= 96; tasks++) {
         struct placement *placement =
             placement_create(lane, &(struct task_shape){.tasks = tasks, .cpus_per_task = 1}, NULL);
         int counts[LEVEL_COUNT][96] = {0};
         for (int task = 0; task < tasks; task++) {
-            struct layout *cpus = placement_task_cpus(placement, task, NULL);
+            struct cpu_map *cpus = placement_task_cpus(placement, task, NULL);
             assert_non_null(cpus);
             assert_int_equal(cpus->count, tasks <= 48 ? 2 : 1);
             for (int level = 0; level < LEVEL_CORE; level++)
                 counts[level][cpus->cpus[0].domain[level]]++;
-            layout_destroy(cpus);
+            cpu_map_destroy(cpus);
         }
         for (int level = 0; level < LEVEL_CORE; level++) {
-            int domains = layout_count_domains(node, level);
+            int domains = cpu_map_count_domains(node, level);
             for (int i = 0; i < domains; i++)
                 assert_in_range(counts[level][i], tasks / domains, (tasks + domains - 1) / domains);
         }
         placement_destroy(placement);
     }
-    layout_destroy(lane);
-    layout_destroy(node);
+    cpu_map_destroy(lane);
+    cpu_map_destroy(node);
 }
 
 static void a_node_may_have_over_1024_cpus(void **state)
 {
     (void)state;
-    struct layout *node = topology_read_synthetic("package:16 numa:1 l3:1 core:22 pu:4", NULL);
+    struct cpu_map *node = topology_read_synthetic("package:16 numa:1 l3:1 core:22 pu:4", NULL);
     assert_non_null(node);
     assert_int_equal(node->count, 1408);
     check_node(node);
-    layout_destroy(node);
+    cpu_map_destroy(node);
 }
 
 static void isolation_takes_numa_nodes_or_else_caches(void **state)
@@ -214,22 +215,22 @@ static void isolation_takes_numa_nodes_or_else_caches(void **state)
     (void)state;
     const char *nodes[] = {"package:2 numa:1 l3:2 core:2 pu:1", "numa:1 l3:2 core:4 pu:1"};
     for (size_t i = 0; i < ARRAY_LENGTH(nodes); i++) {
-        struct layout *node = topology_read_synthetic(nodes[i], NULL);
+        struct cpu_map *node = topology_read_synthetic(nodes[i], NULL);
         enum level unit = LEVEL_CORE;
         assert_int_equal(lane_choose_unit(node, true, &unit, NULL), 0);
         assert_int_equal(unit, i == 0 ? LEVEL_NUMA : LEVEL_CACHE);
-        struct layout *lane = lane_extract(node, unit, 1, NULL);
+        struct cpu_map *lane = lane_extract(node, unit, 1, NULL);
         assert_non_null(lane);
         assert_true(lane->count == 4 && lane->cpus[0].os_index == 4);
-        layout_destroy(lane);
-        layout_destroy(node);
+        cpu_map_destroy(lane);
+        cpu_map_destroy(node);
     }
-    struct layout *node = topology_read_synthetic("numa:1 l3:1 core:8 pu:1", NULL);
+    struct cpu_map *node = topology_read_synthetic("numa:1 l3:1 core:8 pu:1", NULL);
     enum level unit;
-    struct error err;
+    struct errmsg err;
     assert_int_equal(lane_choose_unit(node, true, &unit, &err), -1);
     assert_contains(err.text, "cannot be split");
-    layout_destroy(node);
+    cpu_map_destroy(node);
 }
 
 int main(void)

@@ -2,7 +2,7 @@
 
 #include <limits.h>
 
-#include "model/lending.h"
+#include "model/balance/lending.h"
 
 #define US UINT64_C(1000)
 #define MS UINT64_C(1000000)
@@ -58,13 +58,13 @@ static void critical_ranks_come_first_and_then_near_ones(void **state)
 }
 
 /* Offers a loan that costs 20 us in every 200 us for a second, and returns how many were made. */
-static int loans_in_a_second(struct ledger *ledger, uint64_t *now_ns, int64_t worth_ns)
+static int loans_in_a_second(struct loan_budget *budget, uint64_t *now_ns, int64_t worth_ns)
 {
     int loans = 0;
 
     for (int i = 0; i < 5000; i++, *now_ns += 200 * US) {
-        if (ledger_allows(ledger, *now_ns)) {
-            ledger_enter(ledger, worth_ns, 20 * US);
+        if (loan_budget_allows(budget, *now_ns)) {
+            loan_budget_record(budget, worth_ns, 20 * US);
             loans++;
         }
     }
@@ -74,13 +74,13 @@ static int loans_in_a_second(struct ledger *ledger, uint64_t *now_ns, int64_t wo
 static void loans_that_do_not_pay_all_but_stop_and_come_back_when_they_do(void **state)
 {
     (void)state;
-    struct ledger ledger = {0};
+    struct loan_budget budget = {0};
     uint64_t now_ns = 5000 * MS;
 
-    assert_int_equal(loans_in_a_second(&ledger, &now_ns, 100 * US), 5000);
-    assert_in_range(loans_in_a_second(&ledger, &now_ns, 0), 190, 210);
-    assert_in_range(loans_in_a_second(&ledger, &now_ns, 0), 95, 105); /* 0.2% of the time */
-    assert_in_range(loans_in_a_second(&ledger, &now_ns, 100 * US), 4900, 5000);
+    assert_int_equal(loans_in_a_second(&budget, &now_ns, 100 * US), 5000);
+    assert_in_range(loans_in_a_second(&budget, &now_ns, 0), 190, 210);
+    assert_in_range(loans_in_a_second(&budget, &now_ns, 0), 95, 105); /* 0.2% of the time */
+    assert_in_range(loans_in_a_second(&budget, &now_ns, 100 * US), 4900, 5000);
 }
 
 static void a_loan_is_harmful_if_it_wakes_a_core_for_many_tiny_regions(void **state)
@@ -99,11 +99,11 @@ static void a_lender_naps_long_only_where_its_borrower_has_been_waking_it(void *
     int long_naps = 0;
 
     for (int wait = 0; wait < 1000; wait++) {
-        long_naps += lending_nap_ns(MS, trust) > 500 * US;
+        long_naps += lending_sleep_ns(MS, trust) > 500 * US;
         trust = lending_trust_after(trust, true);
     }
     assert_in_range(long_naps, 950, 980);
-    assert_int_equal(lending_nap_ns(MS, lending_trust_after(trust, false)), 125 * US);
+    assert_int_equal(lending_sleep_ns(MS, lending_trust_after(trust, false)), 125 * US);
 }
 
 static void a_team_is_a_loss_only_if_its_cost_shows_and_is_not_made_good(void **state)
@@ -118,19 +118,19 @@ static void a_team_is_a_loss_only_if_its_cost_shows_and_is_not_made_good(void **
 static void cores_are_free_only_after_other_threads_have_long_been_quiet(void **state)
 {
     (void)state;
-    struct company company = {0};
+    struct thread_activity activity = {0};
 
-    assert_false(company_is_quiet(&company, 0, 9 * MS));
-    assert_false(company_is_busy(&company));
-    assert_true(company_is_quiet(&company, 0, 9 * MS));
-    assert_true(company_is_quiet(&company, 100 * US, 200 * US));
-    assert_false(company_is_quiet(&company, 1 * MS, 2 * MS));
+    assert_false(thread_activity_is_quiet(&activity, 0, 9 * MS));
+    assert_false(thread_activity_is_busy(&activity));
+    assert_true(thread_activity_is_quiet(&activity, 0, 9 * MS));
+    assert_true(thread_activity_is_quiet(&activity, 100 * US, 200 * US));
+    assert_false(thread_activity_is_quiet(&activity, 1 * MS, 2 * MS));
     /* A thread on another CPU, which shows only at each tick. */
     for (int tick = 0; tick < 10; tick++) {
-        assert_false(company_is_quiet(&company, 4 * MS, 100 * US));
-        assert_false(company_is_quiet(&company, 0, 3900 * US));
+        assert_false(thread_activity_is_quiet(&activity, 4 * MS, 100 * US));
+        assert_false(thread_activity_is_quiet(&activity, 0, 3900 * US));
     }
-    assert_true(company_is_busy(&company));
+    assert_true(thread_activity_is_busy(&activity));
 }
 
 int main(void)

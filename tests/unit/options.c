@@ -1,6 +1,6 @@
 #include "tests/unit/unit.h"
 
-#include "common/request.h"
+#include "common/job/request.h"
 
 static void stripe_takes_a_lane_or_none(void **state)
 {
@@ -13,7 +13,7 @@ static void stripe_takes_a_lane_or_none(void **state)
     assert_int_equal(job_options_set(&options, OPTION_STRIPE, "off", NULL), 0);
     assert_true(!options.stripe && options.stripe_declined);
 
-    struct error err;
+    struct errmsg err;
     assert_int_equal(job_options_set(&options, OPTION_STRIPE, "2", &err), -1);
     assert_string_equal(err.text, "--stripe: '2' is not a lane; use 0, 1, off or no value");
 }
@@ -39,7 +39,7 @@ static const char *look_up(const char *name, void *context)
     return NULL;
 }
 
-static int read_variables(const char **pairs, struct job_options *options, struct error *err)
+static int read_variables(const char **pairs, struct job_options *options, struct errmsg *err)
 {
     const struct environment env = {.get = look_up, .context = pairs};
     struct request request = {0};
@@ -57,7 +57,7 @@ static void variables_mean_what_options_mean(void **state)
     assert_true(options.stripe && !options.spread && options.protect_pct == 7.5);
 
     const char *bad[] = {"WEFT_STRIPE_CLASS", "unknown", NULL};
-    struct error err;
+    struct errmsg err;
     assert_int_equal(read_variables(bad, &options, &err), -1);
     assert_contains(err.text, "WEFT_STRIPE_CLASS");
     assert_contains(err.text, "use compute, memory or network");

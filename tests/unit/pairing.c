@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-#include "common/array.h"
-#include "model/pairing.h"
+#include "common/util/array.h"
+#include "model/sched/pairing.h"
 
 #define NODES 16
 
@@ -25,13 +25,13 @@ static const double measured[][4] = {
     [FRAIL] = {1.1, 0.7, 1.05, 1.15},
 };
 
-static struct forecast forecast(const void *knowledge, const struct application *app,
-                                const struct application *partner)
+static struct speedup_estimate forecast(const void *knowledge, const struct application *app,
+                                        const struct application *partner)
 {
     (void)knowledge;
     if (app->program > FRAIL || (partner && partner->program > FRAIL))
-        return (struct forecast){1.1, false};
-    return (struct forecast){measured[app->program][partner ? partner->program : 3], true};
+        return (struct speedup_estimate){1.1, false};
+    return (struct speedup_estimate){measured[app->program][partner ? partner->program : 3], true};
 }
 
 static enum job_class class_of(const void *knowledge, const struct application *app)
@@ -41,7 +41,7 @@ static enum job_class class_of(const void *knowledge, const struct application *
 }
 
 static struct profiles *profiles;
-static struct floor *the_floor;
+static struct lane_map *the_floor;
 static struct pairing_policy policy;
 static struct pairing pairing;
 static int nodes[NODES];
@@ -51,7 +51,7 @@ static int begin(void **state)
 {
     (void)state;
     profiles = profiles_create();
-    the_floor = floor_create(NODES);
+    the_floor = lane_map_create(NODES);
     policy = pairing_default_policy;
     pairing = (struct pairing){&policy, the_floor, {NULL, forecast, class_of}};
     down_node = -1;
@@ -61,28 +61,28 @@ static int begin(void **state)
 static int end(void **state)
 {
     (void)state;
-    floor_destroy(the_floor);
+    lane_map_destroy(the_floor);
     profiles_destroy(profiles);
     return 0;
 }
 
-static struct tenant job_of(enum app app, int node_count)
+static struct sched_job job_of(enum app app, int node_count)
 {
     static const enum job_class classes[] = {CLASS_COMPUTE, CLASS_MEMORY, CLASS_NETWORK,
                                              CLASS_MEMORY,  CLASS_MEMORY, CLASS_COMPUTE,
                                              CLASS_UNKNOWN};
     static uint32_t last_id;
-    return (struct tenant){.job_id = ++last_id,
-                           .app = {app + 1, app, classes[app]},
-                           .nodes = node_count,
-                           .time_limit_s = 3600};
+    return (struct sched_job){.job_id = ++last_id,
+                              .app = {app + 1, app, classes[app]},
+                              .nodes = node_count,
+                              .time_limit_s = 3600};
 }
 
-static uint32_t seat(struct tenant job, int first_node, int lane, double now_s)
+static uint32_t seat(struct sched_job job, int first_node, int lane, double now_s)
 {
     for (int i = 0; i < job.nodes; i++)
         nodes[i] = first_node + i;
-    assert_int_equal(floor_enter(the_floor, profiles, &job, nodes, lane, now_s, now_s), 0);
+    assert_int_equal(lane_map_enter(the_floor, profiles, &job, nodes, lane, now_s, now_s), 0);
     return job.job_id;
 }
 
@@ -92,19 +92,19 @@ static bool usable(int node, int lane, bool whole, void *context)
     return node != down_node;
 }
 
-static struct decision decide_with(struct tenant job, const struct tenant *rival,
+static struct decision decide_with(struct sched_job job, const struct sched_job *rival,
                                    struct deferral *deferral, double now_s)
 {
     struct pairing_request request = {&job, now_s, usable, NULL, &rival, rival != NULL, deferral};
     return pairing_decide(&pairing, &request, nodes);
 }
 
-static struct decision decide(struct tenant job)
+static struct decision decide(struct sched_job job)
 {
     return decide_with(job, NULL, NULL, 0);
 }
 
-static enum objection check(struct tenant job, struct tenant neighbour)
+static enum objection check(struct sched_job job, struct sched_job neighbour)
 {
     return pairing_check(&pairing, &job, &neighbour);
 }
@@ -125,7 +125,7 @@ static void the_partner_with_the_best_joint_speedup_is_chosen(void **state)
 static void among_equal_partners_a_like_size_and_end_decide(void **state)
 {
     (void)state;
-    struct tenant brief = job_of(LIGHT, 4);
+    struct sched_job brief = job_of(LIGHT, 4);
     brief.time_limit_s = 60;
     seat(job_of(LIGHT, 2), 0, 0, 0);
     seat(job_of(LIGHT, 6), 2, 0, 0);
@@ -190,7 +190,7 @@ static void a_small_job_is_kept_from_slowing_a_large_one(void **state)
 static void owners_labels_and_kinds_of_lane_are_honoured(void **state)
 {
     (void)state;
-    struct tenant own = job_of(LIGHT, 2), other = job_of(HEAVY, 2);
+    struct sched_job own = job_of(LIGHT, 2), other = job_of(HEAVY, 2);
     other.uid = 1;
     policy.share = SHARE_USER;
     assert_int_equal(check(own, other), OBJECTION_OWNER);
@@ -200,7 +200,7 @@ static void owners_labels_and_kinds_of_lane_are_honoured(void **state)
     assert_int_equal(check(own, other), OBJECTION_OWNER);
     policy.share = SHARE_ANYONE;
 
-    struct tenant odd[] = {other, other, other, other};
+    struct sched_job odd[] = {other, other, other, other};
     odd[0].label = 1;
     odd[1].own_user_only = odd[2].spread = odd[3].isolate = true;
     const enum objection expected[] = {OBJECTION_OWNER, OBJECTION_OWNER, OBJECTION_SPREAD,
@@ -213,7 +213,7 @@ static void owners_labels_and_kinds_of_lane_are_honoured(void **state)
     assert_int_equal(check(own, odd[3]), OBJECTION_NONE);
 }
 
-static struct tenant protect(struct tenant job)
+static struct sched_job protect(struct sched_job job)
 {
     job.protect_pct = 5;
     job.min_share = 0.5;
@@ -223,7 +223,7 @@ static struct tenant protect(struct tenant job)
 static void promises_that_cannot_be_kept_never_pair(void **state)
 {
     (void)state;
-    struct tenant light = job_of(LIGHT, 2), heavy = job_of(HEAVY, 2);
+    struct sched_job light = job_of(LIGHT, 2), heavy = job_of(HEAVY, 2);
     assert_int_equal(check(protect(light), protect(heavy)), OBJECTION_PROMISE);
     assert_int_equal(check(protect(heavy), light), OBJECTION_NONE);
     assert_int_equal(check(protect(heavy), heavy), OBJECTION_PROMISE);
@@ -239,7 +239,7 @@ static void promises_that_cannot_be_kept_never_pair(void **state)
 static void a_job_stands_aside_for_a_better_partner_only_where_that_helps(void **state)
 {
     (void)state;
-    struct tenant job = job_of(FRAIL, 8), better = job_of(HEAVY, 8), smaller = job_of(HEAVY, 4);
+    struct sched_job job = job_of(FRAIL, 8), better = job_of(HEAVY, 8), smaller = job_of(HEAVY, 4);
     seat(job_of(LIGHT, 8), 0, 0, 0);
     assert_int_equal(decide_with(job, &better, &(struct deferral){0}, 0).verdict, VERDICT_STRIPE);
     down_node = 15;
@@ -255,13 +255,13 @@ static void a_job_stands_aside_for_a_better_partner_only_where_that_helps(void *
 /* How often a refused job stands aside, if it is asked every `step_s`. */
 static int count_deferrals(double step_s, bool others_start)
 {
-    struct tenant job = job_of(FRAIL, NODES), rival = job_of(LIGHT, NODES);
+    struct sched_job job = job_of(FRAIL, NODES), rival = job_of(LIGHT, NODES);
     struct deferral deferral = {0};
     int count = 0;
     while (count < 1000 &&
            decide_with(job, &rival, &deferral, count * step_s).verdict == VERDICT_DEFER) {
         if (others_start)
-            floor_leave(the_floor, profiles, seat(rival, 0, 1, 0), 0, NULL);
+            lane_map_leave(the_floor, profiles, seat(rival, 0, 1, 0), 0, NULL);
         count++;
     }
     assert_int_equal(decide_with(job, &rival, &deferral, count * step_s).verdict, VERDICT_WAIT);
@@ -280,26 +280,26 @@ static void standing_aside_ends_by_time_by_count_or_when_nobody_comes(void **sta
 static void a_wide_job_among_small_ones_is_striped_only_in_a_deep_queue(void **state)
 {
     (void)state;
-    assert_false(pairing_worth_striping(&(struct census){100, 0, 0}, 51));
-    assert_true(pairing_worth_striping(&(struct census){100, 0, 0}, 50));
-    assert_true(pairing_worth_striping(&(struct census){100, 2, 100}, 50));
-    assert_true(pairing_worth_striping(&(struct census){100, 30, 120}, 25));
-    assert_false(pairing_worth_striping(&(struct census){100, 30, 120}, 50));
-    assert_true(pairing_worth_striping(&(struct census){100, 300, 1200}, 50));
+    assert_false(pairing_worth_striping(&(struct partition_load){100, 0, 0}, 51));
+    assert_true(pairing_worth_striping(&(struct partition_load){100, 0, 0}, 50));
+    assert_true(pairing_worth_striping(&(struct partition_load){100, 2, 100}, 50));
+    assert_true(pairing_worth_striping(&(struct partition_load){100, 30, 120}, 25));
+    assert_false(pairing_worth_striping(&(struct partition_load){100, 30, 120}, 50));
+    assert_true(pairing_worth_striping(&(struct partition_load){100, 300, 1200}, 50));
 }
 
 static void the_floor_gives_no_lane_twice_and_remembers_partners(void **state)
 {
     (void)state;
     uint32_t host = seat(job_of(HEAVY, 4), 0, 0, 0);
-    struct tenant intruder = job_of(LIGHT, 2);
-    assert_int_equal(floor_enter(the_floor, profiles, &intruder, (int[]){4, 3}, 0, 0, 0), -1);
-    assert_null(floor_tenant(the_floor, 4, 0));
+    struct sched_job intruder = job_of(LIGHT, 2);
+    assert_int_equal(lane_map_enter(the_floor, profiles, &intruder, (int[]){4, 3}, 0, 0, 0), -1);
+    assert_null(lane_map_job(the_floor, 4, 0));
 
-    floor_leave(the_floor, profiles, seat(job_of(LIGHT, 2), 0, 1, 100), 400, NULL);
-    assert_true(floor_grace_s(the_floor, host, 900) == 150);
+    lane_map_leave(the_floor, profiles, seat(job_of(LIGHT, 2), 0, 1, 100), 400, NULL);
+    assert_true(lane_map_extension_s(the_floor, host, 900) == 150);
     struct exposure exposure;
-    assert_true(floor_leave(the_floor, profiles, host, 1000, &exposure));
+    assert_true(lane_map_leave(the_floor, profiles, host, 1000, &exposure));
     assert_int_equal(exposure.with[0].partner, LIGHT + 1);
     assert_true(exposure.with[0].share == 0.3 && exposure.with[1].partner == 0);
 }
@@ -310,30 +310,30 @@ static void time_under_a_promise_earns_more_grace_and_teaches_nothing(void **sta
     uint32_t host = seat(job_of(HEAVY, 4), 0, 0, 0);
     seat(protect(job_of(LIGHT, 2)), 2, 1, 0);
     uint32_t guarded = seat(protect(job_of(LIGHT, 2)), 0, 1, 0);
-    assert_true(floor_grace_s(the_floor, host, 1000) == 750);
-    assert_false(floor_leave(the_floor, profiles, host, 1000, NULL));
-    assert_false(floor_leave(the_floor, profiles, guarded, 1000, NULL));
+    assert_true(lane_map_extension_s(the_floor, host, 1000) == 750);
+    assert_false(lane_map_leave(the_floor, profiles, host, 1000, NULL));
+    assert_false(lane_map_leave(the_floor, profiles, guarded, 1000, NULL));
 }
 
-#define floor_test(test) cmocka_unit_test_setup_teardown(test, begin, end)
+#define lane_map_test(test) cmocka_unit_test_setup_teardown(test, begin, end)
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        floor_test(the_partner_with_the_best_joint_speedup_is_chosen),
-        floor_test(among_equal_partners_a_like_size_and_end_decide),
-        floor_test(nodes_that_slurm_withholds_are_never_chosen),
-        floor_test(a_pairing_that_slows_either_job_too_much_is_refused),
-        floor_test(like_jobs_stay_apart_unless_measurements_say_otherwise),
-        floor_test(unknown_jobs_of_one_name_share_only_when_nothing_else_is_free),
-        floor_test(a_small_job_is_kept_from_slowing_a_large_one),
-        floor_test(owners_labels_and_kinds_of_lane_are_honoured),
-        floor_test(promises_that_cannot_be_kept_never_pair),
-        floor_test(a_job_stands_aside_for_a_better_partner_only_where_that_helps),
-        floor_test(standing_aside_ends_by_time_by_count_or_when_nobody_comes),
+        lane_map_test(the_partner_with_the_best_joint_speedup_is_chosen),
+        lane_map_test(among_equal_partners_a_like_size_and_end_decide),
+        lane_map_test(nodes_that_slurm_withholds_are_never_chosen),
+        lane_map_test(a_pairing_that_slows_either_job_too_much_is_refused),
+        lane_map_test(like_jobs_stay_apart_unless_measurements_say_otherwise),
+        lane_map_test(unknown_jobs_of_one_name_share_only_when_nothing_else_is_free),
+        lane_map_test(a_small_job_is_kept_from_slowing_a_large_one),
+        lane_map_test(owners_labels_and_kinds_of_lane_are_honoured),
+        lane_map_test(promises_that_cannot_be_kept_never_pair),
+        lane_map_test(a_job_stands_aside_for_a_better_partner_only_where_that_helps),
+        lane_map_test(standing_aside_ends_by_time_by_count_or_when_nobody_comes),
         cmocka_unit_test(a_wide_job_among_small_ones_is_striped_only_in_a_deep_queue),
-        floor_test(the_floor_gives_no_lane_twice_and_remembers_partners),
-        floor_test(time_under_a_promise_earns_more_grace_and_teaches_nothing),
+        lane_map_test(the_floor_gives_no_lane_twice_and_remembers_partners),
+        lane_map_test(time_under_a_promise_earns_more_grace_and_teaches_nothing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

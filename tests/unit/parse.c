@@ -1,7 +1,7 @@
 #include "tests/unit/unit.h"
 
-#include "common/array.h"
-#include "common/parse.h"
+#include "common/util/array.h"
+#include "common/util/parse.h"
 
 static void whole_numbers_may_have_blanks_around_them(void **state)
 {
@@ -18,7 +18,7 @@ static void anything_else_is_not_a_whole_number(void **state)
         "", " ", "4x", "4 2", "1.0", "0x10", "-1", "101", "99999999999999999999"};
     for (size_t i = 0; i < ARRAY_LENGTH(texts); i++) {
         long value = 7;
-        struct error err;
+        struct errmsg err;
         assert_int_equal(parse_long(texts[i], 0, 100, &value, &err), -1);
         assert_int_equal(value, 7);
         assert_contains(err.text, texts[i]);
@@ -41,7 +41,7 @@ static void a_wrong_choice_lists_the_right_ones(void **state)
     (void)state;
     const char *const names[] = {"red", "green", "blue", NULL};
     int index = -1;
-    struct error err;
+    struct errmsg err;
     assert_int_equal(parse_choice(" Green ", names, &index, &err), 0);
     assert_int_equal(index, 1);
     assert_int_equal(parse_choice("gree", names, &index, &err), -1);

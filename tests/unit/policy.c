@@ -1,6 +1,6 @@
 #include "tests/unit/unit.h"
 
-#include "model/policy.h"
+#include "model/sched/policy.h"
 
 static void keys_are_read_among_slurms_own(void **state)
 {
@@ -20,7 +20,7 @@ static void keys_are_read_among_slurms_own(void **state)
 static void assert_refused(const char *parameters, const char *part)
 {
     struct policy policy;
-    struct error err;
+    struct errmsg err;
     assert_int_equal(policy_parse(parameters, &policy, &err), -1);
     assert_contains(err.text, part);
 }
@@ -42,13 +42,13 @@ static void protection_needs_a_partition_or_a_qos(void **state)
 {
     (void)state;
     struct policy policy;
-    struct permit permit = {.protect_permille = 50};
+    struct job_state job_state = {.protect_permille = 50};
     policy_parse(NULL, &policy, NULL);
-    assert_int_equal(policy_admit(&policy, &permit, "main", "high", NULL), -1);
+    assert_int_equal(policy_admit(&policy, &job_state, "main", "high", NULL), -1);
     policy_parse("weft_protect_qos=high,weft_protect_partitions=urgent", &policy, NULL);
-    assert_int_equal(policy_admit(&policy, &permit, "main", "high", NULL), 0);
-    assert_int_equal(policy_admit(&policy, &permit, "urgent", NULL, NULL), 0);
-    assert_int_equal(policy_admit(&policy, &permit, "main", NULL, NULL), -1);
+    assert_int_equal(policy_admit(&policy, &job_state, "main", "high", NULL), 0);
+    assert_int_equal(policy_admit(&policy, &job_state, "urgent", NULL, NULL), 0);
+    assert_int_equal(policy_admit(&policy, &job_state, "main", NULL, NULL), -1);
 }
 
 int main(void)

@@ -12,10 +12,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "node/cpuset.h"
-#include "node/power.h"
-#include "node/scheduling.h"
-#include "node/sysfs.h"
+#include "node/ipc/power_client.h"
+#include "node/proc/scheduling.h"
+#include "node/sysfs/sysfs.h"
+#include "node/topo/cpuset.h"
 #include "spank/power/service.h"
 
 #define TOP_KHZ 3000000
@@ -127,7 +127,7 @@ static int join(int cpu)
 static struct power_reply ask_for(int fd, int64_t freq_khz)
 {
     struct power_reply reply = {0};
-    assert_int_equal(power_limit(fd, (struct plan){0, {{freq_khz, INT64_MAX}}}, NULL), 0);
+    assert_int_equal(power_limit(fd, (struct frequency_plan){0, {{freq_khz, INT64_MAX}}}, NULL), 0);
     power_ask(fd, POWER_STATUS, &reply, NULL);
     return reply;
 }
@@ -192,9 +192,9 @@ static void another_user_is_not_served(void **state)
 static void control_ends_with_the_step_or_with_a_garbled_request(void **state)
 {
     (void)state;
-    int garbler = join(0), keeper = join(2);
+    int garbler = join(0), stepd_pid = join(2);
     ask_for(garbler, 1000000);
-    ask_for(keeper, 1000000);
+    ask_for(stepd_pid, 1000000);
     assert_int_equal(send(garbler, "slower", 6, 0), 6);
     await_limit(0, TOP_KHZ);
     assert_int_equal(get(2, MAX_FREQ), 1000000);
@@ -202,9 +202,9 @@ static void control_ends_with_the_step_or_with_a_garbled_request(void **state)
     service_stop(service);
     service = NULL;
     assert_int_equal(get(2, MAX_FREQ), TOP_KHZ);
-    assert_int_equal(power_limit(keeper, (struct plan){0}, NULL), -1);
+    assert_int_equal(power_limit(stepd_pid, (struct frequency_plan){0}, NULL), -1);
     close(garbler);
-    close(keeper);
+    close(stepd_pid);
 }
 
 static void a_plan_runs_its_course_without_the_rank(void **state)
@@ -212,7 +212,8 @@ static void a_plan_runs_its_course_without_the_rank(void **state)
     (void)state;
     int fd = join(2);
     int64_t now_ns = clock_read_ns(CLOCK_MONOTONIC);
-    struct plan plan = {now_ns + 2000000, {{1200000, now_ns + 4000000}, {2200000, INT64_MAX}}};
+    struct frequency_plan plan = {now_ns + 2000000,
+                                  {{1200000, now_ns + 4000000}, {2200000, INT64_MAX}}};
     assert_int_equal(power_limit(fd, plan, NULL), 0);
     await_limit(2, 2200000);
 
@@ -269,7 +270,7 @@ static void recovery_lowers_the_minimum_first_and_spares_a_living_owner(void **s
 static void recovery_goes_on_past_a_failure_and_tries_again(void **state)
 {
     (void)state;
-    struct error err;
+    struct errmsg err;
     die_with_cpu_slowed(0);
     die_with_cpu_slowed(2);
     assert_int_equal(remove(cpu_file(0, MAX_FREQ)), 0);

@@ -3,8 +3,8 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "model/id_map.h"
-#include "model/profile.h"
+#include "common/util/hash.h"
+#include "model/profile/profile.h"
 
 #define OWNER 1000
 
@@ -39,7 +39,7 @@ static double speedup_of(struct profile_key key, struct profile_key partner)
 {
     struct application own = profiles_recognise(profiles, &key, CLASS_UNKNOWN);
     struct application other = profiles_recognise(profiles, &partner, CLASS_UNKNOWN);
-    return profiles_forecast(profiles, &own, &other).speedup;
+    return profiles_predict(profiles, &own, &other).speedup;
 }
 
 static void learn(struct profile_key key, struct run run)
@@ -49,8 +49,8 @@ static void learn(struct profile_key key, struct run run)
 
 static void pin(struct profile_key key, enum job_class class, double pressure)
 {
-    struct statement statement = {true, class, NAN, NAN, pressure};
-    assert_int_equal(profiles_state(profiles, &key, &statement), 0);
+    struct override statement = {true, class, NAN, NAN, pressure};
+    assert_int_equal(profiles_set_override(profiles, &key, &statement), 0);
     profiles_refit(profiles);
 }
 
@@ -205,8 +205,8 @@ static void a_profile_for_anyone_speaks_until_a_better_one_does(void **state)
 {
     (void)state;
     struct profile_key wide = profile_key_make(PROFILE_ANY_USER, "app", PROFILE_ANY_SIZE);
-    struct statement imported = {false, CLASS_NETWORK, NAN, NAN, NAN};
-    assert_int_equal(profiles_state(profiles, &wide, &imported), 0);
+    struct override imported = {false, CLASS_NETWORK, NAN, NAN, NAN};
+    assert_int_equal(profiles_set_override(profiles, &wide, &imported), 0);
     profiles_refit(profiles);
     assert_int_equal(traits_of(key_of("app"), CLASS_UNKNOWN).class, CLASS_NETWORK);
     assert_int_equal(traits_of(key_of("other"), CLASS_UNKNOWN).class, CLASS_UNKNOWN);
@@ -231,7 +231,7 @@ static void pressures_are_found_from_pairings_alone_and_do_not_drift(void **stat
     for (int i = 0; i < APPS; i++)
         keys[i] = profile_key_make((uint32_t)i, "app", 64);
     for (uint64_t draw = 1; draw <= 3000; draw++) {
-        int own = (int)(id_mix(draw) % APPS), other = (int)(id_mix(~draw) % APPS);
+        int own = (int)(hash_mix(draw) % APPS), other = (int)(hash_mix(~draw) % APPS);
         double speedup = exp((0.1 + 0.05 * own) * (own - other) / (APPS - 1));
         learn(keys[own], timed(RUN_LANE, &keys[other], 1, speedup));
     }

@@ -3,8 +3,8 @@
 
 #include <math.h>
 
-#include "common/array.h"
-#include "model/id_map.h"
+#include "common/util/array.h"
+#include "common/util/hash.h"
 #include "model/replay/replay.h"
 
 #define MAX_JOBS 2000
@@ -16,7 +16,7 @@ static uint64_t draws;
 
 static double uniform(double low, double high)
 {
-    return low + (high - low) * (double)(id_mix(++draws) >> 11) * 0x1p-53;
+    return low + (high - low) * (double)(hash_mix(++draws) >> 11) * 0x1p-53;
 }
 
 /* Gain, sensitivity and pressure are related only loosely, and each pair has a quirk. */
@@ -63,7 +63,7 @@ static void invent_mixed_jobs(const struct replay_setup *setup)
     }
 }
 
-static struct replay_figures run(struct replay_setup setup, enum replay_policy policy)
+static struct replay_metrics run(struct replay_setup setup, enum replay_policy policy)
 {
     setup.policy = policy;
     assert_int_equal(replay_run(&setup, outcomes, NULL), 0);

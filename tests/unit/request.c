@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-#include "common/request.h"
+#include "common/job/request.h"
 
 static void a_request_survives_the_trip_as_text(void **state)
 {

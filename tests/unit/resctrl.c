@@ -9,7 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "node/resctrl.h"
+#include "node/power/resctrl.h"
 
 /* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 int __real_mkdir(const char *path, mode_t mode);
@@ -149,7 +149,7 @@ static void what_is_absent_or_counted_in_megabytes_is_not_offered(void **state)
 static void cpus_of_the_sites_own_groups_are_not_taken(void **state)
 {
     (void)state;
-    struct error err;
+    struct errmsg err;
     put("cpus_list", "0-7\n");
     assert_null(resctrl_group_create(root, 0, cpus, &err));
     assert_contains(err.text, "CPUs 2-3,10-11 are not all in the default group");
@@ -187,7 +187,7 @@ static void a_group_stays_within_the_limits_of_the_default_group(void **state)
 static void a_refusal_gives_the_kernels_reason_if_it_has_one(void **state)
 {
     (void)state;
-    struct error err;
+    struct errmsg err;
     first_schemata = NULL;
     assert_null(resctrl_group_create(root, 0, cpus, &err));
     assert_contains(err.text, "weft-0: No space left on device");

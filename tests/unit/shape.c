@@ -2,7 +2,7 @@
 
 #include <limits.h>
 
-#include "model/shape.h"
+#include "model/sched/shape.h"
 
 static long tasks_of(const struct shape *shape)
 {

@@ -5,7 +5,7 @@
 
 #include <gsl/gsl_randist.h>
 
-#include "model/shares.h"
+#include "model/balance/shares.h"
 
 #define MOST_RANKS 512
 
@@ -16,7 +16,7 @@ struct job {
     gsl_rng *random;
     double speed[MOST_RANKS];
     double work[MOST_RANKS];
-    struct pace pace[MOST_RANKS];
+    struct rate_estimate rate[MOST_RANKS];
 };
 
 static struct job *job_create(int ranks, double noise, unsigned long seed)
@@ -50,15 +50,16 @@ static bool step_moves(struct job *job)
         double luck = gsl_ran_lognormal(job->random, 0, job->noise);
         double terms[SHARE_TERMS];
 
-        pace_add(&job->pace[rank], job->work[rank], job->work[rank] / job->speed[rank] * luck);
-        share_terms(&job->pace[rank], job->work[rank], terms);
+        rate_estimate_add(&job->rate[rank], job->work[rank],
+                          job->work[rank] / job->speed[rank] * luck);
+        share_terms(&job->rate[rank], job->work[rank], terms);
         for (int term = 0; term < SHARE_TERMS; term++)
             sums[term] += terms[term];
     }
     for (int rank = 0; rank < job->ranks; rank++)
-        move |= share_is_excessive(&job->pace[rank], job->work[rank], sums);
+        move |= share_is_excessive(&job->rate[rank], job->work[rank], sums);
     for (int rank = 0; move && rank < job->ranks; rank++)
-        job->work[rank] = share_due(&job->pace[rank], sums);
+        job->work[rank] = share_due(&job->rate[rank], sums);
     return move;
 }
 

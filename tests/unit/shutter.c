@@ -1,7 +1,7 @@
 #include "tests/unit/unit.h"
 
-#include "common/array.h"
-#include "model/shutter.h"
+#include "common/util/array.h"
+#include "model/interference/shutter.h"
 
 #define MS 1000000LL
 #define SOME_DAY_NS 1700000000000000000LL

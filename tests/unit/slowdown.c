@@ -6,9 +6,9 @@
 
 #include <gsl/gsl_randist.h>
 
-#include "common/array.h"
-#include "model/account.h"
-#include "model/slowdown.h"
+#include "common/comment/sharing_usage.h"
+#include "common/util/array.h"
+#include "model/interference/slowdown.h"
 
 #define RUNS 400
 #define SAMPLES 200

@@ -13,8 +13,8 @@
 
 #include <sqlite3.h>
 
-#include "selector/store.h"
-#include "selector/store_file.h"
+#include "store/store.h"
+#include "store/store_file.h"
 
 #define PATIENCE_S 60
 #define PAGE_BYTES 4096
@@ -25,7 +25,7 @@
 
 static char folder[64], path[128];
 static pthread_mutex_t log_mutex = PTHREAD_MUTEX_INITIALIZER;
-static struct error logged;
+static struct errmsg logged;
 
 static void log_message(const char *message)
 {
@@ -147,13 +147,13 @@ static void a_restart_finds_the_same_profiles(void **state)
         struct run run = run_of_speedup(i, i % 2 ? partner.id : 0, i % 2 ? 0.9 : 1.4);
         store_learn(store, &key, &run);
     }
-    double before = profiles_forecast(store_lock(store), &app, &partner).speedup;
+    double before = profiles_predict(store_lock(store), &app, &partner).speedup;
     store_unlock(store);
     store_close(store);
 
     store = open_store();
     assert_int_equal(count_in_memory(store), PROFILE_MAX_RUNS);
-    double after = profiles_forecast(store_lock(store), &app, &partner).speedup;
+    double after = profiles_predict(store_lock(store), &app, &partner).speedup;
     store_unlock(store);
     store_close(store);
     assert_float_equal(before, 0.9, 0.01);

@@ -4,8 +4,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "common/array.h"
-#include "common/summary.h"
+#include "common/comment/summary.h"
+#include "common/util/array.h"
 
 #define SOUND "weft_summary=1,ranks:2,wall_s:10,mpi_s:4,slack_s:1"
 
@@ -53,7 +53,7 @@ static void a_malformed_summary_is_refused_with_the_cause(void **state)
     };
     for (size_t i = 0; i < ARRAY_LENGTH(cases); i++) {
         struct summary summary;
-        struct error err;
+        struct errmsg err;
         assert_int_equal(summary_parse(cases[i][0], &summary, &err), -1);
         assert_contains(err.text, cases[i][1]);
     }

@@ -7,9 +7,9 @@
 
 #include <zlib.h>
 
-#include "common/array.h"
-#include "common/lines.h"
-#include "common/table.h"
+#include "common/io/lines.h"
+#include "common/io/table.h"
+#include "common/util/array.h"
 
 enum {
     NAME,
@@ -23,7 +23,7 @@ static const struct table_column placed[] = {
 /* The rows as "name=seconds;...", or the error without the file's name. */
 static const char *read_bytes(const struct table_column *columns, const void *bytes, size_t size)
 {
-    static struct error result;
+    static struct errmsg result;
     char path[32];
     int fd = memfd_create("table", 0);
     assert_int_equal(write(fd, bytes, size), size);

@@ -1,8 +1,8 @@
-#include "model/transfer.h"
+#include "model/slack/transfer.h"
 
 #include <math.h>
 
-#include "model/timeline.h"
+#include "model/slack/timeline.h"
 #include "tests/unit/unit.h"
 
 /* Ticks are nanoseconds here, and a mebibyte really takes 100 us. */

@@ -4,7 +4,7 @@
 
 #include <gsl/gsl_randist.h>
 
-#include "model/trial.h"
+#include "model/analysis/trial.h"
 
 static void the_interval_is_students_on_the_logarithms(void **state)
 {
@@ -49,10 +49,10 @@ static struct ratio about(double value, double margin)
 
 /* The job's speed-ups beside an idle lane and the two partners. The light partner is unmoved, and
  * the heavy one gains 1.6 from an idle lane. */
-static struct trial_figures figures_of(double spread, double light, double heavy,
+static struct trial_metrics figures_of(double spread, double light, double heavy,
                                        double heavy_partner, double margin)
 {
-    struct trial_figures figures = {.spread = about(spread, margin),
+    struct trial_metrics figures = {.spread = about(spread, margin),
                                     .halved = about(spread / 2, margin),
                                     .partner_count = 2,
                                     .heavy_spread = about(1.6, margin),
@@ -65,7 +65,7 @@ static struct trial_figures figures_of(double spread, double light, double heavy
     return figures;
 }
 
-static struct trial_verdict judge(struct trial_figures figures)
+static struct trial_verdict judge(struct trial_metrics figures)
 {
     return trial_judge(&figures);
 }

@@ -5,10 +5,11 @@
 
 #include <gsl/gsl_randist.h>
 
-#include "common/array.h"
-#include "model/variability.h"
+#include "common/util/array.h"
+#include "model/analysis/variability.h"
 
-#define RV_OF(...) shape_of((double[]){__VA_ARGS__}, 1, ARRAY_LENGTH(((double[]){__VA_ARGS__}))).rv
+#define RV_OF(...)                                                                                 \
+    moments_of((double[]){__VA_ARGS__}, 1, ARRAY_LENGTH(((double[]){__VA_ARGS__}))).rv
 
 enum {
     RANKS = 64,
@@ -85,7 +86,7 @@ static void any_order_and_any_numbering_give_the_same_result(void **state)
     assert_int_equal(shuffled.iteration_count, ITERATIONS);
     assert_int_equal(shuffled.missing + shuffled.absent_iterations.count, 0);
     for (size_t i = 0; i < RANKS; i++)
-        assert_true(fabs(shuffled.ranks[i].shape.rv - plain.ranks[i].shape.rv) < 1e-9);
+        assert_true(fabs(shuffled.ranks[i].moments.rv - plain.ranks[i].moments.rv) < 1e-9);
     for (size_t i = 0; i < ITERATIONS; i++)
         assert_true(shuffled.iterations[i].rv == plain.iterations[i].rv);
     variability_clear(&plain);

@@ -1,0 +1,95 @@
+/* What a user can ask of Weft for one job or step.
+ *
+ * One table gives each option its name, variable, help text and meaning. srun, sbatch, salloc,
+ * the controller, `weft exec` and the interposer all read it. It needs only libc.
+ */
+#ifndef WEFT_COMMON_JOB_OPTIONS_H
+#define WEFT_COMMON_JOB_OPTIONS_H
+
+#include <stdbool.h>
+
+#include "common/util/error.h"
+
+enum job_class {
+    CLASS_UNKNOWN,
+    CLASS_COMPUTE,
+    CLASS_MEMORY,
+    CLASS_NETWORK
+};
+/* Indexed by enum job_class, and ending with NULL. */
+extern const char *const job_class_names[];
+
+/* Every mode measures, so SLACK_REPORT is set along with any other. No bit is set for "off". */
+enum slack_mode {
+    SLACK_REPORT = 1 << 0,
+    SLACK_SLEEP = 1 << 1,
+    SLACK_DVFS = 1 << 2,
+    SLACK_LEND = 1 << 3
+};
+
+enum memory_binding {
+    MEMORY_LOCAL,  /* the task's own NUMA nodes first, then the nearest with room */
+    MEMORY_STRICT, /* the task's own NUMA nodes only */
+    MEMORY_UNBOUND
+};
+
+/* All zero means that nothing was asked. */
+struct job_options {
+    bool stripe;
+    bool stripe_declined; /* --stripe=off: not even where the partition stripes by default */
+    bool lane_chosen;     /* --stripe=0|1 */
+    int lane;
+    bool spread;
+    bool isolate;
+    enum job_class declared_class;
+    unsigned slack; /* enum slack_mode bits */
+    double protect_pct;
+    enum memory_binding memory;
+    bool print_binding;
+};
+
+enum option_value {
+    VALUE_NONE, /* on the command line; its variable takes yes or no */
+    VALUE_REQUIRED,
+    VALUE_OPTIONAL
+};
+
+enum option_id {
+    OPTION_STRIPE,
+    OPTION_SPREAD,
+    OPTION_STRIPE_CLASS,
+    OPTION_SLACK,
+    OPTION_PROTECT,
+    OPTION_ISOLATE,
+    OPTION_LANE_MEM,
+    OPTION_LANE_PRINT,
+    OPTION_COUNT
+};
+
+struct job_option {
+    const char *name;     /* without the dashes */
+    const char *variable; /* the WEFT_* variable that means the same */
+    enum option_value takes;
+    const char *value_name;
+    const char *bare; /* what the option means without a value; NULL if it needs one */
+    const char *help;
+    int (*parse)(struct job_options *options, const char *value, struct errmsg *err);
+};
+
+extern const struct job_option job_option_table[OPTION_COUNT];
+
+/* Applies one option. `value` is NULL, or Slurm's "(null)", when none was given.
+ * The error names the option. */
+int job_options_set(struct job_options *options, enum option_id id, const char *value,
+                    struct errmsg *err);
+
+/* Refuses options that contradict each other, or that need another. */
+int job_options_check(const struct job_options *options, struct errmsg *err);
+
+/* Whether the tasks are to run on one lane. */
+bool job_options_want_lane(const struct job_options *options);
+
+/* Reads "MODE,..." into enum slack_mode bits. */
+int slack_modes_parse(const char *text, unsigned *modes, struct errmsg *err);
+
+#endif

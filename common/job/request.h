@@ -1,0 +1,62 @@
+/* What was asked for one step, in the user's words, on its way from srun or sbatch to the node. */
+#ifndef WEFT_COMMON_JOB_REQUEST_H
+#define WEFT_COMMON_JOB_REQUEST_H
+
+#include <stddef.h>
+
+#include "common/job/environment.h"
+#include "common/job/options.h"
+
+enum {
+    REQUEST_VALUE_BYTES = 64,
+    REQUEST_TEXT_BYTES = 1024
+};
+
+/* What srun's own options mean for binding. */
+enum request_flag {
+    OWN_CPU_BIND = 1 << 0,
+    OWN_MEM_BIND = 1 << 1,
+    ONE_THREAD_PER_CORE = 1 << 2,
+    OVERCOMMIT = 1 << 3
+};
+
+/* All zero means that nothing was asked. */
+struct request {
+    char values[OPTION_COUNT][REQUEST_VALUE_BYTES]; /* empty where not given */
+    long flags;
+    long cpus_per_task; /* set where srun's -c was kept from Slurm; else 0 */
+};
+
+/* Checks and records one option. `value` is NULL, empty or "(null)" where it has none. */
+int request_set(struct request *request, enum option_id id, const char *value, struct errmsg *err);
+
+/* Records the WEFT_* option variables that are set. */
+int request_read_variables(struct request *request, const struct environment *env,
+                           struct errmsg *err);
+
+/* Lays `closer` over `request`: a step's options over its job's, or options over variables.
+ * Choosing a layout there cancels another layout below. */
+void request_override(struct request *request, const struct request *closer);
+
+/* Turns the words into options, and checks that they go together. */
+int request_resolve(const struct request *request, struct job_options *options, struct errmsg *err);
+
+/* Sets the WEFT_* variables from which later steps, and the interposer, take the options. */
+void request_export(const struct request *request, const struct environment *env);
+
+bool request_is_empty(const struct request *request);
+
+/* As one line of text, and back. Words that a later release may add are passed over. */
+void request_encode(const struct request *request, char text[REQUEST_TEXT_BYTES]);
+int request_decode(struct request *request, const char *text, struct errmsg *err);
+
+/* Inside srun, sbatch and salloc, the SPANK plugin keeps the text of the current component's
+ * command line here for the cli_filter plugin. Slurm's own record runs the components together. */
+#define REQUEST_GIVEN_VARIABLE "SLURM_WEFT_GIVEN"
+
+/* The variable that carries the text for a component of a heterogeneous job, or for the only one,
+ * which is 0. Valid until the next call. Its name begins with SLURM_, so that --export=NONE lets
+ * it through. */
+const char *request_variable(long component);
+
+#endif

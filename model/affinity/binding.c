@@ -1,0 +1,131 @@
+#include "model/affinity/binding.h"
+
+#include "model/affinity/lanes.h"
+
+static bool keep_all(const struct cpu *cpu, const void *context)
+{
+    (void)cpu;
+    (void)context;
+    return true;
+}
+
+static struct cpu_map *find_lane(const struct holding *holding, const struct job_options *options,
+                                 int *lane, struct errmsg *err)
+{
+    enum level unit;
+    if (lane_choose_unit(holding->node, options->isolate, &unit, err) < 0)
+        return NULL;
+    /* To isolate, the controller gives alternate sockets. A site chooses whether Slurm's sockets
+     * are packages, NUMA nodes or caches. */
+    enum level first = options->isolate ? LEVEL_PACKAGE : LEVEL_CORE;
+    enum level last = options->isolate ? LEVEL_CACHE : LEVEL_CORE;
+    for (enum level level = first; level <= last; level++) {
+        if (lane_is_held(holding->node, holding->job, level)) {
+            *lane = lane_of_unit(holding->job->cpus[0].domain[level]);
+            return cpu_map_filter(holding->job, keep_all, NULL, err);
+        }
+    }
+    *lane = options->stripe ? options->lane : 0;
+    return lane_extract(holding->job, unit, *lane, err);
+}
+
+/* Picks the CPUs that the step's tasks divide among them: `lane_usable` or all that is usable. */
+static const struct cpu_map *choose_pool(const struct holding *holding, const struct cpu_map *lane,
+                                         const struct cpu_map *lane_usable,
+                                         const struct task_shape *shape)
+{
+    if (placement_fits(lane_usable, shape))
+        return lane_usable;
+    /* Too many tasks for a lane of a whole node is the user's mistake, and is reported. A step or
+     * job that was handed only a few CPUs cannot help it, and runs on what it has. */
+    bool whole_node = holding->job->count == holding->node->count;
+    if (whole_node && !placement_fits(lane, shape))
+        return lane_usable;
+    return holding->usable;
+}
+
+static struct cpu_map *choose_cpus(const struct cpu_map *pool, const struct task_shape *shape,
+                                   int task, struct errmsg *err)
+{
+    struct placement *placement = placement_create(pool, shape, err);
+    if (!placement) {
+        if (err)
+            error_format(err, "%s; use more nodes or fewer tasks", err->text);
+        return NULL;
+    }
+    struct cpu_map *cpus = task == WHOLE_LANE ? cpu_map_filter(pool, keep_all, NULL, err)
+                                              : placement_task_cpus(placement, task, err);
+    placement_destroy(placement);
+    return cpus;
+}
+
+int binding_plan(const struct holding *holding, const struct job_options *options,
+                 const struct task_shape *shape, int task, struct binding *binding,
+                 struct errmsg *err)
+{
+    static const struct task_shape one_cpu = {.tasks = 1, .cpus_per_task = 1};
+    if (task == WHOLE_LANE)
+        shape = &one_cpu;
+
+    *binding = (struct binding){0};
+    struct cpu_map *lane = find_lane(holding, options, &binding->lane, err);
+    struct cpu_map *lane_usable = lane ? cpu_map_intersect(lane, holding->usable, err) : NULL;
+    if (lane_usable) {
+        const struct cpu_map *pool = choose_pool(holding, lane, lane_usable, shape);
+        binding->off_lane = pool->count != lane_usable->count;
+        binding->cpus = choose_cpus(pool, shape, task, err);
+    }
+    cpu_map_destroy(lane_usable);
+    cpu_map_destroy(lane);
+    if (!binding->cpus)
+        return -1;
+    binding_plan_memory(holding->node, binding->cpus, options, &binding->memory);
+    return 0;
+}
+
+static void add_node(struct memory_policy *memory, int node)
+{
+    if (node != NO_MEMORY_NODE)
+        memory->nodes[node] = true;
+}
+
+/* On a node with memory tiers, a protected job takes the fast tier first, and any other striped
+ * job overflows into the slow one before it takes another NUMA node's ordinary memory. Returns
+ * false if there is no such choice to make. */
+static bool choose_tiers(const struct cpu_map *node, const struct cpu_map *cpus,
+                         const struct job_options *options, struct memory_policy *memory)
+{
+    bool protected = options->protect_pct > 0;
+    const struct cpu *first = &cpus->cpus[0];
+    if (protected && first->fast_memory_node != NO_MEMORY_NODE) {
+        for (int i = 0; i < cpus->count; i++)
+            add_node(memory, cpus->cpus[i].fast_memory_node);
+        return true;
+    }
+    if (!options->stripe || first->slow_memory_node == NO_MEMORY_NODE)
+        return false;
+    /* The kernel tries the nearest of several preferred nodes first. */
+    for (int i = 0; protected && i < node->count; i++)
+        add_node(memory, node->cpus[i].memory_node);
+    for (int i = 0; !protected && i < cpus->count; i++) {
+        add_node(memory, cpus->cpus[i].memory_node);
+        add_node(memory, cpus->cpus[i].slow_memory_node);
+    }
+    return true;
+}
+
+void binding_plan_memory(const struct cpu_map *node, const struct cpu_map *cpus,
+                         const struct job_options *options, struct memory_policy *memory)
+{
+    *memory = (struct memory_policy){.mode = POLICY_PREFER};
+    if (options->memory == MEMORY_LOCAL && choose_tiers(node, cpus, options, memory))
+        return;
+    for (int i = 0; i < cpus->count; i++)
+        add_node(memory, cpus->cpus[i].memory_node);
+    if (options->memory == MEMORY_UNBOUND)
+        memory->mode = POLICY_DEFAULT;
+    else if (options->memory == MEMORY_STRICT)
+        memory->mode = POLICY_STRICT;
+    else if (cpu_map_count_domains(cpus, LEVEL_NUMA) > 1)
+        memory->mode = POLICY_LOCAL;
+}

@@ -1,0 +1,197 @@
+#include "model/balance/lending.h"
+
+#include <stddef.h>
+
+#include "common/util/array.h"
+
+/* What a region costs for two threads to take turns on a core, and what it costs beyond that to
+ * wake one of them on another core. Both as measured with libgomp. */
+#define REGION_COST_NS 10000
+#define WAKING_COST_NS 30000
+
+#define TRUST_NEEDED 2
+#define TRUST_EXPIRES 32
+#define TRUSTING_NAP_NS 2000000
+
+/* A team is judged after this long, and may cost one part in so many of the run. */
+#define TEAM_TRIAL_NS 50000000
+#define TEAM_COST_PARTS 100
+
+/* A lender may be this far in debt, and is forgiven one part in so many of the time that passes. */
+#define CREDIT_NS 2000000
+#define FORGIVEN_PARTS 500
+
+/* The kernel charges a running thread only at each tick, so quiet must outlast the longest tick to
+ * be believed. Running counts so many times against it; the reserve covers housekeeping threads. */
+#define QUIET_NEEDED_NS 10000000
+#define QUIET_RESERVE_NS 4000000
+#define RUNNING_WEIGHT 8
+
+/* On a crowded node a busy thread may go without a CPU for several ticks. */
+#define QUIET_DEBT_NS 30000000
+
+static const struct {
+    const char *name;
+    const char *text;
+} obstacles[] = {
+    [OBSTACLE_NO_SHM] = {"no-board", "the ranks have no shared memory in common"},
+    [OBSTACLE_ALONE] = {"alone", "no other rank on the node takes part"},
+    [OBSTACLE_UNBOUND] = {"unbound", "ranks share CPUs; bind each to cores of its own"},
+    [OBSTACLE_NO_IDLE] = {"no-idle", "this MPI never lets go of the core while it waits"},
+    [OBSTACLE_OTHER_THREADS] = {"other-threads", "other threads run while the main one waits"},
+    [OBSTACLE_WAITS_IN_REGION] = {"waits-in-region", "it waits inside parallel regions"},
+    [OBSTACLE_NOT_PERMITTED] = {"not-permitted",
+                                "the kernel keeps one rank's threads off another's cores"},
+    [OBSTACLE_UNPAID] = {"unpaid", "the loans cost more than they gave"},
+    [OBSTACLE_NO_OPENMP] = {"no-openmp", "no parallel region ran in a shared OpenMP runtime"},
+    [OBSTACLE_EARLY] = {"early", "the program used OpenMP before MPI_Init, and may rely on the "
+                                 "team that it saw; set OMP_NUM_THREADS to twice a rank's CPUs"},
+    [OBSTACLE_VARIABLE] = {"omp-num-threads", "OMP_NUM_THREADS leaves no thread to spare; unset "
+                                              "it, or set it to twice a rank's CPUs"},
+    [OBSTACLE_EXPLICIT] = {"explicit", "the program sets its own thread counts; have it use twice "
+                                       "as many threads as a rank has CPUs"},
+    [OBSTACLE_THREAD_LIMIT] = {"thread-limit", "OMP_THREAD_LIMIT is below twice a rank's CPUs"},
+    [OBSTACLE_NESTED] = {"nested", "nested parallelism is on, and inner teams would stay behind "
+                                   "on borrowed cores"},
+    [OBSTACLE_ODD_DEFAULT] = {"odd-default", "the OpenMP runtime counts other CPUs than the rank "
+                                             "has; bind ranks before they start"},
+    [OBSTACLE_FEW_CPUS] = {"few-cpus", "the other ranks on the node have fewer CPUs than this one"},
+    [OBSTACLE_NARROWED] = {"narrowed", "spare threads cost more than they saved, and were retired"},
+};
+
+const char *obstacle_name(enum obstacle obstacle)
+{
+    return obstacles[obstacle].name;
+}
+
+const char *obstacle_text(enum obstacle obstacle)
+{
+    return obstacles[obstacle].text;
+}
+
+static enum obstacle team_obstacle(const struct team_facts *facts)
+{
+    if (facts->other_cpus == 0)
+        return OBSTACLE_ALONE;
+    if (facts->nested)
+        return OBSTACLE_NESTED;
+    if (facts->variable_set)
+        return OBSTACLE_VARIABLE;
+    if (facts->count_set)
+        return OBSTACLE_EXPLICIT;
+    if (facts->used_early)
+        return OBSTACLE_EARLY;
+    if (facts->thread_limit < 2 * facts->own_cpus)
+        return OBSTACLE_THREAD_LIMIT;
+    /* A runtime that believes in more CPUs than there are lets idle threads spin at length. */
+    if (facts->default_threads != facts->own_cpus)
+        return OBSTACLE_ODD_DEFAULT;
+    if (facts->other_cpus < facts->own_cpus)
+        return OBSTACLE_FEW_CPUS;
+    return OBSTACLE_NONE;
+}
+
+enum obstacle team_size_choose(const struct team_facts *facts, int *threads)
+{
+    enum obstacle obstacle = team_obstacle(facts);
+    /* With one spare thread on every CPU, an evenly divided loop stays even over the CPUs. */
+    int wide = 2 * facts->own_cpus;
+
+    *threads = obstacle == OBSTACLE_NONE ? wide : facts->default_threads;
+    return obstacle;
+}
+
+uint64_t team_cost_ns(uint64_t regions, uint64_t regions_away)
+{
+    return regions * REGION_COST_NS + regions_away * WAKING_COST_NS;
+}
+
+bool team_is_a_loss(uint64_t cost_ns, uint64_t saved_ns, uint64_t elapsed_ns)
+{
+    return elapsed_ns >= TEAM_TRIAL_NS && cost_ns > saved_ns + elapsed_ns / TEAM_COST_PARTS;
+}
+
+static int urgency(enum verdict verdict)
+{
+    return (verdict == VERDICT_CRITICAL) - (verdict == VERDICT_NOT_CRITICAL);
+}
+
+bool bid_beats(const struct bid *bid, const struct bid *other)
+{
+    if (bid->verdict != other->verdict)
+        return urgency(bid->verdict) > urgency(other->verdict);
+    if (bid->near != other->near)
+        return bid->near;
+    if (bid->in_region != other->in_region)
+        return bid->in_region;
+    return bid->home_threads > other->home_threads;
+}
+
+uint64_t lending_patience_ns(enum verdict verdict)
+{
+    /* A loan costs some tens of microseconds. A rank that is expected to be early has a long wait
+     * before it; one that is expected to be last is probably just moving data. */
+    static const uint64_t patience_ns[] = {
+        [VERDICT_NOT_CRITICAL] = 20000, [VERDICT_UNSURE] = 100000, [VERDICT_CRITICAL] = 200000};
+
+    return patience_ns[verdict];
+}
+
+uint8_t lending_trust_after(uint8_t trust, bool woken_by_borrower)
+{
+    /* A long nap hides a message that came early, so trust must be earned again now and then. */
+    if (!woken_by_borrower)
+        return 0;
+    return trust < TRUST_EXPIRES ? trust + 1 : TRUST_NEEDED - 1;
+}
+
+uint64_t lending_sleep_ns(uint64_t waited_ns, uint8_t trust)
+{
+    return trust >= TRUST_NEEDED ? TRUSTING_NAP_NS : MIN(MAX(waited_ns / 8, 100000), 500000);
+}
+
+int64_t loan_worth_ns(const struct loan_yield *yield)
+{
+    return ((int64_t)yield->used_ns - (int64_t)yield->wakings * WAKING_COST_NS) /
+           MAX(yield->guests, 1);
+}
+
+bool loan_is_harmful(const struct loan_yield *yield)
+{
+    return loan_worth_ns(yield) < -CREDIT_NS / 4;
+}
+
+bool loan_budget_allows(struct loan_budget *budget, uint64_t now_ns)
+{
+    int64_t forgiven_ns = (int64_t)((now_ns - budget->updated_ns) / FORGIVEN_PARTS);
+
+    budget->updated_ns += (uint64_t)forgiven_ns * FORGIVEN_PARTS;
+    budget->debt_ns = MAX(budget->debt_ns - forgiven_ns, 0);
+    return budget->debt_ns < CREDIT_NS;
+}
+
+void loan_budget_record(struct loan_budget *budget, int64_t worth_ns, uint64_t cost_ns)
+{
+    /* Gains are not saved up, so a phase in which lending fails is noticed at once. One loan
+     * that was held up, as by a stopped job, must not end lending for good. */
+    int64_t loss_ns = MIN((int64_t)cost_ns - worth_ns, CREDIT_NS / 2);
+
+    budget->debt_ns = MAX(budget->debt_ns + loss_ns, 0);
+}
+
+bool thread_activity_is_quiet(struct thread_activity *activity, int64_t others_ns,
+                              uint64_t elapsed_ns)
+{
+    int64_t quiet_ns = activity->quiet_ns + (int64_t)elapsed_ns - RUNNING_WEIGHT * others_ns;
+
+    activity->watched_ns += (int64_t)elapsed_ns;
+    activity->running_ns += others_ns;
+    activity->quiet_ns = MIN(MAX(quiet_ns, -QUIET_DEBT_NS), QUIET_NEEDED_NS + QUIET_RESERVE_NS);
+    return activity->quiet_ns >= QUIET_NEEDED_NS;
+}
+
+bool thread_activity_is_busy(const struct thread_activity *activity)
+{
+    return activity->watched_ns >= QUIET_NEEDED_NS &&
+           activity->running_ns * 2 * RUNNING_WEIGHT > activity->watched_ns;
+}

@@ -1,0 +1,121 @@
+/* The decisions in lending cores: whose team gets spare threads, who borrows, and when to stop.
+ *
+ * A team's size is settled before the program can see it, and then stays. A rank borrows by having
+ * spare threads, which share its own cores until a waiting rank takes them in.
+ */
+#ifndef WEFT_MODEL_BALANCE_LENDING_H
+#define WEFT_MODEL_BALANCE_LENDING_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "model/criticality/verdict.h"
+
+/* Why a rank does not lend, or does not borrow. */
+enum obstacle {
+    OBSTACLE_NONE,
+    OBSTACLE_NO_SHM,
+    OBSTACLE_ALONE,
+    OBSTACLE_UNBOUND,
+    OBSTACLE_NO_IDLE,
+    OBSTACLE_OTHER_THREADS,
+    OBSTACLE_WAITS_IN_REGION,
+    OBSTACLE_NOT_PERMITTED,
+    OBSTACLE_UNPAID,
+    OBSTACLE_NO_OPENMP,
+    OBSTACLE_EARLY,
+    OBSTACLE_VARIABLE,
+    OBSTACLE_EXPLICIT,
+    OBSTACLE_THREAD_LIMIT,
+    OBSTACLE_NESTED,
+    OBSTACLE_ODD_DEFAULT,
+    OBSTACLE_FEW_CPUS,
+    OBSTACLE_NARROWED
+};
+
+/* A word for programs, and a clause for people. Both are NULL for OBSTACLE_NONE. */
+const char *obstacle_name(enum obstacle obstacle);
+const char *obstacle_text(enum obstacle obstacle);
+
+/* What is known when a program first turns to OpenMP. */
+struct team_facts {
+    int own_cpus;
+    int other_cpus; /* of the job's other ranks on this node */
+    int default_threads;
+    int thread_limit;
+    bool variable_set; /* OMP_NUM_THREADS */
+    bool count_set;    /* by omp_set_num_threads() */
+    bool used_early;   /* before MPI_Init */
+    bool nested;
+};
+
+/* Sets *threads to the default team size for the whole run, which exceeds `default_threads` only
+ * where the OpenMP standard leaves the choice to the runtime. Returns why it does not. */
+enum obstacle team_size_choose(const struct team_facts *facts, int *threads);
+
+/* The estimated time that a rank loses to spare threads: to their taking turns on its cores, and to
+ * waking them in those of the regions for which they were away. */
+uint64_t team_cost_ns(uint64_t regions, uint64_t regions_away);
+
+/* Whether spare threads have cost a rank noticeably more than they saved it. */
+bool team_is_a_loss(uint64_t cost_ns, uint64_t saved_ns, uint64_t elapsed_ns);
+
+/* A rank that could borrow, as a lender sees it. */
+struct bid {
+    enum verdict verdict;
+    bool near;        /* on the lender's NUMA node */
+    bool in_region;   /* has work for a core right now */
+    int home_threads; /* spare threads that nobody has taken in yet */
+};
+
+bool bid_beats(const struct bid *bid, const struct bid *other);
+
+/* How long a rank waits before it lends. */
+uint64_t lending_patience_ns(enum verdict verdict);
+
+/* A borrower wakes its lenders when it enters MPI. This counts how many waits in a row, at one
+ * call site, have ended that way. 0 is a site of which nothing is known. */
+uint8_t lending_trust_after(uint8_t trust, bool woken_by_borrower);
+
+/* How long a lender that has waited so long may sleep before it looks for its message again. Each
+ * look takes the core from its guest for some microseconds. */
+uint64_t lending_sleep_ns(uint64_t waited_ns, uint8_t trust);
+
+/* What a loan has done so far, in sums over its guests. */
+struct loan_yield {
+    int guests;
+    uint64_t used_ns; /* in which they worked */
+    uint64_t wakings; /* for a new region */
+};
+
+/* What it has saved the borrower: negative if the regions are too short to be worth waking another
+ * core for. */
+int64_t loan_worth_ns(const struct loan_yield *yield);
+
+/* Whether it has done enough harm to be ended before the wait is. */
+bool loan_is_harmful(const struct loan_yield *yield);
+
+/* Keeps what a lender wastes on unused loans to a small part of the run. All zero is a new one. */
+struct loan_budget {
+    int64_t debt_ns; /* what loans have cost beyond their use */
+    uint64_t updated_ns;
+};
+
+bool loan_budget_allows(struct loan_budget *budget, uint64_t now_ns);
+void loan_budget_record(struct loan_budget *budget, int64_t worth_ns, uint64_t cost_ns);
+
+/* Watches whether a waiting rank's other threads use its cores. All zero is a rank that has not
+ * been watched, and so may not lend yet. */
+struct thread_activity {
+    int64_t quiet_ns;
+    int64_t watched_ns, running_ns; /* over the whole run */
+};
+
+/* Notes that they ran for `others_ns` during `elapsed_ns`. Returns whether the cores are free. */
+bool thread_activity_is_quiet(struct thread_activity *activity, int64_t others_ns,
+                              uint64_t elapsed_ns);
+
+/* Whether they have really been in the way, rather than not watched for long enough. */
+bool thread_activity_is_busy(const struct thread_activity *activity);
+
+#endif

@@ -1,0 +1,114 @@
+#include "model/balance/shares.h"
+
+#include <string.h>
+
+#include "common/util/array.h"
+#include "common/util/median.h"
+
+/* A speed is believed after this many steps, and so is a change of speed. */
+#define STEPS_TO_BELIEVE 3
+
+/* A smaller excess is not worth moving data for, however certain it is. */
+#define TOLERANCE 0.02
+
+/* For normal noise: the standard deviation over the median distance between successive values,
+ * and the variance of a median over that of a mean. */
+#define DEVIATION_PER_DISTANCE 1.048
+#define MEDIAN_VARIANCE 1.571
+
+static double median(const double *values, int count)
+{
+    if (count <= 0)
+        return 0;
+    double copy[RATE_WINDOW];
+    memcpy(copy, values, (size_t)count * sizeof *copy);
+    return median_by_sorting(copy, count);
+}
+
+static double dvfs_policy_speed(const struct rate_estimate *rate)
+{
+    return median(rate->speeds, rate->steady);
+}
+
+/* The relative standard deviation. Taken from successive steps, it does not mistake a lasting
+ * change for noise. */
+static double dvfs_policy_noise(const struct rate_estimate *rate)
+{
+    double distances[RATE_WINDOW];
+
+    for (int i = 1; i < rate->count; i++) {
+        double newer = rate->speeds[i - 1];
+        double older = rate->speeds[i];
+        distances[i - 1] = 2 * (MAX(newer, older) - MIN(newer, older)) / (newer + older);
+    }
+    return rate->count > 1 ? DEVIATION_PER_DISTANCE * median(distances, rate->count - 1) : 0;
+}
+
+/* Whether the latest steps all lie well to one side of those before them. */
+static bool dvfs_policy_has_changed(const struct rate_estimate *rate)
+{
+    if (rate->steady <= STEPS_TO_BELIEVE)
+        return false;
+
+    double before = median(rate->speeds + STEPS_TO_BELIEVE, rate->steady - STEPS_TO_BELIEVE);
+    double margin = 1 + TOLERANCE + 3 * dvfs_policy_noise(rate);
+    int faster = 0;
+    int slower = 0;
+
+    for (int i = 0; i < STEPS_TO_BELIEVE; i++) {
+        faster += rate->speeds[i] > before * margin;
+        slower += rate->speeds[i] < before / margin;
+    }
+    return faster == STEPS_TO_BELIEVE || slower == STEPS_TO_BELIEVE;
+}
+
+void rate_estimate_add(struct rate_estimate *rate, double work, double seconds)
+{
+    if (!(work > 0 && seconds > 0))
+        return;
+
+    memmove(rate->speeds + 1, rate->speeds, (RATE_WINDOW - 1) * sizeof(rate->speeds[0]));
+    rate->speeds[0] = work / seconds;
+    rate->count = MIN(rate->count + 1, RATE_WINDOW);
+    rate->steady = MIN(rate->steady + 1, RATE_WINDOW);
+    if (dvfs_policy_has_changed(rate))
+        rate->steady = STEPS_TO_BELIEVE;
+}
+
+void share_terms(const struct rate_estimate *rate, double work, double terms[SHARE_TERMS])
+{
+    terms[SHARE_WORK] = work;
+    terms[SHARE_SPEED] = dvfs_policy_speed(rate);
+    terms[SHARE_NOISE] = dvfs_policy_noise(rate);
+    terms[SHARE_WORKERS] = rate->count > 0;
+    terms[SHARE_UNKNOWN] = work > 0 && rate->count < STEPS_TO_BELIEVE;
+}
+
+/* How many standard errors make an excess real. The more ranks are asked, the larger is the
+ * largest accident among them; and noise that was seen for few steps may be underrated. */
+static double standard_errors_needed(double workers, int steps)
+{
+    double needed = 3;
+
+    for (long ranks = (long)workers; ranks > 1; ranks /= 2)
+        needed += 0.25;
+    return needed * (1 + 4 / (workers * (steps - 1)));
+}
+
+bool share_is_excessive(const struct rate_estimate *rate, double work,
+                        const double sums[SHARE_TERMS])
+{
+    if (work <= 0 || sums[SHARE_UNKNOWN] > 0)
+        return false;
+
+    double excess = work / sums[SHARE_WORK] / share_due(rate, sums) - 1 - TOLERANCE;
+    double noise = MAX(dvfs_policy_noise(rate), sums[SHARE_NOISE] / sums[SHARE_WORKERS]);
+    double doubt = noise * standard_errors_needed(sums[SHARE_WORKERS], rate->count);
+
+    return excess > 0 && excess * excess > doubt * doubt * MEDIAN_VARIANCE / rate->steady;
+}
+
+double share_due(const struct rate_estimate *rate, const double sums[SHARE_TERMS])
+{
+    return dvfs_policy_speed(rate) / sums[SHARE_SPEED];
+}

@@ -1,0 +1,46 @@
+/* Dividing work among ranks by their measured speeds, without chasing noise.
+ *
+ * After each step every rank notes its own speed, and the ranks add up their terms. Each then
+ * judges whether it holds the others up by more than noise can explain. If any does, all take the
+ * share that their speed has of the total. Nothing here grows with the number of ranks, and
+ * nothing needs libm.
+ */
+#ifndef WEFT_MODEL_BALANCE_SHARES_H
+#define WEFT_MODEL_BALANCE_SHARES_H
+
+#include <stdbool.h>
+
+#define RATE_WINDOW 15
+
+/* One rank's recent speeds. All zero is a rank of which nothing is known. */
+struct rate_estimate {
+    double speeds[RATE_WINDOW]; /* work per second, newest first */
+    int count;
+    int steady; /* how many of them came after the last lasting change */
+};
+
+/* Ignores a step without work or without time. */
+void rate_estimate_add(struct rate_estimate *rate, double work, double seconds);
+
+/* What is summed over the ranks. */
+enum share_term {
+    SHARE_WORK,
+    SHARE_SPEED,
+    SHARE_NOISE,
+    SHARE_WORKERS, /* ranks whose speed is known */
+    SHARE_UNKNOWN, /* ranks that have work, and too few steps behind them */
+    SHARE_TERMS
+};
+
+/* `work` is what the rank did in the last step, here and below. */
+void share_terms(const struct rate_estimate *rate, double work, double terms[SHARE_TERMS]);
+
+/* Whether this rank has so much more than its due that data should move. */
+bool share_is_excessive(const struct rate_estimate *rate, double work,
+                        const double sums[SHARE_TERMS]);
+
+/* The fraction of all work at which this rank would finish with the others. Only meaningful when
+ * some rank's share is excessive. A rank that never had work gets none. */
+double share_due(const struct rate_estimate *rate, const double sums[SHARE_TERMS]);
+
+#endif

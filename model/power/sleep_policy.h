@@ -1,0 +1,56 @@
+/* How long a waiting rank may sleep before it looks at MPI again.
+ *
+ * A rank that oversleeps delays whoever needs it. So naps are long only while the wait is shorter
+ * than recent waits at the same call, or where another rank has been waking this one in time.
+ * Otherwise they are as long as an account can afford, which earns a small part of the time run and
+ * waited, and pays for each late waking.
+ */
+#ifndef WEFT_MODEL_POWER_SLEEP_POLICY_H
+#define WEFT_MODEL_POWER_SLEEP_POLICY_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Most short waits are over before a nap would be. */
+#define SLEEP_AFTER_NS 40000
+#define SLEEP_RECENT 8
+
+/* The last waits at one call site. All zero is empty. */
+struct sleep_history {
+    uint32_t waits_us[SLEEP_RECENT];
+    uint32_t count;
+    int32_t faith; /* in being woken */
+};
+
+/* `called` is whether another rank announced the wait's end, in time to wake this one. */
+void sleep_history_add(struct sleep_history *history, int64_t wait_ns, bool called);
+
+/* All zero where nothing is known. */
+struct sleep_outlook {
+    int64_t least_ns; /* that the wait is likely to last */
+    bool will_be_called;
+};
+
+struct sleep_outlook sleep_history_outlook(const struct sleep_history *history);
+
+struct sleep_budget {
+    double budget_pct;
+    int64_t waited_ns; /* the caller adds each wait */
+    int64_t late_ns;   /* and by how much waking is thought to have delayed it */
+    int64_t slept_ns;
+    int64_t overhead_ns; /* by which a nap usually outlasts what was asked */
+};
+
+struct sleep_wait {
+    int64_t run_ns;
+    int64_t waited_ns;
+    int64_t quiet_ns; /* since MPI last moved data */
+    struct sleep_outlook outlook;
+};
+
+/* Returns 0 if the rank should stay awake. */
+int64_t sleep_length_ns(const struct sleep_budget *account, const struct sleep_wait *wait);
+
+void sleep_budget_record(struct sleep_budget *account, int64_t asked_ns, int64_t slept_ns);
+
+#endif

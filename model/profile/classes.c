@@ -1,0 +1,99 @@
+#include "model/profile/classes.h"
+
+#include <math.h>
+
+/* Breslow (UCSD dissertation, 2016, table 2.2) calls a gain mild below 1.2 and high from 1.4. */
+#define MILD_GAIN 1.2
+#define HIGH_PRESSURE 0.55
+
+/* A fifth of the time spent moving data is more than a second NIC can be ignored for. A rank that
+ * streams 1 GB/s takes a third or so of its share of a socket's bandwidth. */
+#define NETWORK_TRANSFER_SHARE 0.2
+#define MEMORY_TRAFFIC_GB_S 1.0
+#define MEMORY_MISSES_PER_KI 5.0
+#define SUMMARIES_HEARD 8
+
+/* Each class is about as fast beside its own kind as it is compact, where its neighbours on the
+ * socket are its own ranks. */
+static const struct {
+    double log_gain[2], sensitivity[2], pressure[2]; /* mean and standard deviation */
+} expectations[] = {
+    [CLASS_UNKNOWN] = {{0.22, 0.25}, {0.35, 0.25}, {0.5, 0.3}},
+    [CLASS_COMPUTE] = {{0.05, 0.15}, {0.15, 0.2}, {0.2, 0.2}},
+    [CLASS_MEMORY] = {{0.45, 0.2}, {0.55, 0.2}, {0.85, 0.2}},
+    [CLASS_NETWORK] = {{0.25, 0.2}, {0.35, 0.2}, {0.45, 0.25}},
+};
+
+static struct belief belief_of(const double mean_and_deviation[2])
+{
+    return (struct belief){mean_and_deviation[0], mean_and_deviation[1] * mean_and_deviation[1]};
+}
+
+struct prior prior_of_class(enum job_class class, enum profile_source source)
+{
+    return (struct prior){
+        belief_of(expectations[class].log_gain), belief_of(expectations[class].sensitivity),
+        belief_of(expectations[class].pressure), class == CLASS_UNKNOWN ? SOURCE_NONE : source};
+}
+
+static double confidence_of(struct belief belief, const double unknown[2])
+{
+    return fmax(0, 1 - sqrt(belief.variance) / unknown[1]);
+}
+
+struct traits traits_of_prior(const struct prior *prior)
+{
+    return (struct traits){
+        .gain = {exp(prior->log_gain.mean),
+                 confidence_of(prior->log_gain, expectations[CLASS_UNKNOWN].log_gain),
+                 prior->source},
+        .sensitivity = {prior->sensitivity.mean,
+                        confidence_of(prior->sensitivity, expectations[CLASS_UNKNOWN].sensitivity),
+                        prior->source},
+        .pressure = {prior->pressure.mean,
+                     confidence_of(prior->pressure, expectations[CLASS_UNKNOWN].pressure),
+                     prior->source},
+    };
+}
+
+/* Slack is not in transfer_share: a rank that waits puts no load on the network. */
+static enum job_class class_of_run(const struct run *run)
+{
+    if (run->transfer_share >= NETWORK_TRANSFER_SHARE)
+        return CLASS_NETWORK;
+    if (run->traffic_gb_s >= MEMORY_TRAFFIC_GB_S || run->misses_per_ki >= MEMORY_MISSES_PER_KI)
+        return CLASS_MEMORY;
+    return CLASS_COMPUTE;
+}
+
+enum job_class class_from_summaries(const struct run *runs, int count, double *confidence)
+{
+    double votes[CLASS_NETWORK + 1] = {0}, total = 0;
+    enum job_class best = CLASS_UNKNOWN;
+    bool counted = false;
+    for (int i = count - 1, heard = 0; i >= 0 && heard < SUMMARIES_HEARD; i--) {
+        if (isnan(runs[i].transfer_share))
+            continue;
+        enum job_class class = class_of_run(&runs[i]);
+        /* Without counters, computing cannot be told from waiting for memory. */
+        bool blind = class == CLASS_COMPUTE && isnan(runs[i].traffic_gb_s);
+        counted |= class == CLASS_COMPUTE && !blind;
+        votes[class] += blind ? 0.25 : 1;
+        total += blind ? 0.25 : 1;
+        heard++;
+        if (votes[class] > votes[best])
+            best = class;
+    }
+    *confidence = 0.8 * votes[best] / (total + 0.5);
+    if (best == CLASS_COMPUTE && !counted)
+        *confidence = fmin(*confidence, DECLARED_CONFIDENCE - 0.1);
+    return best;
+}
+
+enum job_class class_from_traits(double gain, double pressure, enum job_class hint)
+{
+    if (gain < MILD_GAIN)
+        return hint == CLASS_NETWORK ? CLASS_NETWORK : CLASS_COMPUTE;
+    /* What gains much and yet presses little on a partner gains from the added network links. */
+    return hint == CLASS_NETWORK || pressure < HIGH_PRESSURE ? CLASS_NETWORK : CLASS_MEMORY;
+}

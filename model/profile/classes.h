@@ -1,0 +1,30 @@
+/* Classes: what each leads one to expect before anything is measured, and how one is told. */
+#ifndef WEFT_MODEL_PROFILE_CLASSES_H
+#define WEFT_MODEL_PROFILE_CLASSES_H
+
+#include "model/profile/profile.h"
+
+#define DECLARED_CONFIDENCE 0.3
+
+/* A normal distribution. */
+struct belief {
+    double mean, variance;
+};
+
+struct prior {
+    struct belief log_gain, sensitivity, pressure;
+    enum profile_source source;
+};
+
+struct prior prior_of_class(enum job_class class, enum profile_source source);
+
+/* `prior` as traits, which is all that there is to say of an application that never ran. */
+struct traits traits_of_prior(const struct prior *prior);
+
+/* The class that the latest summaries among the runs point to, and how sure that is. */
+enum job_class class_from_summaries(const struct run *runs, int count, double *confidence);
+
+/* The class that fits a measured gain and pressure. `hint` settles what they cannot. */
+enum job_class class_from_traits(double gain, double pressure, enum job_class hint);
+
+#endif

@@ -1,0 +1,152 @@
+/* Profiles: what is known of each application, and what is expected when two share nodes.
+ *
+ * An application's speed on a lane, against its speed on compact nodes, is taken to be
+ *
+ *     gain * exp(-sensitivity * the partner's pressure) * a correction for that very partner
+ *
+ * Only the runs and the administrator's statements are kept. All else is fitted from them.
+ */
+#ifndef WEFT_MODEL_PROFILE_PROFILE_H
+#define WEFT_MODEL_PROFILE_PROFILE_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "common/job/options.h"
+#include "model/profile/run.h"
+
+#define PROFILE_NAME_BYTES 64
+#define PROFILE_ANY_USER UINT32_MAX
+#define PROFILE_ANY_SIZE 0
+#define PROFILE_MAX_RUNS 128       /* the latest are kept */
+#define PROFILES_MAX 20000         /* past this or the next, the one unused for longest goes */
+#define PROFILES_MAX_PER_USER 1000 /* so that nobody pushes out everybody else's */
+
+/* What may be stated of an application. */
+#define SPEEDUP_MIN 0.01
+#define SPEEDUP_MAX 100
+#define TRAIT_MAX 5 /* of sensitivity and pressure, which start at 0 */
+
+/* How an application is recognised at submission. */
+struct profile_key {
+    uint32_t uid;
+    uint32_t size; /* CPUs, which is the same whether the job is striped or not */
+    char name[PROFILE_NAME_BYTES];
+};
+
+/* Keeps the end of a name that is too long, and replaces control characters. */
+struct profile_key profile_key_make(uint32_t uid, const char *name, uint32_t size);
+
+/* Different users' keys never share an id. */
+profile_id profile_key_id(const struct profile_key *key);
+
+/* What an administrator pinned or imported. NAN and CLASS_UNKNOWN state nothing. */
+struct override {
+    bool pinned; /* it holds whatever runs show; otherwise learning starts from it */
+    enum job_class class;
+    double gain;
+    double sensitivity;
+    double pressure;
+};
+struct override override_blank(void);
+bool override_is_blank(const struct override *override); /* pinned or not */
+
+/* From worst to best. */
+enum profile_source {
+    SOURCE_NONE,
+    SOURCE_DECLARED,
+    SOURCE_SUMMARY,
+    SOURCE_IMPORTED,
+    SOURCE_SPREAD,
+    SOURCE_PAIRINGS,
+    SOURCE_PINNED
+};
+extern const char *const profile_source_names[];
+
+struct estimate {
+    double value;
+    double confidence; /* 0 to 1: the share of the first uncertainty that is gone */
+    enum profile_source source;
+};
+
+struct traits {
+    enum job_class class;
+    double class_confidence;
+    enum profile_source class_source;
+    struct estimate gain;        /* speed-up beside an idle lane */
+    struct estimate sensitivity; /* log of the speed lost beside a partner of pressure 1 */
+    struct estimate pressure;    /* about 0 for a partner that only computes, 1 for a stream */
+};
+
+/* How one partner turned out, beyond what its pressure explains. */
+struct correction {
+    profile_id partner;
+    float runs; /* how many runs' worth of time was spent beside it */
+    float log_factor;
+};
+
+struct witness;
+
+/* Callers only read it. A pointer to it lasts until the set next changes. */
+struct profile {
+    struct profile_key key;
+    profile_id id;
+    struct override override;
+    struct run *runs; /* oldest first */
+    int run_count;
+    struct traits traits;
+    struct correction *corrections;
+    int correction_count;
+    bool levelled;           /* some run on a lane could be set against a compact one */
+    double unheard_pressure; /* what is believed without the witnesses */
+    struct witness *witnesses;
+    int witness_count;
+};
+
+/* A job's application, as far as the scheduler needs it. */
+struct application {
+    profile_id id;
+    uint64_t program; /* the same for one user's one name at every size */
+    enum job_class declared;
+};
+
+struct profiles;
+
+struct profiles *profiles_create(void);
+void profiles_destroy(struct profiles *profiles);
+
+/* Picks the profile that speaks for a job: its own or one imported for any user or any size,
+ * whichever is pinned or else best known. The profile need not exist yet. */
+struct application profiles_recognise(const struct profiles *profiles,
+                                      const struct profile_key *key, enum job_class declared);
+
+/* With `declared` standing in for what has not been measured. */
+struct traits profiles_traits(const struct profiles *profiles, const struct application *app);
+
+struct speedup_estimate {
+    double speedup;
+    bool measured; /* it rests on pairings, not only on classes */
+};
+
+/* The speed of `app` on a lane beside `partner`, or beside an idle lane if that is NULL. */
+struct speedup_estimate profiles_predict(const struct profiles *profiles,
+                                         const struct application *app,
+                                         const struct application *partner);
+
+/* Adds a run to the key's own profile, and refits that. If another profile had to make room,
+ * *evicted, which may be NULL, is its id, and otherwise 0. Returns -1 if there is no room. */
+int profiles_learn(struct profiles *profiles, const struct profile_key *key, const struct run *run,
+                   profile_id *evicted);
+
+/* For loading many at once: these fit nothing, so profiles_refit() must follow. */
+int profiles_add_run(struct profiles *profiles, const struct profile_key *key,
+                     const struct run *run);
+int profiles_set_override(struct profiles *profiles, const struct profile_key *key,
+                          const struct override *override);
+void profiles_refit(struct profiles *profiles);
+
+const struct profile *profiles_find(const struct profiles *profiles, profile_id id);
+int profiles_count(const struct profiles *profiles);
+const struct profile *profiles_at(const struct profiles *profiles, int index);
+
+#endif

@@ -1,0 +1,27 @@
+/* Fitting one profile to its runs. Only model/profile/profile.c calls this. */
+#ifndef WEFT_MODEL_PROFILE_PROFILE_FIT_H
+#define WEFT_MODEL_PROFILE_PROFILE_FIT_H
+
+#include "model/profile/classes.h"
+#include "model/profile/profile.h"
+
+#define PROFILE_MAX_CORRECTIONS 48
+#define PROFILE_MAX_WITNESSES 32
+
+/* What one application's runs say of another's pressure. */
+struct witness {
+    profile_id id;
+    uint32_t uid;
+    float pressure;
+    float weight; /* 1 / variance; 0 if the runs say nothing */
+};
+
+/* Sets the profile's traits and corrections, taking its partners' pressures from `profiles`.
+ * `testimony` gets what the runs say of each corrected partner, in the same order. */
+void profile_fit(struct profile *profile, const struct profiles *profiles,
+                 struct witness testimony[PROFILE_MAX_CORRECTIONS]);
+
+/* Takes a witness's word, and updates the profile's pressure and class. */
+void profile_hear(struct profile *profile, const struct witness *witness);
+
+#endif

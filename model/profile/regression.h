@@ -1,0 +1,30 @@
+/* An application's gain and sensitivity, by Bayesian linear regression on its runs:
+ *
+ *     log pace = the input's own level + on a lane * (log gain - sensitivity * pressure) + noise
+ *
+ * Each input has a level of its own, so a larger input is never taken for a worse partner.
+ */
+#ifndef WEFT_MODEL_PROFILE_REGRESSION_H
+#define WEFT_MODEL_PROFILE_REGRESSION_H
+
+#include "model/profile/classes.h"
+
+struct sample {
+    const struct run *run;
+    double pressure; /* of its partners, over its whole time */
+    double quirk;    /* what is put down to those very partners, in log pace */
+    /* Results. The weight is 1 / variance, and 0 if no other run compares with this one. */
+    double residual, weight;
+};
+
+struct regression {
+    struct belief log_gain, sensitivity;
+    bool levelled;        /* a run on a lane could be set against a compact one */
+    bool compared_spread; /* a spread run could be set against a compact one */
+    bool compared_pairings;
+};
+
+/* There are at most PROFILE_MAX_RUNS samples. */
+struct regression regression_fit(const struct prior *prior, struct sample *samples, int count);
+
+#endif

@@ -1,0 +1,189 @@
+#include "model/replay/predictor.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "common/util/hash.h"
+
+/* One pass over the queue asks for the same few forecasts many times. */
+struct memo {
+    long edition; /* of the profiles; it holds while that is the present one */
+    struct speedup_estimate forecast;
+};
+
+struct predictor {
+    const struct replay_setup *setup;
+    struct pairing_policy policy;
+    struct profiles *profiles;
+    long edition;
+    struct memo *memos; /* by application and partner */
+    struct profile_key keys[SPEEDUPS_MAX_APPLICATIONS];
+    struct application apps[SPEEDUPS_MAX_APPLICATIONS];
+};
+
+/* Between 0 and 1, and the same for the same seed and numbers. */
+static double draw(const struct predictor *predictor, uint64_t first, uint64_t second)
+{
+    uint64_t bits = hash_mix(hash_mix(hash_mix(predictor->setup->seed) + first) + second);
+    return ((double)(bits >> 11) + 0.5) * 0x1p-53;
+}
+
+static double draw_normal(const struct predictor *predictor, uint64_t number)
+{
+    return sqrt(-2 * log(draw(predictor, number, 1))) * cos(2 * M_PI * draw(predictor, number, 2));
+}
+
+/* Every partner is welcome, and chance ranks them. */
+static struct speedup_estimate forecast_blindly(const void *knowledge,
+                                                const struct application *app,
+                                                const struct application *partner)
+{
+    return (struct speedup_estimate){
+        1.1 + (partner ? draw(knowledge, app->id, partner->id) / 10 : 0), true};
+}
+
+static struct speedup_estimate forecast_truly(const void *knowledge, const struct application *app,
+                                              const struct application *partner)
+{
+    const struct predictor *predictor = knowledge;
+    int column = partner ? (int)partner->program : SPEEDUPS_IDLE;
+    return (struct speedup_estimate){
+        speedups_get(predictor->setup->speedups, (int)app->program, column), true};
+}
+
+static struct speedup_estimate forecast_from_memo(const void *knowledge,
+                                                  const struct application *app,
+                                                  const struct application *partner)
+{
+    const struct predictor *predictor = knowledge;
+    if (!partner)
+        return profiles_predict(predictor->profiles, app, NULL);
+    size_t count = (size_t)speedups_count(predictor->setup->speedups);
+    struct memo *memo = &predictor->memos[app->program * count + partner->program];
+    if (memo->edition != predictor->edition)
+        *memo =
+            (struct memo){predictor->edition, profiles_predict(predictor->profiles, app, partner)};
+    return memo->forecast;
+}
+
+static enum job_class class_as_profiled(const void *knowledge, const struct application *app)
+{
+    return profiles_traits(predictor_profiles(knowledge), app).class;
+}
+
+static enum job_class class_as_declared(const void *knowledge, const struct application *app)
+{
+    (void)knowledge;
+    return app->declared;
+}
+
+/* As if every user knew the right --stripe-class: the one that importing the table gives. */
+static int declare_classes(struct predictor *predictor)
+{
+    const struct speedups *table = predictor->setup->speedups;
+    int count = speedups_count(table), stride = count / PROFILE_MAX_RUNS + 1, status = 0;
+    struct profiles *informed = profiles_create();
+    if (!informed)
+        return -1;
+    for (int row = 0; row < count && status == 0; row++) {
+        for (int partner = SPEEDUPS_IDLE; partner < count && status == 0; partner += stride) {
+            struct run run = run_of_speedup(0, partner < 0 ? 0 : predictor->apps[partner].id,
+                                            speedups_get(table, row, partner));
+            status = profiles_add_run(informed, &predictor->keys[row], &run);
+        }
+    }
+    profiles_refit(informed);
+    for (int row = 0; row < count; row++)
+        predictor->apps[row].declared = profiles_traits(informed, &predictor->apps[row]).class;
+    profiles_destroy(informed);
+    return status;
+}
+
+struct predictor *predictor_create(const struct replay_setup *setup)
+{
+    struct predictor *predictor = calloc(1, sizeof *predictor);
+    if (!predictor)
+        return NULL;
+    predictor->setup = setup;
+    predictor->policy = setup->limits;
+    if (setup->policy == REPLAY_RANDOM)
+        predictor->policy.max_defer_s = 0;
+    /* Each application has a user of its own, which is when learning is slowest. */
+    for (int row = 0; row < speedups_count(setup->speedups); row++) {
+        predictor->keys[row] = profile_key_make((uint32_t)row, "application", 1);
+        predictor->apps[row] = (struct application){profile_key_id(&predictor->keys[row]),
+                                                    (uint64_t)row, CLASS_UNKNOWN};
+    }
+    bool declares = setup->policy == REPLAY_CLASS || setup->policy == REPLAY_ORACLE;
+    size_t count = (size_t)speedups_count(setup->speedups);
+    predictor->edition = 1;
+    predictor->memos = calloc(count * count + 1, sizeof *predictor->memos);
+    predictor->profiles = profiles_create();
+    if (!predictor->memos || !predictor->profiles || (declares && declare_classes(predictor) < 0)) {
+        predictor_destroy(predictor);
+        return NULL;
+    }
+    return predictor;
+}
+
+void predictor_destroy(struct predictor *predictor)
+{
+    if (!predictor)
+        return;
+    profiles_destroy(predictor->profiles);
+    free(predictor->memos);
+    free(predictor);
+}
+
+struct adviser predictor_adviser(const struct predictor *predictor)
+{
+    switch (predictor->setup->policy) {
+    case REPLAY_RANDOM:
+        return (struct adviser){predictor, forecast_blindly, class_as_declared};
+    case REPLAY_ORACLE:
+        return (struct adviser){predictor, forecast_truly, class_as_declared};
+    default:
+        return (struct adviser){predictor, forecast_from_memo, class_as_profiled};
+    }
+}
+
+const struct pairing_policy *predictor_policy(const struct predictor *predictor)
+{
+    return &predictor->policy;
+}
+
+const struct profiles *predictor_profiles(const struct predictor *predictor)
+{
+    return predictor->profiles;
+}
+
+struct application predictor_application(const struct predictor *predictor, int job)
+{
+    struct application app = predictor->apps[predictor->setup->jobs[job].app];
+    if (predictor->setup->policy == REPLAY_RANDOM)
+        app.id = (profile_id)job + 1; /* so that each pair of jobs has a draw of its own */
+    return app;
+}
+
+/* The learner sees what a summary holds: instructions and seconds. How many instructions a second
+ * make a speed-up of 1 differs between applications, and it is not told. */
+void predictor_observe(struct predictor *predictor, int job, double took_s,
+                       const struct exposure *exposure)
+{
+    if (predictor->setup->policy != REPLAY_LEARNED)
+        return;
+    const struct replay_job *facts = &predictor->setup->jobs[job];
+    double rate = 1e9 * (1 + 4 * draw(predictor, (uint64_t)facts->app, 0));
+    double error = exp(predictor->setup->noise * draw_normal(predictor, (uint64_t)job));
+    struct summary summary = summary_unmeasured();
+    summary.wall_s = took_s;
+    summary.instructions = facts->run_s * rate * error;
+
+    struct run run = run_describe(exposure ? RUN_LANE : RUN_COMPACT, job, took_s, &summary);
+    run.transfer_share = NAN; /* the table says nothing of it */
+    if (exposure)
+        run.exposure = *exposure;
+    profiles_learn(predictor->profiles, &predictor->keys[facts->app], &run, NULL);
+    predictor->edition++;
+}

@@ -1,0 +1,23 @@
+/* What the scheduler knows under each policy. Only the oracle is shown the table. */
+#ifndef WEFT_MODEL_REPLAY_PREDICTOR_H
+#define WEFT_MODEL_REPLAY_PREDICTOR_H
+
+#include "model/replay/replay.h"
+
+struct predictor;
+
+struct predictor *predictor_create(const struct replay_setup *setup);
+void predictor_destroy(struct predictor *predictor);
+
+struct adviser predictor_adviser(const struct predictor *predictor);
+const struct pairing_policy *predictor_policy(const struct predictor *predictor);
+const struct profiles *predictor_profiles(const struct predictor *predictor);
+
+/* The application of a job of the trace. Its `program` is its row in the table. */
+struct application predictor_application(const struct predictor *predictor, int job);
+
+/* Shows it a finished job. `exposure` is NULL for a compact one. */
+void predictor_observe(struct predictor *predictor, int job, double took_s,
+                       const struct exposure *exposure);
+
+#endif

@@ -1,0 +1,42 @@
+/* The inside of a floor, for the files of model/ that search it. */
+#ifndef WEFT_MODEL_SCHED_LANE_MAP_PRIVATE_H
+#define WEFT_MODEL_SCHED_LANE_MAP_PRIVATE_H
+
+#include <sys/queue.h>
+
+#include "common/util/id_map.h"
+#include "model/sched/lane_map.h"
+
+struct running_job {
+    struct sched_job sched_job;
+    int lane;
+    int *nodes;
+    int open_nodes; /* where the other lane is free */
+    double started_s;
+    TAILQ_ENTRY(running_job) among_hosts;
+
+    struct running_job **neighbours;
+    int neighbour_count, neighbour_room;
+
+    /* Whom it has run beside, up to `noted_s`. Here the shares are still seconds. */
+    struct exposure seconds;
+    profile_id worst; /* of the present neighbours, or 0 */
+    bool steered;     /* by a promise, so that its pace says nothing of its partners */
+    double noted_s, alone_s;
+    double extension_s, extension_rate; /* earned up to `noted_s`, and for each second since */
+};
+
+struct lane_map {
+    int node_count;
+    struct running_job *(*holders)[LANE_COUNT];
+    uint64_t *empty; /* a bit for each node on which neither lane is held */
+    struct id_map by_job;
+    /* By their own lane, and newest first: the residents that could take a partner somewhere. */
+    TAILQ_HEAD(host_list, running_job) hosts[LANE_COUNT];
+    uint64_t starts;
+};
+
+/* The first node from `from` on where neither lane is held, or -1. */
+int lane_map_next_empty(const struct lane_map *lane_map, int from);
+
+#endif

@@ -1,0 +1,117 @@
+/* The choice of partners. The select plugin and `weft replay` both decide here.
+ *
+ * A select plugin is asked about one job at a time, and cannot reorder the queue. So all that a
+ * decision can do is to place the job, or let it step aside for a bounded time.
+ */
+#ifndef WEFT_MODEL_SCHED_PAIRING_H
+#define WEFT_MODEL_SCHED_PAIRING_H
+
+#include <stdbool.h>
+
+#include "model/profile/profile.h"
+#include "model/sched/lane_map.h"
+
+#define PAIRING_MAX_RIVALS 16 /* waiting jobs that are weighed against the one in question */
+#define PAIRING_MAX_PASSES 64 /* so many may start while one job stands aside */
+
+enum sharing_scope {
+    SHARE_ANYONE,
+    SHARE_ACCOUNT,
+    SHARE_USER
+};
+
+struct pairing_policy {
+    double max_slowdown_pct; /* of either job's speed on compact nodes */
+    enum sharing_scope share;
+    double max_defer_s; /* how long a job may stand aside; 0 keeps strictly to the queue */
+};
+extern const struct pairing_policy pairing_default_policy;
+
+/* What is known of applications: the profiles or, in a replay, something to compare them with. */
+struct adviser {
+    const void *knowledge;
+    struct speedup_estimate (*forecast)(const void *knowledge, const struct application *app,
+                                        const struct application *partner);
+    enum job_class (*class_of)(const void *knowledge, const struct application *app);
+};
+struct adviser adviser_of_profiles(const struct profiles *profiles);
+
+struct pairing {
+    const struct pairing_policy *policy;
+    const struct lane_map *lane_map;
+    struct adviser adviser;
+};
+
+/* Why two jobs may not share a node, or why one does not start. */
+enum objection {
+    OBJECTION_NONE,
+    OBJECTION_NO_LANES,
+    OBJECTION_SPREAD,
+    OBJECTION_OWNER,
+    OBJECTION_LANE_KIND,
+    OBJECTION_PROMISE,
+    OBJECTION_BOTH_MEMORY,
+    OBJECTION_SAME_PROGRAM,
+    OBJECTION_SLOWDOWN,
+    OBJECTION_DRAG,
+    OBJECTION_BETTER_PARTNER,
+    OBJECTION_COUNT
+};
+/* One word each, such as "both-memory", for a job's comment or reason. */
+extern const char *const objection_names[OBJECTION_COUNT];
+
+enum objection pairing_check(const struct pairing *pairing, const struct sched_job *job,
+                             const struct sched_job *neighbour);
+
+/* The caller keeps one for each waiting job, all zero at first. */
+struct deferral {
+    bool begun;
+    bool over; /* the job's patience is used up */
+    double first_s, latest_s;
+    uint64_t first_starts, latest_starts;
+};
+
+struct pairing_request {
+    const struct sched_job *job;
+    double now_s;
+    /* Whether Slurm would give the job this lane now. It is asked only about lanes that are free
+     * on the floor. If `whole`, the question is about the whole node. */
+    bool (*usable)(int node, int lane, bool whole, void *context);
+    void *context;
+    /* The next striped jobs that wait for the same nodes, in priority order. */
+    const struct sched_job *const *rivals;
+    int rival_count;
+    struct deferral *deferral; /* NULL forbids standing aside */
+};
+
+enum pairing_verdict {
+    VERDICT_STRIPE, /* start on `lane` of the chosen nodes */
+    VERDICT_DEFER,  /* do not start, and reserve nothing, so that later jobs can pass */
+    VERDICT_WAIT    /* there is no place: wait, and reserve nodes as any job does */
+};
+
+struct decision {
+    enum pairing_verdict verdict;
+    enum objection objection; /* for DEFER and WAIT */
+    uint32_t other_job;       /* the main partner, or whom the objection is about; or 0 */
+    int lane;
+    int node_count;
+    double speedup; /* expected, beside the worst neighbour */
+};
+
+/* Decides about one job. `nodes` has room for job->nodes numbers. It changes nothing but
+ * *request->deferral, so it may be asked again. */
+struct decision pairing_decide(const struct pairing *pairing, const struct pairing_request *request,
+                               int *nodes);
+
+/* A partition, and the other jobs that run or wait in it. The counts may be a minute old. */
+struct partition_load {
+    int nodes;
+    long jobs;
+    long asked_nodes; /* by those jobs, counting a striped job's nodes as halves */
+};
+
+/* At submission: whether a job that left the choice to its partition should be striped. */
+bool pairing_worth_striping(const struct partition_load *partition, int compact_nodes);
+
+#endif

@@ -1,0 +1,71 @@
+/* The shape of a job: how a request written for compact nodes becomes one for lanes.
+ *
+ * It takes two steps, because they need different knowledge. shape_double() needs none, and runs
+ * in srun, sbatch and salloc, which keep their own copy of the request. shape_fit() needs the
+ * nodes, and runs in the controller.
+ */
+#ifndef WEFT_MODEL_SCHED_SHAPE_H
+#define WEFT_MODEL_SCHED_SHAPE_H
+
+#include <stdbool.h>
+
+#include "common/job/options.h"
+#include "common/util/error.h"
+
+enum job_layout {
+    LAYOUT_COMPACT,
+    LAYOUT_STRIPE,
+    LAYOUT_SPREAD
+};
+
+/* An exclusive job shares no node, so --stripe then means --spread. With a lane's number it
+ * means that the job keeps its shape and stripes its own steps. */
+enum job_layout layout_asked(const struct job_options *options, bool exclusive);
+
+/* 0 means that the user did not say. */
+struct shape {
+    long min_nodes;
+    long max_nodes;
+    long tasks;
+    long tasks_per_node;
+    long tasks_per_socket;
+    long tasks_per_core;
+    long threads_per_core;
+    long cpus_per_task;
+    long min_cpus_per_node;
+    long memory_per_node_mb;
+    bool overcommit;
+    bool whole_sockets; /* its lane has half of the sockets, not half of each */
+};
+
+/* Doubles the nodes, as far as there are tasks for them, and divides what is given per node. The
+ * number of tasks stays. A request that says nothing about nodes is left to shape_fit(). */
+void shape_double(struct shape *shape);
+
+/* The same for a step, but only if it does not fit its job's lanes as written and does when
+ * doubled. Returns whether it changed. */
+bool shape_double_step(struct shape *shape, long job_nodes, long lane_cpus);
+
+/* How many of a core's `threads` the job's tasks use. */
+long shape_cpus_per_core(const struct shape *shape, long threads);
+
+/* Nodes that are alike. */
+struct node_kind {
+    long count;
+    long cores;      /* usable ones */
+    long lane_cores; /* in the wider lane; 0 if there are no two lanes */
+    long threads;
+};
+
+/* Raises min_nodes to what the tasks need on lanes of such nodes, and divides the memory if that
+ * is the first word on nodes. Returns -1, with the cause and the mend, if they can never fit. */
+int shape_fit(struct shape *shape, enum job_layout layout, const struct node_kind *kinds,
+              int kind_count, struct errmsg *err);
+
+/* The CPUs that the fitted job uses: those of its tasks or, if it names none, of its lanes. */
+long shape_size(const struct shape *shape, const struct node_kind *kinds, int kind_count);
+
+/* Whether the job would use at least a whole lane of the smallest of such nodes. */
+bool shape_fills_a_lane(const struct shape *shape, const struct node_kind *kinds, int kind_count);
+
+#endif

@@ -1,0 +1,97 @@
+#include "model/slack/transfer.h"
+
+#include <math.h>
+
+#include "common/util/array.h"
+
+#define NOISE_FACTOR 2.0    /* over the price, within which an episode has not waited */
+#define QUICK_SHARE 0.1     /* of episodes, that must be as quick as the cluster that sets it */
+#define CLUSTER_RATES 3     /* that cluster's width */
+#define RANK_SPREAD 1.25    /* between the prices of ranks on one node */
+#define NETWORK_FACTOR 4.0  /* between those and the prices of ranks that use the network */
+#define EPISODES_TO_OFFER 3 /* one or two may be luck */
+#define REPRICE_EVERY 16
+
+int episode_class(const struct episode *episode)
+{
+    if (episode->bytes < TRANSFER_PRICED_BYTES)
+        return -1;
+    int octave = 63 - __builtin_clzll(episode->bytes / TRANSFER_PRICED_BYTES);
+    return (int)episode->style * TRANSFER_SIZES + MIN(octave, TRANSFER_SIZES - 1);
+}
+
+uint64_t episode_spend(struct episode *episode, const struct transfer_model *model, uint64_t ticks)
+{
+    episode->ticks += ticks;
+    int index = episode_class(episode);
+    if (index < 0)
+        return 0;
+    const struct transfer_class *class = &model->classes[index];
+    double price = class->episodes > 0 ? class->price : model->dearest;
+    double bytes = (double)episode->bytes;
+    double granted = (double)episode->granted_ticks;
+    uint64_t grant = ticks;
+    if (granted + (double)ticks > bytes * MIN(NOISE_FACTOR * price, model->dearest))
+        grant = (uint64_t)MAX(0, bytes * price - granted);
+    episode->granted_ticks += grant;
+    return grant;
+}
+
+static int rate_index(double rate, double dearest)
+{
+    int index = 0;
+    double edge = dearest / M_SQRT2;
+    while (rate < edge && index < TRANSFER_RATES - 1) {
+        edge /= M_SQRT2;
+        index++;
+    }
+    return index;
+}
+
+/* Passing over the very quickest keeps out transfers that were hidden behind computation. */
+static double cluster_price(const struct transfer_class *class)
+{
+    int quickest = TRANSFER_RATES - 1;
+    double passed = class->rates[quickest].count;
+    while (quickest > 0 && passed < QUICK_SHARE * (double)class->episodes)
+        passed += class->rates[--quickest].count;
+    double count = 0, sum = 0;
+    for (int i = quickest; i >= 0 && i > quickest - CLUSTER_RATES; i--) {
+        count += class->rates[i].count;
+        sum += class->rates[i].sum;
+    }
+    return sum / count;
+}
+
+void episode_close(struct episode *episode, struct transfer_model *model)
+{
+    int index = episode_class(episode);
+    if (index >= 0) {
+        struct transfer_class *class = &model->classes[index];
+        double rate = MIN((double)episode->ticks / (double)episode->bytes, model->dearest);
+        int slot = rate_index(rate, model->dearest);
+        class->rates[slot].count++;
+        class->rates[slot].sum += rate;
+        class->bytes += (double)episode->bytes;
+        class->granted_ticks += (double)episode->granted_ticks;
+        if (++class->episodes < REPRICE_EVERY || class->episodes % REPRICE_EVERY == 0)
+            class->price = cluster_price(class);
+    }
+    *episode = (struct episode){0};
+}
+
+double transfer_offer(const struct transfer_model *model, int class_index)
+{
+    const struct transfer_class *class = &model->classes[class_index];
+    return class->episodes >= EPISODES_TO_OFFER ? class->price : INFINITY;
+}
+
+double transfer_excess(const struct transfer_model *model, int class_index, double lowest_offer,
+                       bool one_node)
+{
+    const struct transfer_class *class = &model->classes[class_index];
+    double fair_price = one_node ? lowest_offer : NETWORK_FACTOR * lowest_offer;
+    if (class->granted_ticks == 0 || class->price <= RANK_SPREAD * fair_price)
+        return 0;
+    return MAX(0, 1 - fair_price * class->bytes / class->granted_ticks);
+}

@@ -1,0 +1,302 @@
+#include "node/power/cpufreq.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "common/util/array.h"
+#include "common/util/parse.h"
+#include "node/sysfs/sysfs.h"
+
+#define CPU_DIR "%s/devices/system/cpu/cpu%d"
+#define POLICY_FILE CPU_DIR "/cpufreq/%s"
+/* A domain's record is the file cpufreq/ID in the state directory. It is also the lock, so it is
+ * never removed: an empty one means that there is nothing to restore. */
+#define RECORD_START "weft-cpufreq 1 "
+
+/* Some drivers do not know, and those that do leave out the way through the kernel. */
+#define LEAST_LATENCY_NS 20000
+#define MOST_LATENCY_NS 10000000
+
+struct limits {
+    uint64_t min_khz, max_khz;
+};
+
+struct cpufreq_claim {
+    struct cpufreq_domain domain;
+    char *sysfs;
+    int cpu;
+    int record_fd;
+    int max_fd;
+    struct limits saved;
+    uint32_t limit_khz;
+};
+
+static uint32_t policy_number(const char *sysfs, int cpu, const char *file)
+{
+    uint64_t number = 0;
+    sysfs_number(&number, POLICY_FILE, sysfs, cpu, file);
+    return number < UINT32_MAX ? (uint32_t)number : 0;
+}
+
+static void read_steps(const char *sysfs, int cpu, struct frequency_range *range)
+{
+    char text[FREQUENCY_MAX_STEPS * 12];
+    if (sysfs_text(text, sizeof text, POLICY_FILE, sysfs, cpu, "scaling_available_frequencies") < 0)
+        return;
+    unsigned long step_khz;
+    for (char *next = text;
+         range->step_count < FREQUENCY_MAX_STEPS && (step_khz = strtoul(next, &next, 10)) > 0;)
+        range->steps_khz[range->step_count++] = (uint32_t)step_khz;
+}
+
+static void read_range(const char *sysfs, int cpu, struct frequency_range *range)
+{
+    uint32_t min_khz = policy_number(sysfs, cpu, "scaling_min_freq");
+    uint32_t latency_ns = policy_number(sysfs, cpu, "cpuinfo_transition_latency");
+    /* amd-pstate goes down to 400 MHz, but below this the voltage no longer falls with it. */
+    uint32_t useful_khz = policy_number(sysfs, cpu, "amd_pstate_lowest_nonlinear_freq");
+    uint32_t third_khz = policy_number(sysfs, cpu, "cpuinfo_max_freq") / 3;
+
+    range->top_khz = policy_number(sysfs, cpu, "scaling_max_freq");
+    range->floor_khz = MAX(min_khz, useful_khz ? useful_khz : third_khz);
+    range->latency_ns = MIN(MAX(latency_ns, LEAST_LATENCY_NS), MOST_LATENCY_NS);
+    read_steps(sysfs, cpu, range);
+    range->floor_khz = frequency_at_least(range, 0);
+}
+
+static void add_core(const char *sysfs, int cpu, hwloc_bitmap_t cpus)
+{
+    char text[256];
+    hwloc_bitmap_t siblings = hwloc_bitmap_alloc();
+    if (siblings &&
+        sysfs_text(text, sizeof text, CPU_DIR "/topology/thread_siblings_list", sysfs, cpu) == 0 &&
+        hwloc_bitmap_list_sscanf(siblings, text) == 0)
+        hwloc_bitmap_or(cpus, cpus, siblings);
+    hwloc_bitmap_set(cpus, (unsigned)cpu);
+    hwloc_bitmap_free(siblings);
+}
+
+int cpufreq_describe(const char *sysfs, int cpu, struct cpufreq_domain *domain, hwloc_bitmap_t cpus,
+                     struct errmsg *err)
+{
+    char members[4096];
+    *domain = (struct cpufreq_domain){0};
+    if (sysfs_text(members, sizeof members, POLICY_FILE, sysfs, cpu, "affected_cpus") < 0)
+        return error_set(err, "CPU %d has no cpufreq driver", cpu);
+    domain->id = (int)policy_number(sysfs, cpu, "related_cpus");
+    sysfs_text(domain->driver, sizeof domain->driver, POLICY_FILE, sysfs, cpu, "scaling_driver");
+    sysfs_text(domain->governor, sizeof domain->governor, POLICY_FILE, sysfs, cpu,
+               "scaling_governor");
+    read_range(sysfs, cpu, &domain->range);
+    if (domain->range.floor_khz == 0)
+        return error_set(err, "cannot read the frequency limits of CPU %d", cpu);
+    if (!cpus)
+        return 0;
+
+    hwloc_bitmap_zero(cpus);
+    for (char *next = members, *end;; next = end) {
+        long member = strtol(next, &end, 10);
+        if (end == next)
+            return 0;
+        add_core(sysfs, (int)member, cpus);
+    }
+}
+
+static int write_limit(const char *sysfs, int cpu, const char *file, uint64_t freq_khz,
+                       struct errmsg *err)
+{
+    int fd = sysfs_open(O_WRONLY, POLICY_FILE, sysfs, cpu, file);
+    int status = fd < 0 ? -1 : sysfs_write_number(fd, freq_khz);
+    if (status < 0)
+        error_format(err, "cannot restore %s of CPU %d: %s", file, cpu, strerror(errno));
+    if (fd >= 0)
+        close(fd);
+    return status;
+}
+
+static int restore_limits(const char *sysfs, int cpu, struct limits saved, struct errmsg *err)
+{
+    /* The maximum cannot go below the minimum. Otherwise that is not ours to touch. */
+    int status = 0;
+    if (policy_number(sysfs, cpu, "scaling_min_freq") > saved.max_khz)
+        status = write_limit(sysfs, cpu, "scaling_min_freq", saved.min_khz, err);
+    if (write_limit(sysfs, cpu, "scaling_max_freq", saved.max_khz, err) < 0)
+        return -1;
+
+    /* The kernel applies a limit in the background, and the next owner must not save the old one.
+     * A thermal limit can keep it from ever showing. */
+    for (int i = 0; i < 200 && policy_number(sysfs, cpu, "scaling_max_freq") != saved.max_khz; i++)
+        usleep(500);
+    return status;
+}
+
+/* Returns 1 if the record held limits, which are now in force again; 0 if it was empty; or -1. */
+static int restore_record(const char *sysfs, int cpu, int record_fd, struct errmsg *err)
+{
+    char text[80] = "";
+    if (pread(record_fd, text, sizeof text - 1, 0) == 0)
+        return 0;
+    char *end = text + strlen(RECORD_START);
+    struct limits saved;
+    saved.min_khz = strtoull(end, &end, 10);
+    saved.max_khz = strtoull(end, &end, 10);
+    if (strncmp(text, RECORD_START, strlen(RECORD_START)) != 0 || *end != '\n' ||
+        saved.max_khz == 0)
+        return error_set(err,
+                         "the saved frequency limits of CPU %d are damaged or from a newer Weft; "
+                         "check its scaling_max_freq, then empty its file under cpufreq/ in the "
+                         "state directory",
+                         cpu);
+    if (restore_limits(sysfs, cpu, saved, err) < 0)
+        return -1;
+    if (ftruncate(record_fd, 0) < 0)
+        return error_set(err, "cannot clear the record of CPU %d: %s", cpu, strerror(errno));
+    return 1;
+}
+
+static int lock_record(const char *state_dir, int id, struct errmsg *err)
+{
+    int fd = sysfs_open(O_RDWR | O_CREAT | O_NOFOLLOW, "%s/cpufreq/%d", state_dir, id);
+    if (fd < 0)
+        return error_set(err, "cannot open %s/cpufreq/%d: %s", state_dir, id, strerror(errno));
+    if (flock(fd, LOCK_EX | LOCK_NB) < 0) {
+        close(fd);
+        errno = EBUSY;
+        return error_set(err, "another step controls the frequency of CPU %d", id);
+    }
+    return fd;
+}
+
+static int make_record_dir(const char *state_dir, struct errmsg *err)
+{
+    int fd = sysfs_open(O_DIRECTORY, "%s", state_dir);
+    int status = fd >= 0 && (mkdirat(fd, "cpufreq", 0700) == 0 || errno == EEXIST) ? 0 : -1;
+    if (status < 0)
+        error_format(err, "cannot make %s/cpufreq: %s", state_dir, strerror(errno));
+    if (fd >= 0)
+        close(fd);
+    return status;
+}
+
+static int take_over(struct cpufreq_claim *claim, const char *state_dir, struct errmsg *err)
+{
+    const char *sysfs = claim->sysfs;
+    int cpu = claim->cpu;
+    if (cpufreq_describe(sysfs, cpu, &claim->domain, NULL, err) < 0 ||
+        make_record_dir(state_dir, err) < 0 ||
+        (claim->record_fd = lock_record(state_dir, claim->domain.id, err)) < 0 ||
+        restore_record(sysfs, cpu, claim->record_fd, err) < 0 ||
+        cpufreq_describe(sysfs, cpu, &claim->domain, NULL, err) < 0)
+        return -1;
+
+    claim->max_fd = sysfs_open(O_WRONLY, POLICY_FILE, sysfs, cpu, "scaling_max_freq");
+    if (claim->max_fd < 0)
+        return error_set(err, "cannot set the frequency of CPU %d: %s", cpu, strerror(errno));
+    claim->limit_khz = claim->domain.range.top_khz;
+    claim->saved = (struct limits){policy_number(sysfs, cpu, "scaling_min_freq"), claim->limit_khz};
+    if (dprintf(claim->record_fd, RECORD_START "%" PRIu64 " %" PRIu64 "\n", claim->saved.min_khz,
+                claim->saved.max_khz) < 0)
+        return error_set(err, "cannot save the limits of CPU %d: %s", cpu, strerror(errno));
+    return 0;
+}
+
+static void claim_free(struct cpufreq_claim *claim)
+{
+    int cause = errno;
+    if (claim->max_fd >= 0)
+        close(claim->max_fd);
+    if (claim->record_fd >= 0)
+        close(claim->record_fd);
+    free(claim->sysfs);
+    free(claim);
+    errno = cause;
+}
+
+struct cpufreq_claim *cpufreq_claim(const struct cpufreq_paths *paths, int cpu, struct errmsg *err)
+{
+    error_format(err, "out of memory");
+    struct cpufreq_claim *claim = malloc(sizeof *claim);
+    if (!claim)
+        return NULL;
+    *claim = (struct cpufreq_claim){
+        .sysfs = strdup(paths->sysfs), .cpu = cpu, .record_fd = -1, .max_fd = -1};
+    errno = 0;
+    if (!claim->sysfs || take_over(claim, paths->state_dir, err) < 0) {
+        claim_free(claim);
+        return NULL;
+    }
+    return claim;
+}
+
+const struct cpufreq_domain *cpufreq_claimed(const struct cpufreq_claim *claim)
+{
+    return &claim->domain;
+}
+
+int cpufreq_limit(struct cpufreq_claim *claim, uint32_t freq_khz, struct errmsg *err)
+{
+    const struct frequency_range *range = &claim->domain.range;
+    freq_khz = freq_khz ? frequency_at_least(range, freq_khz) : range->top_khz;
+    if (freq_khz == claim->limit_khz)
+        return 0;
+    if (sysfs_write_number(claim->max_fd, freq_khz) < 0)
+        return error_set(err, "cannot set the frequency of CPU %d: %s", claim->cpu,
+                         strerror(errno));
+    claim->limit_khz = freq_khz;
+    return 0;
+}
+
+uint32_t cpufreq_current_khz(const struct cpufreq_claim *claim)
+{
+    return policy_number(claim->sysfs, claim->cpu, "scaling_cur_freq");
+}
+
+int cpufreq_release(struct cpufreq_claim *claim, struct errmsg *err)
+{
+    if (!claim)
+        return 0;
+    int status = restore_record(claim->sysfs, claim->cpu, claim->record_fd, err);
+    /* A forked child may share the lock until it calls exec. */
+    flock(claim->record_fd, LOCK_UN);
+    claim_free(claim);
+    return status < 0 ? -1 : 0;
+}
+
+int cpufreq_recover(const struct cpufreq_paths *paths, struct errmsg *err)
+{
+    int dir_fd = sysfs_open(O_DIRECTORY, "%s/cpufreq", paths->state_dir);
+    if (dir_fd < 0 && errno == ENOENT)
+        return 0;
+    DIR *dir = dir_fd < 0 ? NULL : fdopendir(dir_fd);
+    if (!dir)
+        return error_set(err, "cannot read %s/cpufreq: %s", paths->state_dir, strerror(errno));
+
+    int restored = 0;
+    bool failed = false;
+    for (const struct dirent *entry; (entry = readdir(dir));) {
+        long id;
+        struct stat record;
+        /* Locking an empty record could turn away a step that is about to claim it. */
+        if (parse_long(entry->d_name, 0, INT32_MAX, &id, NULL) < 0 ||
+            fstatat(dir_fd, entry->d_name, &record, 0) < 0 || record.st_size == 0)
+            continue;
+        int fd = lock_record(paths->state_dir, (int)id, NULL);
+        if (fd < 0)
+            continue;
+        int status = restore_record(paths->sysfs, (int)id, fd, err);
+        close(fd);
+        failed |= status < 0;
+        restored += status > 0;
+    }
+    closedir(dir);
+    return failed ? -1 : restored;
+}

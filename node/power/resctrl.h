@@ -1,0 +1,55 @@
+/* Shares of the last-level cache and of memory bandwidth, through the kernel's resctrl file system.
+ *
+ * Weft makes groups of its own, named weft-N, and gives them CPUs. It changes no other group, so
+ * removing its own puts everything back. Each is locked by its maker; the lock dies with that
+ * process, and resctrl_recover() then removes the group.
+ */
+#ifndef WEFT_NODE_POWER_RESCTRL_H
+#define WEFT_NODE_POWER_RESCTRL_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include <hwloc.h>
+
+#include "common/util/error.h"
+
+/* What the machine offers, within the default group's limits. Caches are known by the kernel's ids.
+ */
+struct resctrl_offer {
+    int ways, least_ways; /* 0 without cache allocation */
+    int first_way;
+    uint64_t bandwidth, least_bandwidth; /* in the machine's unit; 0 without its allocation */
+    bool split_code_and_data;
+};
+
+/* All zero if nothing is mounted at `root`. */
+struct resctrl_offer resctrl_describe(const char *root);
+
+/* Sets `caches` to the last-level caches of these CPUs. `sysfs` is "/sys", except in tests. */
+void resctrl_find_caches(const char *sysfs, hwloc_const_bitmap_t cpus, hwloc_bitmap_t caches);
+
+struct resctrl_group;
+
+/* The group starts with the default group's limits, and `root` must outlive it. Fails if any of the
+ * CPUs is in somebody else's group, even one that only monitors. */
+struct resctrl_group *resctrl_group_create(const char *root, int number, hwloc_const_bitmap_t cpus,
+                                           struct errmsg *err);
+/* Gives the CPUs back to the default group. */
+void resctrl_group_destroy(struct resctrl_group *group);
+
+/* Confines the group, in these caches, to the ways between two shares of the whole. Groups that
+ * name the same share as their border do not overlap. */
+int resctrl_group_set_ways(struct resctrl_group *group, hwloc_const_bitmap_t caches, double from,
+                           double to, struct errmsg *err);
+int resctrl_group_set_bandwidth(struct resctrl_group *group, hwloc_const_bitmap_t caches,
+                                double share, struct errmsg *err);
+
+/* The bytes that all groups have moved between one cache and memory; -1 if that is not measured.
+ * The count falls when a group is removed. */
+int resctrl_read_traffic(const char *root, int cache, uint64_t *bytes);
+
+/* Removes the groups whose maker has gone; so it is safe at any time. */
+int resctrl_recover(const char *root, struct errmsg *err);
+
+#endif

@@ -1,0 +1,155 @@
+#include "node/task/task.h"
+
+#include <limits.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "common/util/array.h"
+#include "node/topo/cpuset.h"
+#include "node/topo/memory.h"
+
+void task_say(const char *format, ...)
+{
+    char line[1024];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(line, sizeof line, format, args);
+    va_end(args);
+    dprintf(STDERR_FILENO, "weft: %s\n", line);
+}
+
+static const char *host_name(void)
+{
+    static char name[HOST_NAME_MAX + 1];
+    gethostname(name, sizeof name - 1);
+    return name;
+}
+
+static int plan(const struct task *task, struct binding *binding, struct errmsg *err)
+{
+    hwloc_bitmap_t permitted = cpuset_get_permitted(err);
+    struct cpu_map *usable = permitted ? cpuset_select(task->step, permitted, err) : NULL;
+    int status = -1;
+    if (usable) {
+        struct holding holding = {task->node, task->job, usable};
+        status =
+            binding_plan(&holding, &task->options, &task->shape, task->local_rank, binding, err);
+    }
+    cpu_map_destroy(usable);
+    hwloc_bitmap_free(permitted);
+    return status;
+}
+
+static int bind_cpus(const struct cpu_map *cpus, struct errmsg *err)
+{
+    hwloc_bitmap_t wanted = cpuset_of_map(cpus, err);
+    hwloc_bitmap_t actual = NULL;
+    if (wanted && cpuset_set_affinity(wanted, err) == 0)
+        actual = cpuset_get_affinity(0, err);
+    int status = actual ? 0 : -1;
+    if (actual && !hwloc_bitmap_isequal(wanted, actual))
+        status = error_set(err, "the kernel granted only %d of the %d CPUs planned",
+                           hwloc_bitmap_weight(actual), cpus->count);
+    hwloc_bitmap_free(actual);
+    hwloc_bitmap_free(wanted);
+    return status;
+}
+
+/* Applies the policy, and describes the one that is then in force. */
+static int bind_memory(const struct task *task, const struct memory_policy *policy, char *in_force,
+                       size_t size, struct errmsg *err)
+{
+    struct memory_policy actual = {.mode = POLICY_DEFAULT};
+    if (memory_policy_available()) {
+        /* A script's policy would pass to every program that it starts, wherever that runs. */
+        bool apply = !task->is_script || policy->mode == POLICY_STRICT;
+        if ((apply && memory_policy_set(policy, err) < 0) || memory_policy_get(&actual, err) < 0)
+            return -1;
+    } else if (cpu_map_count_domains(task->node, LEVEL_NUMA) > 1 &&
+               policy->mode != POLICY_DEFAULT) {
+        if (policy->mode == POLICY_STRICT)
+            return error_set(err,
+                             "the kernel refuses memory policies; leave out --lane-mem=strict");
+        if (task->speaks)
+            task_say("the kernel refuses memory policies, so memory is not bound");
+    }
+    memory_policy_describe(&actual, in_force, size);
+    return 0;
+}
+
+static void supply_openmp_defaults(const struct task *task, const struct cpu_map *cpus)
+{
+    const struct environment *env = task->env;
+    const char *asked = environment_get(env, "OMP_NUM_THREADS");
+    long threads = asked ? strtol(asked, NULL, 10) : task->shape.cpus_per_task;
+    if (task->speaks && threads > cpus->count)
+        task_say("OMP_NUM_THREADS is %ld, but a task has %d CPU%s; give this step "
+                 "--cpus-per-task=%ld",
+                 threads, cpus->count, PLURAL(cpus->count), threads);
+    /* Lending moves threads itself, and may want more of them than the task has CPUs. */
+    if (task->options.slack & SLACK_LEND)
+        return;
+
+    char number[16];
+    snprintf(number, sizeof number, "%d", task->shape.cpus_per_task);
+    environment_add_default(env, "OMP_NUM_THREADS", number);
+    if (!environment_get(env, "GOMP_CPU_AFFINITY") && !environment_get(env, "KMP_AFFINITY"))
+        environment_add_default(env, "OMP_PLACES",
+                                threads > cpu_map_count_domains(cpus, LEVEL_CORE) ? "threads"
+                                                                                  : "cores");
+}
+
+static void supply_launcher_defaults(const struct task *task)
+{
+    /* Left to itself, mpirun would bind ranks to the node's first cores, the partner's included. */
+    environment_add_default(task->env, "OMPI_MCA_hwloc_base_binding_policy", "none");
+    environment_add_default(task->env, "PRTE_MCA_hwloc_default_binding_policy", "none");
+
+    char *list = cpuset_list_map(task->job, NULL);
+    char *value;
+    if (list && asprintf(&value, "%s:%s", host_name(), list) >= 0) {
+        environment_add(task->env, JOB_CPUS_VARIABLE, value);
+        free(value);
+    }
+    free(list);
+}
+
+static void publish(const struct task *task, const struct binding *binding, const char *memory)
+{
+    char *list = cpuset_list_map(binding->cpus, NULL);
+    char *text;
+    const char *lane = binding->off_lane ? "none" : binding->lane ? "1" : "0";
+    if (list && asprintf(&text, "lane=%s cpus=%s memory=%s", lane, list, memory) >= 0) {
+        environment_add(task->env, "WEFT_BINDING", text);
+        if (task->options.print_binding && task->is_script)
+            task_say("script on %s: %s", host_name(), text);
+        else if (task->options.print_binding)
+            task_say("task %ld on %s: %s", task->rank, host_name(), text);
+        free(text);
+    }
+    free(list);
+}
+
+int task_bind(const struct task *task, struct errmsg *err)
+{
+    struct binding binding = {0};
+    char memory[256];
+    if (plan(task, &binding, err) < 0 || bind_cpus(binding.cpus, err) < 0 ||
+        bind_memory(task, &binding.memory, memory, sizeof memory, err) < 0) {
+        cpu_map_destroy(binding.cpus);
+        return error_wrap(err, "cannot %s on %s", task->options.spread ? "spread" : "stripe",
+                          host_name());
+    }
+    if (binding.off_lane && task->speaks)
+        task_say("the step was given too few cores to keep to one lane, so it uses them all; "
+                 "allocate whole nodes (--exclusive) and leave out --exact");
+    if (task->local_rank == WHOLE_LANE)
+        supply_launcher_defaults(task);
+    else
+        supply_openmp_defaults(task, binding.cpus);
+    publish(task, &binding, memory);
+    cpu_map_destroy(binding.cpus);
+    return 0;
+}

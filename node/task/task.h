@@ -1,0 +1,32 @@
+/* Binding the calling process as one task of a step, just before it runs the user's program. The
+ * SPANK plugin and `weft exec` both do it this way. Nothing here needs Slurm or privilege. */
+#ifndef WEFT_NODE_TASK_TASK_H
+#define WEFT_NODE_TASK_TASK_H
+
+#include "common/job/environment.h"
+#include "model/affinity/binding.h"
+
+/* "HOST:LIST", the job's CPUs on the node, left for `weft exec` by a script or launcher. */
+#define JOB_CPUS_VARIABLE "WEFT_JOB_CPUS"
+
+struct task {
+    const struct environment *env;
+    const struct cpu_map *node;
+    const struct cpu_map *job;
+    const struct cpu_map *step;
+    struct job_options options;
+    struct task_shape shape;
+    int local_rank; /* or WHOLE_LANE */
+    long rank;
+    bool is_script;
+    bool speaks; /* prints the notes that hold for the whole step */
+};
+
+/* Binds cores and memory, reads both back, and supplies OpenMP's and mpirun's defaults. Notes go
+ * to standard error. */
+int task_bind(const struct task *task, struct errmsg *err);
+
+/* Prints "weft: ..." on standard error, in one write. */
+void task_say(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+#endif

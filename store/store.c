@@ -1,0 +1,377 @@
+#include "store/store.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <math.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/queue.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "common/util/clock.h"
+#include "common/util/thread.h"
+#include "store/store_file.h"
+
+#define POLL_S 1.0
+#define MAX_UNWRITTEN 100000
+#define COPY_PAUSE 50 /* times as long as the last copy took */
+
+struct lesson {
+    STAILQ_ENTRY(lesson) link;
+    struct profile_key key;
+    struct run run;
+    profile_id evicted;
+};
+STAILQ_HEAD(lessons, lesson);
+
+struct store {
+    /* Never held during I/O, since the controller takes it under its own locks. */
+    pthread_mutex_t mutex;
+    pthread_cond_t changed;
+    struct profiles *profiles;
+    struct lessons fresh; /* learned, and not yet taken by the thread */
+    long unwritten;       /* those, and the ones that the thread has */
+    bool loaded;          /* the profiles hold all that the file did */
+    bool closing;
+
+    /* The thread's own. */
+    pthread_t thread;
+    struct store_file *file;
+    struct lessons taken;
+    bool rewrite; /* the file is gone, and is to be made again from memory */
+    bool remade;  /* after damage, and no round has gone well since */
+    bool copy_due;
+    double next_copy_s;
+    struct errmsg trouble; /* as last logged */
+    void (*log)(const char *message);
+    char path[];
+};
+
+/* Returns false once the time has come. */
+static bool await_change(struct store *store, double until_s)
+{
+    struct timespec until = {(time_t)until_s, (long)(fmod(until_s, 1) * 1e9)};
+    return pthread_cond_timedwait(&store->changed, &store->mutex, &until) != ETIMEDOUT;
+}
+
+static long drop_lessons(struct lessons *lessons)
+{
+    long count = 0;
+    for (struct lesson *lesson; (lesson = STAILQ_FIRST(lessons)); count++) {
+        STAILQ_REMOVE_HEAD(lessons, link);
+        free(lesson);
+    }
+    return count;
+}
+
+/* The thread */
+
+static void relearn(struct profiles *profiles, struct lessons *lessons)
+{
+    struct lesson *lesson;
+    STAILQ_FOREACH(lesson, lessons, link)
+    profiles_learn(profiles, &lesson->key, &lesson->run, &lesson->evicted);
+}
+
+/* Puts what was read in place, with the runs that the file did not have yet. */
+static void adopt(struct store *store, struct profiles *profiles)
+{
+    relearn(profiles, &store->taken);
+    pthread_mutex_lock(&store->mutex);
+    relearn(profiles, &store->fresh);
+    struct profiles *old = store->profiles;
+    store->profiles = profiles;
+    store->loaded = true;
+    pthread_mutex_unlock(&store->mutex);
+    profiles_destroy(old);
+}
+
+static int load(struct store *store, struct errmsg *err)
+{
+    struct profiles *profiles = profiles_create();
+    if (!profiles)
+        return error_set(err, "cannot read %s: out of memory", store->path);
+    if (store_file_load(store->file, profiles, err) < 0) {
+        profiles_destroy(profiles);
+        return -1;
+    }
+    adopt(store, profiles);
+    store->copy_due = true;
+    return 0;
+}
+
+/* Whatever can be read of the file with that suffix, or NULL. */
+static struct profiles *salvage(const struct store *store, const char *suffix, bool *whole)
+{
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s%s", store->path, suffix);
+    struct store_file *file = store_file_create(path);
+    struct profiles *profiles = profiles_create();
+    *whole = file && profiles && store_file_connect(file, false, NULL) == 0 &&
+             store_file_load(file, profiles, NULL) == 0;
+    store_file_destroy(file);
+    return profiles;
+}
+
+/* Keeps the damaged file under another name. Its contents live on in memory or, if they never got
+ * there, in the spare copy. */
+static int set_aside(struct store *store, struct errmsg *err)
+{
+    const char *source = "memory";
+    store_file_disconnect(store->file);
+    if (!store->loaded) {
+        bool whole;
+        struct profiles *profiles = salvage(store, STORE_COPY_SUFFIX, &whole);
+        source = whole ? "its copy" : "what could be read";
+        if (!whole) {
+            profiles_destroy(profiles);
+            profiles = salvage(store, "", &whole);
+        }
+        if (!profiles)
+            return -1;
+        adopt(store, profiles);
+    }
+    char aside[PATH_MAX];
+    int number = 1;
+    do
+        snprintf(aside, sizeof aside, "%s.damaged-%d", store->path, number++);
+    while (access(aside, F_OK) == 0);
+    if (rename(store->path, aside) < 0)
+        return error_set(err, "cannot set the damaged %s aside: %s", store->path, strerror(errno));
+    error_format(err, "%s; keeping it as %s, and making it again from %s", err->text, aside,
+                 source);
+    store->log(err->text);
+    return 0;
+}
+
+static int copy_profile(struct profiles *copy, const struct profile *profile)
+{
+    int status = profiles_set_override(copy, &profile->key, &profile->override);
+    for (int i = 0; i < profile->run_count && status == 0; i++)
+        status = profiles_add_run(copy, &profile->key, &profile->runs[i]);
+    return status;
+}
+
+static int write_profile(struct store_file *file, const struct profile *profile, struct errmsg *err)
+{
+    int status = store_file_set_override(file, &profile->key, &profile->override, err);
+    for (int i = 0; i < profile->run_count && status == 0; i++)
+        status = store_file_add_run(file, &profile->key, &profile->runs[i], err);
+    return status;
+}
+
+static int write_everything(struct store *store, struct errmsg *err)
+{
+    struct profiles *copy = profiles_create();
+    if (!copy)
+        return error_set(err, "cannot write %s: out of memory", store->path);
+    int status = 0;
+    pthread_mutex_lock(&store->mutex);
+    for (int i = 0; i < profiles_count(store->profiles) && status == 0; i++)
+        status = copy_profile(copy, profiles_at(store->profiles, i));
+    STAILQ_CONCAT(&store->taken, &store->fresh);
+    pthread_mutex_unlock(&store->mutex);
+    if (status < 0)
+        error_format(err, "cannot write %s: out of memory", store->path);
+    for (int i = 0; i < profiles_count(copy) && status == 0; i++)
+        status = write_profile(store->file, profiles_at(copy, i), err);
+    profiles_destroy(copy);
+    return status;
+}
+
+static int write_lessons(struct store *store, struct errmsg *err)
+{
+    const struct lesson *lesson;
+    STAILQ_FOREACH(lesson, &store->taken, link)
+    {
+        if ((lesson->evicted && store_file_forget(store->file, lesson->evicted, err) < 0) ||
+            store_file_add_run(store->file, &lesson->key, &lesson->run, err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+static int save(struct store *store, struct errmsg *err)
+{
+    if (!store->rewrite && STAILQ_EMPTY(&store->taken))
+        return 0;
+    if (store_file_begin(store->file, err) < 0)
+        return -1;
+    int status = store->rewrite ? write_everything(store, err) : write_lessons(store, err);
+    if (store_file_end(store->file, status, err) < 0)
+        return -1;
+    store->rewrite = false;
+    store->copy_due = true;
+    long written = drop_lessons(&store->taken);
+    pthread_mutex_lock(&store->mutex);
+    store->unwritten -= written;
+    pthread_mutex_unlock(&store->mutex);
+    return 0;
+}
+
+static int keep_copy(struct store *store, bool closing, struct errmsg *err)
+{
+    double began_s = clock_monotonic_s();
+    if (!store->copy_due || (began_s < store->next_copy_s && !closing))
+        return 0;
+    int status = store_file_copy(store->file, err);
+    store->copy_due = status < 0;
+    store->next_copy_s = clock_monotonic_s() + COPY_PAUSE * (clock_monotonic_s() - began_s);
+    return status;
+}
+
+static int synchronise(struct store *store, bool closing, struct errmsg *err)
+{
+    store->rewrite |= store->loaded && access(store->path, F_OK) < 0 && errno == ENOENT;
+    if (store_file_connect(store->file, true, err) < 0)
+        return -1;
+    /* While a rewrite is due the file knows less than memory does, and must not be loaded. */
+    int changed = store->rewrite ? 0 : store_file_has_changed(store->file, err);
+    if (changed < 0 || (changed && load(store, err) < 0) || save(store, err) < 0)
+        return -1;
+    return keep_copy(store, closing, err);
+}
+
+/* Returns whether all went well. */
+static bool do_round(struct store *store, bool closing)
+{
+    struct errmsg err = {""};
+    int status = synchronise(store, closing, &err);
+    /* If a new file is damaged at once, the disk is at fault, and more files would only fill it. */
+    if (status < 0 && store_file_is_damaged(store->file) && !store->remade &&
+        set_aside(store, &err) == 0) {
+        store->remade = true;
+        status = synchronise(store, closing, &err);
+    }
+    if (status == 0) {
+        store->remade = false;
+        err.text[0] = '\0';
+    } else {
+        error_format(&err, "%s; going on with the profiles in memory", err.text);
+        if (strcmp(err.text, store->trouble.text) != 0)
+            store->log(err.text);
+    }
+    store->trouble = err;
+    return status == 0;
+}
+
+static void *keep_file(void *argument)
+{
+    struct store *store = argument;
+    pthread_mutex_lock(&store->mutex);
+    for (;;) {
+        bool closing = store->closing;
+        STAILQ_CONCAT(&store->taken, &store->fresh);
+        pthread_mutex_unlock(&store->mutex);
+        bool well = do_round(store, closing);
+        pthread_mutex_lock(&store->mutex);
+        pthread_cond_broadcast(&store->changed);
+        if (closing)
+            break;
+        double until_s = clock_monotonic_s() + POLL_S;
+        while (!store->closing && (!well || STAILQ_EMPTY(&store->fresh)) &&
+               await_change(store, until_s))
+            continue;
+    }
+    pthread_mutex_unlock(&store->mutex);
+    return NULL;
+}
+
+/* The controller's side */
+
+static void store_destroy(struct store *store)
+{
+    drop_lessons(&store->fresh);
+    drop_lessons(&store->taken);
+    store_file_destroy(store->file);
+    profiles_destroy(store->profiles);
+    pthread_cond_destroy(&store->changed);
+    pthread_mutex_destroy(&store->mutex);
+    free(store);
+}
+
+struct store *store_open(const char *path, void (*log)(const char *message), struct errmsg *err)
+{
+    size_t size = strlen(path) + 1;
+    struct store *store = calloc(1, sizeof *store + size);
+    if (!store) {
+        error_format(err, "cannot open %s: out of memory", path);
+        return NULL;
+    }
+    pthread_condattr_t attributes;
+    pthread_condattr_init(&attributes);
+    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
+    pthread_cond_init(&store->changed, &attributes);
+    pthread_condattr_destroy(&attributes);
+    pthread_mutex_init(&store->mutex, NULL);
+    STAILQ_INIT(&store->fresh);
+    STAILQ_INIT(&store->taken);
+    memcpy(store->path, path, size);
+    store->log = log;
+    store->file = store_file_create(path);
+    store->profiles = profiles_create();
+
+    int code = store->file && store->profiles
+                   ? thread_start(&store->thread, "weft-store", keep_file, store)
+                   : ENOMEM;
+    if (code == 0)
+        return store;
+    error_format(err, "cannot open %s: %s", path, strerror(code));
+    store_destroy(store);
+    return NULL;
+}
+
+void store_close(struct store *store)
+{
+    if (!store)
+        return;
+    pthread_mutex_lock(&store->mutex);
+    store->closing = true;
+    pthread_cond_broadcast(&store->changed);
+    pthread_mutex_unlock(&store->mutex);
+    pthread_join(store->thread, NULL);
+    store_destroy(store);
+}
+
+bool store_wait(struct store *store, double timeout_s)
+{
+    double until_s = clock_monotonic_s() + timeout_s;
+    pthread_mutex_lock(&store->mutex);
+    while ((!store->loaded || store->unwritten > 0) && await_change(store, until_s))
+        continue;
+    bool settled = store->loaded && store->unwritten == 0;
+    pthread_mutex_unlock(&store->mutex);
+    return settled;
+}
+
+const struct profiles *store_lock(struct store *store)
+{
+    pthread_mutex_lock(&store->mutex);
+    return store->profiles;
+}
+
+void store_unlock(struct store *store)
+{
+    pthread_mutex_unlock(&store->mutex);
+}
+
+void store_learn(struct store *store, const struct profile_key *key, const struct run *run)
+{
+    struct lesson *lesson = malloc(sizeof *lesson);
+    if (!lesson)
+        return;
+    *lesson = (struct lesson){.key = *key, .run = *run};
+    pthread_mutex_lock(&store->mutex);
+    if (profiles_learn(store->profiles, key, run, &lesson->evicted) == 0 &&
+        store->unwritten < MAX_UNWRITTEN) {
+        STAILQ_INSERT_TAIL(&store->fresh, lesson, link);
+        store->unwritten++;
+        lesson = NULL;
+        pthread_cond_broadcast(&store->changed);
+    }
+    pthread_mutex_unlock(&store->mutex);
+    free(lesson);
+}
