@@ -5,8 +5,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "agent/shared/clock.h"
 #include "common/util/array.h"
+#include "common/util/clock.h"
 #include "model/interference/price.h"
 #include "node/proc/pause.h"
 
@@ -76,7 +76,7 @@ void agent_job_admit(struct agent_job *job, struct mapped_record *held)
     step->heartbeat = heartbeat_attach(held->record->heartbeat_id, held->record->stepd_pid);
     step->next = job->steps;
     job->steps = step;
-    job->changed_ns = now_ns();
+    job->changed_ns = clock_monotonic_ns();
 }
 
 void agent_job_drop_ended_steps(struct agent_job *job, const struct step_registry *registry)
@@ -164,7 +164,7 @@ static int map_code(struct agent_job *job, enum progress_basis basis, struct err
  */
 static bool is_due(const struct agent_job *job, int64_t last_ns, int64_t longest_gap_ns)
 {
-    return now_ns() - last_ns >= MIN(last_ns - job->changed_ns, longest_gap_ns);
+    return clock_monotonic_ns() - last_ns >= MIN(last_ns - job->changed_ns, longest_gap_ns);
 }
 
 void agent_job_refresh(struct agent_job *job, enum progress_basis basis)
@@ -173,8 +173,8 @@ void agent_job_refresh(struct agent_job *job, enum progress_basis basis)
         return;
     for (struct agent_job_step *step = job->steps; step; step = step->next)
         if (scan_step(step))
-            job->changed_ns = now_ns();
-    job->scanned_ns = now_ns();
+            job->changed_ns = clock_monotonic_ns();
+    job->scanned_ns = clock_monotonic_ns();
 
     job->status.usage.basis = basis;
     if (basis == PROGRESS_HEARTBEAT || !is_due(job, job->mapped_ns, LONGEST_MAP_GAP_NS))
@@ -182,7 +182,7 @@ void agent_job_refresh(struct agent_job *job, enum progress_basis basis)
     struct errmsg err;
     if (map_code(job, basis, &err) < 0)
         agent_log("job %u: %s", job->job_id, err.text);
-    job->mapped_ns = now_ns();
+    job->mapped_ns = clock_monotonic_ns();
 }
 
 bool agent_job_is_running(const struct agent_job *job)
@@ -245,7 +245,7 @@ void agent_job_meter(struct agent_job *job, enum meter_mode mode)
 struct reading agent_job_read(struct agent_job *job)
 {
     struct heartbeat_slot sum = sum_heartbeats(job);
-    struct reading reading = {now_ns(), sum.beats, 0, sum.done, sum.total};
+    struct reading reading = {clock_monotonic_ns(), sum.beats, 0, sum.done, sum.total};
     if (job->sampler) {
         struct sampler_count count = sampler_read(job->sampler);
         reading.count = count.notes;

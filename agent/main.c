@@ -20,10 +20,10 @@
 #include "agent/agent_job.h"
 #include "agent/job_table.h"
 #include "agent/protection.h"
-#include "agent/shared/clock.h"
 #include "agent/shared/recovery.h"
 #include "agent/shuttering.h"
 #include "common/util/array.h"
+#include "common/util/clock.h"
 
 /* How often the accounts are brought up to date while jobs share the node. */
 #define TICK_NS (500 * MS_NS)
@@ -107,10 +107,10 @@ static bool await(struct pollfd sources[SOURCE_COUNT], int64_t timeout_ns)
 static void work(struct agent *agent, bool has_promise, struct pollfd sources[SOURCE_COUNT])
 {
     if (has_promise) {
-        int64_t end_ns = now_ns() + TICK_NS;
+        int64_t end_ns = clock_monotonic_ns() + TICK_NS;
         do
             protection_step(agent);
-        while (!await(sources, 0) && now_ns() < end_ns);
+        while (!await(sources, 0) && clock_monotonic_ns() < end_ns);
         return;
     }
     /* It looks further ahead than it rests, so that no shutter falls due in a rest. */
@@ -151,9 +151,9 @@ static void follow_jobs(struct agent *agent, struct pollfd sources[SOURCE_COUNT]
             continue;
         }
         if (booked_ns == 0)
-            booked_ns = now_ns();
+            booked_ns = clock_monotonic_ns();
         work(agent, has_promise, sources);
-        int64_t elapsed_ns = now_ns() - booked_ns;
+        int64_t elapsed_ns = clock_monotonic_ns() - booked_ns;
         book_shared_time(agent, elapsed_ns);
         booked_ns += elapsed_ns;
     }

@@ -6,9 +6,9 @@
 #include <string.h>
 
 #include "agent/agent_job.h"
-#include "agent/shared/clock.h"
 #include "agent/throttle.h"
 #include "common/util/array.h"
+#include "common/util/clock.h"
 
 /* The partner's harm outlasts the start of a pause by about this much. */
 #define SETTLE_NS (MS_NS / 2)
@@ -241,8 +241,8 @@ static void next_frame(struct agent *agent, struct agent_job *ward)
     }
     memset(protection->spans, 0, sizeof protection->spans);
 
-    int64_t offset_ns = epoch_offset_ns();
-    protection->frame = (now_ns() + offset_ns + MS_NS) / FRAME_NS;
+    int64_t offset_ns = clock_epoch_offset_ns();
+    protection->frame = (clock_monotonic_ns() + offset_ns + MS_NS) / FRAME_NS;
     protection->frame_start_ns = protection->frame * FRAME_NS - offset_ns;
     protection->plan = qos_plan_frame(&protection->qos, protection->frame,
                                       throttle_policy_speed(&protection->policy),
@@ -262,7 +262,7 @@ static void set_partners_paused(struct agent *agent, struct agent_job *ward, boo
             agent_job_release(agent->running[i]);
     }
     if (!protection->paused && paused) {
-        sleep_until(now_ns() + SETTLE_NS);
+        clock_sleep_until(clock_monotonic_ns() + SETTLE_NS);
         close_span(protection, ward);
     }
     protection->paused = paused;
@@ -274,14 +274,14 @@ void protection_step(struct agent *agent)
     struct agent_job *ward = find_ward(agent, &protection->cast);
     const int64_t *ends_ns = protection->plan.ends_ns;
     do {
-        sleep_until(protection->part_end_ns);
+        clock_sleep_until(protection->part_end_ns);
         if (++protection->part == ARRAY_LENGTH(protection->plan.ends_ns))
             next_frame(agent, ward);
         int part = protection->part;
         int64_t length_ns = ends_ns[part] - (part > 0 ? ends_ns[part - 1] : 0);
         /* The short part gets its whole length, however late it begins. */
-        protection->part_end_ns =
-            part == 1 ? now_ns() + length_ns : protection->frame_start_ns + ends_ns[part];
+        protection->part_end_ns = part == 1 ? clock_monotonic_ns() + length_ns
+                                            : protection->frame_start_ns + ends_ns[part];
         if (length_ns > 0)
             set_partners_paused(agent, ward, protection->plan.starts_paused != (part == 1));
     } while (protection->paused);

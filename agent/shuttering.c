@@ -3,15 +3,15 @@
 #include <math.h>
 
 #include "agent/agent_job.h"
-#include "agent/shared/clock.h"
+#include "common/util/clock.h"
 #include "model/interference/shutter.h"
 
 /* The job's rate over a window that opens at `start_ns`. */
 static double measure(struct agent_job *job, int64_t start_ns, int64_t window_ns)
 {
-    sleep_until(start_ns);
+    clock_sleep_until(start_ns);
     struct reading first = agent_job_read(job);
-    sleep_until(start_ns + window_ns);
+    clock_sleep_until(start_ns + window_ns);
     struct reading last = agent_job_read(job);
     int64_t length_ns = last.at_ns - first.at_ns;
     /* A window that the agent all but slept through says too little. */
@@ -24,7 +24,7 @@ static void take_shutter(struct agent *agent, struct agent_job *runner, int64_t 
 {
     int64_t stride_ns = timing->window_ns + timing->settle_ns;
     struct shutter_sample sample;
-    sleep_until(start_ns - timing->settle_ns);
+    clock_sleep_until(start_ns - timing->settle_ns);
     agent_job_meter(runner, METER_BRIEF);
     sample.before = measure(runner, start_ns, timing->window_ns);
 
@@ -47,8 +47,8 @@ bool shuttering_step(struct agent *agent, int64_t horizon_ns)
     struct shutter_timing timing = shutter_timing_for(
         agent->settings.budget_pct, llround(agent->settings.window_ms * MS_NS), jobs);
 
-    int64_t offset_ns = epoch_offset_ns();
-    int64_t from_ns = now_ns() + offset_ns;
+    int64_t offset_ns = clock_epoch_offset_ns();
+    int64_t from_ns = clock_monotonic_ns() + offset_ns;
     struct shutter next = shutter_next(&timing, from_ns, jobs);
     /* Nobody is paused for the sake of a job that cannot be measured. */
     while (next.start_ns - from_ns <= horizon_ns &&

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "agent/shared/clock.h"
+#include "common/util/clock.h"
 #include "common/util/vector.h"
 #include "node/power/cpufreq.h"
 #include "node/power/resctrl.h"
@@ -191,8 +191,8 @@ void throttle_apply(struct throttle *throttle, const struct throttle_policy *pol
 double throttle_bandwidth_mbs(struct throttle *throttle)
 {
     const char *root = agent_settings_resctrl(&throttle->agent->settings);
-    double seconds = seconds_of(now_ns() - throttle->measured_ns);
-    throttle->measured_ns = now_ns();
+    double seconds = seconds_of(clock_monotonic_ns() - throttle->measured_ns);
+    throttle->measured_ns = clock_monotonic_ns();
     double busiest = NAN;
     for (size_t i = 0; i < throttle->memories.count; i++) {
         struct memory_domain *memory = &throttle->memories.items[i];

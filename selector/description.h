@@ -15,18 +15,6 @@
  * shape_double() has been applied. */
 #define FILTERED_VARIABLE "SPANK_WEFT_FILTERED"
 
-#define OPTION_COPY_BYTES 128
-
-/* The variable in which Slurm keeps its own copy of one of Weft's options. */
-static inline void option_copy_name(char name[OPTION_COPY_BYTES], const char *prefix,
-                                    enum option_id id)
-{
-    snprintf(name, OPTION_COPY_BYTES, "%s_SLURM_SPANK_OPTION_weft_%s", prefix,
-             job_option_table[id].name);
-    for (char *dash = name; (dash = strchr(dash, '-'));)
-        *dash = '_';
-}
-
 /* Finds what the user asked for, whichever way it came. Returns 1 if it came through the
  * cli_filter plugin, 0 if not, and -1 if it is wrong. */
 int description_read_request(const job_desc_msg_t *job, struct request *request,

@@ -10,20 +10,6 @@
 #include "common/util/parse.h"
 #include "spank/srun_options.h"
 
-void forget_slurm_option_copies(const struct environment *env)
-{
-    static const char prefix[] = "SLURM_SPANK_";
-    for (int id = 0; id < OPTION_COUNT; id++) {
-        char name[128];
-        snprintf(name, sizeof name, "%s_SLURM_SPANK_OPTION_weft_%s", prefix,
-                 job_option_table[id].name);
-        for (char *dash = name; (dash = strchr(dash, '-'));)
-            *dash = '_';
-        env->set(name, NULL, env->context);
-        env->set(name + strlen(prefix), NULL, env->context);
-    }
-}
-
 static bool is_srun(void)
 {
     return spank_context() == S_CTX_LOCAL;
@@ -37,7 +23,7 @@ static bool starts_new_job(void)
 void client_start(void)
 {
     if (getenv("WEFT_INHERITED"))
-        forget_slurm_option_copies(&own_environment);
+        option_copies_remove(&own_environment);
     unsetenv(REQUEST_GIVEN_VARIABLE);
     environment_withdraw(&own_environment, !starts_new_job());
     for (long component = 0; getenv(request_variable(component)); component++)

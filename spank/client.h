@@ -13,8 +13,4 @@ void client_note_given(const struct request *given);
 /* After the options of one job component were read: checks them, and sends them on. */
 int client_submit(const struct request *given, struct errmsg *err);
 
-/* Removes the copies of Weft's options that Slurm leaves in an environment. Slurm would feed them
- * to every srun, sbatch and salloc below, as if they had been typed there. */
-void forget_slurm_option_copies(const struct environment *env);
-
 #endif

@@ -7,13 +7,13 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-#include "agent/shared/clock.h"
 #include "agent/shared/launch.h"
 #include "agent/shared/recovery.h"
 #include "agent/shared/settings.h"
 #include "agent/shared/step_registry.h"
 #include "common/comment/job_state.h"
 #include "common/util/array.h"
+#include "common/util/clock.h"
 #include "common/util/thread.h"
 #include "node/ipc/heartbeat.h"
 #include "node/proc/pause.h"
@@ -88,8 +88,8 @@ static void daemon_stop(void)
 /* Every change of slurmstepd's identity interrupts all its threads, whatever signals they block. */
 static bool step_lasts(int timeout_ms)
 {
-    int64_t deadline_ns = now_ns() + timeout_ms * MS_NS;
-    for (int64_t left_ns; (left_ns = deadline_ns - now_ns()) > 0;) {
+    int64_t deadline_ns = clock_monotonic_ns() + timeout_ms * MS_NS;
+    for (int64_t left_ns; (left_ns = deadline_ns - clock_monotonic_ns()) > 0;) {
         struct timespec left = timespec_of(left_ns);
         if (ppoll(&(struct pollfd){here.ended_fd, POLLIN, 0}, 1, &left, NULL) > 0)
             return false;
@@ -100,7 +100,7 @@ static bool step_lasts(int timeout_ms)
 static void end_overdue_pause(struct step_record *record)
 {
     int64_t lease_ns = record->lease_ns;
-    if (lease_ns == 0 || now_ns() < lease_ns)
+    if (lease_ns == 0 || clock_monotonic_ns() < lease_ns)
         return;
     struct errmsg err;
     if (pause_recover(record->stepd_pid, record->uid, &err) < 0) {
@@ -264,7 +264,7 @@ static void step_start(const struct step *step)
     } else if (record.promise_pct > 0 && !step_registry_has_agent(&here.registry)) {
         error_format(&here.no_promise, "this node's agent is not running; restart slurmd");
     } else if (record.sets_frequency && settings.protect) {
-        sleep_until(now_ns() + HANDOVER_NS);
+        clock_sleep_until(clock_monotonic_ns() + HANDOVER_NS);
     }
 }
 

@@ -14,7 +14,6 @@
 #include "node/task/task.h"
 #include "node/topo/cpuset.h"
 #include "node/topo/topology_file.h"
-#include "spank/client.h"
 #include "spank/settings.h"
 
 static struct {
@@ -265,7 +264,7 @@ static void name_report(void)
 
 static void tidy_environment(void)
 {
-    forget_slurm_option_copies(&job_environment);
+    option_copies_remove(&job_environment);
     for (long component = 0; component == 0 || job_getenv(request_variable(component), NULL);
          component++)
         job_setenv(request_variable(component), NULL, NULL);

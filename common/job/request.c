@@ -141,3 +141,22 @@ const char *request_variable(long component)
     snprintf(name, sizeof name, "SLURM_WEFT_REQUEST_%ld", component);
     return name;
 }
+
+void option_copy_name(char name[OPTION_COPY_BYTES], const char *prefix, enum option_id id)
+{
+    snprintf(name, OPTION_COPY_BYTES, "%s_SLURM_SPANK_OPTION_weft_%s", prefix,
+             job_option_table[id].name);
+    for (char *dash = name; (dash = strchr(dash, '-'));)
+        *dash = '_';
+}
+
+void option_copies_remove(const struct environment *env)
+{
+    static const char prefix[] = "SLURM_SPANK_";
+    for (int id = 0; id < OPTION_COUNT; id++) {
+        char name[OPTION_COPY_BYTES];
+        option_copy_name(name, prefix, id);
+        env->set(name, NULL, env->context);
+        env->set(name + strlen(prefix), NULL, env->context);
+    }
+}

@@ -59,4 +59,14 @@ int request_decode(struct request *request, const char *text, struct errmsg *err
  * it through. */
 const char *request_variable(long component);
 
+#define OPTION_COPY_BYTES 128
+
+/* The variable in which Slurm keeps its own copy of one of Weft's options. Slurm sets it with the
+ * prefix "" and with "SLURM_SPANK_". */
+void option_copy_name(char name[OPTION_COPY_BYTES], const char *prefix, enum option_id id);
+
+/* Removes all those variables. Slurm would otherwise pass them to every nested srun, sbatch and
+ * salloc, as if the options had been typed there. */
+void option_copies_remove(const struct environment *env);
+
 #endif
