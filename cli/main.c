@@ -3,8 +3,9 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "cli/command.h"
-#include "cli/output.h"
+#include "cli/cmd/dispatch.h"
+#include "cli/lib/command.h"
+#include "cli/lib/output.h"
 
 int main(int argc, char **argv)
 {

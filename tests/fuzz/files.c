@@ -9,8 +9,9 @@
 
 #include <json-c/json.h>
 
-#include "cli/command.h"
-#include "cli/doctor/conf.h"
+#include "cli/cmd/dispatch.h"
+#include "cli/cmd/doctor/conf.h"
+#include "cli/lib/command.h"
 #include "model/criticality/weights.h"
 #include "tests/fuzz/target.h"
 

@@ -6,7 +6,7 @@
 
 #include <gsl/gsl_rng.h>
 
-#include "cli/report/scanner.h"
+#include "cli/lib/report/scanner.h"
 
 static bool accepts(const char *text)
 {

@@ -1,0 +1,198 @@
+/* weft bill: fair charges beside the usual ones, from Slurm's accounting. */
+#include <math.h>
+
+#include "cli/cmd/bill/charges.h"
+#include "cli/lib/args.h"
+#include "cli/lib/command.h"
+#include "cli/lib/json.h"
+#include "cli/lib/page/page.h"
+#include "common/io/table.h"
+#include "common/util/array.h"
+
+enum grouping {
+    BY_JOB,
+    BY_USER,
+    BY_ACCOUNT,
+    BY_ALL
+};
+static const char *const grouping_names[] = {"job", "user", "account", NULL};
+
+static const struct names *sums_by(const struct bill *bill, int grouping)
+{
+    return grouping == BY_USER ? &bill->users : &bill->accounts;
+}
+
+static void put_sum(json_object *object, const struct charge_sum *sum)
+{
+    json_put_count(object, "jobs", sum->jobs);
+    json_put_count(object, "without_estimate", sum->without_estimate);
+    json_put_number(object, "usual", sum->usual);
+    json_put_number(object, "charge", sum->charge);
+}
+
+static void put_job(json_object *object, const struct job_charge *job)
+{
+    json_put_text(object, "job", job->id);
+    json_put_text(object, "name", job->name);
+    json_put_text(object, "user", job->user);
+    json_put_text(object, "account", job->account);
+    json_put_number(object, "cores", job->cores);
+    json_put_number(object, "hours", job->hours);
+    json_put_number(object, "shared_hours", job->shared_hours);
+    json_put_number(object, "slowdown", job->slowdown);
+    json_put_number(object, "usual", job->usual);
+    json_put_number(object, "charge", job->charge);
+    json_put_text(object, "evidence", evidence_names[job->evidence]);
+}
+
+static void print_json(const struct bill *bill, int by)
+{
+    json_object *result = json_object_new_object();
+    if (by == BY_JOB || by == BY_ALL) {
+        json_object *jobs = json_put_array(result, "jobs");
+        for (size_t i = 0; i < bill->jobs.count; i++)
+            put_job(json_append_object(jobs), &bill->jobs.items[i]);
+    }
+    for (int grouping = BY_USER; grouping <= BY_ACCOUNT; grouping++) {
+        if (by != grouping && by != BY_ALL)
+            continue;
+        json_object *array = json_put_array(result, grouping == BY_USER ? "users" : "accounts");
+        for (size_t i = 0; i < sums_by(bill, grouping)->all.count; i++) {
+            const struct charge_sum *sum = sums_by(bill, grouping)->all.items[i];
+            json_object *object = json_append_object(array);
+            json_put_text(object, grouping_names[grouping], sum->named.name);
+            put_sum(object, sum);
+        }
+    }
+    put_sum(json_put_object(result, "total"), &bill->total);
+    output_json(result);
+}
+
+static void print_csv_job(const struct job_charge *job)
+{
+    const char *texts[] = {job->id, job->name, job->user, job->account};
+    const double numbers[] = {job->cores,    job->hours, job->shared_hours,
+                              job->slowdown, job->usual, job->charge};
+    for (size_t i = 0; i < ARRAY_LENGTH(texts); i++) {
+        table_write_cell(stdout, texts[i]);
+        putchar(',');
+    }
+    for (size_t i = 0; i < ARRAY_LENGTH(numbers); i++) {
+        if (isfinite(numbers[i]))
+            printf("%.10g", numbers[i]);
+        putchar(',');
+    }
+    puts(evidence_names[job->evidence]);
+}
+
+static void print_csv(const struct bill *bill, int by)
+{
+    if (by == BY_JOB || by == BY_ALL) {
+        puts("job,name,user,account,cores,hours,shared_hours,slowdown,usual,charge,evidence");
+        for (size_t i = 0; i < bill->jobs.count; i++)
+            print_csv_job(&bill->jobs.items[i]);
+        return;
+    }
+    printf("%s,jobs,without_estimate,usual,charge\n", grouping_names[by]);
+    for (size_t i = 0; i < sums_by(bill, by)->all.count; i++) {
+        const struct charge_sum *sum = sums_by(bill, by)->all.items[i];
+        table_write_cell(stdout, sum->named.name);
+        printf(",%zu,%zu,%.10g,%.10g\n", sum->jobs, sum->without_estimate, sum->usual, sum->charge);
+    }
+}
+
+static void describe_jobs(const struct bill *bill, struct page *page)
+{
+    page_table(page, (const char *const[]){"Job", "User", "Account", ">Slowdown", ">Usual",
+                                           ">Charge", "Evidence", "Name", NULL});
+    for (size_t i = 0; i < bill->jobs.count; i++) {
+        const struct job_charge *job = &bill->jobs.items[i];
+        page_cell(page, "%s", job->id);
+        page_cell(page, "%s", job->user);
+        page_cell(page, "%s", job->account);
+        page_cell(page, "%s", isfinite(job->slowdown) ? page_percent(job->slowdown).text : "-");
+        page_cell(page, "%.4f", job->usual);
+        page_cell(page, "%.4f", job->charge);
+        page_cell(page, "%s", evidence_names[job->evidence]);
+        page_cell(page, "%.60s", job->name);
+    }
+}
+
+static void describe_sums(const struct bill *bill, int grouping, struct page *page)
+{
+    page_table(page, (const char *const[]){grouping == BY_USER ? "User" : "Account", ">Jobs",
+                                           ">Without estimate", ">Usual", ">Charge", NULL});
+    for (size_t i = 0; i < sums_by(bill, grouping)->all.count; i++) {
+        const struct charge_sum *sum = sums_by(bill, grouping)->all.items[i];
+        page_cell(page, "%s", sum->named.name);
+        page_cell(page, "%zu", sum->jobs);
+        page_cell(page, "%zu", sum->without_estimate);
+        page_cell(page, "%.4f", sum->usual);
+        page_cell(page, "%.4f", sum->charge);
+    }
+}
+
+static int print_tables(const struct bill *bill, int by, struct errmsg *err)
+{
+    struct page *page = page_create(NULL, "Bill", err);
+    if (!page)
+        return -1;
+    page_paragraph(page, "%zu finished %s charged %.4f, where the usual price is %.4f.",
+                   bill->total.jobs, bill->total.jobs == 1 ? "job is" : "jobs are",
+                   bill->total.charge, bill->total.usual);
+    for (int grouping = BY_JOB; grouping < BY_ALL && bill->jobs.count > 0; grouping++) {
+        if (by != grouping && by != BY_ALL)
+            continue;
+        page_heading(page, "By %s", grouping_names[grouping]);
+        if (grouping == BY_JOB)
+            describe_jobs(bill, page);
+        else
+            describe_sums(bill, grouping, page);
+    }
+    return page_finish(page, err);
+}
+
+static int run(int argc, char **argv)
+{
+    struct sacct_query query = {0};
+    struct bill bill = {.rate = 1};
+    int by = BY_ALL;
+    bool json = false;
+    bool csv = false;
+    const struct arg args[] = {
+        {"start", "TIME", "jobs that ended from then (default: today)", .text = &query.start},
+        {"end", "TIME", "jobs that ended until then (default: now)", .text = &query.end},
+        {"user", "LIST", "only these users' jobs", .text = &query.users},
+        {"account", "LIST", "only these accounts' jobs", .text = &query.accounts},
+        {"jobs", "LIST", "only these jobs, whenever they ended", .text = &query.jobs},
+        {"by", "WHAT", "only the charges by job, user or account", .choice = &by,
+         .choices = grouping_names},
+        {"rate", "L", "price of a core-hour (default 1)", .number = &bill.rate, .min = 1e-9,
+         .max = 1e9},
+        {"csv", NULL, "print CSV, by job unless --by says otherwise", .flag = &csv},
+        {"json", NULL, "print JSON", .flag = &json},
+        {0},
+    };
+    const struct usage usage = {
+        .command = "bill",
+        .about = "Reads finished jobs with sacct, and charges each for its time less what a\n"
+                 "partner cost it. A job with no estimate pays the usual price, and is marked.",
+        .args = args,
+    };
+    args_parse(&usage, argc, argv);
+    if (json && csv) {
+        output_note("give --json or --csv, not both");
+        return STATUS_USAGE;
+    }
+
+    struct errmsg err;
+    int status = bill_read(&bill, &query, &err);
+    if (status == 0 && (json || csv))
+        (json ? print_json : print_csv)(&bill, by);
+    else if (status == 0)
+        status = print_tables(&bill, by, &err);
+    bill_clear(&bill);
+    return status < 0 ? output_failure(&err) : STATUS_OK;
+}
+
+const struct command command_bill = {"bill", "charge jobs fairly, from Slurm's accounting", run};

@@ -1,0 +1,100 @@
+#include "cli/cmd/bill/charges.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "cli/lib/output.h"
+#include "model/interference/price.h"
+
+const char *const evidence_names[] = {"measured", "self-reported", "no record of sharing",
+                                      "no estimate", "damaged record"};
+
+static enum evidence read_account(const struct sacct_job *job, struct sharing_usage *account)
+{
+    struct errmsg err;
+    int status = sharing_usage_parse(job->admin_comment, account, &err);
+    if (status < 0) {
+        output_note("job %s pays the usual price: %s", job->id, err.text);
+        return EVIDENCE_DAMAGED;
+    }
+    if (status == 0)
+        return EVIDENCE_NO_RECORD;
+    if (!sharing_usage_has_estimate(account))
+        return EVIDENCE_NO_ESTIMATE;
+    bool from_job = account->basis == PROGRESS_HEARTBEAT &&
+                    (account->slowdown.known || account->qos.protected_s > 0);
+    return from_job ? EVIDENCE_SELF_REPORTED : EVIDENCE_MEASURED;
+}
+
+static struct job_charge price_job(const struct sacct_job *job, double rate)
+{
+    struct sharing_usage account = {0};
+    enum evidence evidence = read_account(job, &account);
+    bool recorded = evidence <= EVIDENCE_SELF_REPORTED || evidence == EVIDENCE_NO_ESTIMATE;
+    return (struct job_charge){
+        .cores = job->cores,
+        .hours = job->elapsed_s / 3600,
+        .shared_hours = recorded ? fmin(account.shared_s, job->elapsed_s) / 3600 : NAN,
+        .slowdown = evidence_has_estimate(evidence) ? 1 - sharing_usage_speed(&account) : NAN,
+        .usual = rate * price_of_job(job->cores, job->elapsed_s, &(struct sharing_usage){0}),
+        .charge = rate * price_of_job(job->cores, job->elapsed_s, &account),
+        .evidence = evidence,
+    };
+}
+
+static void add_to_sum(struct charge_sum *sum, const struct job_charge *job)
+{
+    sum->jobs++;
+    sum->without_estimate += !evidence_has_estimate(job->evidence);
+    sum->usual += job->usual;
+    sum->charge += job->charge;
+}
+
+static int take_job(const struct sacct_job *record, void *context, struct errmsg *err)
+{
+    struct bill *bill = context;
+    struct charge_sum *user = names_get(&bill->users, record->user, sizeof *user);
+    struct charge_sum *account = names_get(&bill->accounts, record->account, sizeof *account);
+    struct job_charge job = price_job(record, bill->rate);
+    job.id = strdup(record->id);
+    job.name = strdup(record->name);
+    job.user = user ? user->named.name : NULL;
+    job.account = account ? account->named.name : NULL;
+    if (!user || !account || !job.id || !job.name || !vector_push(&bill->jobs, job)) {
+        free(job.id);
+        free(job.name);
+        return error_set(err, "cannot bill job %.32s: out of memory", record->id);
+    }
+    add_to_sum(user, &job);
+    add_to_sum(account, &job);
+    add_to_sum(&bill->total, &job);
+    return 0;
+}
+
+static int compare_names(const void *a, const void *b)
+{
+    return strcmp((*(struct named *const *)a)->name, (*(struct named *const *)b)->name);
+}
+
+int bill_read(struct bill *bill, const struct sacct_query *query, struct errmsg *err)
+{
+    if (sacct_read(query, take_job, bill, err) < 0)
+        return -1;
+    if (bill->jobs.count > 0) {
+        qsort(bill->users.all.items, bill->users.all.count, sizeof(void *), compare_names);
+        qsort(bill->accounts.all.items, bill->accounts.all.count, sizeof(void *), compare_names);
+    }
+    return 0;
+}
+
+void bill_clear(struct bill *bill)
+{
+    for (size_t i = 0; i < bill->jobs.count; i++) {
+        free(bill->jobs.items[i].id);
+        free(bill->jobs.items[i].name);
+    }
+    free(bill->jobs.items);
+    names_clear(&bill->users);
+    names_clear(&bill->accounts);
+    *bill = (struct bill){0};
+}

@@ -1,0 +1,51 @@
+/* Jobs' charges, and their sums by user and by account. */
+#ifndef WEFT_CLI_CMD_BILL_CHARGES_H
+#define WEFT_CLI_CMD_BILL_CHARGES_H
+
+#include "cli/cmd/bill/sacct.h"
+#include "common/io/json/names.h"
+
+/* What a job's charge rests on. */
+enum evidence {
+    EVIDENCE_MEASURED,
+    EVIDENCE_SELF_REPORTED,
+    /* These pay the usual price. */
+    EVIDENCE_NO_RECORD,
+    EVIDENCE_NO_ESTIMATE,
+    EVIDENCE_DAMAGED
+};
+extern const char *const evidence_names[];
+
+struct job_charge {
+    char *id, *name;
+    const char *user, *account;
+    double cores, hours;
+    double shared_hours, slowdown; /* NAN if they are not known */
+    double usual, charge;
+    enum evidence evidence;
+};
+
+struct charge_sum {
+    struct named named;
+    size_t jobs, without_estimate;
+    double usual, charge;
+};
+
+/* All zero but for the rate is empty. */
+struct bill {
+    double rate; /* the price of a core-hour */
+    VECTOR(struct job_charge) jobs;
+    struct names users, accounts; /* of struct charge_sum, sorted by name */
+    struct charge_sum total;
+};
+
+/* Fills the bill from sacct, and warns of each damaged record. */
+int bill_read(struct bill *bill, const struct sacct_query *query, struct errmsg *err);
+void bill_clear(struct bill *bill);
+
+static inline bool evidence_has_estimate(enum evidence evidence)
+{
+    return evidence < EVIDENCE_NO_RECORD;
+}
+
+#endif

@@ -1,0 +1,63 @@
+/* weft compare: runs side by side, with speed-up, STP and SEE. */
+#include "cli/cmd/compare/runs.h"
+#include "cli/lib/args.h"
+#include "cli/lib/command.h"
+#include "cli/lib/output.h"
+#include "common/io/file.h"
+
+static int compare(char *const paths[], size_t count, size_t jobs, const char *html_path, bool json,
+                   struct errmsg *err)
+{
+    for (size_t i = 0; i < count; i++)
+        if (file_refuse_same(paths[i], html_path, err) < 0)
+            return -1;
+    struct comparison comparison;
+    if (comparison_load(&comparison, paths, count, jobs, err) < 0 ||
+        (html_path && comparison_describe(&comparison, html_path, err) < 0))
+        return -1;
+    if (!json)
+        return comparison_describe(&comparison, NULL, err);
+    comparison_print_json(&comparison);
+    return 0;
+}
+
+static int run(int argc, char **argv)
+{
+    const char *html_path = NULL;
+    long jobs = 1;
+    bool json = false;
+    const struct arg args[] = {
+        {"jobs", "N", "the files come in sets of N jobs that ran together (1)", .whole = &jobs,
+         .min = 1, .max = COMPARE_MAX_REPORTS},
+        {"html", "OUT", "also write a page", .text = &html_path},
+        {"json", NULL, "print JSON", .flag = &json},
+        {0},
+    };
+    const struct usage usage = {
+        .command = "compare",
+        .operands = "BASELINE FILE...",
+        .about =
+            "Sets reports side by side, with speed-up, throughput (STP) and energy efficiency\n"
+            "(SEE) against the first. For two jobs, each run alone and then striped together:\n"
+            "  weft compare --jobs 2 a.json b.json a-striped.json b-striped.json",
+        .args = args,
+        .min_operands = 2,
+        .max_operands = -1,
+    };
+    int first = args_parse(&usage, argc, argv), count = argc - first;
+    if (count > COMPARE_MAX_REPORTS) {
+        output_note("%d files are more than the limit of %d", count, COMPARE_MAX_REPORTS);
+        return STATUS_USAGE;
+    }
+    if (count % jobs != 0 || count == jobs) {
+        output_note("--jobs %ld needs two or more sets of %ld files, but there are %d files", jobs,
+                    jobs, count);
+        return STATUS_USAGE;
+    }
+    struct errmsg err;
+    if (compare(argv + first, (size_t)count, (size_t)jobs, html_path, json, &err) < 0)
+        return output_failure(&err);
+    return STATUS_OK;
+}
+
+const struct command command_compare = {"compare", "set runs side by side", run};

@@ -1,0 +1,42 @@
+/* Reports side by side. They come in sets of jobs that ran together; the first set is the baseline,
+ * in which each job ran by itself. What is not known is NAN. */
+#ifndef WEFT_CLI_CMD_COMPARE_RUNS_H
+#define WEFT_CLI_CMD_COMPARE_RUNS_H
+
+#include <stdbool.h>
+
+#include "common/util/error.h"
+#include "model/analysis/efficiency.h"
+
+#define COMPARE_MAX_REPORTS 64
+
+struct compared_run {
+    const char *path;
+    char program[65];
+    bool complete;
+    size_t hosts;
+    struct time_totals totals;
+    double joules;
+    double speedup; /* over the same job in the baseline; only between complete runs */
+};
+
+struct compared_set {
+    double stp, watts, see;
+};
+
+struct comparison {
+    size_t jobs; /* in a set */
+    size_t run_count;
+    struct compared_run runs[COMPARE_MAX_REPORTS];
+    struct compared_set sets[COMPARE_MAX_REPORTS];
+};
+
+/* `count` is a multiple of `jobs`. Only one report at a time is in memory. */
+int comparison_load(struct comparison *comparison, char *const paths[], size_t count, size_t jobs,
+                    struct errmsg *err);
+
+int comparison_describe(const struct comparison *comparison, const char *html_path,
+                        struct errmsg *err);
+void comparison_print_json(const struct comparison *comparison);
+
+#endif

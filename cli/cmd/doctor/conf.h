@@ -1,0 +1,43 @@
+/* Slurm's configuration files, read as Slurm reads them: comments, continued lines and Include.
+ *
+ * The doctor reads the files rather than asking the controller, because it is most needed when the
+ * controller will not start.
+ */
+#ifndef WEFT_CLI_CMD_DOCTOR_CONF_H
+#define WEFT_CLI_CMD_DOCTOR_CONF_H
+
+#include <limits.h>
+
+#include "common/util/error.h"
+#include "common/util/vector.h"
+
+#define CONF_MAX_LINES 1000000
+#define CONF_MAX_FILES 10000
+
+/* All zero is an empty file. In each line one blank parts the words, and none is beside a '='. */
+struct conf {
+    VECTOR(char *) lines;
+    int files;
+};
+
+struct conf_text {
+    char text[PATH_MAX];
+};
+
+/* The error names the file. Call conf_clear() even after one. */
+int conf_read(struct conf *conf, const char *path, struct errmsg *err);
+void conf_clear(struct conf *conf);
+
+/* The value of `key=` in one line, in any case and without quotes; empty if it is not there. */
+struct conf_text conf_line_value(const char *line, const char *key);
+
+/* The last value of a key, leaving out the lines that define nodes and partitions. */
+struct conf_text conf_value(const struct conf *conf, const char *key);
+
+/* Whether a comma-separated value has `item`, with or without a plugin's "type/" in front. */
+bool conf_list_has(const char *list, const char *item);
+
+/* A path as Slurm takes it from `file`: unless absolute, it is in that file's directory. */
+struct conf_text conf_path_beside(const char *file, const char *path);
+
+#endif

@@ -1,0 +1,63 @@
+/* What the parts of `weft doctor` share. */
+#ifndef WEFT_CLI_CMD_DOCTOR_DOCTOR_H
+#define WEFT_CLI_CMD_DOCTOR_DOCTOR_H
+
+#include "cli/cmd/doctor/conf.h"
+
+enum grade {
+    GRADE_OK,
+    GRADE_NOTE,    /* an optional feature is off */
+    GRADE_WARNING, /* something that is turned on will work badly */
+    GRADE_FAILURE, /* or not at all */
+    GRADE_COUNT
+};
+
+struct finding {
+    enum grade grade;
+    const char *subject;
+    const char *affects; /* the feature; NULL if all is well */
+    char text[768];
+    char fix[768]; /* a line of configuration or a command, after the place where it goes */
+};
+
+struct doctor {
+    const char *sysfs;
+    const char *conf_path;
+    struct conf slurm;
+    struct conf_text plugstack_path;
+    struct conf_text plugin_dirs; /* with ':' between them */
+    struct conf_text spank_line;  /* Weft's line in plugstack.conf; empty if it has none */
+    char slurm_version[32];       /* installed here; empty if unknown */
+    bool controller_is_up;
+
+    const char *subject; /* of the findings that follow */
+    VECTOR(struct finding) findings;
+    struct finding spare; /* stands in when memory runs out */
+    bool out_of_memory;
+};
+
+#define DOCTOR_PRINTF(index) __attribute__((format(printf, index, (index) + 1)))
+
+void doctor_pass(struct doctor *doctor, const char *format, ...) DOCTOR_PRINTF(2);
+
+/* Every finding goes straight on to finding_fix(). */
+struct finding *doctor_find(struct doctor *doctor, enum grade grade, const char *affects,
+                            const char *format, ...) DOCTOR_PRINTF(4);
+void finding_fix(struct finding *finding, const char *format, ...) DOCTOR_PRINTF(2);
+
+/* Where Slurm would find the plugin's file; empty if nowhere. */
+struct conf_text doctor_find_plugin(const struct doctor *doctor, const char *name);
+
+/* Whether Weft's line in plugstack.conf turns this on, as `key`, or `key=` and anything but no. */
+bool doctor_is_enabled(const struct doctor *doctor, const char *key);
+
+/* In this order: each may use what those before it put in the doctor. */
+void check_versions(struct doctor *doctor);
+void check_plugins(struct doctor *doctor);
+void check_scheduling(struct doctor *doctor);
+void check_memory_defaults(struct doctor *doctor);
+void check_cgroups(struct doctor *doctor);
+void check_pmix(struct doctor *doctor);
+void check_machine(struct doctor *doctor);
+
+#endif

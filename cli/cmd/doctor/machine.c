@@ -1,0 +1,145 @@
+/* What can this machine's hardware and kernel do for Weft? */
+#include "config.h"
+
+#include <dlfcn.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "cli/cmd/doctor/doctor.h"
+#include "common/util/parse.h"
+#include "model/affinity/lanes.h"
+#include "node/power/cpufreq.h"
+#include "node/power/rapl/energy.h"
+#include "node/proc/sampler.h"
+#include "node/sysfs/sysfs.h"
+#include "node/topo/topology.h"
+
+#define AS_ROOT "sudo weft doctor"
+
+/* A missing piece is only a note, unless the administrator has turned on what needs it. */
+static enum grade grade_for(const struct doctor *doctor, const char *key)
+{
+    return doctor_is_enabled(doctor, key) ? GRADE_WARNING : GRADE_NOTE;
+}
+
+static void check_lanes(struct doctor *doctor)
+{
+    doctor->subject = "lanes";
+    struct errmsg err;
+    struct cpu_map *node = topology_read_machine(TOPOLOGY_WHOLE, &err);
+    if (!node) {
+        finding_fix(doctor_find(doctor, GRADE_FAILURE, "all binding", "%s", err.text),
+                    "run lstopo, and mend what it reports");
+        return;
+    }
+    enum level unit;
+    int cores = cpu_map_count_domains(node, LEVEL_CORE);
+    if (cores < LANE_COUNT)
+        finding_fix(doctor_find(doctor, GRADE_NOTE, "--stripe and --spread on this host",
+                                "one core cannot be split"),
+                    "slurm.conf: leave its partition out of weft_partitions");
+    else
+        doctor_pass(doctor, "%d and %d cores", lane_width(cores, 0), lane_width(cores, 1));
+    if (lane_choose_unit(node, true, &unit, NULL) < 0)
+        finding_fix(doctor_find(doctor, GRADE_NOTE, "--isolate",
+                                "the cores share one NUMA node and one cache"),
+                    "firmware: turn on sub-NUMA clustering (Intel SNC, AMD NPS)");
+    cpu_map_destroy(node);
+}
+
+static void check_counters(struct doctor *doctor)
+{
+    doctor->subject = "counters";
+    static const char users[] = "classes from cache misses, and counters in reports";
+    struct errmsg err;
+    char paranoia[16] = "";
+    long level = 0;
+    sysfs_text(paranoia, sizeof paranoia, "/proc/sys/kernel/perf_event_paranoid");
+    parse_long(paranoia, -1, INT_MAX, &level, NULL);
+    void *papi = *PAPI_SONAME ? dlopen(PAPI_SONAME, RTLD_LAZY | RTLD_LOCAL) : NULL;
+
+    if (geteuid() == 0 && sampler_probe(SAMPLER_INSTRUCTIONS, &err) < 0)
+        finding_fix(doctor_find(doctor, grade_for(doctor, "shutter"),
+                                "counters in reports; shutters believe the jobs' own heartbeats",
+                                "%s", err.text),
+                    "hypervisor or firmware: expose the performance monitoring unit");
+    else if (level > 2)
+        finding_fix(doctor_find(doctor, GRADE_NOTE, users, "users may not count their own events"),
+                    "/etc/sysctl.conf: kernel.perf_event_paranoid = 2");
+    else if (!papi)
+        finding_fix(doctor_find(doctor, GRADE_NOTE, users, "PAPI is not installed"),
+                    "apt install libpapi-dev, and rebuild Weft");
+    else if (geteuid() != 0)
+        finding_fix(doctor_find(doctor, GRADE_NOTE, "this check", "only root can try them"),
+                    AS_ROOT);
+    else
+        doctor_pass(doctor, "instructions are counted, and users may read them through PAPI");
+    if (papi)
+        dlclose(papi);
+}
+
+static void check_cpufreq(struct doctor *doctor)
+{
+    doctor->subject = "cpufreq";
+    struct cpufreq_domain domain;
+    struct errmsg err;
+    if (cpufreq_describe(doctor->sysfs, 0, &domain, NULL, &err) < 0)
+        finding_fix(doctor_find(doctor, grade_for(doctor, "dvfs"),
+                                "--slack=dvfs; --protect can only pause", "%s", err.text),
+                    "firmware: let the operating system control P-states");
+    else if (!doctor_is_enabled(doctor, "dvfs"))
+        finding_fix(doctor_find(doctor, GRADE_NOTE, "--slack=dvfs",
+                                "%s works, but jobs may not use it", domain.driver),
+                    "plugstack.conf: %s dvfs=yes",
+                    doctor->spank_line.text[0] ? doctor->spank_line.text : "optional weft.so");
+    else
+        doctor_pass(doctor, "%s, under the %s governor", domain.driver, domain.governor);
+}
+
+static void check_rapl(struct doctor *doctor)
+{
+    doctor->subject = "RAPL";
+    struct errmsg err;
+    struct energy_meter *meter = energy_meter_open(doctor->sysfs, &err);
+    if (meter)
+        doctor_pass(doctor, "the packages' energy can be read");
+    else
+        finding_fix(doctor_find(doctor, GRADE_NOTE, "energy in reports", "%s", err.text),
+                    geteuid() == 0 ? "modprobe intel_rapl_msr" : AS_ROOT);
+    energy_meter_close(meter);
+}
+
+static bool resctrl_has(const struct doctor *doctor, const char *resource)
+{
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/fs/resctrl/%s", doctor->sysfs, resource);
+    return access(path, F_OK) == 0;
+}
+
+static void check_resctrl(struct doctor *doctor)
+{
+    doctor->subject = "resctrl";
+    static const char affects[] = "cache ways and memory bandwidth under --protect and --isolate";
+    bool cache = resctrl_has(doctor, "info/L3") || resctrl_has(doctor, "info/L3DATA");
+    bool bandwidth = resctrl_has(doctor, "info/MB");
+    if (cache || bandwidth)
+        doctor_pass(doctor, "%s%s%s can be shared out", cache ? "the cache" : "",
+                    cache && bandwidth ? " and " : "", bandwidth ? "memory bandwidth" : "");
+    /* The kernel makes the mount point only if the processor has the feature. */
+    else if (resctrl_has(doctor, "") && !resctrl_has(doctor, "info"))
+        finding_fix(doctor_find(doctor, GRADE_NOTE, affects, "it is not mounted"),
+                    "/etc/fstab: resctrl /sys/fs/resctrl resctrl defaults 0 0");
+    else
+        finding_fix(doctor_find(doctor, GRADE_NOTE, affects,
+                                "the processor or the kernel cannot allocate either"),
+                    "kernel: CONFIG_X86_CPU_RESCTRL=y, on a processor with Intel RDT or AMD QoS");
+}
+
+void check_machine(struct doctor *doctor)
+{
+    check_lanes(doctor);
+    check_counters(doctor);
+    check_cpufreq(doctor);
+    check_rapl(doctor);
+    check_resctrl(doctor);
+}

@@ -1,0 +1,268 @@
+/* Does slurm.conf let Weft work? */
+#include "config.h"
+
+#include <linux/magic.h>
+#include <stdio.h>
+#include <string.h>
+#include <strings.h>
+#include <sys/vfs.h>
+
+#include "cli/cmd/doctor/doctor.h"
+#include "common/util/array.h"
+#include "common/util/parse.h"
+#include "model/sched/policy.h"
+#include "node/proc/child.h"
+
+#define PAIRING "--stripe between separate jobs"
+
+#ifdef HAVE_PMIX
+#define BUILT_WITH_PMIX true
+#else
+#define BUILT_WITH_PMIX false
+#endif
+
+static bool has(const struct doctor *doctor, const char *key, const char *item)
+{
+    return conf_list_has(conf_value(&doctor->slurm, key).text, item);
+}
+
+/* Finds that a list of plugins lacks one, and mends it by adding to what is there. */
+static void lack(struct doctor *doctor, enum grade grade, const char *affects, const char *key,
+                 const char *item)
+{
+    struct conf_text list = conf_value(&doctor->slurm, key);
+    bool empty = !list.text[0] || conf_list_has(list.text, "none");
+    finding_fix(doctor_find(doctor, grade, affects, "%s lacks %s", key, item),
+                "slurm.conf: %s=%s%s%s", key, empty ? "" : list.text, empty ? "" : ",", item);
+}
+
+/* The line's own value, or else that of the last line above it that sets defaults. */
+static struct conf_text inherited(const struct conf *conf, size_t index, const char *kind,
+                                  const char *key)
+{
+    struct conf_text value = conf_line_value(conf->lines.items[index], key);
+    while (!value.text[0] && index-- > 0)
+        if (strcasecmp(conf_line_value(conf->lines.items[index], kind).text, "DEFAULT") == 0)
+            value = conf_line_value(conf->lines.items[index], key);
+    return value;
+}
+
+static bool defines(const struct conf *conf, size_t index, const char *kind, struct conf_text *name)
+{
+    *name = conf_line_value(conf->lines.items[index], kind);
+    return name->text[0] && strcasecmp(name->text, "DEFAULT") != 0;
+}
+
+static bool partition_exists(const struct conf *conf, const char *wanted)
+{
+    struct conf_text name;
+    for (size_t i = 0; i < conf->lines.count; i++)
+        if (defines(conf, i, "PartitionName", &name) && strcmp(name.text, wanted) == 0)
+            return true;
+    return false;
+}
+
+static void check_names(struct doctor *doctor, const char *key, struct name_list list)
+{
+    char *rest = list.text;
+    for (const char *name; (name = strsep(&rest, ":"));)
+        if (*name && strcasecmp(name, "ALL") != 0 && strcasecmp(name, "NONE") != 0 &&
+            !partition_exists(&doctor->slurm, name))
+            finding_fix(doctor_find(doctor, GRADE_WARNING, PAIRING,
+                                    "%s names '%s', which is not a partition", key, name),
+                        "slurm.conf: SchedulerParameters=...,%s=NAME:NAME", key);
+}
+
+static void check_policy(struct doctor *doctor)
+{
+    const struct conf *conf = &doctor->slurm;
+    struct policy policy;
+    struct errmsg err;
+    if (policy_parse(conf_value(conf, "SchedulerParameters").text, &policy, &err) < 0)
+        finding_fix(doctor_find(doctor, GRADE_FAILURE, "all of the policy",
+                                "SchedulerParameters: %s", err.text),
+                    "slurm.conf: correct the key as weft(5) lists it, then scontrol reconfigure");
+    check_names(doctor, "weft_partitions", policy.partitions);
+    check_names(doctor, "weft_default", policy.default_partitions);
+    check_names(doctor, "weft_protect_partitions", policy.protect_partitions);
+
+    struct conf_text name;
+    for (size_t i = 0; i < conf->lines.count; i++)
+        if (defines(conf, i, "PartitionName", &name) &&
+            name_list_has(&policy.partitions, name.text) &&
+            strcasecmp(inherited(conf, i, "PartitionName", "OverSubscribe").text, "EXCLUSIVE") == 0)
+            finding_fix(doctor_find(doctor, GRADE_NOTE, PAIRING,
+                                    "partition %s gives each job whole nodes", name.text),
+                        "slurm.conf: PartitionName=%s ... OverSubscribe=NO", name.text);
+}
+
+void check_scheduling(struct doctor *doctor)
+{
+    doctor->subject = "slurm.conf";
+    size_t findings = doctor->findings.count;
+    if (!has(doctor, "SelectType", "cons_tres_weft")) {
+        finding_fix(doctor_find(doctor, GRADE_NOTE, PAIRING, "SelectType is not Weft's"),
+                    "slurm.conf: SelectType=select/cons_tres_weft");
+        return;
+    }
+    if (!doctor_find_plugin(doctor, "select_cons_tres.so").text[0])
+        finding_fix(doctor_find(doctor, GRADE_FAILURE, "slurmctld",
+                                "Slurm's own select_cons_tres.so, which Weft wraps, is not in %s",
+                                doctor->plugin_dirs.text),
+                    "slurm.conf: PluginDir=%s:/path/to/slurm/lib/slurm", doctor->plugin_dirs.text);
+    if (!has(doctor, "JobSubmitPlugins", "weft"))
+        lack(doctor, GRADE_FAILURE, PAIRING, "JobSubmitPlugins", "weft");
+    if (!has(doctor, "CliFilterPlugins", "weft"))
+        lack(doctor, GRADE_WARNING, "--stripe and --spread with -N, in srun and salloc",
+             "CliFilterPlugins", "weft");
+    if (strcasestr(conf_value(&doctor->slurm, "SelectTypeParameters").text, "CR_Socket"))
+        finding_fix(doctor_find(doctor, GRADE_FAILURE, PAIRING,
+                                "Slurm allocates whole sockets, and a lane is half of each"),
+                    "slurm.conf: SelectTypeParameters=CR_Core_Memory");
+    check_policy(doctor);
+    if (doctor->findings.count == findings)
+        doctor_pass(doctor, "the controller allocates lanes, and the policy is valid");
+}
+
+static long number_or(const char *text, long fallback)
+{
+    parse_long(text, 1, INT_MAX, &fallback, NULL);
+    return fallback;
+}
+
+struct node_memory {
+    long per_cpu_mb; /* the least that any node has for each CPU */
+    long lane_mb;    /* half of the smallest node's */
+};
+
+static struct node_memory measure_nodes(const struct conf *conf)
+{
+    struct node_memory smallest = {INT_MAX, INT_MAX};
+    struct conf_text name;
+    for (size_t i = 0; i < conf->lines.count; i++) {
+        if (!defines(conf, i, "NodeName", &name))
+            continue;
+        static const char *const factors[] = {"Boards", "SocketsPerBoard", "Sockets",
+                                              "CoresPerSocket", "ThreadsPerCore"};
+        long cpus = 1;
+        for (size_t f = 0; f < ARRAY_LENGTH(factors) && cpus <= INT_MAX; f++)
+            cpus *= number_or(inherited(conf, i, "NodeName", factors[f]).text, 1);
+        cpus = number_or(inherited(conf, i, "NodeName", "CPUs").text, cpus);
+        long memory_mb = number_or(inherited(conf, i, "NodeName", "RealMemory").text, 1) -
+                         number_or(inherited(conf, i, "NodeName", "MemSpecLimit").text, 0);
+        smallest.per_cpu_mb = MIN(smallest.per_cpu_mb, MAX(memory_mb / cpus, 1));
+        smallest.lane_mb = MIN(smallest.lane_mb, memory_mb / 2);
+    }
+    return smallest;
+}
+
+static void check_partition_memory(struct doctor *doctor, size_t index, const char *name,
+                                   struct node_memory smallest)
+{
+    const struct conf *conf = &doctor->slurm;
+    long per_cpu_mb = number_or(inherited(conf, index, "PartitionName", "DefMemPerCPU").text, 0);
+    long per_node_mb = number_or(inherited(conf, index, "PartitionName", "DefMemPerNode").text, 0);
+    if (!per_cpu_mb && !per_node_mb) {
+        per_cpu_mb = number_or(conf_value(conf, "DefMemPerCPU").text, 0);
+        per_node_mb = number_or(conf_value(conf, "DefMemPerNode").text, 0);
+    }
+    if (per_cpu_mb ? per_cpu_mb <= smallest.per_cpu_mb
+                   : per_node_mb && per_node_mb <= smallest.lane_mb)
+        return;
+    finding_fix(doctor_find(doctor, GRADE_WARNING, PAIRING,
+                            "in partition %s, a job without --mem takes %s, so two cannot pair",
+                            name,
+                            per_cpu_mb || per_node_mb ? "over half of the smallest node's memory"
+                                                      : "all of a node's memory"),
+                "slurm.conf: PartitionName=%s ... DefMemPerCPU=%ld", name, smallest.per_cpu_mb);
+}
+
+void check_memory_defaults(struct doctor *doctor)
+{
+    doctor->subject = "memory";
+    const struct conf *conf = &doctor->slurm;
+    struct conf_text parameters = conf_value(conf, "SelectTypeParameters");
+    /* CR_Core_Memory is the default. */
+    if (parameters.text[0] && !strcasestr(parameters.text, "_Memory")) {
+        finding_fix(doctor_find(doctor, GRADE_WARNING, PAIRING,
+                                "Slurm does not count memory, so partners can exhaust it"),
+                    "slurm.conf: SelectTypeParameters=CR_Core_Memory");
+        return;
+    }
+    struct policy policy;
+    policy_parse(conf_value(conf, "SchedulerParameters").text, &policy, NULL);
+    struct node_memory smallest = measure_nodes(conf);
+    size_t findings = doctor->findings.count;
+    struct conf_text name;
+    for (size_t i = 0; i < conf->lines.count; i++)
+        if (defines(conf, i, "PartitionName", &name) &&
+            name_list_has(&policy.partitions, name.text))
+            check_partition_memory(doctor, i, name.text, smallest);
+    if (doctor->findings.count == findings)
+        doctor_pass(doctor, "two jobs with the default memory fit on a node");
+}
+
+void check_cgroups(struct doctor *doctor)
+{
+    doctor->subject = "cgroups";
+    static const char confinement[] = "keeping a job off its partner's cores";
+    size_t findings = doctor->findings.count;
+    struct conf cgroup = {0};
+    bool constrained = false;
+    if (conf_read(&cgroup, conf_path_beside(doctor->conf_path, "cgroup.conf").text, NULL) == 0)
+        parse_bool(conf_value(&cgroup, "ConstrainCores").text, &constrained, NULL);
+    conf_clear(&cgroup);
+    if (!has(doctor, "TaskPlugin", "cgroup"))
+        lack(doctor, GRADE_WARNING, confinement, "TaskPlugin", "task/cgroup");
+    else if (!constrained)
+        finding_fix(doctor_find(doctor, GRADE_WARNING, confinement, "cores are not constrained"),
+                    "cgroup.conf: ConstrainCores=yes");
+
+    static const char pausing[] = "shutters and --protect, which fall back on signals to pause";
+    struct conf_text tracker = conf_value(&doctor->slurm, "ProctrackType");
+    char path[PATH_MAX];
+    struct statfs mounted;
+    snprintf(path, sizeof path, "%s/fs/cgroup", doctor->sysfs);
+    if (tracker.text[0] && !conf_list_has(tracker.text, "cgroup"))
+        finding_fix(
+            doctor_find(doctor, GRADE_NOTE, pausing, "jobs are tracked by %s", tracker.text),
+            "slurm.conf: ProctrackType=proctrack/cgroup");
+    else if (statfs(path, &mounted) < 0 || mounted.f_type != CGROUP2_SUPER_MAGIC)
+        finding_fix(doctor_find(doctor, GRADE_NOTE, pausing, "%s is not cgroup v2", path),
+                    "kernel command line: systemd.unified_cgroup_hierarchy=1");
+    if (doctor->findings.count == findings)
+        doctor_pass(doctor, "cgroup v2 confines each job to its cores");
+}
+
+/* Slurm loads the library by a path that was compiled in, so only srun can tell. No job starts. */
+static bool srun_lacks_pmix(const struct doctor *doctor, struct errmsg *err)
+{
+    static const char *const trial[] = {"srun", "--mpi=pmix", "--test-only", "true", NULL};
+    if (!doctor->controller_is_up)
+        return false;
+    char *output = program_output(trial, err);
+    bool lacks = !output && strcasestr(err->text, "pmix");
+    free(output);
+    return lacks;
+}
+
+void check_pmix(struct doctor *doctor)
+{
+    doctor->subject = "PMIx";
+    static const char affects[] = "--slack across nodes: exact slack, one report, and lending";
+    struct errmsg err;
+    if (!BUILT_WITH_PMIX)
+        finding_fix(doctor_find(doctor, GRADE_WARNING, affects, "Weft was built without it"),
+                    "apt install libpmix-dev, and rebuild Weft");
+    else if (!doctor_find_plugin(doctor, "mpi_pmix.so").text[0])
+        finding_fix(doctor_find(doctor, GRADE_WARNING, affects, "Slurm has no mpi_pmix.so"),
+                    "apt install slurm-wlm-basic-plugins, or build Slurm --with-pmix");
+    else if (srun_lacks_pmix(doctor, &err))
+        finding_fix(doctor_find(doctor, GRADE_WARNING, affects, "%s", err.text),
+                    "apt install libpmix-dev");
+    else if (!strstr(conf_value(&doctor->slurm, "MpiDefault").text, "pmix"))
+        finding_fix(doctor_find(doctor, GRADE_NOTE, affects, "jobs get it only with --mpi=pmix"),
+                    "slurm.conf: MpiDefault=pmix");
+    else
+        doctor_pass(doctor, "srun gives it to every job");
+}

@@ -1,0 +1,49 @@
+/* Which Slurm is installed here, and which one does the controller run? */
+#include "config.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "cli/cmd/doctor/doctor.h"
+#include "node/proc/child.h"
+
+static void check_controller(struct doctor *doctor)
+{
+    struct errmsg err;
+    /* A dead controller fails a ping at once, and any other request after many seconds. */
+    char *answer = program_output((const char *[]){"scontrol", "ping", NULL}, NULL);
+    bool up = answer && strstr(answer, " is UP");
+    doctor->controller_is_up = up;
+    free(answer);
+    answer = up ? program_output((const char *[]){"scontrol", "show", "config", NULL}, &err) : NULL;
+
+    char running[32];
+    const char *line = answer ? strstr(answer, "\nSLURM_VERSION ") : NULL;
+    if (!line || sscanf(line, " SLURM_VERSION = %31s", running) != 1)
+        finding_fix(doctor_find(doctor, GRADE_WARNING, "this check, which cannot see its version",
+                                "the controller does not answer"),
+                    "on the controller: slurmctld -D -v");
+    else if (strcmp(running, doctor->slurm_version) != 0)
+        finding_fix(doctor_find(doctor, GRADE_NOTE, "this check, which sees only local plugins",
+                                "the controller runs Slurm %s, and this host has %s", running,
+                                doctor->slurm_version),
+                    "on the controller: weft doctor");
+    else
+        doctor_pass(doctor, "Weft %s, and Slurm %s here and on the controller", PACKAGE_VERSION,
+                    running);
+    free(answer);
+}
+
+void check_versions(struct doctor *doctor)
+{
+    doctor->subject = "versions";
+    struct errmsg err = {"sinfo --version printed no version"};
+    char *answer = program_output((const char *[]){"sinfo", "--version", NULL}, &err);
+    if (answer && sscanf(answer, "%*s %31[0-9.]", doctor->slurm_version) == 1)
+        check_controller(doctor);
+    else
+        finding_fix(doctor_find(doctor, GRADE_WARNING, "this check, which cannot compare versions",
+                                "%s", err.text),
+                    "PATH=$PATH:/path/to/slurm/bin weft doctor");
+    free(answer);
+}

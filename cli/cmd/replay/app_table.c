@@ -1,0 +1,169 @@
+#include "cli/cmd/replay/app_table.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <string.h>
+
+#include "cli/lib/speedup/speedup_row.h"
+#include "common/io/json/names.h"
+
+#define MAX_ROWS 2000000
+
+static const struct table_column columns[] = {
+    {.name = "job"}, {.name = "partner"}, {.name = "speedup"}, {0}};
+
+struct entry {
+    struct named named;
+    bool numbered;
+    int number;
+};
+
+struct measurement {
+    const struct entry *job, *partner;
+    double speedup;
+};
+
+struct app_table {
+    struct names entries;
+    VECTOR(struct measurement) measurements;
+    const char *names[SPEEDUPS_MAX_APPLICATIONS];
+    int numbered, measured;
+    struct speedups *speedups;
+    int missing_pairs;
+};
+
+static void give_number(struct app_table *apps, struct entry *entry)
+{
+    if (entry->numbered)
+        return;
+    entry->numbered = true;
+    entry->number = apps->numbered++;
+    apps->names[entry->number] = entry->named.name;
+}
+
+/* Whether two names differ only in case, or in punctuation at the end. */
+static bool are_alike(const char *a, const char *b)
+{
+    for (; *a && tolower((unsigned char)*a) == tolower((unsigned char)*b); a++)
+        b++;
+    return a[strspn(a, ".,;:")] == '\0' && b[strspn(b, ".,;:")] == '\0';
+}
+
+static int check_spelling(const struct app_table *apps, size_t first_new, struct table *table,
+                          struct errmsg *err)
+{
+    for (size_t i = first_new; i < apps->entries.all.count; i++) {
+        const struct named *new = apps->entries.all.items[i];
+        for (size_t k = 0; k < i; k++) {
+            const struct named *old = apps->entries.all.items[k];
+            if (are_alike(old->name, new->name))
+                return table_refuse(table, err, "is '%.64s' the same as '%.64s'? Spell them %s",
+                                    new->name, old->name, "alike, or clearly apart");
+        }
+    }
+    return 0;
+}
+
+static int take_row(struct app_table *apps, struct table *table, struct errmsg *err)
+{
+    struct speedup_row row;
+    if (speedup_row_read(table, &row, err) < 0)
+        return -1;
+    if (isnan(row.speedup))
+        return 0;
+    if (apps->measurements.count == MAX_ROWS)
+        return table_refuse(table, err, "there are more than %d rows", MAX_ROWS);
+    size_t known = apps->entries.all.count;
+    struct entry *job = names_get(&apps->entries, row.job, sizeof *job);
+    struct entry *partner =
+        row.partner ? names_get(&apps->entries, row.partner, sizeof *partner) : NULL;
+    struct measurement measurement = {job, partner, row.speedup};
+    if (!job || (row.partner && !partner) || !vector_push(&apps->measurements, measurement))
+        return table_refuse(table, err, "out of memory");
+    if (apps->entries.all.count > SPEEDUPS_MAX_APPLICATIONS)
+        return table_refuse(table, err, "there are more than %d applications",
+                            SPEEDUPS_MAX_APPLICATIONS);
+    give_number(apps, job);
+    return check_spelling(apps, known, table, err);
+}
+
+static int tabulate(struct app_table *apps, const char *name, struct errmsg *err)
+{
+    apps->measured = apps->numbered;
+    if (apps->measured == 0)
+        return error_set(err, "%s: there are no speed-ups in it", name);
+    for (size_t i = 0; i < apps->entries.all.count; i++)
+        give_number(apps, apps->entries.all.items[i]);
+    if (!(apps->speedups = speedups_create(apps->numbered)))
+        return error_set(err, "cannot read %s: out of memory", name);
+    for (size_t i = 0; i < apps->measurements.count; i++) {
+        const struct measurement *row = &apps->measurements.items[i];
+        speedups_add(apps->speedups, row->job->number,
+                     row->partner ? row->partner->number : SPEEDUPS_IDLE, row->speedup);
+    }
+    apps->missing_pairs = speedups_complete(apps->speedups);
+    return 0;
+}
+
+static int fill(struct app_table *apps, const char *path, struct errmsg *err)
+{
+    struct table *table = table_open(path, columns, err);
+    if (!table)
+        return -1;
+    int status;
+    while ((status = table_next(table, err)) > 0 && (status = take_row(apps, table, err)) == 0)
+        continue;
+    if (status == 0)
+        status = tabulate(apps, table_name(table), err);
+    table_close(table);
+    return status;
+}
+
+struct app_table *app_table_read(const char *path, struct errmsg *err)
+{
+    struct app_table *apps = calloc(1, sizeof *apps);
+    if (!apps)
+        error_format(err, "cannot read %s: out of memory", path);
+    else if (fill(apps, path, err) == 0)
+        return apps;
+    app_table_destroy(apps);
+    return NULL;
+}
+
+void app_table_destroy(struct app_table *apps)
+{
+    if (!apps)
+        return;
+    names_clear(&apps->entries);
+    free(apps->measurements.items);
+    speedups_destroy(apps->speedups);
+    free(apps);
+}
+
+const struct speedups *app_table_speedups(const struct app_table *apps)
+{
+    return apps->speedups;
+}
+
+int app_table_missing_pairs(const struct app_table *apps)
+{
+    return apps->missing_pairs;
+}
+
+int app_table_count(const struct app_table *apps)
+{
+    return apps->measured;
+}
+
+const char *app_table_name(const struct app_table *apps, int app)
+{
+    return apps->names[app];
+}
+
+int app_table_find(const struct app_table *apps, const char *name)
+{
+    for (int app = 0; app < apps->measured; app++)
+        if (strcmp(apps->names[app], name) == 0)
+            return app;
+    return -1;
+}

@@ -1,0 +1,29 @@
+/* What `weft replay` found, and the ways of showing it. */
+#ifndef WEFT_CLI_CMD_REPLAY_RESULTS_H
+#define WEFT_CLI_CMD_REPLAY_RESULTS_H
+
+#include "cli/cmd/replay/trace.h"
+
+struct policy_result {
+    struct replay_outcome *outcomes; /* NULL unless the policy was run */
+    struct replay_metrics metrics;
+};
+
+/* The compact policy is always run, as the yardstick. */
+struct replay_results {
+    const struct app_table *apps;
+    const struct trace *trace;
+    struct replay_setup setup; /* its policy is the one that the headline is about */
+    struct policy_result of[REPLAY_POLICY_COUNT];
+};
+
+void replay_print_json(const struct replay_results *results);
+
+/* As text on standard output if `html_path` is NULL. */
+int replay_show(const struct replay_results *results, const char *html_path, struct errmsg *err);
+
+/* Writes a CSV row for each job, under the headline's policy. */
+int replay_write_schedule(const struct replay_results *results, const char *path,
+                          struct errmsg *err);
+
+#endif

@@ -1,0 +1,27 @@
+/* A trace of jobs, in the Standard Workload Format or as `sacct --parsable2` prints it. */
+#ifndef WEFT_CLI_CMD_REPLAY_TRACE_H
+#define WEFT_CLI_CMD_REPLAY_TRACE_H
+
+#include "cli/cmd/replay/app_table.h"
+#include "common/util/vector.h"
+#include "model/replay/replay.h"
+
+#define TRACE_MAX_JOBS 5000000
+
+struct trace_request {
+    const char *path;
+    int nodes, cores_per_node;
+    const struct app_table *apps;
+    uint64_t seed; /* for jobs that do not say which application they are */
+};
+
+struct trace {
+    VECTOR(struct replay_job) jobs; /* in order of submission; the caller frees the items */
+    size_t never_ran, too_large;    /* jobs that were left out */
+    size_t drawn;                   /* jobs whose application was a seeded choice */
+};
+
+/* Fails unless there is a job to replay. *trace is to be freed in either case. */
+int trace_read(const struct trace_request *request, struct trace *trace, struct errmsg *err);
+
+#endif

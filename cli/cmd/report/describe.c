@@ -1,0 +1,243 @@
+/* The report for people: one screen in the terminal, and longer tables in HTML. */
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "cli/cmd/report/findings.h"
+#include "common/util/array.h"
+
+enum {
+    SCREEN_RANKS = 3,
+    SCREEN_SITES = 4,
+    SCREEN_NOTES = 2,
+    SCREEN_ADVICE = 2,
+    SCREEN_SITE_WIDTH = 42,
+    PAGE_SITE_WIDTH = 70
+};
+static const double least_shown_share = 0.0005; /* less would read 0.0% */
+
+static size_t rows_for(const struct page *page, size_t on_screen, size_t available)
+{
+    return MIN(page_is_html(page) ? FINDINGS_MAX_ROWS : on_screen, available);
+}
+
+/* The first is always worth a row. */
+static bool is_negligible(const struct call_stats *stats, size_t index, const struct report *report)
+{
+    return index > 0 && stats->time_s < least_shown_share * report->totals.wall_s;
+}
+
+/* Who was where at the end tells a deadlock from a rank that never arrived. */
+static void describe_ending(const struct report *report, struct page *page)
+{
+    const struct rank *longest = NULL, *outside = NULL;
+    size_t inside_count = 0, outside_count = 0;
+    for (size_t i = 0; i < report->ranks.count; i++) {
+        const struct rank *rank = &report->ranks.items[i];
+        if (rank->stuck_in && (inside_count++ == 0 || rank->stuck_s > longest->stuck_s))
+            longest = rank;
+        if (rank->ended_early && !rank->stuck_in && outside_count++ == 0)
+            outside = rank;
+    }
+    if (longest)
+        page_paragraph(page, "Inside MPI at the end: %zu, longest rank %d, in %s for %s.",
+                       inside_count, longest->number, longest->stuck_in,
+                       page_seconds(longest->stuck_s).text);
+    if (longest && outside)
+        page_paragraph(page, "Outside MPI at the end: %zu, first rank %d on %s.", outside_count,
+                       outside->number, outside->host->named.name);
+}
+
+static void describe_coverage(const struct report *report, struct page *page)
+{
+    if (report_is_complete(report))
+        return;
+    size_t size = report_world_size(report);
+    if (size > report->ranks.count)
+        page_notice(page, "This report is incomplete: it covers %zu of %zu ranks.",
+                    report->ranks.count, size);
+    else
+        page_notice(page,
+                    "This report is incomplete: the job had not finished when it was written.");
+    describe_ending(report, page);
+}
+
+static void describe_efficiency(const struct findings *findings, struct page *page)
+{
+    const struct efficiency *efficiency = &findings->efficiency;
+    page_headline(page, "Parallel efficiency", page_percent(efficiency->parallel).text,
+                  "share of all time spent computing");
+    page_headline(page, "Load balance", page_percent(efficiency->load_balance).text,
+                  "mean computing time over the longest");
+    page_headline(page, "Communication efficiency", page_percent(efficiency->communication).text,
+                  "longest computing time over the run time");
+    char note[96];
+    snprintf(note, sizeof note, "waiting for others; moving data took %s",
+             page_percent(efficiency->transfer).text);
+    page_headline(page, "Slack", page_percent(efficiency->slack).text,
+                  isfinite(efficiency->slack) ? note : NULL);
+}
+
+static void describe_advice(const struct findings *findings, struct page *page)
+{
+    page_heading(page, "What to try next");
+    size_t room = rows_for(page, SCREEN_ADVICE, ADVICE_COUNT);
+    for (enum advice advice = 0; advice < ADVICE_COUNT && room > 0; advice++)
+        if (findings->advice & 1U << advice) {
+            page_notice(page, "%s", advice_phrase(findings, advice).text);
+            room--;
+        }
+}
+
+static void put_times(struct page *page, const struct time_totals *times,
+                      const struct time_totals *all)
+{
+    double useful_s = times->useful_s / (double)times->ranks;
+    page_cell(page, "%s", page_seconds(useful_s).text);
+    page_cell(page, "%+.1f%%", 100 * (useful_s * (double)all->ranks / all->useful_s - 1));
+    page_cell(page, "%s", page_percent(efficiency_of(times).slack).text);
+}
+
+static void describe_critical(const struct findings *findings, struct page *page)
+{
+    const struct report *report = findings->report;
+    if (report->ranks.count == 1)
+        return;
+    if (findings->critical_ranks == 0) {
+        page_heading(page, "Who the others wait for");
+        page_paragraph(page, "No rank stands out: none computes much longer than the mean.");
+        return;
+    }
+    page_heading(page, "Who the others wait for: %zu of %zu ranks", findings->critical_ranks,
+                 report->ranks.count);
+    page_table(page, (const char *[]){"Who", "Host", ">Computing", ">Over mean", ">Slack", NULL});
+    for (size_t i = 0; i < rows_for(page, SCREEN_RANKS, findings->critical_ranks); i++) {
+        const struct rank *rank = findings->busiest[i];
+        struct time_totals times = {0};
+        time_totals_add(&times, &rank->time);
+        page_cell(page, "rank %d", rank->number);
+        page_cell(page, "%s", rank->host->named.name);
+        put_times(page, &times, &report->totals);
+    }
+    if (report->hosts.all.count == report->ranks.count)
+        return;
+    for (size_t i = 0; i < rows_for(page, SCREEN_RANKS - 1, findings->critical_hosts); i++) {
+        const struct host *host = report->hosts.all.items[i];
+        page_cell(page, "all %zu on", host->totals.ranks);
+        page_cell(page, "%s", host->named.name);
+        put_times(page, &host->totals, &report->totals);
+    }
+}
+
+static void put_costs(struct page *page, const struct call_stats *stats,
+                      const struct report *report)
+{
+    page_cell(page, "%s", page_percent(stats->slack_s / report->totals.wall_s).text);
+    page_cell(page, "%s", page_percent(stats->time_s / report->totals.wall_s).text);
+}
+
+static void describe_sites(const struct findings *findings, struct page *page)
+{
+    const struct report *report = findings->report;
+    bool wide = page_is_html(page);
+    bool changed = false;
+    page_heading(page, "Where they wait, as shares of all time");
+    page_table(page, (const char *[]){">Slack", ">In call", "Call", "From", wide ? ">Calls" : NULL,
+                                      ">Ranks", "Often last", NULL});
+    for (size_t i = 0; i < rows_for(page, SCREEN_SITES, findings->source_count); i++) {
+        const struct call_stats *site = report->sites.all.items[i];
+        if (is_negligible(site, i, report))
+            continue;
+        changed |= findings->sources[i].module_changed;
+        put_costs(page, site, report);
+        page_cell(page, "%s", site->call);
+        page_cell(page, "%s",
+                  site_phrase(findings, i, wide ? PAGE_SITE_WIDTH : SCREEN_SITE_WIDTH).text);
+        if (!wide)
+            continue;
+        page_cell(page, "%s", page_number(site->count, 0).text);
+        page_cell(page, "%zu", site->ranks);
+        if (site->most_last > 0 && site->last_rank >= 0)
+            page_cell(page, "rank %d", site->last_rank);
+        else
+            page_cell(page, "%s", "");
+    }
+    if (changed)
+        page_paragraph(page,
+                       "The program has changed since the run, so source lines are left out.");
+}
+
+static void describe_calls(const struct report *report, struct page *page)
+{
+    page_heading(page, "Time in MPI, as shares of all time");
+    page_table(page, (const char *[]){">Slack", ">In call", "Call", ">Calls", ">Each", NULL});
+    for (size_t i = 0; i < rows_for(page, SCREEN_SITES, report->calls.all.count); i++) {
+        const struct call_stats *call = report->calls.all.items[i];
+        if (is_negligible(call, i, report))
+            continue;
+        put_costs(page, call, report);
+        page_cell(page, "%s", call->call);
+        page_cell(page, "%s", page_number(call->count, 0).text);
+        page_cell(page, "%s", page_seconds(call->time_s / call->count).text);
+    }
+}
+
+static void describe_binding(const struct findings *findings, struct page *page)
+{
+    const struct report *report = findings->report;
+    const struct binding *binding = &findings->binding;
+    const struct run_facts *facts = &findings->facts;
+    page_heading(page, "Binding");
+    if (binding->most_cpus == 0) {
+        page_paragraph(page, "The report does not say where the ranks ran.");
+        return;
+    }
+    char width[64], sharing[64] = "of its own", examples[256] = "";
+    if (binding->fewest_cpus < binding->most_cpus)
+        snprintf(width, sizeof width, "%zu to %zu CPUs", binding->fewest_cpus, binding->most_cpus);
+    else
+        snprintf(width, sizeof width, "%zu CPU%s", binding->most_cpus, PLURAL(binding->most_cpus));
+    if (facts->crowded_ranks > 0 || facts->floating_ranks > 0)
+        snprintf(sharing, sizeof sharing, "and %zu ranks share theirs",
+                 MAX(facts->crowded_ranks, facts->floating_ranks));
+    for (size_t i = 0, used = 0; i < report->ranks.count && used < 50; i++) {
+        const struct rank *rank = &report->ranks.items[i];
+        used += (size_t)snprintf(examples + used, sizeof examples - used, "rank %d on %.64s%s",
+                                 rank->number, cpus_phrase(report, rank).text,
+                                 i + 1 < report->ranks.count ? "; " : ".");
+    }
+    page_paragraph(page, "Each rank has %s %s; memory policy: %s.", width, sharing,
+                   binding->memory_policy ? binding->memory_policy : "unknown");
+    if (!page_is_html(page))
+        page_paragraph(page, "CPUs: %s%s", examples, strrchr(examples, ' ')[1] ? "" : "...");
+}
+
+static void describe_notes(const struct report *report, struct page *page)
+{
+    size_t count = report->notes.all.count;
+    size_t shown = rows_for(page, SCREEN_NOTES, count);
+    if (count > 0)
+        page_heading(page, "Notes from the run%s", shown < count ? " (--json lists all)" : "");
+    for (size_t i = 0; i < shown; i++)
+        page_paragraph(page, "%s", ((const struct named *)report->notes.all.items[i])->name);
+}
+
+void findings_describe(const struct findings *findings, struct page *page)
+{
+    const struct report *report = findings->report;
+    bool html = page_is_html(page);
+    describe_coverage(report, page);
+    describe_efficiency(findings, page);
+    describe_advice(findings, page);
+    if (html)
+        findings_plot(findings, page);
+    describe_critical(findings, page);
+    if (findings->source_count > 0)
+        describe_sites(findings, page);
+    if (report->calls.all.count > 0 && (html || findings->source_count == 0))
+        describe_calls(report, page);
+    describe_binding(findings, page);
+    if (html)
+        findings_list(findings, page);
+    describe_notes(report, page);
+}

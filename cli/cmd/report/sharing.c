@@ -1,0 +1,88 @@
+/* What sharing its nodes cost the job. The report holds nothing that names the partner. */
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "cli/cmd/report/section.h"
+
+static void describe_cost(json_object *sharing, struct page *page)
+{
+    json_object *flag = record_member(sharing, "self_reported", json_type_boolean);
+    const char *source = json_object_get_boolean(flag) ? "self-reported" : "measured by the node";
+    double degradation = record_number(sharing, "degradation");
+    double withheld_s = record_number(sharing, "withheld_s");
+    if (isfinite(degradation))
+        page_paragraph(
+            page, "The partner cost %s of this job's speed (95%% interval: %s to %s; %s).",
+            page_percent(degradation).text, page_percent(record_number(sharing, "low")).text,
+            page_percent(record_number(sharing, "high")).text, source);
+    if (withheld_s > 0)
+        page_paragraph(page, "It was held back for %s, for the sake of a protected partner.",
+                       page_seconds(withheld_s).text);
+    page_paragraph(page, "It had a partner for %s, %s %s of the usual price.",
+                   page_seconds(record_number(sharing, "shared_s")).text,
+                   isfinite(record_number(sharing, "speed"))
+                       ? "which is charged at"
+                       : "with not enough samples for an estimate, and so pays",
+                   page_percent(record_number(sharing, "charge")).text);
+}
+
+static void list_controls(json_object *target, char *text, size_t size)
+{
+    json_object *controls = record_member(target, "controls", json_type_array);
+    *text = '\0';
+    for (size_t i = 0; controls && i < json_object_array_length(controls); i++) {
+        const char *name = json_object_get_string(json_object_array_get_idx(controls, i));
+        size_t length = strlen(text);
+        snprintf(text + length, size - length, "%s%s", i ? ", " : "", name ? name : "?");
+    }
+}
+
+static void describe_protection(json_object *target, struct page *page)
+{
+    double allowed = record_number(target, "percent") / 100;
+    double protected_s = record_number(target, "protected_s");
+    double loss = record_number(target, "lost_s") / protected_s;
+    if (!isfinite(loss)) {
+        page_notice(page, "The promise of %s was not in force: the node saw no progress to go by.",
+                    page_percent(allowed).text);
+        return;
+    }
+    (loss <= allowed ? page_paragraph : page_notice)(
+        page,
+        "Promised a loss of at most %s; lost %s. The promise %s, and held in %s of %s seconds.",
+        page_percent(allowed).text, page_percent(loss).text,
+        loss <= allowed ? "was kept" : "was missed",
+        page_number(record_number(target, "intervals_kept"), 0).text,
+        page_number(record_number(target, "intervals"), 0).text);
+    char controls[128];
+    list_controls(target, controls, sizeof controls);
+    page_paragraph(page, "The partner gave up %s of its time. Controls: %s.",
+                   page_percent(record_number(target, "partner_withheld_s") / protected_s).text,
+                   controls);
+    double predicted_s = record_number(target, "predicted_wall_s");
+    if (isfinite(predicted_s))
+        page_paragraph(page, "At half-way, the run was predicted to take %s.",
+                       page_seconds(predicted_s).text);
+}
+
+static void describe(const struct report *report, struct page *page)
+{
+    json_object *sharing = report_value(report, "sharing");
+    if (!json_object_is_type(sharing, json_type_object))
+        return;
+    page_heading(page, "Sharing");
+    describe_cost(sharing, page);
+    json_object *target = record_member(sharing, "promise", json_type_object);
+    if (target)
+        describe_protection(target, page);
+}
+
+static void summarise(const struct report *report, json_object *summary)
+{
+    json_object *sharing = report_value(report, "sharing");
+    if (json_object_is_type(sharing, json_type_object))
+        json_object_object_add(summary, "sharing", json_object_get(sharing));
+}
+
+const struct report_section report_section_sharing = {describe, summarise};

@@ -1,0 +1,166 @@
+/* The order of a trial's runs. The arrangements take turns, so that a drift hits all alike. */
+#include <errno.h>
+#include <math.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "cli/cmd/trial/runs.h"
+#include "cli/lib/output.h"
+#include "cli/lib/page/page.h"
+#include "cli/lib/report/report.h"
+#include "common/util/array.h"
+#include "model/profile/classes.h"
+
+/* A reference partner is timed this often during one run of the job, within the bounds. */
+static const double iterations_in_a_run = 50, shortest_iteration_s = 0.02, longest_iteration_s = 10;
+
+struct trial_path trial_path(const struct trial *trial, const char *name)
+{
+    struct trial_path path;
+    snprintf(path.text, sizeof path.text, "%s/%s", trial->directory, name);
+    return path;
+}
+
+static int make_directory(const struct trial *trial, struct errmsg *err)
+{
+    if ((mkdir(trial->directory, 0777) == 0 || errno == EEXIST) &&
+        mkdir(trial_path(trial, "logs").text, 0777) == 0)
+        return 0;
+    if (errno == EEXIST)
+        return error_set(err, "%s holds an earlier trial; give another --dir", trial->directory);
+    return error_set(err, "cannot write in %s: %s", trial->directory, strerror(errno));
+}
+
+/* For a run that does not count. Returns its seconds, or -1. */
+static double run_once(struct trial *trial, const struct program *program, enum step_kind kind,
+                       struct errmsg *err)
+{
+    struct series series = {0};
+    double seconds =
+        run_alone(trial, program, kind, &series, err) == 0 ? series.seconds.items[0] : -1;
+    free(series.seconds.items);
+    return seconds;
+}
+
+/* A node without the plugin would run every arrangement unbound, and say nothing. */
+static int check_lanes(struct trial *trial, struct errmsg *err)
+{
+    const struct program check = {.name = "printenv",
+                                  .command = (const char *[]){"printenv", "WEFT_BINDING", NULL}};
+    if ((trial->launch_s = run_once(trial, &check, STEP_EACH_NODE, err)) < 0)
+        return error_wrap(err, "not every node binds tasks to a lane (see 'weft doctor')");
+    return 0;
+}
+
+static enum job_class class_from_report(const char *path)
+{
+    struct report *report = report_load(path, NULL);
+    if (!report)
+        return CLASS_UNKNOWN;
+    struct summary summary = summary_unmeasured();
+    summary.ranks = (double)report->totals.ranks;
+    summary.wall_s = report->totals.wall_s / summary.ranks;
+    summary.mpi_s = report->totals.mpi_s / summary.ranks;
+    summary.slack_s = report->totals.slack_s / summary.ranks;
+    report_destroy(report);
+    struct run run = run_describe(RUN_COMPACT, 0, summary.wall_s, &summary);
+    double confidence;
+    return class_from_summaries(&run, 1, &confidence);
+}
+
+/* It fills the file caches, finds a mistake early, and shows how much the job uses MPI. */
+static int warm_up(struct trial *trial, struct errmsg *err)
+{
+    char report[PATH_MAX + 16] = "";
+    if (realpath(trial->directory, report))
+        setenv("WEFT_REPORT", strncat(report, "/report.json", sizeof report - PATH_MAX), 1);
+    double seconds = run_once(trial, &trial->job, STEP_MEASURED, err);
+    unsetenv("WEFT_REPORT");
+    if (seconds < 0)
+        return -1;
+    trial->hint = class_from_report(report);
+    trial->iteration_s =
+        fmin(fmax(seconds / iterations_in_a_run, shortest_iteration_s), longest_iteration_s);
+    long left = trial->runs * (2 + trial->tries_halved + (long)trial->partner_count);
+    output_note("a run takes %s, and at least %ld more follow", page_seconds(seconds).text, left);
+    const struct program *partner = &trial->partners[0];
+    return partner->command && run_once(trial, partner, STEP_COMPACT, err) < 0 ? -1 : 0;
+}
+
+/* Many programs run only with certain numbers of ranks, so this one may fail. */
+static int run_halved(struct trial *trial, struct errmsg *err)
+{
+    if (!trial->tries_halved || trial->halved_failure.text[0])
+        return 0;
+    int status = run_alone(trial, &trial->job, STEP_HALVED, &trial->halved, err);
+    if (status > 0) {
+        trial->halved_failure = *err;
+        trial->halved.seconds.count = 0;
+    }
+    return MIN(status, 0);
+}
+
+static int run_baselines(struct trial *trial, struct program *program, struct errmsg *err)
+{
+    if (run_alone(trial, program, STEP_COMPACT, &program->compact, err) != 0)
+        return -1;
+    return run_alone(trial, program, STEP_LANE_0, &program->spread, err) != 0 ? -1 : 0;
+}
+
+static int run_round(struct trial *trial, long round, struct errmsg *err)
+{
+    output_note("round %ld of %ld", round + 1, trial->runs);
+    if (run_baselines(trial, &trial->job, err) < 0 || run_halved(trial, err) < 0)
+        return -1;
+    for (size_t i = 0; i < trial->partner_count; i++) {
+        struct program *partner = &trial->partners[i];
+        /* Two commands have all their runs together in one stretch, so that they drift apart and
+         * meet in every phase. */
+        bool stripes_now = !partner->command || round == (trial->runs - 1) / 2;
+        if (run_baselines(trial, partner, err) < 0 ||
+            (stripes_now && run_striped(trial, partner, err) < 0))
+            return -1;
+    }
+    return 0;
+}
+
+/* Weft gives these defaults to a step on a lane, and a compact one must have the same. */
+static void set_thread_defaults(const struct allocation *alloc)
+{
+    char threads[24];
+    snprintf(threads, sizeof threads, "%ld", alloc->cores_per_task);
+    setenv("OMP_NUM_THREADS", threads, 0);
+    setenv("OMP_PLACES", "cores", 0);
+}
+
+int trial_run(struct trial *trial, struct errmsg *err)
+{
+    set_thread_defaults(&trial->alloc);
+    step_catch_signals();
+    if (make_directory(trial, err) < 0 || check_lanes(trial, err) < 0 || warm_up(trial, err) < 0)
+        return -1;
+    meter_start(&trial->meter, &trial->alloc);
+    int status = 0;
+    for (long round = 0; status == 0 && round < trial->runs; round++)
+        status = run_round(trial, round, err);
+    meter_stop(&trial->meter);
+    trial->complete = status == 0;
+    return status;
+}
+
+static void program_clear(struct program *program)
+{
+    free(program->compact.seconds.items);
+    free(program->spread.seconds.items);
+    free(program->striped.seconds.items);
+    free(program->job_beside.seconds.items);
+}
+
+void trial_clear(struct trial *trial)
+{
+    program_clear(&trial->job);
+    for (size_t i = 0; i < trial->partner_count; i++)
+        program_clear(&trial->partners[i]);
+    free(trial->halved.seconds.items);
+}

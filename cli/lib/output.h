@@ -1,0 +1,31 @@
+/* What the subcommands print, in one manner. */
+#ifndef WEFT_CLI_LIB_OUTPUT_H
+#define WEFT_CLI_LIB_OUTPUT_H
+
+#include <stdbool.h>
+#include <stdio.h>
+
+#include <json-c/json.h>
+
+#include "common/util/error.h"
+
+/* Prints "weft: ..." and a newline on standard error, as output_text() would. */
+void output_note(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* Prints the error, and returns STATUS_FAILED. */
+int output_failure(const struct errmsg *err);
+
+/* Prints text that came from a job or a file, with '?' for each control character and stray
+ * byte, so that it cannot steer the terminal. */
+void output_text(FILE *out, const char *text);
+
+/* Prints the object on standard output, and releases it. */
+void output_json(json_object *object);
+
+/* A JSON number of ten significant digits; NULL, which is JSON's null, unless it is finite. */
+json_object *output_json_number(double value);
+
+/* Whether standard output is a terminal that wants colour. */
+bool output_has_colour(void);
+
+#endif

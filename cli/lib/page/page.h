@@ -1,0 +1,95 @@
+/* A result for people, described once and shown in the terminal or as one HTML file.
+ *
+ * The HTML has no script and loads nothing, and follows the reader's light or dark setting. Every
+ * string is text, never markup or a terminal code, and is copied at once. Only page_finish() can
+ * fail; it reports whatever went wrong before.
+ */
+#ifndef WEFT_CLI_LIB_PAGE_PAGE_H
+#define WEFT_CLI_LIB_PAGE_PAGE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "common/util/error.h"
+
+#define PAGE_PRINTF(index) __attribute__((format(printf, index, (index) + 1)))
+
+struct page;
+
+/* A page for the file `html_path`, or for standard output as plain text if that is NULL. */
+struct page *page_create(const char *html_path, const char *title, struct errmsg *err);
+
+/* Writes the page out, a file in one step, and frees it. */
+int page_finish(struct page *page, struct errmsg *err);
+
+/* For what would not fit on a terminal's screen. */
+bool page_is_html(const struct page *page);
+
+void page_heading(struct page *page, const char *format, ...) PAGE_PRINTF(2);
+void page_paragraph(struct page *page, const char *format, ...) PAGE_PRINTF(2);
+/* A paragraph that stands out: advice, or a warning. */
+void page_notice(struct page *page, const char *format, ...) PAGE_PRINTF(2);
+
+/* A headline number. Several in a row are set together. `note` may be NULL. */
+void page_headline(struct page *page, const char *label, const char *value, const char *note);
+
+/* Starts a table. `columns` ends with NULL, and a title that starts with '>' is set to the right,
+ * as for numbers. Cells then fill it row by row, until anything else is added. */
+void page_table(struct page *page, const char *const columns[]);
+void page_cell(struct page *page, const char *format, ...) PAGE_PRINTF(2);
+
+/* Short texts for a measured value: "1.25 ms", "12.5%", and "1.250" for 3 decimals. A value that
+ * is not finite reads "unavailable". Use as page_cell(page, "%s", page_seconds(x).text). */
+struct page_value {
+    char text[32];
+};
+struct page_value page_seconds(double seconds);
+struct page_value page_percent(double fraction);
+struct page_value page_number(double value, int decimals);
+
+/* Plots appear in HTML only. They leave out values that are not finite. */
+struct plot {
+    const char *title;
+    const char *x_label, *y_label; /* may be NULL */
+    double reference;              /* unless 0, a dashed line marks this value */
+};
+
+/* Horizontal bars from zero, along x_label. */
+struct plot_bar {
+    const char *label;
+    double value;
+    double low, high; /* an interval, drawn if low < high */
+};
+void page_bars(struct page *page, const struct plot *plot, const struct plot_bar *bars,
+               size_t count);
+
+/* Lines over y from zero. A long one is thinned, and keeps its peaks. */
+struct plot_line {
+    const char *label; /* for the legend; may be NULL */
+    const double *x;   /* ascending; NULL for 0, 1, 2... */
+    const double *y;
+    size_t count;
+};
+void page_lines(struct page *page, const struct plot *plot, const struct plot_line *lines,
+                size_t count);
+
+/* One violin for each sample, along x_label, with its median and quartiles. */
+struct plot_sample {
+    const char *label;
+    const double *values; /* in any order */
+    size_t count;
+};
+void page_distributions(struct page *page, const struct plot *plot,
+                        const struct plot_sample *samples, size_t count);
+
+/* A grid of shades. Every cell is drawn, so keep to a few hundred each way. */
+struct plot_grid {
+    const double *fractions; /* from 0 to 1, row by row */
+    size_t rows, columns;
+    const char *const *row_labels;
+    double x_end; /* the columns span x from 0 to this */
+    const char *shade_label;
+};
+void page_heat_map(struct page *page, const struct plot *plot, const struct plot_grid *grid);
+
+#endif

@@ -1,0 +1,361 @@
+/* Reads a report in one pass, summing calls, sites and counters over the ranks as it goes. */
+#include <limits.h>
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "cli/lib/report/report.h"
+#include "common/io/file.h"
+
+enum {
+    NAME_BYTES = 256
+};
+static const double longest_time_s = 1e12;
+
+static const struct record_kind report_kind = {
+    .noun = "report", .marker = "ranks", .format = 1, .max_bytes = (size_t)2000 << 20};
+
+struct reader {
+    struct scanner scanner;
+    struct report *report;
+    /* The first content_error to the content. It waits until the file is known to be a whole report
+     * of a known format, since otherwise that is what the user needs to hear. */
+    struct errmsg content_error;
+    bool out_of_memory;
+};
+
+#define CONTENT_ERROR(reader, ...)                                                                 \
+    error_format((reader)->content_error.text[0] ? NULL : &(reader)->content_error, __VA_ARGS__)
+
+static void *look_up(struct reader *reader, struct names *names, struct span name, size_t bytes)
+{
+    char text[PATH_MAX];
+    void *item = names_get(names, span_copy(name, text, sizeof text), bytes);
+    reader->out_of_memory |= !item;
+    return item;
+}
+
+/* A string that lasts as long as the report, and is kept once however many ranks have it. */
+static const char *read_string(struct reader *reader, struct names *pool)
+{
+    struct span span = scanner_string(&reader->scanner);
+    struct named *item = span.start ? look_up(reader, pool, span, sizeof *item) : NULL;
+    return item ? item->name : NULL;
+}
+
+/* A time or a count; NAN for anything else. */
+static double read_amount(struct reader *reader)
+{
+    double amount = scanner_number(&reader->scanner);
+    return amount >= 0 && amount < 0x1p64 ? amount : NAN;
+}
+
+static void read_notes(struct reader *reader)
+{
+    if (scanner_enter(&reader->scanner, '['))
+        while (scanner_element(&reader->scanner))
+            read_string(reader, &reader->report->notes);
+}
+
+static struct call_stats read_call_stats(struct reader *reader)
+{
+    struct call_stats stats = {.count = NAN, .time_s = NAN, .slack_s = NAN, .offset = NAN};
+    if (!scanner_enter(&reader->scanner, '{'))
+        return stats;
+    for (struct span key; scanner_member(&reader->scanner, &key);) {
+        if (span_is(key, "count"))
+            stats.count = read_amount(reader);
+        else if (span_is(key, "time_s"))
+            stats.time_s = read_amount(reader);
+        else if (span_is(key, "slack_s"))
+            stats.slack_s = read_amount(reader);
+        else if (span_is(key, "call"))
+            stats.call = read_string(reader, &reader->report->strings);
+        else if (span_is(key, "module"))
+            stats.module = read_string(reader, &reader->report->strings);
+        else if (span_is(key, "symbol"))
+            stats.symbol = read_string(reader, &reader->report->strings);
+        else if (span_is(key, "offset"))
+            stats.offset = read_amount(reader);
+        else if (span_is(key, "last"))
+            stats.most_last = read_amount(reader);
+        else
+            scanner_skip(&reader->scanner);
+    }
+    return stats;
+}
+
+static void add_call_stats(struct call_stats *sum, const struct call_stats *part)
+{
+    sum->count += part->count;
+    sum->time_s += part->time_s;
+    sum->slack_s += part->slack_s;
+    sum->ranks++;
+}
+
+static void read_calls(struct reader *reader)
+{
+    if (!scanner_enter(&reader->scanner, '{'))
+        return;
+    for (struct span key; scanner_member(&reader->scanner, &key);) {
+        struct call_stats part = read_call_stats(reader);
+        struct call_stats *sum = look_up(reader, &reader->report->calls, key, sizeof *sum);
+        if (!sum)
+            continue;
+        sum->call = sum->named.name;
+        add_call_stats(sum, &part);
+    }
+}
+
+static void read_site(struct reader *reader, int rank)
+{
+    struct call_stats part = read_call_stats(reader);
+    if (!part.call)
+        return;
+    /* Equal strings have equal addresses. */
+    char identity[NAME_BYTES];
+    snprintf(identity, sizeof identity, "%p %p %a", (const void *)part.call,
+             (const void *)part.module, part.offset);
+    struct call_stats *sum = names_get(&reader->report->sites, identity, sizeof *sum);
+    reader->out_of_memory |= !sum;
+    if (!sum)
+        return;
+    sum->call = part.call;
+    sum->module = part.module;
+    sum->symbol = part.symbol;
+    sum->offset = part.offset;
+    if (part.most_last > sum->most_last) {
+        sum->most_last = part.most_last;
+        sum->last_rank = rank;
+    }
+    add_call_stats(sum, &part);
+}
+
+static void read_counters(struct reader *reader, struct rank *rank)
+{
+    if (!scanner_enter(&reader->scanner, '{'))
+        return;
+    for (struct span side; scanner_member(&reader->scanner, &side);) {
+        if (!scanner_enter(&reader->scanner, '{'))
+            continue;
+        for (struct span key; scanner_member(&reader->scanner, &key);) {
+            double amount = read_amount(reader);
+            struct counter *sum = look_up(reader, &reader->report->counters, key, sizeof *sum);
+            if (sum && span_is(side, "compute"))
+                sum->compute += amount;
+            else if (sum && span_is(side, "mpi"))
+                sum->mpi += amount;
+            if (span_is(key, "cpu_s") && span_is(side, "compute"))
+                rank->compute_cpu_s = amount;
+        }
+    }
+}
+
+static void read_cpus(struct reader *reader, struct rank *rank)
+{
+    struct report *report = reader->report;
+    rank->first_cpu = report->cpus.count;
+    if (scanner_enter(&reader->scanner, '['))
+        while (scanner_element(&reader->scanner)) {
+            double cpu = read_amount(reader);
+            if (cpu <= REPORT_MAX_CPU)
+                reader->out_of_memory |= !vector_push(&report->cpus, (uint16_t)cpu);
+            else
+                CONTENT_ERROR(reader,
+                              "entry %zu of \"ranks\" has a CPU that is not a number up to %d",
+                              report->ranks.count + 1, REPORT_MAX_CPU);
+        }
+    rank->cpu_count = report->cpus.count - rank->first_cpu;
+}
+
+static void read_rank_member(struct reader *reader, struct rank *rank, struct span key)
+{
+    struct scanner *scanner = &reader->scanner;
+    if (span_is(key, "rank")) {
+        double number = read_amount(reader);
+        rank->number = number < INT_MAX && number == floor(number) ? (int)number : -1;
+    } else if (span_is(key, "host")) {
+        struct span name = scanner_string(scanner);
+        if (name.start)
+            rank->host = look_up(reader, &reader->report->hosts, name, sizeof *rank->host);
+    } else if (span_is(key, "wall_s")) {
+        rank->time.wall_s = read_amount(reader);
+    } else if (span_is(key, "mpi_s")) {
+        rank->time.mpi_s = read_amount(reader);
+    } else if (span_is(key, "slack_s")) {
+        rank->time.slack_s = read_amount(reader);
+    } else if (span_is(key, "cpus")) {
+        read_cpus(reader, rank);
+    } else if (span_is(key, "memory_policy")) {
+        rank->memory_policy = read_string(reader, &reader->report->strings);
+    } else if (span_is(key, "ended")) {
+        rank->ended_early = scanner_string(scanner).start != NULL;
+    } else if (span_is(key, "waiting")) {
+        struct call_stats call = read_call_stats(reader);
+        rank->stuck_in = call.call;
+        rank->stuck_s = fmax(call.time_s, 0);
+    } else if (span_is(key, "timeline")) {
+        rank->timeline = scanner_string(scanner);
+    } else if (span_is(key, "timeline_step_s")) {
+        rank->timeline_step_s = read_amount(reader);
+    } else if (span_is(key, "calls")) {
+        read_calls(reader);
+    } else if (span_is(key, "counters")) {
+        read_counters(reader, rank);
+    } else if (span_is(key, "notes")) {
+        read_notes(reader);
+    } else {
+        scanner_skip(scanner);
+    }
+}
+
+static const char *missing_key(const struct rank *rank)
+{
+    return rank->number < 0                         ? "rank"
+           : !rank->host                            ? "host"
+           : !(rank->time.wall_s <= longest_time_s) ? "wall_s"
+           : !(rank->time.mpi_s <= longest_time_s)  ? "mpi_s"
+                                                    : NULL;
+}
+
+static void finish_rank(struct reader *reader, struct rank *rank)
+{
+    struct report *report = reader->report;
+    const char *missing = missing_key(rank);
+    if (missing) {
+        CONTENT_ERROR(reader, "entry %zu of \"ranks\" has no valid \"%s\"", report->ranks.count + 1,
+                      missing);
+        return;
+    }
+    if (!rank->timeline.start || !(rank->timeline_step_s > 0) ||
+        strspn(rank->timeline.start, "0123456789") != rank->timeline.length)
+        rank->timeline = (struct span){0};
+    rank->time.mpi_s += rank->stuck_s;
+    rank->time.slack_s += rank->stuck_s;
+    rank->key_count = report->keys.count - rank->first_key;
+    time_totals_add(&rank->host->totals, &rank->time);
+    time_totals_add(&report->totals, &rank->time);
+    reader->out_of_memory |= !vector_push(&report->ranks, *rank);
+}
+
+static void read_rank(struct reader *reader)
+{
+    struct report *report = reader->report;
+    struct rank rank = {.number = -1,
+                        .time = {NAN, NAN, NAN},
+                        .compute_cpu_s = NAN,
+                        .first_key = report->keys.count};
+    if (scanner_enter(&reader->scanner, '{'))
+        for (struct span key; scanner_member(&reader->scanner, &key);) {
+            reader->out_of_memory |= !vector_push(&report->keys, key.start);
+            if (!span_is(key, "sites"))
+                read_rank_member(reader, &rank, key);
+            else if (scanner_enter(&reader->scanner, '['))
+                while (scanner_element(&reader->scanner))
+                    read_site(reader, rank.number);
+        }
+    finish_rank(reader, &rank);
+}
+
+static void read_job(struct reader *reader)
+{
+    scanner_enter(&reader->scanner, '{');
+    for (struct span key; scanner_member(&reader->scanner, &key);) {
+        json_object *value = NULL;
+        if (span_is(key, "notes"))
+            read_notes(reader);
+        else if (!span_is(key, "ranks"))
+            value = scanner_value(&reader->scanner);
+        else if (scanner_enter(&reader->scanner, '['))
+            while (scanner_element(&reader->scanner))
+                read_rank(reader);
+        char name[NAME_BYTES];
+        json_object_object_add(reader->report->job, span_copy(key, name, sizeof name), value);
+    }
+}
+
+static int by_number(const void *a, const void *b)
+{
+    return ((const struct rank *)a)->number - ((const struct rank *)b)->number;
+}
+
+/* The larger first, NAN as zero, and otherwise in the order of the file. */
+static int descending(double a, double b, const struct named *first, const struct named *second)
+{
+    a = fmax(a, 0);
+    b = fmax(b, 0);
+    return a != b ? (a < b) - (a > b)
+                  : (first->index > second->index) - (first->index < second->index);
+}
+
+static int by_useful_time(const void *a, const void *b)
+{
+    const struct host *first = *(void *const *)a, *second = *(void *const *)b;
+    return descending(host_mean_useful_s(first), host_mean_useful_s(second), &first->named,
+                      &second->named);
+}
+
+static int by_time(const void *a, const void *b)
+{
+    const struct call_stats *first = *(void *const *)a, *second = *(void *const *)b;
+    return descending(first->time_s, second->time_s, &first->named, &second->named);
+}
+
+static int by_slack(const void *a, const void *b)
+{
+    const struct call_stats *first = *(void *const *)a, *second = *(void *const *)b;
+    int order = (first->slack_s < second->slack_s) - (first->slack_s > second->slack_s);
+    return order != 0 ? order : by_time(a, b);
+}
+
+static void sort_names(struct names *names, int (*compare)(const void *, const void *))
+{
+    if (names->all.count > 0)
+        qsort(names->all.items, names->all.count, sizeof(void *), compare);
+}
+
+static int put_in_order(struct report *report, struct errmsg *err)
+{
+    if (report->ranks.count == 0)
+        return error_set(err, "it holds no rank: the job ended before any was recorded");
+    struct rank *ranks = report->ranks.items;
+    qsort(ranks, report->ranks.count, sizeof *ranks, by_number);
+    for (size_t i = 1; i < report->ranks.count; i++)
+        if (ranks[i].number == ranks[i - 1].number)
+            return error_set(err, "it holds rank %d twice", ranks[i].number);
+    sort_names(&report->hosts, by_useful_time);
+    sort_names(&report->calls, by_time);
+    sort_names(&report->sites, by_slack);
+    return 0;
+}
+
+static int read_report(struct report *report, const char *path, struct errmsg *err)
+{
+    size_t length;
+    if (!(report->text = file_read(path, report_kind.max_bytes, &length, err)) ||
+        record_check_start(report->text, length, err) < 0)
+        return -1;
+    struct reader reader = {.scanner.at = report->text, .report = report};
+    read_job(&reader);
+    if (reader.out_of_memory)
+        return error_set(err, "out of memory");
+    if (scanner_finish(&reader.scanner, report->text, length, err) < 0 ||
+        record_check(&report_kind, report->job, err) < 0)
+        return -1;
+    if (reader.content_error.text[0])
+        return error_set(err, "%s", reader.content_error.text);
+    return put_in_order(report, err);
+}
+
+struct report *report_load(const char *path, struct errmsg *err)
+{
+    struct report *report = calloc(1, sizeof *report);
+    if (!report || !(report->job = json_object_new_object()) ||
+        !(report->borrowed = calloc(1, sizeof(json_object *))))
+        error_format(err, "out of memory");
+    else if (read_report(report, path, err) == 0)
+        return report;
+    report_destroy(report);
+    error_prepend(err, "cannot read the report %s", path);
+    return NULL;
+}

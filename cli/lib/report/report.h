@@ -1,0 +1,107 @@
+/* An interposer's report in memory. doc/report-format.md describes the file. */
+#ifndef WEFT_CLI_LIB_REPORT_REPORT_H
+#define WEFT_CLI_LIB_REPORT_REPORT_H
+
+#include <stdint.h>
+
+#include "cli/lib/report/scanner.h"
+#include "common/io/json/names.h"
+#include "common/io/json/record.h"
+#include "model/analysis/efficiency.h"
+
+#define REPORT_MAX_CPU UINT16_MAX
+
+struct host {
+    struct named named;
+    struct time_totals totals;
+};
+
+/* An MPI function, or one place that calls it, summed over the ranks. */
+struct call_stats {
+    struct named named;
+    double count, time_s, slack_s; /* each NAN if a rank does not give it */
+    size_t ranks;
+    /* For a site. All but `call` may be missing. */
+    const char *call, *module, *symbol;
+    double offset;
+    double most_last; /* how often `last_rank` arrived last, which no rank did more often */
+    int last_rank;
+};
+
+struct counter {
+    struct named named;
+    double compute, mpi;
+};
+
+struct rank {
+    int number;
+    struct host *host;
+    struct rank_time time; /* with the call that it never left */
+    const char *stuck_in;  /* that call; NULL if there is none */
+    double stuck_s;
+    bool ended_early;
+    double compute_cpu_s;      /* may be NAN */
+    const char *memory_policy; /* may be NULL */
+    size_t first_cpu, cpu_count;
+    struct span timeline; /* only digits */
+    double timeline_step_s;
+    size_t first_key, key_count;
+};
+
+struct report {
+    json_object *job;          /* every top-level key but "ranks" */
+    VECTOR(struct rank) ranks; /* at least one, in ascending order */
+    VECTOR(uint16_t) cpus;
+    struct names hosts;    /* of struct host, the one whose ranks compute longest first */
+    struct names calls;    /* of struct call_stats, the most time first */
+    struct names sites;    /* of struct call_stats, the most slack first */
+    struct names counters; /* of struct counter */
+    struct names notes;    /* of struct named: the job's and the ranks' */
+    struct time_totals totals;
+
+    char *text;
+    VECTOR(const char *) keys; /* where each key of each rank is in the text */
+    struct names strings;
+    json_object **borrowed; /* what report_rank_value() gave out last */
+};
+
+/* Reads the file, or standard input for "-". */
+struct report *report_load(const char *path, struct errmsg *err);
+void report_destroy(struct report *report);
+
+/* The report's top-level value for a feature's key; NULL if there is none. The report owns it. */
+json_object *report_value(const struct report *report, const char *key);
+
+/* Ranks are indexed from 0 to below report_rank_count(), in ascending order of their numbers. */
+size_t report_rank_count(const struct report *report);
+
+struct report_rank {
+    int number;
+    const char *host;
+    double wall_s, mpi_s;
+    double slack_s; /* NAN if it was not measured */
+};
+struct report_rank report_rank(const struct report *report, size_t index);
+
+/* A rank's value for a feature's key; NULL if there is none. It is parsed on demand, and lasts
+ * only until the next call, so that a large report stays small in memory. */
+json_object *report_rank_value(const struct report *report, size_t index, const char *key);
+
+bool report_is_complete(const struct report *report);
+
+/* How many ranks the job had, which may be more than the report covers. */
+size_t report_world_size(const struct report *report);
+
+/* The enum slack_mode bits that were on. */
+unsigned report_modes(const struct report *report);
+
+double host_mean_useful_s(const struct host *host);
+
+/* The share of its time outside MPI in which the rank had a CPU; may be NAN. */
+double report_cpu_share(const struct report *report, const struct rank *rank);
+
+/* The share of the time from `from_s` to `to_s` that was slack; NAN if the rank's timeline has
+ * none of that time. */
+double rank_slack_between(const struct rank *rank, double from_s, double to_s);
+
+#endif

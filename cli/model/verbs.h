@@ -1,9 +1,0 @@
-/* The verbs of `weft model`. Each is run as a command is. */
-#ifndef WEFT_CLI_MODEL_VERBS_H
-#define WEFT_CLI_MODEL_VERBS_H
-
-#include "cli/command.h"
-
-extern const struct command model_train, model_evaluate, model_simulate, model_measure;
-
-#endif
