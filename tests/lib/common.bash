@@ -12,12 +12,21 @@ needs_shared_data() {
     [[ -d $shared_data ]] || skip "the public data set is not in $shared_data"
 }
 
-# needs COMMAND...
+# needs COMMAND...: skips the test if one is missing, or fails it if contrib/check should have
+# installed them all.
 needs() {
     local command
     for command; do
-        command -v "$command" >/dev/null || skip "$command is not installed"
+        ! command -v "$command" >/dev/null || continue
+        [[ -n ${REQUIRE_COMMANDS-} ]] || skip "$command is not installed"
+        echo "$command is not installed; add its package to contrib/setup" >&2
+        return 1
     done
+}
+
+# skip_if_sanitized REASON: for a test that has no meaning under contrib/sanitize.
+skip_if_sanitized() {
+    [[ -z ${SANITIZER_REPORTS-} ]] || skip "$1"
 }
 
 # contains TEXT PART
@@ -50,7 +59,7 @@ eventually() {
     shift
     until "$@"; do
         ((SECONDS < deadline)) || {
-            echo "never came true: $*" >&2
+            echo "timed out waiting for: $*" >&2
             return 1
         }
         sleep 0.1
