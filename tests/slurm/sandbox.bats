@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# The test rig itself.
+# contrib/sandbox itself.
 # shellcheck disable=SC2154 # load sets top_dir
 
 load ../lib/slurm
@@ -23,6 +23,30 @@ teardown() {
 @test "the daemons listen in a network of their own, which has only a loopback device" {
     [[ $(in_sandbox readlink /proc/self/ns/net) != "$(readlink /proc/self/ns/net)" ]]
     equal "$(in_sandbox ip -brief link show up | cut -d' ' -f1)" lo
+}
+
+@test "/run is empty, and is not the host's" {
+    [[ $(in_sandbox stat --format=%d /run) != "$(stat --format=%d /run)" ]]
+    run -0 srun find /run -mindepth 1 -maxdepth 1
+    local path
+    for path in "${lines[@]}"; do
+        contains ":${TMPDIR-}:$PWD:$top_dir:$build_dir" ":$path"
+    done
+}
+
+@test "the sandbox's directory, TMPDIR and the working directory may be under /run" {
+    local options=(--mount)
+    ((EUID == 0)) || options+=(--map-current-user --keep-caps)
+    [[ $top_dir != /run/* ]] || skip "the source tree is under /run"
+    # The test makes a /run of its own, so that it writes nothing in the host's.
+    run -0 unshare "${options[@]}" bash -ec '
+        mount -t tmpfs run /run
+        mkdir /run/{tmp,work,munge}
+        touch /run/{tmp,work,munge}/file
+        cd /run/work
+        TMPDIR=/run/tmp "$0" --stock --dir /run/sandbox -- srun sh -c "echo /run/*/file; touch made"
+        ls made' "$top_dir/contrib/sandbox"
+    equal "$output" $'/run/tmp/file /run/work/file\nmade'
 }
 
 @test "a daemon can be restarted, and its log read" {
