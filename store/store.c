@@ -17,35 +17,35 @@
 
 #define POLL_S 1.0
 #define MAX_UNWRITTEN 100000
-#define COPY_PAUSE 50 /* times as long as the last copy took */
+#define COPY_INTERVAL_FACTOR 50 /* times as long as the last copy took */
 
-struct lesson {
-    STAILQ_ENTRY(lesson) link;
+struct queued_run {
+    STAILQ_ENTRY(queued_run) link;
     struct profile_key key;
     struct run run;
     profile_id evicted;
 };
-STAILQ_HEAD(lessons, lesson);
+STAILQ_HEAD(run_queue, queued_run);
 
 struct store {
     /* Never held during I/O, since the controller takes it under its own locks. */
     pthread_mutex_t mutex;
     pthread_cond_t changed;
     struct profiles *profiles;
-    struct lessons fresh; /* learned, and not yet taken by the thread */
-    long unwritten;       /* those, and the ones that the thread has */
-    bool loaded;          /* the profiles hold all that the file did */
+    struct run_queue incoming; /* learned, and not yet taken by the thread */
+    long unwritten;            /* those, and the ones that the thread has */
+    bool loaded;               /* the profiles hold all that the file did */
     bool closing;
 
     /* The thread's own. */
     pthread_t thread;
     struct store_file *file;
-    struct lessons taken;
+    struct run_queue outgoing;
     bool rewrite; /* the file is gone, and is to be made again from memory */
-    bool remade;  /* after damage, and no round has gone well since */
+    bool rebuilt; /* after damage, and no round has gone well since */
     bool copy_due;
     double next_copy_s;
-    struct errmsg trouble; /* as last logged */
+    struct errmsg last_error; /* as last logged */
     void (*log)(const char *message);
     char path[];
 };
@@ -57,31 +57,31 @@ static bool await_change(struct store *store, double until_s)
     return pthread_cond_timedwait(&store->changed, &store->mutex, &until) != ETIMEDOUT;
 }
 
-static long drop_lessons(struct lessons *lessons)
+static long clear_queue(struct run_queue *queue)
 {
     long count = 0;
-    for (struct lesson *lesson; (lesson = STAILQ_FIRST(lessons)); count++) {
-        STAILQ_REMOVE_HEAD(lessons, link);
-        free(lesson);
+    for (struct queued_run *queued; (queued = STAILQ_FIRST(queue)); count++) {
+        STAILQ_REMOVE_HEAD(queue, link);
+        free(queued);
     }
     return count;
 }
 
 /* The thread */
 
-static void relearn(struct profiles *profiles, struct lessons *lessons)
+static void relearn(struct profiles *profiles, struct run_queue *queue)
 {
-    struct lesson *lesson;
-    STAILQ_FOREACH(lesson, lessons, link)
-    profiles_learn(profiles, &lesson->key, &lesson->run, &lesson->evicted);
+    struct queued_run *queued;
+    STAILQ_FOREACH(queued, queue, link)
+    profiles_learn(profiles, &queued->key, &queued->run, &queued->evicted);
 }
 
 /* Puts what was read in place, with the runs that the file did not have yet. */
-static void adopt(struct store *store, struct profiles *profiles)
+static void install_profiles(struct store *store, struct profiles *profiles)
 {
-    relearn(profiles, &store->taken);
+    relearn(profiles, &store->outgoing);
     pthread_mutex_lock(&store->mutex);
-    relearn(profiles, &store->fresh);
+    relearn(profiles, &store->incoming);
     struct profiles *old = store->profiles;
     store->profiles = profiles;
     store->loaded = true;
@@ -98,50 +98,50 @@ static int load(struct store *store, struct errmsg *err)
         profiles_destroy(profiles);
         return -1;
     }
-    adopt(store, profiles);
+    install_profiles(store, profiles);
     store->copy_due = true;
     return 0;
 }
 
 /* Whatever can be read of the file with that suffix, or NULL. */
-static struct profiles *salvage(const struct store *store, const char *suffix, bool *whole)
+static struct profiles *salvage(const struct store *store, const char *suffix, bool *complete)
 {
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s%s", store->path, suffix);
     struct store_file *file = store_file_create(path);
     struct profiles *profiles = profiles_create();
-    *whole = file && profiles && store_file_connect(file, false, NULL) == 0 &&
-             store_file_load(file, profiles, NULL) == 0;
+    *complete = file && profiles && store_file_connect(file, false, NULL) == 0 &&
+                store_file_load(file, profiles, NULL) == 0;
     store_file_destroy(file);
     return profiles;
 }
 
 /* Keeps the damaged file under another name. Its contents live on in memory or, if they never got
  * there, in the spare copy. */
-static int set_aside(struct store *store, struct errmsg *err)
+static int move_damaged_file(struct store *store, struct errmsg *err)
 {
     const char *source = "memory";
     store_file_disconnect(store->file);
     if (!store->loaded) {
-        bool whole;
-        struct profiles *profiles = salvage(store, STORE_COPY_SUFFIX, &whole);
-        source = whole ? "its copy" : "what could be read";
-        if (!whole) {
+        bool complete;
+        struct profiles *profiles = salvage(store, STORE_COPY_SUFFIX, &complete);
+        source = complete ? "its copy" : "what could be read";
+        if (!complete) {
             profiles_destroy(profiles);
-            profiles = salvage(store, "", &whole);
+            profiles = salvage(store, "", &complete);
         }
         if (!profiles)
             return -1;
-        adopt(store, profiles);
+        install_profiles(store, profiles);
     }
-    char aside[PATH_MAX];
+    char new_name[PATH_MAX];
     int number = 1;
     do
-        snprintf(aside, sizeof aside, "%s.damaged-%d", store->path, number++);
-    while (access(aside, F_OK) == 0);
-    if (rename(store->path, aside) < 0)
+        snprintf(new_name, sizeof new_name, "%s.damaged-%d", store->path, number++);
+    while (access(new_name, F_OK) == 0);
+    if (rename(store->path, new_name) < 0)
         return error_set(err, "cannot set the damaged %s aside: %s", store->path, strerror(errno));
-    error_format(err, "%s; keeping it as %s, and making it again from %s", err->text, aside,
+    error_format(err, "%s; keeping it as %s, and making it again from %s", err->text, new_name,
                  source);
     store->log(err->text);
     return 0;
@@ -172,7 +172,7 @@ static int write_everything(struct store *store, struct errmsg *err)
     pthread_mutex_lock(&store->mutex);
     for (int i = 0; i < profiles_count(store->profiles) && status == 0; i++)
         status = copy_profile(copy, profiles_at(store->profiles, i));
-    STAILQ_CONCAT(&store->taken, &store->fresh);
+    STAILQ_CONCAT(&store->outgoing, &store->incoming);
     pthread_mutex_unlock(&store->mutex);
     if (status < 0)
         error_format(err, "cannot write %s: out of memory", store->path);
@@ -182,13 +182,13 @@ static int write_everything(struct store *store, struct errmsg *err)
     return status;
 }
 
-static int write_lessons(struct store *store, struct errmsg *err)
+static int write_queued_runs(struct store *store, struct errmsg *err)
 {
-    const struct lesson *lesson;
-    STAILQ_FOREACH(lesson, &store->taken, link)
+    const struct queued_run *queued;
+    STAILQ_FOREACH(queued, &store->outgoing, link)
     {
-        if ((lesson->evicted && store_file_forget(store->file, lesson->evicted, err) < 0) ||
-            store_file_add_run(store->file, &lesson->key, &lesson->run, err) < 0)
+        if ((queued->evicted && store_file_forget(store->file, queued->evicted, err) < 0) ||
+            store_file_add_run(store->file, &queued->key, &queued->run, err) < 0)
             return -1;
     }
     return 0;
@@ -196,30 +196,31 @@ static int write_lessons(struct store *store, struct errmsg *err)
 
 static int save(struct store *store, struct errmsg *err)
 {
-    if (!store->rewrite && STAILQ_EMPTY(&store->taken))
+    if (!store->rewrite && STAILQ_EMPTY(&store->outgoing))
         return 0;
     if (store_file_begin(store->file, err) < 0)
         return -1;
-    int status = store->rewrite ? write_everything(store, err) : write_lessons(store, err);
+    int status = store->rewrite ? write_everything(store, err) : write_queued_runs(store, err);
     if (store_file_end(store->file, status, err) < 0)
         return -1;
     store->rewrite = false;
     store->copy_due = true;
-    long written = drop_lessons(&store->taken);
+    long written = clear_queue(&store->outgoing);
     pthread_mutex_lock(&store->mutex);
     store->unwritten -= written;
     pthread_mutex_unlock(&store->mutex);
     return 0;
 }
 
-static int keep_copy(struct store *store, bool closing, struct errmsg *err)
+static int update_copy(struct store *store, bool closing, struct errmsg *err)
 {
     double began_s = clock_monotonic_s();
     if (!store->copy_due || (began_s < store->next_copy_s && !closing))
         return 0;
     int status = store_file_copy(store->file, err);
     store->copy_due = status < 0;
-    store->next_copy_s = clock_monotonic_s() + COPY_PAUSE * (clock_monotonic_s() - began_s);
+    store->next_copy_s =
+        clock_monotonic_s() + COPY_INTERVAL_FACTOR * (clock_monotonic_s() - began_s);
     return status;
 }
 
@@ -232,47 +233,47 @@ static int synchronise(struct store *store, bool closing, struct errmsg *err)
     int changed = store->rewrite ? 0 : store_file_has_changed(store->file, err);
     if (changed < 0 || (changed && load(store, err) < 0) || save(store, err) < 0)
         return -1;
-    return keep_copy(store, closing, err);
+    return update_copy(store, closing, err);
 }
 
 /* Returns whether all went well. */
-static bool do_round(struct store *store, bool closing)
+static bool sync_round(struct store *store, bool closing)
 {
     struct errmsg err = {""};
     int status = synchronise(store, closing, &err);
     /* If a new file is damaged at once, the disk is at fault, and more files would only fill it. */
-    if (status < 0 && store_file_is_damaged(store->file) && !store->remade &&
-        set_aside(store, &err) == 0) {
-        store->remade = true;
+    if (status < 0 && store_file_is_damaged(store->file) && !store->rebuilt &&
+        move_damaged_file(store, &err) == 0) {
+        store->rebuilt = true;
         status = synchronise(store, closing, &err);
     }
     if (status == 0) {
-        store->remade = false;
+        store->rebuilt = false;
         err.text[0] = '\0';
     } else {
         error_format(&err, "%s; going on with the profiles in memory", err.text);
-        if (strcmp(err.text, store->trouble.text) != 0)
+        if (strcmp(err.text, store->last_error.text) != 0)
             store->log(err.text);
     }
-    store->trouble = err;
+    store->last_error = err;
     return status == 0;
 }
 
-static void *keep_file(void *argument)
+static void *sync_thread(void *argument)
 {
     struct store *store = argument;
     pthread_mutex_lock(&store->mutex);
     for (;;) {
         bool closing = store->closing;
-        STAILQ_CONCAT(&store->taken, &store->fresh);
+        STAILQ_CONCAT(&store->outgoing, &store->incoming);
         pthread_mutex_unlock(&store->mutex);
-        bool well = do_round(store, closing);
+        bool ok = sync_round(store, closing);
         pthread_mutex_lock(&store->mutex);
         pthread_cond_broadcast(&store->changed);
         if (closing)
             break;
         double until_s = clock_monotonic_s() + POLL_S;
-        while (!store->closing && (!well || STAILQ_EMPTY(&store->fresh)) &&
+        while (!store->closing && (!ok || STAILQ_EMPTY(&store->incoming)) &&
                await_change(store, until_s))
             continue;
     }
@@ -284,8 +285,8 @@ static void *keep_file(void *argument)
 
 static void store_destroy(struct store *store)
 {
-    drop_lessons(&store->fresh);
-    drop_lessons(&store->taken);
+    clear_queue(&store->incoming);
+    clear_queue(&store->outgoing);
     store_file_destroy(store->file);
     profiles_destroy(store->profiles);
     pthread_cond_destroy(&store->changed);
@@ -307,15 +308,15 @@ struct store *store_open(const char *path, void (*log)(const char *message), str
     pthread_cond_init(&store->changed, &attributes);
     pthread_condattr_destroy(&attributes);
     pthread_mutex_init(&store->mutex, NULL);
-    STAILQ_INIT(&store->fresh);
-    STAILQ_INIT(&store->taken);
+    STAILQ_INIT(&store->incoming);
+    STAILQ_INIT(&store->outgoing);
     memcpy(store->path, path, size);
     store->log = log;
     store->file = store_file_create(path);
     store->profiles = profiles_create();
 
     int code = store->file && store->profiles
-                   ? thread_start(&store->thread, "weft-store", keep_file, store)
+                   ? thread_start(&store->thread, "weft-store", sync_thread, store)
                    : ENOMEM;
     if (code == 0)
         return store;
@@ -342,9 +343,9 @@ bool store_wait(struct store *store, double timeout_s)
     pthread_mutex_lock(&store->mutex);
     while ((!store->loaded || store->unwritten > 0) && await_change(store, until_s))
         continue;
-    bool settled = store->loaded && store->unwritten == 0;
+    bool synchronised = store->loaded && store->unwritten == 0;
     pthread_mutex_unlock(&store->mutex);
-    return settled;
+    return synchronised;
 }
 
 const struct profiles *store_lock(struct store *store)
@@ -360,18 +361,18 @@ void store_unlock(struct store *store)
 
 void store_learn(struct store *store, const struct profile_key *key, const struct run *run)
 {
-    struct lesson *lesson = malloc(sizeof *lesson);
-    if (!lesson)
+    struct queued_run *queued = malloc(sizeof *queued);
+    if (!queued)
         return;
-    *lesson = (struct lesson){.key = *key, .run = *run};
+    *queued = (struct queued_run){.key = *key, .run = *run};
     pthread_mutex_lock(&store->mutex);
-    if (profiles_learn(store->profiles, key, run, &lesson->evicted) == 0 &&
+    if (profiles_learn(store->profiles, key, run, &queued->evicted) == 0 &&
         store->unwritten < MAX_UNWRITTEN) {
-        STAILQ_INSERT_TAIL(&store->fresh, lesson, link);
+        STAILQ_INSERT_TAIL(&store->incoming, queued, link);
         store->unwritten++;
-        lesson = NULL;
+        queued = NULL;
         pthread_cond_broadcast(&store->changed);
     }
     pthread_mutex_unlock(&store->mutex);
-    free(lesson);
+    free(queued);
 }

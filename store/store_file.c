@@ -103,7 +103,7 @@ static sqlite3_stmt *prepare(struct store_file *file, const char *sql)
     return query;
 }
 
-static int ask_number(struct store_file *file, const char *sql, long *number, struct errmsg *err)
+static int query_number(struct store_file *file, const char *sql, long *number, struct errmsg *err)
 {
     sqlite3_stmt *query = prepare(file, sql);
     int status = query && sqlite3_step(query) == SQLITE_ROW ? 0 : fail(file, "read", err);
@@ -114,10 +114,10 @@ static int ask_number(struct store_file *file, const char *sql, long *number, st
 
 static int check_integrity(struct store_file *file, struct errmsg *err)
 {
-    long sound;
-    if (ask_number(file, "SELECT quick_check = 'ok' FROM pragma_quick_check", &sound, err) < 0)
+    long intact;
+    if (query_number(file, "SELECT quick_check = 'ok' FROM pragma_quick_check", &intact, err) < 0)
         return -1;
-    return sound ? 0 : fail_as_damaged(file, "it fails SQLite's check", err);
+    return intact ? 0 : fail_as_damaged(file, "it fails SQLite's check", err);
 }
 
 /* Opening */
@@ -125,8 +125,8 @@ static int check_integrity(struct store_file *file, struct errmsg *err)
 static int check_format(struct store_file *file, struct errmsg *err)
 {
     long id, version;
-    if (ask_number(file, "PRAGMA application_id", &id, err) < 0 ||
-        ask_number(file, "PRAGMA user_version", &version, err) < 0)
+    if (query_number(file, "PRAGMA application_id", &id, err) < 0 ||
+        query_number(file, "PRAGMA user_version", &version, err) < 0)
         return -1;
     if (id != APPLICATION_ID)
         return fail_as_damaged(file, "it is not a profile store", err);
@@ -141,10 +141,10 @@ static int create_beside(const struct store_file *file, char name[PATH_MAX], str
 {
     struct stat folder;
     snprintf(name, PATH_MAX, "%s", file->path);
-    bool hand_over = geteuid() == 0 && stat(dirname(name), &folder) == 0;
+    bool change_owner = geteuid() == 0 && stat(dirname(name), &folder) == 0;
     snprintf(name, PATH_MAX, "%s.XXXXXX", file->path);
     int fd = mkostemp(name, O_CLOEXEC);
-    int status = fd < 0 || (hand_over && fchown(fd, folder.st_uid, folder.st_gid) < 0) ? -1 : 0;
+    int status = fd < 0 || (change_owner && fchown(fd, folder.st_uid, folder.st_gid) < 0) ? -1 : 0;
     if (status < 0)
         error_format(err, "cannot make a file beside %s: %s", file->path, strerror(errno));
     if (fd >= 0)
@@ -201,7 +201,7 @@ int store_file_connect(struct store_file *file, bool writing, struct errmsg *err
 int store_file_has_changed(struct store_file *file, struct errmsg *err)
 {
     long version;
-    if (ask_number(file, "PRAGMA data_version", &version, err) < 0)
+    if (query_number(file, "PRAGMA data_version", &version, err) < 0)
         return -1;
     return version != file->loaded_version;
 }
@@ -250,14 +250,14 @@ static int load_profile(struct store_file *file, sqlite3_stmt *row, sqlite3_stmt
     struct profile_key key =
         profile_key_make((uint32_t)sqlite3_column_int64(row, 1), name ? name : "",
                          (uint32_t)sqlite3_column_int64(row, 3));
-    struct override statement = {
+    struct override override = {
         .pinned = sqlite3_column_int(row, 4) != 0,
         .class = (enum job_class)count_at(row, 5, CLASS_NETWORK),
         .gain = number_at(row, 6, SPEEDUP_MIN, SPEEDUP_MAX),
         .sensitivity = number_at(row, 7, 0, TRAIT_MAX),
         .pressure = number_at(row, 8, 0, TRAIT_MAX),
     };
-    if (profiles_set_override(profiles, &key, &statement) < 0)
+    if (profiles_set_override(profiles, &key, &override) < 0)
         return 0; /* past the limit of profiles */
 
     int code;
@@ -293,7 +293,8 @@ int store_file_load(struct store_file *file, struct profiles *profiles, struct e
     int status = execute(file, "SAVEPOINT load", err);
     if (status < 0)
         return -1;
-    if (check_format(file, err) < 0 || ask_number(file, "PRAGMA data_version", &version, err) < 0 ||
+    if (check_format(file, err) < 0 ||
+        query_number(file, "PRAGMA data_version", &version, err) < 0 ||
         load_profiles(file, profiles, err) < 0 || check_integrity(file, err) < 0)
         status = -1;
     sqlite3_exec(file->db, "RELEASE load", NULL, NULL, NULL);
@@ -375,12 +376,12 @@ int store_file_add_run(struct store_file *file, const struct profile_key *key,
 }
 
 int store_file_set_override(struct store_file *file, const struct profile_key *key,
-                            const struct override *statement, struct errmsg *err)
+                            const struct override *override, struct errmsg *err)
 {
     sqlite3_stmt *change =
         prepare_keyed(file, "REPLACE INTO profiles VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", key);
-    const double numbers[] = {statement->pinned, statement->class, statement->gain,
-                              statement->sensitivity, statement->pressure};
+    const double numbers[] = {override->pinned, override->class, override->gain,
+                              override->sensitivity, override->pressure};
     bind_numbers(change, 5, numbers, ARRAY_LENGTH(numbers));
     return apply(file, change, err);
 }
@@ -407,11 +408,11 @@ static int write_copy(struct store_file *file, const char *name, struct errmsg *
     struct store_file *written = store_file_create(name);
     if (!written)
         return error_set(err, "cannot copy %s: out of memory", file->path);
-    bool sound =
+    bool intact =
         store_file_connect(written, false, NULL) == 0 && check_integrity(written, NULL) == 0;
     file->damaged = written->damaged;
     store_file_destroy(written);
-    return sound ? 0 : error_set(err, "the copy of %s fails SQLite's check", file->path);
+    return intact ? 0 : error_set(err, "the copy of %s fails SQLite's check", file->path);
 }
 
 int store_file_copy(struct store_file *file, struct errmsg *err)

@@ -36,7 +36,7 @@ int store_file_end(struct store_file *file, int status, struct errmsg *err);
 int store_file_add_run(struct store_file *file, const struct profile_key *key,
                        const struct run *run, struct errmsg *err);
 int store_file_set_override(struct store_file *file, const struct profile_key *key,
-                            const struct override *statement, struct errmsg *err);
+                            const struct override *override, struct errmsg *err);
 int store_file_forget(struct store_file *file, profile_id id, struct errmsg *err);
 
 /* Replaces the spare copy, whose name has STORE_COPY_SUFFIX added, in one step. */

@@ -1,16 +1,16 @@
-/* A job's AdminComment, in which Weft keeps blank-separated words beside whatever else is there.
- * A word is known by its prefix, which ends with '='. Any comment may be NULL. Needs only libc.
- */
+/* A job's AdminComment, where Weft keeps blank-separated words among the site's own text. A word is
+ * identified by its prefix, such as "weft=". Every `comment` argument may be NULL. */
 #ifndef WEFT_COMMON_COMMENT_COMMENT_H
 #define WEFT_COMMON_COMMENT_COMMENT_H
 
 #include <stddef.h>
 
-/* The first word with this prefix, or NULL. It ends after *length bytes. */
+/* Returns the first word that starts with `prefix`, and sets *length; or returns NULL. */
 const char *comment_find(const char *comment, const char *prefix, size_t *length);
 
-/* A copy without any word of this prefix and, unless `word` is NULL, with that at the end. `word`
- * ends at its first blank. The caller frees the copy. NULL if memory is short. */
+/* Returns a copy without any word that starts with `prefix`, and with `word` appended unless that
+ * is NULL. Only the part of `word` before its first blank is used. The caller frees the copy.
+ * Returns NULL if out of memory. */
 char *comment_replace(const char *comment, const char *prefix, const char *word);
 
 #endif

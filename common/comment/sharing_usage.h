@@ -1,10 +1,9 @@
-/* What sharing a node has cost one job, and what the job is charged for it.
- *
- * An account is stored, and travels in the job's AdminComment, as one word without blanks:
+/* What sharing a node has cost one job, and what the job is charged for it. The agent stores this
+ * record, and slurmstepd posts it to the job's AdminComment, as one word:
  *
  *     weft_sharing=1,shared_s:812.5,charge:0.6241,basis:instructions,samples:950,slowdown:0.21,...
  *
- * It never names the partner. Nothing here needs more than libc and libm.
+ * It never identifies the partner.
  */
 #ifndef WEFT_COMMON_COMMENT_SHARING_USAGE_H
 #define WEFT_COMMON_COMMENT_SHARING_USAGE_H
@@ -18,13 +17,13 @@
 
 /* All zero means that there is no estimate. */
 struct slowdown {
-    bool known;         /* false: not enough samples, and the three shares mean nothing */
-    long samples;       /* those that were used */
+    bool known;         /* if false, there were too few samples for the three values below */
+    long samples;       /* the number used */
     double degradation; /* the share of its speed that the job loses; noise can make it negative */
     double low, high;   /* the confidence interval */
 };
 
-/* What progress was measured in. */
+/* The unit in which progress was measured. */
 enum progress_basis {
     PROGRESS_NONE,
     PROGRESS_INSTRUCTIONS, /* retired outside MPI */
@@ -34,7 +33,7 @@ enum progress_basis {
 /* Indexed by enum progress_basis, and ending with NULL. */
 extern const char *const progress_basis_names[];
 
-/* The ways to hold a partner back. */
+/* The ways to throttle a partner. */
 enum control {
     CONTROL_PAUSE,
     CONTROL_FREQUENCY,
@@ -44,14 +43,14 @@ enum control {
 };
 extern const char *const control_names[CONTROL_COUNT];
 
-/* How --protect went. All zero for a job that had no promise, or no partner. */
+/* The outcome of --protect. All zero for a job that was not protected, or had no partner. */
 struct qos_record {
     double percent;
-    double protected_s; /* the part of the shared time that the promise was in force */
-    double lost_s;      /* what the job lost in that time */
+    double protected_s; /* the part of the shared time with the protection target in force */
+    double lost_s;      /* the time that the job lost during protected_s */
     long intervals, intervals_kept;
     double partner_withheld_s;
-    unsigned controls; /* a bit for each enum control that the node had */
+    unsigned controls; /* a bit for each enum control that the node supports */
 };
 
 struct sharing_usage {
@@ -59,23 +58,20 @@ struct sharing_usage {
     double charge;   /* for that time, as a share of the usual price */
     enum progress_basis basis;
     struct slowdown slowdown;
-    double withheld_s; /* the part of the shared time that went to keep a partner's promise */
+    double withheld_s; /* the part of the shared time lost to throttling for a protected partner */
     struct qos_record qos;
 };
 
 void sharing_usage_format(const struct sharing_usage *usage, char word[SHARING_USAGE_MAX_BYTES]);
 
-/* Finds the word in `text`, which may be NULL. Returns 1, 0 if there is none, or -1 if it is
- * damaged or of a later format. Fields that this release does not know are passed over. */
-int sharing_usage_parse(const char *text, struct sharing_usage *usage, struct errmsg *err);
+/* Finds the word in `comment`, which may be NULL. Returns 1, 0 if there is none, or -1 if it is
+ * invalid or has another version. Unknown keys are ignored. */
+int sharing_usage_parse(const char *comment, struct sharing_usage *usage, struct errmsg *err);
 
-/* Of the accounts that a job's steps and nodes send, the one that covers the most time stands.
- * Taking the worst instead would turn noise into discounts. */
+/* Of the records that a job's steps and nodes send, the one that covers the most time is kept.
+ * Keeping the worst would turn noise into discounts. */
 bool sharing_usage_supersedes(const struct sharing_usage *usage,
                               const struct sharing_usage *earlier);
-
-/* Whether the slowdown is sure enough, and free enough of throttling, for a profile to learn. */
-bool sharing_usage_is_reliable(const struct sharing_usage *usage);
 
 /* Whether anything is known of the job's speed beside its partner. */
 bool sharing_usage_has_estimate(const struct sharing_usage *usage);

@@ -1,9 +1,10 @@
-/* What a step that ran with --slack tells the controller: one word of an AdminComment, such as
+/* What a step that ran with --slack reports to the controller, as one word of the job's
+ * AdminComment:
  *
  *     weft_summary=1,ranks:64,wall_s:812.4,mpi_s:203,slack_s:150.2,calls:1.2e+06,misses:3.1e+10
  *
- * Every figure but `ranks` is the mean over the ranks. The word names neither a job nor a user:
- * it counts only for the job whose comment holds it. It needs only libc.
+ * Every value but `ranks` is the mean over the ranks. The word identifies neither a job nor a user,
+ * so it counts only for the job whose comment holds it.
  */
 #ifndef WEFT_COMMON_COMMENT_SUMMARY_H
 #define WEFT_COMMON_COMMENT_SUMMARY_H
@@ -22,23 +23,23 @@ struct summary {
     double mpi_s;
     double slack_s;
     /* The rest are NAN where they were not measured. */
-    double calls;        /* MPI calls, without those that poll */
-    double bytes;        /* that the calls moved */
+    double calls;        /* MPI calls, excluding polls */
+    double bytes;        /* transferred by those calls */
     double instructions; /* outside MPI */
     double misses;       /* in the last-level cache, outside MPI */
 };
 
-/* Every figure NAN. */
+/* Returns a summary in which every value is NAN. */
 struct summary summary_unmeasured(void);
 
-/* Both refuse figures that are out of range or contradict each other. */
+/* Fails if a value is out of range, or the times contradict each other. */
 int summary_format(const struct summary *summary, char word[SUMMARY_MAX_BYTES], struct errmsg *err);
 
-/* Finds the word among the blank-separated words of `text`, which may be NULL. Returns 1, 0 if
- * there is none, or -1 if it is malformed, of a newer version, or there twice. */
-int summary_parse(const char *text, struct summary *summary, struct errmsg *err);
+/* Finds the word in `comment`, which may be NULL. Returns 1, 0 if there is none, or -1 if it is
+ * invalid, has another version or appears twice. Unknown keys are ignored. */
+int summary_parse(const char *comment, struct summary *summary, struct errmsg *err);
 
-/* Of a job's runs, the one that did the most work speaks for it. */
+/* Of a job's summaries, the one that covers the most rank-seconds is kept. */
 static inline bool summary_outweighs(const struct summary *a, const struct summary *b)
 {
     return a->ranks * a->wall_s >= b->ranks * b->wall_s;

@@ -11,47 +11,47 @@
 #define NETWORK_TRANSFER_SHARE 0.2
 #define MEMORY_TRAFFIC_GB_S 1.0
 #define MEMORY_MISSES_PER_KI 5.0
-#define SUMMARIES_HEARD 8
+#define MAX_SUMMARIES 8
 
 /* Each class is about as fast beside its own kind as it is compact, where its neighbours on the
  * socket are its own ranks. */
 static const struct {
     double log_gain[2], sensitivity[2], pressure[2]; /* mean and standard deviation */
-} expectations[] = {
+} class_priors[] = {
     [CLASS_UNKNOWN] = {{0.22, 0.25}, {0.35, 0.25}, {0.5, 0.3}},
     [CLASS_COMPUTE] = {{0.05, 0.15}, {0.15, 0.2}, {0.2, 0.2}},
     [CLASS_MEMORY] = {{0.45, 0.2}, {0.55, 0.2}, {0.85, 0.2}},
     [CLASS_NETWORK] = {{0.25, 0.2}, {0.35, 0.2}, {0.45, 0.25}},
 };
 
-static struct belief belief_of(const double mean_and_deviation[2])
+static struct gaussian gaussian_of(const double mean_and_deviation[2])
 {
-    return (struct belief){mean_and_deviation[0], mean_and_deviation[1] * mean_and_deviation[1]};
+    return (struct gaussian){mean_and_deviation[0], mean_and_deviation[1] * mean_and_deviation[1]};
 }
 
 struct prior prior_of_class(enum job_class class, enum profile_source source)
 {
     return (struct prior){
-        belief_of(expectations[class].log_gain), belief_of(expectations[class].sensitivity),
-        belief_of(expectations[class].pressure), class == CLASS_UNKNOWN ? SOURCE_NONE : source};
+        gaussian_of(class_priors[class].log_gain), gaussian_of(class_priors[class].sensitivity),
+        gaussian_of(class_priors[class].pressure), class == CLASS_UNKNOWN ? SOURCE_NONE : source};
 }
 
-static double confidence_of(struct belief belief, const double unknown[2])
+static double confidence_of(struct gaussian estimate, const double unknown[2])
 {
-    return fmax(0, 1 - sqrt(belief.variance) / unknown[1]);
+    return fmax(0, 1 - sqrt(estimate.variance) / unknown[1]);
 }
 
 struct traits traits_of_prior(const struct prior *prior)
 {
     return (struct traits){
         .gain = {exp(prior->log_gain.mean),
-                 confidence_of(prior->log_gain, expectations[CLASS_UNKNOWN].log_gain),
+                 confidence_of(prior->log_gain, class_priors[CLASS_UNKNOWN].log_gain),
                  prior->source},
         .sensitivity = {prior->sensitivity.mean,
-                        confidence_of(prior->sensitivity, expectations[CLASS_UNKNOWN].sensitivity),
+                        confidence_of(prior->sensitivity, class_priors[CLASS_UNKNOWN].sensitivity),
                         prior->source},
         .pressure = {prior->pressure.mean,
-                     confidence_of(prior->pressure, expectations[CLASS_UNKNOWN].pressure),
+                     confidence_of(prior->pressure, class_priors[CLASS_UNKNOWN].pressure),
                      prior->source},
     };
 }
@@ -71,16 +71,16 @@ enum job_class class_from_summaries(const struct run *runs, int count, double *c
     double votes[CLASS_NETWORK + 1] = {0}, total = 0;
     enum job_class best = CLASS_UNKNOWN;
     bool counted = false;
-    for (int i = count - 1, heard = 0; i >= 0 && heard < SUMMARIES_HEARD; i--) {
+    for (int i = count - 1, used = 0; i >= 0 && used < MAX_SUMMARIES; i--) {
         if (isnan(runs[i].transfer_share))
             continue;
         enum job_class class = class_of_run(&runs[i]);
         /* Without counters, computing cannot be told from waiting for memory. */
-        bool blind = class == CLASS_COMPUTE && isnan(runs[i].traffic_gb_s);
-        counted |= class == CLASS_COMPUTE && !blind;
-        votes[class] += blind ? 0.25 : 1;
-        total += blind ? 0.25 : 1;
-        heard++;
+        bool no_counters = class == CLASS_COMPUTE && isnan(runs[i].traffic_gb_s);
+        counted |= class == CLASS_COMPUTE && !no_counters;
+        votes[class] += no_counters ? 0.25 : 1;
+        total += no_counters ? 0.25 : 1;
+        used++;
         if (votes[class] > votes[best])
             best = class;
     }

@@ -7,12 +7,12 @@
 #define DECLARED_CONFIDENCE 0.3
 
 /* A normal distribution. */
-struct belief {
+struct gaussian {
     double mean, variance;
 };
 
 struct prior {
-    struct belief log_gain, sensitivity, pressure;
+    struct gaussian log_gain, sensitivity, pressure;
     enum profile_source source;
 };
 

@@ -72,7 +72,7 @@ static void profile_destroy(struct profile *profile)
 {
     free(profile->runs);
     free(profile->corrections);
-    free(profile->witnesses);
+    free(profile->reports);
     free(profile);
 }
 
@@ -103,7 +103,7 @@ const struct profile *profiles_at(const struct profiles *profiles, int index)
 
 /* Asking */
 
-static double authority(const struct profile *profile)
+static double reliability(const struct profile *profile)
 {
     const struct traits *traits = &profile->traits;
     return profile->override.pinned ? INFINITY : traits->gain.confidence + traits->class_confidence;
@@ -120,8 +120,8 @@ struct application profiles_recognise(const struct profiles *profiles,
         wider.size = wild & 1 ? PROFILE_ANY_SIZE : key->size;
         wider.uid = wild & 2 ? PROFILE_ANY_USER : key->uid;
         const struct profile *profile = profiles_find(profiles, profile_key_id(&wider));
-        if (profile && authority(profile) > best) {
-            best = authority(profile);
+        if (profile && reliability(profile) > best) {
+            best = reliability(profile);
             app.id = profile->id;
         }
     }
@@ -181,7 +181,7 @@ static int64_t last_use(const struct profile *profile)
 }
 
 /* If the set is full, or the user's part of it, drops the profile that was unused for longest. */
-static int make_room(struct profiles *profiles, uint32_t uid, profile_id *evicted)
+static int evict_if_full(struct profiles *profiles, uint32_t uid, profile_id *evicted)
 {
     int owned = 0, oldest = -1;
     for (int i = 0; i < profiles->count; i++)
@@ -202,7 +202,7 @@ static int make_room(struct profiles *profiles, uint32_t uid, profile_id *evicte
     return 0;
 }
 
-static struct profile *obtain(struct profiles *profiles, const struct profile_key *key)
+static struct profile *find_or_create(struct profiles *profiles, const struct profile_key *key)
 {
     profile_id id = profile_key_id(key);
     struct profile *profile = id_map_get(&profiles->by_id, id);
@@ -210,12 +210,11 @@ static struct profile *obtain(struct profiles *profiles, const struct profile_ke
         return profile;
     if (profiles->count == PROFILES_MAX || !(profile = malloc(sizeof *profile)))
         return NULL;
-    *profile =
-        (struct profile){.key = *key,
-                         .id = id,
-                         .override = override_blank(),
-                         .traits = profiles->of_class[CLASS_UNKNOWN],
-                         .unheard_pressure = profiles->of_class[CLASS_UNKNOWN].pressure.value};
+    *profile = (struct profile){.key = *key,
+                                .id = id,
+                                .override = override_blank(),
+                                .traits = profiles->of_class[CLASS_UNKNOWN],
+                                .prior_pressure = profiles->of_class[CLASS_UNKNOWN].pressure.value};
     if (id_map_put(&profiles->by_id, id, profile) < 0) {
         free(profile);
         return NULL;
@@ -226,7 +225,7 @@ static struct profile *obtain(struct profiles *profiles, const struct profile_ke
 int profiles_add_run(struct profiles *profiles, const struct profile_key *key,
                      const struct run *run)
 {
-    struct profile *profile = obtain(profiles, key);
+    struct profile *profile = find_or_create(profiles, key);
     if (!profile)
         return -1;
     if (profile->run_count == PROFILE_MAX_RUNS) {
@@ -244,7 +243,7 @@ int profiles_add_run(struct profiles *profiles, const struct profile_key *key,
 int profiles_set_override(struct profiles *profiles, const struct profile_key *key,
                           const struct override *override)
 {
-    struct profile *profile = obtain(profiles, key);
+    struct profile *profile = find_or_create(profiles, key);
     if (!profile)
         return -1;
     profile->override = *override;
@@ -252,24 +251,24 @@ int profiles_set_override(struct profiles *profiles, const struct profile_key *k
 }
 
 /* Fits a profile, and tells its latest partners, at most `told`, what it saw of them. */
-static void refit(struct profiles *profiles, struct profile *profile, int told)
+static void refit(struct profiles *profiles, struct profile *profile, int max_reports)
 {
-    struct witness testimony[PROFILE_MAX_CORRECTIONS];
-    profile_fit(profile, profiles, testimony);
-    for (int i = 0; i < MIN(told, profile->correction_count); i++) {
+    struct pressure_report reports[PROFILE_MAX_CORRECTIONS];
+    profile_fit(profile, profiles, reports);
+    for (int i = 0; i < MIN(max_reports, profile->correction_count); i++) {
         struct profile *partner = id_map_get(&profiles->by_id, profile->corrections[i].partner);
         if (partner)
-            profile_hear(partner, &testimony[i]);
+            profile_update_pressure(partner, &reports[i]);
     }
 }
 
 int profiles_learn(struct profiles *profiles, const struct profile_key *key, const struct run *run,
                    profile_id *evicted)
 {
-    profile_id id = profile_key_id(key), gone = 0;
-    int status = profiles_find(profiles, id) ? 0 : make_room(profiles, key->uid, &gone);
+    profile_id id = profile_key_id(key), evicted_id = 0;
+    int status = profiles_find(profiles, id) ? 0 : evict_if_full(profiles, key->uid, &evicted_id);
     if (evicted)
-        *evicted = gone;
+        *evicted = evicted_id;
     if (status < 0 || profiles_add_run(profiles, key, run) < 0)
         return -1;
     refit(profiles, id_map_get(&profiles->by_id, id), RUN_MAX_PARTNERS);

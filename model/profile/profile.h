@@ -85,7 +85,7 @@ struct correction {
     float log_factor;
 };
 
-struct witness;
+struct pressure_report;
 
 /* Callers only read it. A pointer to it lasts until the set next changes. */
 struct profile {
@@ -97,10 +97,10 @@ struct profile {
     struct traits traits;
     struct correction *corrections;
     int correction_count;
-    bool levelled;           /* some run on a lane could be set against a compact one */
-    double unheard_pressure; /* what is believed without the witnesses */
-    struct witness *witnesses;
-    int witness_count;
+    bool has_baseline;     /* some run on a lane could be set against a compact one */
+    double prior_pressure; /* what is believed without the witnesses */
+    struct pressure_report *reports;
+    int report_count;
 };
 
 /* A job's application, as far as the scheduler needs it. */

@@ -8,7 +8,7 @@
 #include "model/profile/regression.h"
 
 #define PAIR_VARIANCE (0.04 * 0.04) /* of what is peculiar to one pair, in log speed */
-#define STATED_VARIANCE (0.05 * 0.05)
+#define IMPORTED_VARIANCE (0.05 * 0.05)
 #define PINNED_VARIANCE 1e-8
 #define MAX_PRESSURE 1.5
 #define MIN_SENSITIVITY 0.05 /* an application that feels less is no witness */
@@ -20,13 +20,13 @@
 
 /* Other users' jobs count only when this many users have a word, and then each stays this close to
  * their median. So nobody can give somebody else's application a bad name. */
-#define QUORUM 3
-#define MAX_DISSENT 0.3
+#define MIN_OTHER_USERS 3
+#define MAX_FROM_MEDIAN 0.3
 
-static struct belief combine(struct belief a, struct belief b)
+static struct gaussian combine(struct gaussian a, struct gaussian b)
 {
     double variance = 1 / (1 / a.variance + 1 / b.variance);
-    return (struct belief){variance * (a.mean / a.variance + b.mean / b.variance), variance};
+    return (struct gaussian){variance * (a.mean / a.variance + b.mean / b.variance), variance};
 }
 
 static enum profile_source source_of(const struct override *override)
@@ -34,10 +34,11 @@ static enum profile_source source_of(const struct override *override)
     return override->pinned ? SOURCE_PINNED : SOURCE_IMPORTED;
 }
 
-static void state(struct belief *belief, const struct override *override, double value)
+static void apply_override(struct gaussian *estimate, const struct override *override, double value)
 {
     if (!isnan(value))
-        *belief = (struct belief){value, override->pinned ? PINNED_VARIANCE : STATED_VARIANCE};
+        *estimate =
+            (struct gaussian){value, override->pinned ? PINNED_VARIANCE : IMPORTED_VARIANCE};
 }
 
 /* What is believed before any run's pace is looked at. Sets the class that goes with it. */
@@ -54,9 +55,9 @@ static struct prior choose_prior(const struct profile *profile, struct traits *t
     }
     bool sure = traits->class_confidence >= DECLARED_CONFIDENCE;
     struct prior prior = prior_of_class(sure ? traits->class : CLASS_UNKNOWN, traits->class_source);
-    state(&prior.log_gain, override, log(override->gain));
-    state(&prior.sensitivity, override, override->sensitivity);
-    state(&prior.pressure, override, override->pressure);
+    apply_override(&prior.log_gain, override, log(override->gain));
+    apply_override(&prior.sensitivity, override, override->sensitivity);
+    apply_override(&prior.pressure, override, override->pressure);
     if (!isnan(override->gain) || !isnan(override->sensitivity) || !isnan(override->pressure))
         prior.source = source_of(override);
     return prior;
@@ -64,86 +65,87 @@ static struct prior choose_prior(const struct profile *profile, struct traits *t
 
 /* Witnesses */
 
-static bool is_trusted(const struct profile *profile, const struct witness *witness)
+static bool is_trusted(const struct profile *profile, const struct pressure_report *report)
 {
-    return witness->uid == profile->key.uid || witness->uid == PROFILE_ANY_USER;
+    return report->uid == profile->key.uid || report->uid == PROFILE_ANY_USER;
 }
 
 /* The median of what other users say, or NAN if they are too few. */
-static double strangers_median(const struct profile *profile)
+static double other_users_median(const struct profile *profile)
 {
-    double pressures[PROFILE_MAX_WITNESSES];
+    double pressures[PROFILE_MAX_REPORTS];
     int count = 0;
-    for (int i = 0; i < profile->witness_count; i++)
-        if (!is_trusted(profile, &profile->witnesses[i]))
-            pressures[count++] = profile->witnesses[i].pressure;
-    return count < QUORUM ? NAN : median_by_sorting(pressures, count);
+    for (int i = 0; i < profile->report_count; i++)
+        if (!is_trusted(profile, &profile->reports[i]))
+            pressures[count++] = profile->reports[i].pressure;
+    return count < MIN_OTHER_USERS ? NAN : median_by_sorting(pressures, count);
 }
 
-static struct belief weigh_witnesses(const struct profile *profile, struct belief before)
+static struct gaussian combine_reports(const struct profile *profile, struct gaussian before)
 {
-    double median = strangers_median(profile);
+    double median = other_users_median(profile);
     double weight = 1 / before.variance, sum = before.mean * weight;
-    for (int i = 0; i < profile->witness_count; i++) {
-        const struct witness *witness = &profile->witnesses[i];
-        double pressure = witness->pressure;
-        if (!is_trusted(profile, witness)) {
+    for (int i = 0; i < profile->report_count; i++) {
+        const struct pressure_report *report = &profile->reports[i];
+        double pressure = report->pressure;
+        if (!is_trusted(profile, report)) {
             if (isnan(median))
                 continue;
-            pressure = MIN(MAX(pressure, median - MAX_DISSENT), median + MAX_DISSENT);
+            pressure = MIN(MAX(pressure, median - MAX_FROM_MEDIAN), median + MAX_FROM_MEDIAN);
         }
-        weight += witness->weight;
-        sum += witness->weight * pressure;
+        weight += report->weight;
+        sum += report->weight * pressure;
     }
-    return (struct belief){sum / weight, 1 / weight};
+    return (struct gaussian){sum / weight, 1 / weight};
 }
 
 /* The witness's earlier word or, since a stranger has one voice, that user's. Failing that a new
  * place, or the weakest. */
-static struct witness *find_seat(struct profile *profile, const struct witness *witness)
+static struct pressure_report *find_report_slot(struct profile *profile,
+                                                const struct pressure_report *report)
 {
-    struct witness *weakest = profile->witnesses;
-    for (int i = 0; i < profile->witness_count; i++) {
-        struct witness *seat = &profile->witnesses[i];
-        if (seat->id == witness->id || (seat->uid == witness->uid && !is_trusted(profile, seat)))
-            return seat;
-        if (seat->weight < weakest->weight)
-            weakest = seat;
+    struct pressure_report *weakest = profile->reports;
+    for (int i = 0; i < profile->report_count; i++) {
+        struct pressure_report *slot = &profile->reports[i];
+        if (slot->id == report->id || (slot->uid == report->uid && !is_trusted(profile, slot)))
+            return slot;
+        if (slot->weight < weakest->weight)
+            weakest = slot;
     }
-    if (profile->witness_count == PROFILE_MAX_WITNESSES)
+    if (profile->report_count == PROFILE_MAX_REPORTS)
         return weakest;
-    if (!profile->witnesses &&
-        !(profile->witnesses = calloc(PROFILE_MAX_WITNESSES, sizeof *profile->witnesses)))
+    if (!profile->reports &&
+        !(profile->reports = calloc(PROFILE_MAX_REPORTS, sizeof *profile->reports)))
         return NULL;
-    return &profile->witnesses[profile->witness_count++];
+    return &profile->reports[profile->report_count++];
 }
 
 /* Traits */
 
-static void settle_pressure(struct profile *profile, struct prior prior)
+static void update_pressure(struct profile *profile, struct prior prior)
 {
     struct traits *traits = &profile->traits;
-    bool stated = !isnan(profile->override.pressure);
+    bool overridden = !isnan(profile->override.pressure);
     enum profile_source source = prior.source;
-    if (!stated && traits->gain.source >= SOURCE_IMPORTED) {
+    if (!overridden && traits->gain.source >= SOURCE_IMPORTED) {
         double pressure = log(traits->gain.value) / LOG_GAIN_OF_FULL_PRESSURE;
         double variance = OWN_PRESSURE_VARIANCE / MAX(traits->gain.confidence, 0.01);
-        prior.pressure = combine(prior.pressure, (struct belief){pressure, variance});
+        prior.pressure = combine(prior.pressure, (struct gaussian){pressure, variance});
         source = traits->gain.source;
     }
-    profile->unheard_pressure = MIN(MAX(prior.pressure.mean, 0), MAX_PRESSURE);
-    if (!stated || !profile->override.pinned) {
-        struct belief heard = weigh_witnesses(profile, prior.pressure);
-        if (heard.variance < 0.99 * prior.pressure.variance)
+    profile->prior_pressure = MIN(MAX(prior.pressure.mean, 0), MAX_PRESSURE);
+    if (!overridden || !profile->override.pinned) {
+        struct gaussian reported = combine_reports(profile, prior.pressure);
+        if (reported.variance < 0.99 * prior.pressure.variance)
             source = SOURCE_PAIRINGS;
-        prior.pressure = heard;
+        prior.pressure = reported;
     }
     prior.pressure.mean = MIN(MAX(prior.pressure.mean, 0), MAX_PRESSURE);
     prior.source = source;
     traits->pressure = traits_of_prior(&prior).pressure;
 }
 
-static void settle_class(struct profile *profile)
+static void update_class(struct profile *profile)
 {
     struct traits *traits = &profile->traits;
     if (traits->class_source == SOURCE_PINNED || traits->gain.source <= traits->class_source ||
@@ -152,28 +154,28 @@ static void settle_class(struct profile *profile)
     enum job_class class =
         class_from_traits(traits->gain.value, traits->pressure.value, traits->class);
     /* That class rests on the gain alone, which without a compact run is extrapolated. */
-    bool doubtful = class == CLASS_NETWORK && traits->class != class && !profile->levelled;
+    bool doubtful = class == CLASS_NETWORK && traits->class != class && !profile->has_baseline;
     traits->class = doubtful ? CLASS_COMPUTE : class;
     traits->class_confidence = traits->gain.confidence;
     traits->class_source = traits->gain.source;
 }
 
-void profile_hear(struct profile *profile, const struct witness *witness)
+void profile_update_pressure(struct profile *profile, const struct pressure_report *report)
 {
-    struct witness *seat = witness->weight > 0 ? find_seat(profile, witness) : NULL;
-    if (!seat)
+    struct pressure_report *slot = report->weight > 0 ? find_report_slot(profile, report) : NULL;
+    if (!slot)
         return;
-    *seat = *witness;
-    settle_pressure(profile, choose_prior(profile, &profile->traits));
-    settle_class(profile);
+    *slot = *report;
+    update_pressure(profile, choose_prior(profile, &profile->traits));
+    update_class(profile);
 }
 
 /* Partners */
 
 struct partner {
     profile_id id;
-    double pressure, unheard_pressure, pressure_variance;
-    double quirk; /* its correction from the last fit, which this one improves on */
+    double pressure, prior_pressure, pressure_variance;
+    double pair_residual; /* its correction from the last fit, which this one improves on */
     double runs;
     /* Sums over the runs, by the partner's share of each. */
     double presence, weight, residual;
@@ -185,22 +187,22 @@ struct partners {
     struct partner *of_run[PROFILE_MAX_RUNS][RUN_MAX_PARTNERS];
 };
 
-static struct partner look_up(const struct profile *profile, const struct profiles *profiles,
-                              profile_id id)
+static struct partner partner_of(const struct profile *profile, const struct profiles *profiles,
+                                 profile_id id)
 {
-    struct belief unknown = prior_of_class(CLASS_UNKNOWN, SOURCE_NONE).pressure;
+    struct gaussian unknown = prior_of_class(CLASS_UNKNOWN, SOURCE_NONE).pressure;
     struct partner partner = {id, unknown.mean, unknown.mean,
                               .pressure_variance = unknown.variance};
     const struct profile *other = profiles_find(profiles, id);
     if (other) {
-        double doubt = 1 - other->traits.pressure.confidence;
+        double uncertainty = 1 - other->traits.pressure.confidence;
         partner.pressure = other->traits.pressure.value;
-        partner.unheard_pressure = other->unheard_pressure;
-        partner.pressure_variance *= doubt * doubt;
+        partner.prior_pressure = other->prior_pressure;
+        partner.pressure_variance *= uncertainty * uncertainty;
     }
     for (int i = 0; i < profile->correction_count; i++)
         if (profile->corrections[i].partner == id)
-            partner.quirk = profile->corrections[i].log_factor;
+            partner.pair_residual = profile->corrections[i].log_factor;
     return partner;
 }
 
@@ -213,8 +215,8 @@ static struct partner *find_partner(struct partners *partners, profile_id id)
 }
 
 /* From the newest run back, so that a full list keeps the latest partners. */
-static void gather(const struct profile *profile, const struct profiles *profiles,
-                   struct sample *samples, int count, struct partners *partners)
+static void collect_partners(const struct profile *profile, const struct profiles *profiles,
+                             struct sample *samples, int count, struct partners *partners)
 {
     partners->count = 0;
     for (int i = count - 1; i >= 0; i--) {
@@ -226,19 +228,19 @@ static void gather(const struct profile *profile, const struct profiles *profile
             if (!id)
                 continue;
             struct partner *listed = find_partner(partners, id);
-            struct partner partner = listed ? *listed : look_up(profile, profiles, id);
+            struct partner partner = listed ? *listed : partner_of(profile, profiles, id);
             if (!listed && partners->count < PROFILE_MAX_CORRECTIONS) {
                 listed = &partners->list[partners->count++];
                 *listed = partner;
             }
             partners->of_run[i][k] = listed;
             samples[i].pressure += run->exposure.with[k].share * partner.pressure;
-            samples[i].quirk += run->exposure.with[k].share * partner.quirk;
+            samples[i].pair_residual += run->exposure.with[k].share * partner.pair_residual;
         }
     }
 }
 
-static void share_out_residuals(const struct sample *samples, int count, struct partners *partners)
+static void attribute_residuals(const struct sample *samples, int count, struct partners *partners)
 {
     for (int i = 0; i < count; i++) {
         for (int k = 0; k < RUN_MAX_PARTNERS && samples[i].weight > 0; k++) {
@@ -256,17 +258,17 @@ static void share_out_residuals(const struct sample *samples, int count, struct 
 
 /* One step towards the most probable correction. Dividing by the presence, and not the weight,
  * keeps partners that shared the same runs from overshooting together. */
-static double next_quirk(const struct profile *profile, const struct partner *partner)
+static double next_pair_residual(const struct profile *profile, const struct partner *partner)
 {
     double sensitivity = profile->traits.sensitivity.value;
     double variance = PAIR_VARIANCE + sensitivity * sensitivity * partner->pressure_variance;
-    return (partner->presence * partner->quirk + partner->residual) /
+    return (partner->presence * partner->pair_residual + partner->residual) /
            (partner->presence + 1 / variance);
 }
 
 /* The partners' mean pressure, with and without what witnesses have said. */
 struct centre {
-    double heard, unheard;
+    double reported, prior;
 };
 
 static struct centre centre_of(const struct partners *partners)
@@ -279,8 +281,8 @@ static struct centre centre_of(const struct partners *partners)
         if (weight <= 0)
             continue;
         count += weight;
-        centre.heard += (partner->pressure - centre.heard) * weight / count;
-        centre.unheard += (partner->unheard_pressure - centre.unheard) * weight / count;
+        centre.reported += (partner->pressure - centre.reported) * weight / count;
+        centre.prior += (partner->prior_pressure - centre.prior) * weight / count;
     }
     return centre;
 }
@@ -288,24 +290,24 @@ static struct centre centre_of(const struct partners *partners)
 /* Runs show only how partners differ, and only as a product with the sensitivity. A witness that
  * took the level and the scale from the other witnesses would echo them, and all would drift. So
  * the level is what was believed without them, and the scale is that of a full pressure. */
-static struct witness testify(const struct profile *profile, const struct partner *partner,
-                              struct centre centre)
+static struct pressure_report make_report(const struct profile *profile,
+                                          const struct partner *partner, struct centre centre)
 {
-    struct witness witness = {profile->id, profile->key.uid, 0, 0};
+    struct pressure_report report = {profile->id, profile->key.uid, 0, 0};
     double sensitivity = profile->traits.sensitivity.value;
     if (partner->weight <= 0 || sensitivity < MIN_SENSITIVITY)
-        return witness;
-    double loss = sensitivity * (partner->pressure - centre.heard) - partner->quirk -
+        return report;
+    double loss = sensitivity * (partner->pressure - centre.reported) - partner->pair_residual -
                   partner->residual / partner->weight;
     double scale = MIN(sensitivity, LOG_GAIN_OF_FULL_PRESSURE);
-    double pressure = centre.unheard + loss / scale;
-    witness.pressure = (float)MIN(MAX(pressure, -MAX_PRESSURE), 2 * MAX_PRESSURE);
-    witness.weight = (float)(scale * scale / (1 / partner->weight + PAIR_VARIANCE));
-    return witness;
+    double pressure = centre.prior + loss / scale;
+    report.pressure = (float)MIN(MAX(pressure, -MAX_PRESSURE), 2 * MAX_PRESSURE);
+    report.weight = (float)(scale * scale / (1 / partner->weight + PAIR_VARIANCE));
+    return report;
 }
 
-static void correct(struct profile *profile, const struct partners *partners,
-                    struct witness *testimony)
+static void update_corrections(struct profile *profile, const struct partners *partners,
+                               struct pressure_report *reports)
 {
     free(profile->corrections);
     profile->corrections = calloc((size_t)partners->count + 1, sizeof *profile->corrections);
@@ -314,24 +316,24 @@ static void correct(struct profile *profile, const struct partners *partners,
     bool pinned = profile->traits.gain.source == SOURCE_PINNED;
     for (int i = 0; i < profile->correction_count; i++) {
         const struct partner *partner = &partners->list[i];
-        double log_factor = pinned ? 0 : next_quirk(profile, partner);
+        double log_factor = pinned ? 0 : next_pair_residual(profile, partner);
         profile->corrections[i] =
             (struct correction){partner->id, (float)partner->runs, (float)log_factor};
-        testimony[i] = testify(profile, partner, centre);
+        reports[i] = make_report(profile, partner, centre);
     }
 }
 
 void profile_fit(struct profile *profile, const struct profiles *profiles,
-                 struct witness testimony[PROFILE_MAX_CORRECTIONS])
+                 struct pressure_report reports[PROFILE_MAX_CORRECTIONS])
 {
     struct sample samples[PROFILE_MAX_RUNS];
     struct partners partners;
     int count = profile->run_count;
-    gather(profile, profiles, samples, count, &partners);
+    collect_partners(profile, profiles, samples, count, &partners);
 
     struct traits *traits = &profile->traits;
     struct prior prior = choose_prior(profile, traits), posterior = prior;
-    posterior.pressure = weigh_witnesses(profile, prior.pressure);
+    posterior.pressure = combine_reports(profile, prior.pressure);
     struct regression fit = regression_fit(&posterior, samples, count);
     posterior.log_gain = fit.log_gain;
     posterior.sensitivity = fit.sensitivity;
@@ -344,10 +346,10 @@ void profile_fit(struct profile *profile, const struct profiles *profiles,
         traits->gain = (struct estimate){profile->override.gain, 1, SOURCE_PINNED};
     if (profile->override.pinned && !isnan(profile->override.sensitivity))
         traits->sensitivity = (struct estimate){profile->override.sensitivity, 1, SOURCE_PINNED};
-    settle_pressure(profile, prior);
-    profile->levelled = fit.levelled;
-    settle_class(profile);
+    update_pressure(profile, prior);
+    profile->has_baseline = fit.has_baseline;
+    update_class(profile);
 
-    share_out_residuals(samples, count, &partners);
-    correct(profile, &partners, testimony);
+    attribute_residuals(samples, count, &partners);
+    update_corrections(profile, &partners, reports);
 }

@@ -6,10 +6,10 @@
 #include "model/profile/profile.h"
 
 #define PROFILE_MAX_CORRECTIONS 48
-#define PROFILE_MAX_WITNESSES 32
+#define PROFILE_MAX_REPORTS 32
 
 /* What one application's runs say of another's pressure. */
-struct witness {
+struct pressure_report {
     profile_id id;
     uint32_t uid;
     float pressure;
@@ -19,9 +19,9 @@ struct witness {
 /* Sets the profile's traits and corrections, taking its partners' pressures from `profiles`.
  * `testimony` gets what the runs say of each corrected partner, in the same order. */
 void profile_fit(struct profile *profile, const struct profiles *profiles,
-                 struct witness testimony[PROFILE_MAX_CORRECTIONS]);
+                 struct pressure_report reports[PROFILE_MAX_CORRECTIONS]);
 
 /* Takes a witness's word, and updates the profile's pressure and class. */
-void profile_hear(struct profile *profile, const struct witness *witness);
+void profile_update_pressure(struct profile *profile, const struct pressure_report *report);
 
 #endif

@@ -3,14 +3,14 @@
 #include <math.h>
 
 #define SAME_INPUT_TOLERANCE 0.02
-#define SAME_INPUT_PACE_RATIO 2.0 /* no partner does more to a job; another input does */
+#define SAME_INPUT_RATE_RATIO 2.0 /* no partner does more to a job; another input does */
 #define NOISE_PRIOR_RUNS 3.0      /* how many runs the noise that is assumed counts for */
 #define MODEL_DEVIATION 0.02      /* what two numbers cannot capture of an application */
 #define SHUTTER_DEVIATION 0.06    /* shuttering's published mean error is 4% */
 #define SELF_DEVIATION 0.08
 
 /* The noise that is assumed until an application's own runs show theirs. */
-static const double first_deviation[BASIS_COUNT] = {
+static const double prior_deviation[BASIS_COUNT] = {
     [BASIS_TIME] = 0.25,
     [BASIS_SAME_WORK] = 0.05,
     [BASIS_INSTRUCTIONS] = 0.05,
@@ -19,7 +19,7 @@ static const double first_deviation[BASIS_COUNT] = {
 
 /* A run as a point, or the mean of several. */
 struct point {
-    double lane, pressure, log_pace;
+    double lane, pressure, log_rate;
 };
 
 /* Runs that may be compared with each other. */
@@ -55,9 +55,9 @@ static void solve(const struct equations *sums, struct regression *fit)
 {
     double determinant = sums->gg * sums->ss - sums->gs * sums->gs;
     double sensitivity = fmax(0, (sums->gg * sums->s - sums->gs * sums->g) / determinant);
-    fit->sensitivity = (struct belief){sensitivity, sums->gg / determinant};
+    fit->sensitivity = (struct gaussian){sensitivity, sums->gg / determinant};
     fit->log_gain =
-        (struct belief){(sums->g - sums->gs * sensitivity) / sums->gg, sums->ss / determinant};
+        (struct gaussian){(sums->g - sums->gs * sensitivity) / sums->gg, sums->ss / determinant};
 }
 
 static bool are_comparable(const struct run *a, const struct run *b)
@@ -65,7 +65,7 @@ static bool are_comparable(const struct run *a, const struct run *b)
     if (a->basis != b->basis || fabs(a->input - b->input) > SAME_INPUT_TOLERANCE * a->input)
         return false;
     return a->basis == BASIS_SPEEDUP || a->basis == BASIS_INSTRUCTIONS ||
-           (a->rate < b->rate * SAME_INPUT_PACE_RATIO && b->rate < a->rate * SAME_INPUT_PACE_RATIO);
+           (a->rate < b->rate * SAME_INPUT_RATE_RATIO && b->rate < a->rate * SAME_INPUT_RATE_RATIO);
 }
 
 static struct group *join_group(struct design *design, const struct run *run, struct point point)
@@ -80,12 +80,12 @@ static struct group *join_group(struct design *design, const struct run *run, st
     group->spread += run->layout == RUN_LANE && !run->exposure.with[0].partner;
     group->mean.lane += (point.lane - group->mean.lane) / group->count;
     group->mean.pressure += (point.pressure - group->mean.pressure) / group->count;
-    group->mean.log_pace += (point.log_pace - group->mean.log_pace) / group->count;
+    group->mean.log_rate += (point.log_rate - group->mean.log_rate) / group->count;
     return group;
 }
 
 /* Taking each group's mean away removes its unknown level. A speed-up needs none. */
-static void lay_out(struct design *design, const struct sample *samples, int count)
+static void build_design(struct design *design, const struct sample *samples, int count)
 {
     design->group_count = 0;
     for (int i = 0; i < count; i++) {
@@ -94,7 +94,7 @@ static void lay_out(struct design *design, const struct sample *samples, int cou
         if (run->layout == RUN_OTHER || run->rate <= 0)
             continue;
         design->points[i] = (struct point){run->layout == RUN_LANE, samples[i].pressure,
-                                           log(run->rate) - samples[i].quirk};
+                                           log(run->rate) - samples[i].pair_residual};
         design->group_of[i] = join_group(design, run, design->points[i]);
     }
     for (int i = 0; i < count; i++) {
@@ -103,14 +103,14 @@ static void lay_out(struct design *design, const struct sample *samples, int cou
             continue;
         design->points[i].lane -= group->mean.lane;
         design->points[i].pressure -= group->mean.pressure;
-        design->points[i].log_pace -= group->mean.log_pace;
+        design->points[i].log_rate -= group->mean.log_rate;
         if (group->count == 1)
             design->group_of[i] = NULL;
     }
 }
 
 /* What holds before any pace is compared. */
-static struct equations first_equations(const struct prior *prior, const struct sample *samples,
+static struct equations prior_equations(const struct prior *prior, const struct sample *samples,
                                         int count, struct regression *fit)
 {
     struct equations sums = {0};
@@ -131,8 +131,9 @@ static struct equations first_equations(const struct prior *prior, const struct 
  * it runs about as fast. That gives a scale to an application that never ran compact. */
 static void observe_self(struct equations *sums, const struct prior *prior)
 {
-    double doubt = prior->sensitivity.mean * prior->sensitivity.mean * prior->pressure.variance;
-    observe(sums, 1, -prior->pressure.mean, 0, 1 / (SELF_DEVIATION * SELF_DEVIATION + doubt));
+    double uncertainty =
+        prior->sensitivity.mean * prior->sensitivity.mean * prior->pressure.variance;
+    observe(sums, 1, -prior->pressure.mean, 0, 1 / (SELF_DEVIATION * SELF_DEVIATION + uncertainty));
 }
 
 /* Sets the residuals, and from them the noise of each basis. */
@@ -145,14 +146,14 @@ static void measure_noise(const struct design *design, const struct regression *
         if (!design->group_of[i])
             continue;
         enum run_basis basis = samples[i].run->basis;
-        samples[i].residual = point->log_pace - point->lane * fit->log_gain.mean +
+        samples[i].residual = point->log_rate - point->lane * fit->log_gain.mean +
                               point->pressure * fit->sensitivity.mean;
         squares[basis] += samples[i].residual * samples[i].residual;
         freedom[basis] += 1 - 1.0 / design->group_of[i]->count;
     }
     /* A trial's scatter is the partners' own doing, and no noise. */
     for (int basis = 0; basis < BASIS_SPEEDUP; basis++) {
-        double first = first_deviation[basis] * first_deviation[basis];
+        double first = prior_deviation[basis] * prior_deviation[basis];
         variances[basis] =
             (NOISE_PRIOR_RUNS * first + squares[basis]) / (NOISE_PRIOR_RUNS + freedom[basis]);
     }
@@ -162,11 +163,11 @@ static void note_comparisons(const struct design *design, struct regression *fit
 {
     for (const struct group *group = design->groups; group < design->groups + design->group_count;
          group++) {
-        bool has_level = group->compact > 0 || group->first->basis == BASIS_SPEEDUP;
+        bool has_baseline = group->compact > 0 || group->first->basis == BASIS_SPEEDUP;
         bool paired = group->count > group->compact + group->spread;
-        fit->levelled |= has_level && group->count > group->compact;
-        fit->compared_spread |= has_level && group->spread > 0;
-        fit->compared_pairings |= paired && (has_level || group->count > 1);
+        fit->has_baseline |= has_baseline && group->count > group->compact;
+        fit->compared_spread |= has_baseline && group->spread > 0;
+        fit->compared_pairings |= paired && (has_baseline || group->count > 1);
     }
 }
 
@@ -174,15 +175,15 @@ struct regression regression_fit(const struct prior *prior, struct sample *sampl
 {
     struct regression fit = {.log_gain = prior->log_gain, .sensitivity = prior->sensitivity};
     struct design design;
-    lay_out(&design, samples, count);
+    build_design(&design, samples, count);
     note_comparisons(&design, &fit);
-    struct equations first = first_equations(prior, samples, count, &fit);
+    struct equations first = prior_equations(prior, samples, count, &fit);
     if (fit.compared_pairings && prior->source < SOURCE_IMPORTED)
         observe_self(&first, prior);
 
     double variances[BASIS_COUNT];
     for (int basis = 0; basis < BASIS_COUNT; basis++)
-        variances[basis] = first_deviation[basis] * first_deviation[basis];
+        variances[basis] = prior_deviation[basis] * prior_deviation[basis];
     for (int round = 0; round < 2; round++) {
         struct equations sums = first;
         for (int i = 0; i < count; i++) {
@@ -192,7 +193,7 @@ struct regression regression_fit(const struct prior *prior, struct sample *sampl
                 continue;
             samples[i].weight =
                 1 / (variances[samples[i].run->basis] + MODEL_DEVIATION * MODEL_DEVIATION);
-            observe(&sums, point->lane, -point->pressure, point->log_pace, samples[i].weight);
+            observe(&sums, point->lane, -point->pressure, point->log_rate, samples[i].weight);
         }
         solve(&sums, &fit);
         measure_noise(&design, &fit, samples, count, variances);

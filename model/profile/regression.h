@@ -11,15 +11,15 @@
 
 struct sample {
     const struct run *run;
-    double pressure; /* of its partners, over its whole time */
-    double quirk;    /* what is put down to those very partners, in log pace */
+    double pressure;      /* of its partners, over its whole time */
+    double pair_residual; /* what is put down to those very partners, in log pace */
     /* Results. The weight is 1 / variance, and 0 if no other run compares with this one. */
     double residual, weight;
 };
 
 struct regression {
-    struct belief log_gain, sensitivity;
-    bool levelled;        /* a run on a lane could be set against a compact one */
+    struct gaussian log_gain, sensitivity;
+    bool has_baseline;    /* a run on a lane could be set against a compact one */
     bool compared_spread; /* a spread run could be set against a compact one */
     bool compared_pairings;
 };

@@ -5,6 +5,7 @@
 #define CACHE_LINE_BYTES 64
 #define MIN_ELAPSED_S 10 /* Slurm counts whole seconds, and launching takes some */
 #define MIN_SUMMARY_S 0.1
+#define MAX_SLOWDOWN_INTERVAL 0.2 /* the widest confidence interval that is worth learning from */
 
 static struct run run_blank(enum run_layout layout, int64_t ended)
 {
@@ -49,6 +50,19 @@ struct run run_describe(enum run_layout layout, int64_t ended, double elapsed_s,
     if (summary)
         take_summary(&run, summary);
     return run;
+}
+
+double run_lost_share(const struct exposure *exposure, const struct sharing_usage *usage)
+{
+    const struct slowdown *slowdown = &usage->slowdown;
+    if (!slowdown->known || slowdown->high - slowdown->low > MAX_SLOWDOWN_INTERVAL ||
+        usage->withheld_s > 0 || usage->qos.protected_s > 0)
+        return NAN;
+    /* The slowdown covers only the time with a partner, and a run covers the whole job. */
+    double shared = 0;
+    for (int i = 0; i < RUN_MAX_PARTNERS; i++)
+        shared += exposure->with[i].share;
+    return shared > 0 ? shared * (1 - sharing_usage_speed(usage)) : NAN;
 }
 
 struct run run_of_speedup(int64_t ended, profile_id partner, double speedup)

@@ -4,6 +4,7 @@
 
 #include <stdint.h>
 
+#include "common/comment/sharing_usage.h"
 #include "common/comment/summary.h"
 
 #define RUN_MAX_PARTNERS 4
@@ -53,6 +54,10 @@ struct run {
  * `exposure` for RUN_LANE, and `lost_share` if it is known. */
 struct run run_describe(enum run_layout layout, int64_t ended, double elapsed_s,
                         const struct summary *summary);
+
+/* The `lost_share` of a run with this exposure, from the slowdown that its nodes measured. NAN if
+ * the run had no partner, or if the slowdown is too uncertain or includes throttling. */
+double run_lost_share(const struct exposure *exposure, const struct sharing_usage *usage);
 
 /* The record of a measured speed-up beside `partner`, or beside an idle lane if that is 0. */
 struct run run_of_speedup(int64_t ended, profile_id partner, double speedup);

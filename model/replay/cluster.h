@@ -6,8 +6,8 @@
 
 /* A job that is running. Its tenant's job_id is its place in the trace. A compact job stands on
  * the floor as a spread one, since either keeps its nodes to itself. */
-struct runner {
-    struct sched_job sched_job;
+struct sim_job {
+    struct sched_job job;
     int lane;
     double speed;   /* against compact */
     double end_s;   /* at that speed */
@@ -19,7 +19,7 @@ struct runner {
 struct event_list {
     struct event {
         double time_s;
-        struct runner *runner;
+        struct sim_job *running;
     } * events;
     int count;
 };
@@ -30,20 +30,19 @@ struct cluster {
     struct predictor *predictor;
     struct lane_map *lane_map;
     double now_s;
-    struct runner **runners; /* by job; NULL unless it runs */
+    struct sim_job **running; /* by job; NULL unless it runs */
     struct event_list ends, limits;
     struct partition_load load; /* jobs are added when submitted */
     int empty_nodes;
-    int open_lanes[LANE_COUNT];          /* free ones, beside a striped job */
-    const struct sched_job **neighbours; /* room for any job's, twice */
+    int open_lanes[LANE_COUNT];        /* free ones, beside a striped job */
+    const struct sched_job **partners; /* room for any job's, twice */
 };
 
 struct cluster *cluster_create(const struct replay_setup *setup, struct replay_outcome *outcomes);
 void cluster_destroy(struct cluster *cluster);
 
 /* Returns -1 if memory is short, or a lane is taken. */
-int cluster_start(struct cluster *cluster, const struct sched_job *sched_job, const int *nodes,
-                  int lane);
+int cluster_start(struct cluster *cluster, const struct sched_job *job, const int *nodes, int lane);
 
 /* INFINITY if nothing runs. */
 double cluster_next_end_s(const struct cluster *cluster);

@@ -5,27 +5,27 @@
 struct replay_metrics replay_measure(const struct replay_setup *setup,
                                      const struct replay_outcome *outcomes)
 {
-    struct replay_metrics figures = {.worst_speedup = INFINITY};
+    struct replay_metrics metrics = {.worst_speedup = INFINITY};
     double held_node_s = 0;
     for (int i = 0; i < setup->job_count; i++) {
         const struct replay_job *job = &setup->jobs[i];
         double wait_s = outcomes[i].start_s - job->submit_s;
         double took_s = outcomes[i].end_s - outcomes[i].start_s;
-        figures.makespan_s = fmax(figures.makespan_s, outcomes[i].end_s - setup->jobs[0].submit_s);
-        figures.mean_turnaround_s += wait_s + took_s;
-        figures.mean_wait_s += wait_s;
-        figures.max_wait_s = fmax(figures.max_wait_s, wait_s);
+        metrics.makespan_s = fmax(metrics.makespan_s, outcomes[i].end_s - setup->jobs[0].submit_s);
+        metrics.mean_turnaround_s += wait_s + took_s;
+        metrics.mean_wait_s += wait_s;
+        metrics.max_wait_s = fmax(metrics.max_wait_s, wait_s);
         /* Against the compact time, so that being slowed by a partner counts as waiting does. */
-        figures.mean_bounded_slowdown +=
+        metrics.mean_bounded_slowdown +=
             fmax(1, (wait_s + took_s) / fmax(job->run_s, REPLAY_SHORT_JOB_S));
-        figures.worst_speedup = fmin(figures.worst_speedup, job->run_s / took_s);
-        figures.striped_jobs += outcomes[i].striped;
-        figures.slowed_jobs += took_s > job->run_s * (1 + REPLAY_SLOWED_BY);
+        metrics.worst_speedup = fmin(metrics.worst_speedup, job->run_s / took_s);
+        metrics.striped_jobs += outcomes[i].striped;
+        metrics.slowed_jobs += took_s > job->run_s * (1 + REPLAY_SLOWED_BY);
         held_node_s += took_s * job->nodes;
     }
-    figures.mean_turnaround_s /= setup->job_count;
-    figures.mean_wait_s /= setup->job_count;
-    figures.mean_bounded_slowdown /= setup->job_count;
-    figures.utilisation = held_node_s / setup->nodes / figures.makespan_s;
-    return figures;
+    metrics.mean_turnaround_s /= setup->job_count;
+    metrics.mean_wait_s /= setup->job_count;
+    metrics.mean_bounded_slowdown /= setup->job_count;
+    metrics.utilisation = held_node_s / setup->nodes / metrics.makespan_s;
+    return metrics;
 }

@@ -7,17 +7,17 @@
 #include "common/util/hash.h"
 
 /* One pass over the queue asks for the same few forecasts many times. */
-struct memo {
-    long edition; /* of the profiles; it holds while that is the present one */
-    struct speedup_estimate forecast;
+struct cache_entry {
+    long generation; /* of the profiles; it holds while that is the present one */
+    struct speedup_estimate predict;
 };
 
 struct predictor {
     const struct replay_setup *setup;
     struct pairing_policy policy;
     struct profiles *profiles;
-    long edition;
-    struct memo *memos; /* by application and partner */
+    long generation;
+    struct cache_entry *cache; /* by application and partner */
     struct profile_key keys[SPEEDUPS_MAX_APPLICATIONS];
     struct application apps[SPEEDUPS_MAX_APPLICATIONS];
 };
@@ -35,46 +35,46 @@ static double draw_normal(const struct predictor *predictor, uint64_t number)
 }
 
 /* Every partner is welcome, and chance ranks them. */
-static struct speedup_estimate forecast_blindly(const void *knowledge,
-                                                const struct application *app,
+static struct speedup_estimate predict_randomly(const void *context, const struct application *app,
                                                 const struct application *partner)
 {
-    return (struct speedup_estimate){
-        1.1 + (partner ? draw(knowledge, app->id, partner->id) / 10 : 0), true};
+    return (struct speedup_estimate){1.1 + (partner ? draw(context, app->id, partner->id) / 10 : 0),
+                                     true};
 }
 
-static struct speedup_estimate forecast_truly(const void *knowledge, const struct application *app,
-                                              const struct application *partner)
+static struct speedup_estimate predict_from_table(const void *context,
+                                                  const struct application *app,
+                                                  const struct application *partner)
 {
-    const struct predictor *predictor = knowledge;
+    const struct predictor *predictor = context;
     int column = partner ? (int)partner->program : SPEEDUPS_IDLE;
     return (struct speedup_estimate){
         speedups_get(predictor->setup->speedups, (int)app->program, column), true};
 }
 
-static struct speedup_estimate forecast_from_memo(const void *knowledge,
-                                                  const struct application *app,
-                                                  const struct application *partner)
+static struct speedup_estimate predict_from_profiles(const void *context,
+                                                     const struct application *app,
+                                                     const struct application *partner)
 {
-    const struct predictor *predictor = knowledge;
+    const struct predictor *predictor = context;
     if (!partner)
         return profiles_predict(predictor->profiles, app, NULL);
     size_t count = (size_t)speedups_count(predictor->setup->speedups);
-    struct memo *memo = &predictor->memos[app->program * count + partner->program];
-    if (memo->edition != predictor->edition)
-        *memo =
-            (struct memo){predictor->edition, profiles_predict(predictor->profiles, app, partner)};
-    return memo->forecast;
+    struct cache_entry *entry = &predictor->cache[app->program * count + partner->program];
+    if (entry->generation != predictor->generation)
+        *entry = (struct cache_entry){predictor->generation,
+                                      profiles_predict(predictor->profiles, app, partner)};
+    return entry->predict;
 }
 
-static enum job_class class_as_profiled(const void *knowledge, const struct application *app)
+static enum job_class class_as_profiled(const void *context, const struct application *app)
 {
-    return profiles_traits(predictor_profiles(knowledge), app).class;
+    return profiles_traits(predictor_profiles(context), app).class;
 }
 
-static enum job_class class_as_declared(const void *knowledge, const struct application *app)
+static enum job_class class_as_declared(const void *context, const struct application *app)
 {
-    (void)knowledge;
+    (void)context;
     return app->declared;
 }
 
@@ -83,20 +83,20 @@ static int declare_classes(struct predictor *predictor)
 {
     const struct speedups *table = predictor->setup->speedups;
     int count = speedups_count(table), stride = count / PROFILE_MAX_RUNS + 1, status = 0;
-    struct profiles *informed = profiles_create();
-    if (!informed)
+    struct profiles *imported = profiles_create();
+    if (!imported)
         return -1;
     for (int row = 0; row < count && status == 0; row++) {
         for (int partner = SPEEDUPS_IDLE; partner < count && status == 0; partner += stride) {
             struct run run = run_of_speedup(0, partner < 0 ? 0 : predictor->apps[partner].id,
                                             speedups_get(table, row, partner));
-            status = profiles_add_run(informed, &predictor->keys[row], &run);
+            status = profiles_add_run(imported, &predictor->keys[row], &run);
         }
     }
-    profiles_refit(informed);
+    profiles_refit(imported);
     for (int row = 0; row < count; row++)
-        predictor->apps[row].declared = profiles_traits(informed, &predictor->apps[row]).class;
-    profiles_destroy(informed);
+        predictor->apps[row].declared = profiles_traits(imported, &predictor->apps[row]).class;
+    profiles_destroy(imported);
     return status;
 }
 
@@ -117,10 +117,10 @@ struct predictor *predictor_create(const struct replay_setup *setup)
     }
     bool declares = setup->policy == REPLAY_CLASS || setup->policy == REPLAY_ORACLE;
     size_t count = (size_t)speedups_count(setup->speedups);
-    predictor->edition = 1;
-    predictor->memos = calloc(count * count + 1, sizeof *predictor->memos);
+    predictor->generation = 1;
+    predictor->cache = calloc(count * count + 1, sizeof *predictor->cache);
     predictor->profiles = profiles_create();
-    if (!predictor->memos || !predictor->profiles || (declares && declare_classes(predictor) < 0)) {
+    if (!predictor->cache || !predictor->profiles || (declares && declare_classes(predictor) < 0)) {
         predictor_destroy(predictor);
         return NULL;
     }
@@ -132,19 +132,19 @@ void predictor_destroy(struct predictor *predictor)
     if (!predictor)
         return;
     profiles_destroy(predictor->profiles);
-    free(predictor->memos);
+    free(predictor->cache);
     free(predictor);
 }
 
-struct adviser predictor_adviser(const struct predictor *predictor)
+struct speedup_model predictor_adviser(const struct predictor *predictor)
 {
     switch (predictor->setup->policy) {
     case REPLAY_RANDOM:
-        return (struct adviser){predictor, forecast_blindly, class_as_declared};
+        return (struct speedup_model){predictor, predict_randomly, class_as_declared};
     case REPLAY_ORACLE:
-        return (struct adviser){predictor, forecast_truly, class_as_declared};
+        return (struct speedup_model){predictor, predict_from_table, class_as_declared};
     default:
-        return (struct adviser){predictor, forecast_from_memo, class_as_profiled};
+        return (struct speedup_model){predictor, predict_from_profiles, class_as_profiled};
     }
 }
 
@@ -173,17 +173,17 @@ void predictor_observe(struct predictor *predictor, int job, double took_s,
 {
     if (predictor->setup->policy != REPLAY_LEARNED)
         return;
-    const struct replay_job *facts = &predictor->setup->jobs[job];
-    double rate = 1e9 * (1 + 4 * draw(predictor, (uint64_t)facts->app, 0));
+    const struct replay_job *traced = &predictor->setup->jobs[job];
+    double rate = 1e9 * (1 + 4 * draw(predictor, (uint64_t)traced->app, 0));
     double error = exp(predictor->setup->noise * draw_normal(predictor, (uint64_t)job));
     struct summary summary = summary_unmeasured();
     summary.wall_s = took_s;
-    summary.instructions = facts->run_s * rate * error;
+    summary.instructions = traced->run_s * rate * error;
 
     struct run run = run_describe(exposure ? RUN_LANE : RUN_COMPACT, job, took_s, &summary);
     run.transfer_share = NAN; /* the table says nothing of it */
     if (exposure)
         run.exposure = *exposure;
-    profiles_learn(predictor->profiles, &predictor->keys[facts->app], &run, NULL);
-    predictor->edition++;
+    profiles_learn(predictor->profiles, &predictor->keys[traced->app], &run, NULL);
+    predictor->generation++;
 }

@@ -9,7 +9,7 @@ struct predictor;
 struct predictor *predictor_create(const struct replay_setup *setup);
 void predictor_destroy(struct predictor *predictor);
 
-struct adviser predictor_adviser(const struct predictor *predictor);
+struct speedup_model predictor_adviser(const struct predictor *predictor);
 const struct pairing_policy *predictor_policy(const struct predictor *predictor);
 const struct profiles *predictor_profiles(const struct predictor *predictor);
 

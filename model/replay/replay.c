@@ -8,28 +8,28 @@
 #include "common/util/array.h"
 #include "model/replay/reservation.h"
 
-#define BACKFILL_DEPTH 500 /* jobs looked at in one pass, as Slurm's bf_max_job_test */
-#define RIVAL_DEPTH 256    /* how far down the queue the select plugin sees */
-#define RETRY_S 30         /* between passes while a job stands aside */
+#define BACKFILL_DEPTH 500  /* jobs looked at in one pass, as Slurm's bf_max_job_test */
+#define LOOKAHEAD_DEPTH 256 /* how far down the queue the select plugin sees */
+#define RETRY_S 30          /* between passes while a job stands aside */
 
 const char *const replay_policy_names[] = {"compact", "random", "class", "learned", "oracle", NULL};
 
-struct waiter {
-    struct sched_job sched_job; /* `spread` marks a compact job, as on the machine */
+struct pending_job {
+    struct sched_job job; /* `spread` marks a compact job, as on the machine */
     struct deferral deferral;
 };
 
 struct scheduler {
     struct cluster *cluster;
     struct pairing pairing;
-    struct waiter *waiters; /* by job */
-    int *queue;             /* job numbers, from `head` to `tail` */
+    struct pending_job *pending; /* by job */
+    int *queue;                  /* job numbers, from `head` to `tail` */
     int head, tail;
     int *nodes;
 
     /* Within one pass. */
-    int place;                    /* in the queue, of the next job to look at */
-    const struct waiter *blocked; /* the first that had to wait */
+    int position;                      /* in the queue, of the next job to look at */
+    const struct pending_job *blocked; /* the first that had to wait */
     struct reservation *reservation;
     bool reserved;   /* the reservation is that job's */
     bool stale;      /* other nodes may have become spare since it was made */
@@ -38,25 +38,22 @@ struct scheduler {
     bool deferred;   /* some job stood aside */
 };
 
-static void submit(struct scheduler *scheduler, int job)
+static void submit(struct scheduler *scheduler, int index)
 {
     const struct replay_setup *setup = scheduler->cluster->setup;
-    const struct replay_job *facts = &setup->jobs[job];
-    struct sched_job *sched_job = &scheduler->waiters[job].sched_job;
-    *sched_job =
-        (struct sched_job){.job_id = (uint32_t)job,
-                           .app = predictor_application(scheduler->cluster->predictor, job),
-                           .nodes = LANE_COUNT * facts->nodes,
-                           .time_limit_s = facts->limit_s};
+    const struct replay_job *traced = &setup->jobs[index];
     struct partition_load *load = &scheduler->cluster->load;
-    if (setup->policy == REPLAY_COMPACT || facts->narrow ||
-        !pairing_worth_striping(load, facts->nodes)) {
-        sched_job->spread = true;
-        sched_job->nodes = facts->nodes;
-    }
+    bool compact = setup->policy == REPLAY_COMPACT || traced->narrow ||
+                   !pairing_worth_striping(load, traced->nodes);
+    scheduler->pending[index].job =
+        (struct sched_job){.job_id = (uint32_t)index,
+                           .app = predictor_application(scheduler->cluster->predictor, index),
+                           .spread = compact,
+                           .nodes = compact ? traced->nodes : LANE_COUNT * traced->nodes,
+                           .time_limit_s = traced->limit_s};
     load->jobs++;
-    load->asked_nodes += facts->nodes;
-    scheduler->queue[scheduler->tail++] = job;
+    load->asked_nodes += traced->nodes;
+    scheduler->queue[scheduler->tail++] = index;
 }
 
 static bool fits_in(const struct sched_job *job, int empty_nodes, const int open_lanes[LANE_COUNT])
@@ -66,7 +63,7 @@ static bool fits_in(const struct sched_job *job, int empty_nodes, const int open
     return job->nodes <= empty_nodes + MAX(open_lanes[0], open_lanes[1]);
 }
 
-static bool runs_into(const struct scheduler *scheduler, const struct sched_job *job)
+static bool overlaps_reservation(const struct scheduler *scheduler, const struct sched_job *job)
 {
     return scheduler->cluster->now_s + job->time_limit_s > scheduler->reservation->start_s;
 }
@@ -83,13 +80,13 @@ static bool might_start(struct scheduler *scheduler, const struct sched_job *job
         return true;
     /* A job that a stale reservation turns away would fare no better with a fresh one. */
     if (!scheduler->reserved ||
-        (scheduler->stale && runs_into(scheduler, job) &&
+        (scheduler->stale && overlaps_reservation(scheduler, job) &&
          fits_in(job, reservation->spare_nodes, reservation->spare_lanes))) {
-        reservation_make(reservation, cluster, &scheduler->pairing, &scheduler->blocked->sched_job);
+        reservation_make(reservation, cluster, &scheduler->pairing, &scheduler->blocked->job);
         scheduler->reserved = true;
         scheduler->stale = false;
     }
-    scheduler->restricted = runs_into(scheduler, job);
+    scheduler->restricted = overlaps_reservation(scheduler, job);
     return !scheduler->restricted ||
            fits_in(job, reservation->spare_nodes, reservation->spare_lanes);
 }
@@ -101,42 +98,42 @@ static bool is_usable(int node, int lane, bool whole, void *context)
     return !scheduler->restricted || !reservation_holds(scheduler->reservation, node);
 }
 
-static int list_rivals(const struct scheduler *scheduler, int place,
-                       const struct sched_job **rivals)
+static int list_next_jobs(const struct scheduler *scheduler, int position,
+                          const struct sched_job **next_jobs)
 {
-    int count = 0, end = MIN(scheduler->tail, scheduler->head + RIVAL_DEPTH);
-    for (int i = place + 1; i < end && count < PAIRING_MAX_RIVALS; i++)
-        if (!scheduler->waiters[scheduler->queue[i]].sched_job.spread)
-            rivals[count++] = &scheduler->waiters[scheduler->queue[i]].sched_job;
+    int count = 0, end = MIN(scheduler->tail, scheduler->head + LOOKAHEAD_DEPTH);
+    for (int i = position + 1; i < end && count < PAIRING_LOOKAHEAD; i++)
+        if (!scheduler->pending[scheduler->queue[i]].job.spread)
+            next_jobs[count++] = &scheduler->pending[scheduler->queue[i]].job;
     return count;
 }
 
-static struct decision decide(struct scheduler *scheduler, int place)
+static struct decision decide(struct scheduler *scheduler, int position)
 {
-    struct waiter *waiter = &scheduler->waiters[scheduler->queue[place]];
-    const struct sched_job *rivals[PAIRING_MAX_RIVALS];
-    if (!might_start(scheduler, &waiter->sched_job))
-        return (struct decision){.verdict = VERDICT_WAIT};
+    struct pending_job *pending = &scheduler->pending[scheduler->queue[position]];
+    const struct sched_job *next_jobs[PAIRING_LOOKAHEAD];
+    if (!might_start(scheduler, &pending->job))
+        return (struct decision){.action = PAIRING_WAIT};
     struct pairing_request request = {
-        .job = &waiter->sched_job,
+        .job = &pending->job,
         .now_s = scheduler->cluster->now_s,
         .usable = is_usable,
         .context = scheduler,
-        .rivals = rivals,
-        .rival_count = waiter->sched_job.spread ? 0 : list_rivals(scheduler, place, rivals),
-        .deferral = &waiter->deferral,
+        .next_jobs = next_jobs,
+        .next_count = pending->job.spread ? 0 : list_next_jobs(scheduler, position, next_jobs),
+        .deferral = &pending->deferral,
     };
     return pairing_decide(&scheduler->pairing, &request, scheduler->nodes);
 }
 
-static int start(struct scheduler *scheduler, int place, const struct decision *decision)
+static int start(struct scheduler *scheduler, int position, const struct decision *decision)
 {
-    const struct sched_job *sched_job = &scheduler->waiters[scheduler->queue[place]].sched_job;
+    const struct sched_job *job = &scheduler->pending[scheduler->queue[position]].job;
     int *first = &scheduler->queue[scheduler->head];
-    memmove(first + 1, first, (size_t)(place - scheduler->head++) * sizeof *first);
+    memmove(first + 1, first, (size_t)(position - scheduler->head++) * sizeof *first);
     /* A job that ends in time may take spare nodes, and then others are spare. */
     scheduler->stale |= !scheduler->restricted;
-    return cluster_start(scheduler->cluster, sched_job, scheduler->nodes, decision->lane);
+    return cluster_start(scheduler->cluster, job, scheduler->nodes, decision->lane);
 }
 
 static bool has_room(const struct cluster *cluster)
@@ -152,29 +149,29 @@ static double next_backfill_s(const struct cluster *cluster)
 
 static void begin_pass(struct scheduler *scheduler)
 {
-    scheduler->place = scheduler->head;
+    scheduler->position = scheduler->head;
     scheduler->blocked = NULL;
     scheduler->reserved = scheduler->deferred = scheduler->cut_short = false;
 }
 
-static int go_on_with_pass(struct scheduler *scheduler)
+static int continue_pass(struct scheduler *scheduler)
 {
     bool backfills = next_backfill_s(scheduler->cluster) == scheduler->cluster->now_s;
-    while (scheduler->place < MIN(scheduler->tail, scheduler->head + BACKFILL_DEPTH) &&
+    while (scheduler->position < MIN(scheduler->tail, scheduler->head + BACKFILL_DEPTH) &&
            has_room(scheduler->cluster) && !scheduler->cut_short) {
-        int place = scheduler->place++;
-        struct decision decision = decide(scheduler, place);
-        if (decision.verdict == VERDICT_STRIPE) {
-            if (start(scheduler, place, &decision) < 0)
+        int position = scheduler->position++;
+        struct decision decision = decide(scheduler, position);
+        if (decision.action == PAIRING_START) {
+            if (start(scheduler, position, &decision) < 0)
                 return -1;
             if (scheduler->deferred) /* those that stood aside come first for whatever is left */
                 begin_pass(scheduler);
         } else if (!backfills) {
             scheduler->cut_short = true;
-        } else if (decision.verdict == VERDICT_DEFER) {
+        } else if (decision.action == PAIRING_DEFER) {
             scheduler->deferred = true;
         } else if (!scheduler->blocked) {
-            scheduler->blocked = &scheduler->waiters[scheduler->queue[place]];
+            scheduler->blocked = &scheduler->pending[scheduler->queue[position]];
         }
     }
     return 0;
@@ -196,14 +193,14 @@ static int simulate(struct scheduler *scheduler)
         if (isinf(next_s))
             break;
         /* Where jobs only arrive, those that could not start still cannot. */
-        bool afresh = next_s == cluster_next_end_s(cluster) || scheduler->deferred ||
-                      setup->backfill_interval_s > 0;
+        bool restart = next_s == cluster_next_end_s(cluster) || scheduler->deferred ||
+                       setup->backfill_interval_s > 0;
         cluster_advance(cluster, next_s);
         while (submitted < setup->job_count && setup->jobs[submitted].submit_s <= next_s)
             submit(scheduler, submitted++);
-        if (afresh)
+        if (restart)
             begin_pass(scheduler);
-        status = go_on_with_pass(scheduler);
+        status = continue_pass(scheduler);
     }
     return scheduler->head == setup->job_count ? status : -1;
 }
@@ -211,16 +208,16 @@ static int simulate(struct scheduler *scheduler)
 int replay_run(const struct replay_setup *setup, struct replay_outcome *outcomes,
                struct errmsg *err)
 {
-    struct waiter *waiters = calloc((size_t)setup->job_count, sizeof *waiters);
+    struct pending_job *pending = calloc((size_t)setup->job_count, sizeof *pending);
     struct scheduler scheduler = {
         .cluster = cluster_create(setup, outcomes),
-        .waiters = waiters,
+        .pending = pending,
         .queue = calloc((size_t)setup->job_count, sizeof *scheduler.queue),
         .nodes = calloc((size_t)setup->nodes, sizeof *scheduler.nodes),
         .reservation = reservation_create(setup->nodes),
     };
     int status = -1;
-    if (scheduler.cluster && scheduler.waiters && scheduler.queue && scheduler.nodes &&
+    if (scheduler.cluster && scheduler.pending && scheduler.queue && scheduler.nodes &&
         scheduler.reservation) {
         const struct predictor *predictor = scheduler.cluster->predictor;
         scheduler.pairing = (struct pairing){
@@ -229,7 +226,7 @@ int replay_run(const struct replay_setup *setup, struct replay_outcome *outcomes
     }
     cluster_destroy(scheduler.cluster);
     reservation_destroy(scheduler.reservation);
-    free(waiters);
+    free(pending);
     free(scheduler.queue);
     free(scheduler.nodes);
     return status < 0 ? error_set(err, "cannot replay the trace: out of memory") : 0;

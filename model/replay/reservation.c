@@ -14,11 +14,12 @@ struct node_marks {
     long reserved;
 };
 
-struct outlook {
+struct search {
     struct reservation *reservation;
     const struct pairing *pairing;
     const struct sched_job *job;
-    const struct sched_job *judged; /* the last neighbour asked about; the next is often the same */
+    const struct sched_job
+        *last_partner; /* the last neighbour asked about; the next is often the same */
     bool acceptable;
 };
 
@@ -28,8 +29,8 @@ struct reservation *reservation_create(int nodes)
     if (!reservation)
         return NULL;
     bool whole = (reservation->marks = calloc((size_t)nodes, sizeof *reservation->marks));
-    for (int way = 0; way <= WHOLE && whole; way++)
-        whole = (reservation->ready[way] = calloc((size_t)nodes, sizeof(int)));
+    for (int option = 0; option <= WHOLE && whole; option++)
+        whole = (reservation->ready[option] = calloc((size_t)nodes, sizeof(int)));
     if (whole)
         return reservation;
     reservation_destroy(reservation);
@@ -40,8 +41,8 @@ void reservation_destroy(struct reservation *reservation)
 {
     if (!reservation)
         return;
-    for (int way = 0; way <= WHOLE; way++)
-        free(reservation->ready[way]);
+    for (int option = 0; option <= WHOLE; option++)
+        free(reservation->ready[option]);
     free(reservation->marks);
     free(reservation);
 }
@@ -51,55 +52,55 @@ bool reservation_holds(const struct reservation *reservation, int node)
     return reservation->marks[node].reserved == reservation->round;
 }
 
-static void mark_ready(struct reservation *reservation, int node, int way)
+static void mark_ready(struct reservation *reservation, int node, int option)
 {
-    if (reservation->marks[node].ready[way] == reservation->round)
+    if (reservation->marks[node].ready[option] == reservation->round)
         return;
-    reservation->marks[node].ready[way] = reservation->round;
-    reservation->ready[way][reservation->ready_count[way]++] = node;
+    reservation->marks[node].ready[option] = reservation->round;
+    reservation->ready[option][reservation->ready_count[option]++] = node;
 }
 
-static bool accepts(struct outlook *outlook, const struct sched_job *neighbour)
+static bool accepts(struct search *search, const struct sched_job *partner)
 {
-    if (neighbour != outlook->judged)
-        outlook->acceptable = !pairing_check(outlook->pairing, outlook->job, neighbour);
-    outlook->judged = neighbour;
-    return outlook->acceptable;
+    if (partner != search->last_partner)
+        search->acceptable = !pairing_check(search->pairing, search->job, partner);
+    search->last_partner = partner;
+    return search->acceptable;
 }
 
 /* Notes the ways in which the job could have the node, once the released jobs are gone. */
-static void inspect(struct outlook *outlook, int node)
+static void inspect(struct search *search, int node)
 {
-    struct reservation *reservation = outlook->reservation;
+    struct reservation *reservation = search->reservation;
     const struct sched_job *staying[LANE_COUNT];
     for (int lane = 0; lane < LANE_COUNT; lane++) {
         bool released = reservation->marks[node].released[lane] == reservation->round;
-        const struct running_job *holder = outlook->pairing->lane_map->holders[node][lane];
-        staying[lane] = holder && !released ? &holder->sched_job : NULL;
+        const struct running_job *holder = search->pairing->lane_map->holders[node][lane];
+        staying[lane] = holder && !released ? &holder->job : NULL;
     }
     if (!staying[0] && !staying[1])
         mark_ready(reservation, node, WHOLE);
-    for (int lane = 0; lane < LANE_COUNT && !outlook->job->spread; lane++)
-        if (!staying[lane] && (!staying[!lane] || accepts(outlook, staying[!lane])))
+    for (int lane = 0; lane < LANE_COUNT && !search->job->spread; lane++)
+        if (!staying[lane] && (!staying[!lane] || accepts(search, staying[!lane])))
             mark_ready(reservation, node, lane);
 }
 
-static void inspect_free_nodes(struct outlook *outlook)
+static void inspect_free_nodes(struct search *search)
 {
-    const struct lane_map *lane_map = outlook->pairing->lane_map;
+    const struct lane_map *lane_map = search->pairing->lane_map;
     for (int node = lane_map_next_empty(lane_map, 0); node >= 0;
          node = lane_map_next_empty(lane_map, node + 1))
-        inspect(outlook, node);
-    for (int lane = 0; lane < LANE_COUNT && !outlook->job->spread; lane++) {
-        const struct running_job *host;
-        TAILQ_FOREACH(host, &lane_map->hosts[lane], among_hosts)
-        for (int i = 0; i < host->sched_job.nodes; i++)
-            inspect(outlook, host->nodes[i]);
+        inspect(search, node);
+    for (int lane = 0; lane < LANE_COUNT && !search->job->spread; lane++) {
+        const struct running_job *running;
+        TAILQ_FOREACH(running, &lane_map->open_jobs[lane], open_link)
+        for (int i = 0; i < running->job.nodes; i++)
+            inspect(search, running->nodes[i]);
     }
 }
 
 /* The way in which the job fits, or -1. */
-static int find_way(const struct reservation *reservation, const struct sched_job *job)
+static int find_option(const struct reservation *reservation, const struct sched_job *job)
 {
     for (int lane = 0; lane < LANE_COUNT && !job->spread; lane++)
         if (reservation->ready_count[lane] >= job->nodes)
@@ -108,13 +109,15 @@ static int find_way(const struct reservation *reservation, const struct sched_jo
 }
 
 /* Takes the nodes that come free last, which leaves as much as can be to later jobs. */
-static void take(struct reservation *reservation, const struct cluster *cluster, int way, int count)
+static void take(struct reservation *reservation, const struct cluster *cluster, int option,
+                 int count)
 {
     reservation->spare_nodes = cluster->empty_nodes;
     for (int lane = 0; lane < LANE_COUNT; lane++)
         reservation->spare_lanes[lane] = cluster->open_lanes[lane];
-    for (int i = reservation->ready_count[way] - count; i < reservation->ready_count[way]; i++) {
-        int node = reservation->ready[way][i];
+    for (int i = reservation->ready_count[option] - count; i < reservation->ready_count[option];
+         i++) {
+        int node = reservation->ready[option][i];
         const struct sched_job *first = lane_map_job(cluster->lane_map, node, 0);
         const struct sched_job *second = lane_map_job(cluster->lane_map, node, 1);
         reservation->marks[node].reserved = reservation->round;
@@ -128,23 +131,23 @@ static void take(struct reservation *reservation, const struct cluster *cluster,
 void reservation_make(struct reservation *reservation, const struct cluster *cluster,
                       const struct pairing *pairing, const struct sched_job *job)
 {
-    struct outlook outlook = {reservation, pairing, job, NULL, false};
+    struct search search = {reservation, pairing, job, NULL, false};
     reservation->round++;
     reservation->start_s = cluster->now_s;
-    for (int way = 0; way <= WHOLE; way++)
-        reservation->ready_count[way] = 0;
-    inspect_free_nodes(&outlook);
+    for (int option = 0; option <= WHOLE; option++)
+        reservation->ready_count[option] = 0;
+    inspect_free_nodes(&search);
 
     for (int i = cluster->limits.count - 1; i >= 0; i--) {
-        const struct runner *runner = cluster->limits.events[i].runner;
-        if (runner->limit_s > reservation->start_s && find_way(reservation, job) >= 0)
+        const struct sim_job *running = cluster->limits.events[i].running;
+        if (running->limit_s > reservation->start_s && find_option(reservation, job) >= 0)
             break;
-        reservation->start_s = fmax(reservation->start_s, runner->limit_s);
-        for (int k = 0; k < runner->sched_job.nodes; k++) {
-            reservation->marks[runner->nodes[k]].released[runner->lane] = reservation->round;
-            inspect(&outlook, runner->nodes[k]);
+        reservation->start_s = fmax(reservation->start_s, running->limit_s);
+        for (int k = 0; k < running->job.nodes; k++) {
+            reservation->marks[running->nodes[k]].released[running->lane] = reservation->round;
+            inspect(&search, running->nodes[k]);
         }
     }
-    int way = find_way(reservation, job);
-    take(reservation, cluster, way, job->nodes);
+    int option = find_option(reservation, job);
+    take(reservation, cluster, option, job->nodes);
 }

@@ -51,7 +51,7 @@ static double mean_log(const struct speedups *table, int app, int partner)
     return cell->count ? cell->speedup / (double)cell->count : NAN;
 }
 
-static struct row survey_row(const struct speedups *table, int app)
+static struct row row_statistics(const struct speedups *table, int app)
 {
     struct row row = {0, INFINITY, -INFINITY};
     int count = 0;
@@ -76,7 +76,7 @@ static double effect_of(const struct speedups *table, const struct row *rows, in
     return mean;
 }
 
-static void settle(struct speedups *table, int app, int partner, double otherwise)
+static void finalise_cell(struct speedups *table, int app, int partner, double otherwise)
 {
     double value = mean_log(table, app, partner);
     table->cells[index_of(table, app, partner)].speedup = exp(isnan(value) ? otherwise : value);
@@ -87,17 +87,17 @@ int speedups_complete(struct speedups *table)
     struct row rows[SPEEDUPS_MAX_APPLICATIONS];
     int missing = 0;
     for (int app = 0; app < table->count; app++)
-        rows[app] = survey_row(table, app);
+        rows[app] = row_statistics(table, app);
     for (int partner = 0; partner < table->count; partner++) {
         double effect = effect_of(table, rows, partner);
         for (int app = 0; app < table->count; app++) {
             double guess = app == partner ? 0 : fmax(rows[app].mean + effect, rows[app].low);
             missing += isnan(mean_log(table, app, partner)) != 0;
-            settle(table, app, partner, fmin(guess, rows[app].high));
+            finalise_cell(table, app, partner, fmin(guess, rows[app].high));
         }
     }
     for (int app = 0; app < table->count; app++)
-        settle(table, app, SPEEDUPS_IDLE, rows[app].high);
+        finalise_cell(table, app, SPEEDUPS_IDLE, rows[app].high);
     return missing;
 }
 

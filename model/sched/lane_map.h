@@ -37,7 +37,7 @@ void lane_map_destroy(struct lane_map *lane_map);
 /* Enters a job on `lane` of its `tenant->nodes` nodes. After a restart, `started_s` is before
  * `now_s`. Returns -1, and changes nothing, if a lane is held already or memory is short. */
 int lane_map_enter(struct lane_map *lane_map, const struct profiles *profiles,
-                   const struct sched_job *sched_job, const int *nodes, int lane, double started_s,
+                   const struct sched_job *job, const int *nodes, int lane, double started_s,
                    double now_s);
 
 /* Takes a job off, if it is there. Returns whether most of its time was seen, and free of the
@@ -50,8 +50,8 @@ bool lane_map_leave(struct lane_map *lane_map, const struct profiles *profiles, 
 const struct sched_job *lane_map_job(const struct lane_map *lane_map, int node, int lane);
 
 /* Lists up to `room` of a job's present neighbours, and returns how many it has. */
-int lane_map_neighbours(const struct lane_map *lane_map, uint32_t job_id,
-                        const struct sched_job **neighbours, int room);
+int lane_map_partners(const struct lane_map *lane_map, uint32_t job_id,
+                      const struct sched_job **partners, int room);
 
 /* How far past its time limit the job may run by now: enough to make up for half speed while it
  * had a neighbour, and for all the pauses that a protected neighbour may have imposed. */

@@ -17,8 +17,8 @@
 #define LAST_RESORT_PENALTY 100
 
 struct candidate {
-    const struct running_job *host;
-    struct match match;
+    const struct running_job *running;
+    struct pair_rating rating;
     double score;
     int order; /* breaks ties, so that every qsort() gives the same answer */
 };
@@ -37,26 +37,26 @@ static double mismatch(double a, double b)
     return a == b ? 0 : 1 - MIN(a, b) / MAX(a, b);
 }
 
-static double score_of(const struct pairing_request *request, const struct running_job *host,
-                       const struct match *match)
+static double score_of(const struct pairing_request *request, const struct running_job *running,
+                       const struct pair_rating *rating)
 {
     const struct sched_job *job = request->job;
-    double left_s = MAX(1, host->started_s + host->sched_job.time_limit_s - request->now_s);
+    double left_s = MAX(1, running->started_s + running->job.time_limit_s - request->now_s);
     double sizes =
-        1 - (double)MIN(job->nodes, host->open_nodes) / MAX(job->nodes, host->sched_job.nodes);
-    return (match->own + match->partners) / 2 - SIZE_WEIGHT * sizes -
+        1 - (double)MIN(job->nodes, running->open_nodes) / MAX(job->nodes, running->job.nodes);
+    return (rating->speedup + rating->partner_speedup) / 2 - SIZE_WEIGHT * sizes -
            END_WEIGHT * mismatch(job->time_limit_s, left_s) -
-           (match->last_resort ? LAST_RESORT_PENALTY : 0);
+           (rating->last_resort ? LAST_RESORT_PENALTY : 0);
 }
 
 /* Lists up to `wanted` of the host's nodes on which the job could have the other lane. */
-static int open_nodes(const struct search *search, const struct running_job *host, int wanted,
+static int open_nodes(const struct search *search, const struct running_job *running, int wanted,
                       int *nodes)
 {
     const struct pairing_request *request = search->request;
     int lane = search->result.lane, found = 0;
-    for (int i = 0; i < host->sched_job.nodes && found < wanted; i++) {
-        int node = host->nodes[i];
+    for (int i = 0; i < running->job.nodes && found < wanted; i++) {
+        int node = running->nodes[i];
         if (search->pairing->lane_map->holders[node][lane] ||
             !request->usable(node, lane, false, request->context))
             continue;
@@ -88,7 +88,8 @@ int node_search_whole(const struct lane_map *lane_map, const struct pairing_requ
     return empty_nodes(lane_map, request, 0, true, wanted, nodes);
 }
 
-static bool add_candidate(struct search *search, const struct running_job *host, struct match match)
+static bool add_candidate(struct search *search, const struct running_job *running,
+                          struct pair_rating rating)
 {
     if (search->count == search->room) {
         int room = 2 * search->room + ENOUGH_CANDIDATES;
@@ -98,8 +99,8 @@ static bool add_candidate(struct search *search, const struct running_job *host,
         search->candidates = larger;
         search->room = room;
     }
-    search->candidates[search->count] =
-        (struct candidate){host, match, score_of(search->request, host, &match), search->count};
+    search->candidates[search->count] = (struct candidate){
+        running, rating, score_of(search->request, running, &rating), search->count};
     search->count++;
     return true;
 }
@@ -112,23 +113,23 @@ static int by_falling_score(const void *a, const void *b)
     return first->order - second->order;
 }
 
-static void gather_candidates(struct search *search)
+static void find_candidates(struct search *search)
 {
     const struct sched_job *job = search->request->job;
-    const struct running_job *host;
+    const struct running_job *running;
     int open = 0;
-    TAILQ_FOREACH(host, &search->pairing->lane_map->hosts[!search->result.lane], among_hosts)
+    TAILQ_FOREACH(running, &search->pairing->lane_map->open_jobs[!search->result.lane], open_link)
     {
         if (open >= job->nodes && search->count >= ENOUGH_CANDIDATES)
             break;
-        int found = open_nodes(search, host, MIN(job->nodes, host->open_nodes), NULL);
+        int found = open_nodes(search, running, MIN(job->nodes, running->open_nodes), NULL);
         if (found == 0)
             continue;
-        struct match match = match_judge(search->pairing, job, &host->sched_job);
-        if (match.objection) {
-            search->result.objection = match.objection;
-            search->result.refused = &host->sched_job;
-        } else if (add_candidate(search, host, match)) {
+        struct pair_rating rating = pairing_rate(search->pairing, job, &running->job);
+        if (rating.reason) {
+            search->result.reason = rating.reason;
+            search->result.rejected = &running->job;
+        } else if (add_candidate(search, running, rating)) {
             open += found;
         }
     }
@@ -137,7 +138,7 @@ static void gather_candidates(struct search *search)
               by_falling_score);
 }
 
-static int *next_place(const struct search *search)
+static int *next_slot(const struct search *search)
 {
     return search->nodes ? search->nodes + search->result.found : NULL;
 }
@@ -148,15 +149,16 @@ static void take_partners(struct search *search, bool last_resort, int *most)
     int needed = search->request->job->nodes;
     for (int i = 0; i < search->count && result->found < needed; i++) {
         const struct candidate *candidate = &search->candidates[i];
-        if (candidate->match.last_resort != last_resort)
+        if (candidate->rating.last_resort != last_resort)
             continue;
-        int taken = open_nodes(search, candidate->host, needed - result->found, next_place(search));
+        int taken =
+            open_nodes(search, candidate->running, needed - result->found, next_slot(search));
         result->found += taken;
-        result->merit += taken * candidate->score;
-        result->speedup = MIN(result->speedup, candidate->match.own);
+        result->score += taken * candidate->score;
+        result->speedup = MIN(result->speedup, candidate->rating.speedup);
         if (taken > *most) {
             *most = taken;
-            result->partner = &candidate->host->sched_job;
+            result->partner = &candidate->running->job;
         }
     }
 }
@@ -169,15 +171,14 @@ static struct node_search search_lane(const struct pairing *pairing,
     struct node_search *result = &search.result;
     int most = 0;
     if (!job->spread)
-        gather_candidates(&search);
+        find_candidates(&search);
     take_partners(&search, false, &most);
     result->empty_nodes = empty_nodes(pairing->lane_map, request, lane, job->spread,
-                                      job->nodes - result->found, next_place(&search));
+                                      job->nodes - result->found, next_slot(&search));
     result->found += result->empty_nodes;
     take_partners(&search, true, &most);
     if (!result->partner)
-        result->speedup =
-            pairing->adviser.forecast(pairing->adviser.knowledge, &job->app, NULL).speedup;
+        result->speedup = pairing->model.predict(pairing->model.context, &job->app, NULL).speedup;
     free(search.candidates);
     return *result;
 }
@@ -188,7 +189,7 @@ struct node_search node_search_lane(const struct pairing *pairing,
     int needed = request->job->nodes;
     struct node_search first = search_lane(pairing, request, 0, nodes);
     struct node_search second = search_lane(pairing, request, 1, NULL);
-    if (second.found == needed && (first.found < needed || second.merit > first.merit))
+    if (second.found == needed && (first.found < needed || second.score > first.score))
         return search_lane(pairing, request, 1, nodes);
-    return first.found < needed && !first.refused ? second : first;
+    return first.found < needed && !first.rejected ? second : first;
 }

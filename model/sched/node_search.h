@@ -5,23 +5,23 @@
 #include "model/sched/pairing.h"
 
 /* What two jobs would make of each other. */
-struct match {
-    enum objection objection;
-    bool last_resort;     /* allowed, but only where there is no other place */
-    double own, partners; /* the speed-ups */
+struct pair_rating {
+    enum pairing_reason reason;
+    bool last_resort; /* allowed, but only where there is no other place */
+    double speedup, partner_speedup;
 };
-struct match match_judge(const struct pairing *pairing, const struct sched_job *job,
-                         const struct sched_job *neighbour);
+struct pair_rating pairing_rate(const struct pairing *pairing, const struct sched_job *job,
+                                const struct sched_job *partner);
 
 struct node_search {
     int lane;
-    int found;                       /* nodes; the job fits if they are all that it needs */
-    int empty_nodes;                 /* among them */
-    double speedup;                  /* of the job, beside its worst neighbour */
-    double merit;                    /* for comparing the lanes */
-    const struct sched_job *partner; /* with which it shares most nodes, or NULL */
-    const struct sched_job *refused; /* a neighbour that stood in the way, or NULL */
-    enum objection objection;        /* to that one */
+    int found;                        /* nodes; the job fits if they are all that it needs */
+    int empty_nodes;                  /* among them */
+    double speedup;                   /* of the job, beside its worst neighbour */
+    double score;                     /* for comparing the lanes */
+    const struct sched_job *partner;  /* with which it shares most nodes, or NULL */
+    const struct sched_job *rejected; /* a neighbour that stood in the way, or NULL */
+    enum pairing_reason reason;       /* to that one */
 };
 
 /* The best nodes on the better lane: beside good partners first, then on empty nodes. */

@@ -7,9 +7,9 @@
 #include "model/sched/lane_map_private.h"
 #include "model/sched/node_search.h"
 
-#define WORTH_DEFERRING 0.01 /* the least gain in mean speed-up for which a job stands aside */
-#define DEEP_QUEUE 4L        /* times the partition, in nodes asked for */
-#define STALL_S 120          /* several rounds of backfill */
+#define MIN_DEFERRAL_GAIN 0.01 /* the least gain in mean speed-up for which a job stands aside */
+#define DEEP_QUEUE 4L          /* times the partition, in nodes asked for */
+#define STALL_S 120            /* several rounds of backfill */
 
 const struct pairing_policy pairing_default_policy = {
     .max_slowdown_pct = 20,
@@ -17,41 +17,41 @@ const struct pairing_policy pairing_default_policy = {
     .max_defer_s = 12 * 3600,
 };
 
-const char *const objection_names[OBJECTION_COUNT] = {
-    [OBJECTION_NONE] = "none",
-    [OBJECTION_NO_LANES] = "no-lanes",
-    [OBJECTION_SPREAD] = "spread",
-    [OBJECTION_OWNER] = "owner",
-    [OBJECTION_LANE_KIND] = "lane-kind",
-    [OBJECTION_PROMISE] = "promise",
-    [OBJECTION_BOTH_MEMORY] = "both-memory",
-    [OBJECTION_SAME_PROGRAM] = "same-program",
-    [OBJECTION_SLOWDOWN] = "slowdown",
-    [OBJECTION_DRAG] = "larger-partner",
-    [OBJECTION_BETTER_PARTNER] = "better-partner",
+const char *const pairing_reason_names[REASON_COUNT] = {
+    [REASON_NONE] = "none",
+    [REASON_NO_LANES] = "no-lanes",
+    [REASON_SPREAD] = "spread",
+    [REASON_OWNER] = "owner",
+    [REASON_LANE_KIND] = "lane-kind",
+    [REASON_PROTECTION] = "promise",
+    [REASON_BOTH_MEMORY] = "both-memory",
+    [REASON_SAME_PROGRAM] = "same-program",
+    [REASON_SLOWDOWN] = "slowdown",
+    [REASON_LARGER_PARTNER] = "larger-partner",
+    [REASON_BETTER_PARTNER] = "better-partner",
 };
 
-static struct speedup_estimate forecast_from_profiles(const void *knowledge,
-                                                      const struct application *app,
-                                                      const struct application *partner)
+static struct speedup_estimate predict_from_profiles(const void *context,
+                                                     const struct application *app,
+                                                     const struct application *partner)
 {
-    return profiles_predict(knowledge, app, partner);
+    return profiles_predict(context, app, partner);
 }
 
-static enum job_class class_from_profiles(const void *knowledge, const struct application *app)
+static enum job_class class_from_profiles(const void *context, const struct application *app)
 {
-    return profiles_traits(knowledge, app).class;
+    return profiles_traits(context, app).class;
 }
 
-struct adviser adviser_of_profiles(const struct profiles *profiles)
+struct speedup_model speedup_model_of_profiles(const struct profiles *profiles)
 {
-    return (struct adviser){profiles, forecast_from_profiles, class_from_profiles};
+    return (struct speedup_model){profiles, predict_from_profiles, class_from_profiles};
 }
 
 /* Who may share a node */
 
-static bool owners_agree(const struct pairing_policy *policy, const struct sched_job *a,
-                         const struct sched_job *b)
+static bool owners_may_share(const struct pairing_policy *policy, const struct sched_job *a,
+                             const struct sched_job *b)
 {
     if (a->label != b->label || (policy->share == SHARE_ACCOUNT && a->account != b->account))
         return false;
@@ -60,185 +60,186 @@ static bool owners_agree(const struct pairing_policy *policy, const struct sched
 }
 
 /* The rules of thumb that hold until a pair has been measured. */
-static void apply_rules(const struct adviser *adviser, const struct application *a,
-                        const struct application *b, struct match *match)
+static void apply_class_rules(const struct speedup_model *model, const struct application *a,
+                              const struct application *b, struct pair_rating *rating)
 {
-    enum job_class first = adviser->class_of(adviser->knowledge, a);
-    enum job_class second = adviser->class_of(adviser->knowledge, b);
+    enum job_class first = model->class_of(model->context, a);
+    enum job_class second = model->class_of(model->context, b);
     if (first == CLASS_MEMORY && second == CLASS_MEMORY)
-        match->objection = OBJECTION_BOTH_MEMORY;
+        rating->reason = REASON_BOTH_MEMORY;
     else if (a->program != b->program || first != second)
         return;
     else if (first == CLASS_UNKNOWN) /* a name may be all that they have in common */
-        match->last_resort = true;
+        rating->last_resort = true;
     else
-        match->objection = OBJECTION_SAME_PROGRAM;
+        rating->reason = REASON_SAME_PROGRAM;
 }
 
 /* The share of its time that a partner can be left while `job` keeps its promise. A guess from
  * classes is too rough to refuse a partner for, and the node enforces the promise anyway. */
-static double share_left(const struct adviser *adviser, const struct sched_job *job,
+static double share_left(const struct speedup_model *model, const struct sched_job *job,
                          struct speedup_estimate beside_partner)
 {
     if (job->protect_pct <= 0 || !beside_partner.measured)
         return 1;
-    double alone = adviser->forecast(adviser->knowledge, &job->app, NULL).speedup;
+    double alone = model->predict(model->context, &job->app, NULL).speedup;
     double loss_pct = 100 * (1 - beside_partner.speedup / alone);
     return loss_pct > job->protect_pct ? job->protect_pct / loss_pct : 1;
 }
 
 /* All of a job runs at the pace of its worst neighbour. So a small job beside a large one can
  * cost that more work than it does itself. */
-static bool drags_down(const struct pairing *pairing, const struct sched_job *job,
-                       const struct sched_job *host, const struct match *match)
+static bool slows_larger_partner(const struct pairing *pairing, const struct sched_job *job,
+                                 const struct sched_job *partner, const struct pair_rating *rating)
 {
-    if (host->nodes <= job->nodes)
+    if (partner->nodes <= job->nodes)
         return false;
-    const struct adviser *adviser = &pairing->adviser;
-    double break_even = match->partners + match->own * job->nodes / (host->nodes - job->nodes);
-    if (adviser->forecast(adviser->knowledge, &host->app, NULL).speedup <= break_even)
+    const struct speedup_model *model = &pairing->model;
+    double break_even =
+        rating->partner_speedup + rating->speedup * job->nodes / (partner->nodes - job->nodes);
+    if (model->predict(model->context, &partner->app, NULL).speedup <= break_even)
         return false;
-    const struct running_job *running = id_map_get(&pairing->lane_map->by_job, host->job_id);
-    for (int i = 0; running && i < running->neighbour_count; i++) {
-        const struct application *other = &running->neighbours[i]->sched_job.app;
-        if (adviser->forecast(adviser->knowledge, &host->app, other).speedup <= break_even)
+    const struct running_job *running = id_map_get(&pairing->lane_map->by_job, partner->job_id);
+    for (int i = 0; running && i < running->partner_count; i++) {
+        const struct application *other = &running->partners[i]->job.app;
+        if (model->predict(model->context, &partner->app, other).speedup <= break_even)
             return false;
     }
     return true;
 }
 
-struct match match_judge(const struct pairing *pairing, const struct sched_job *job,
-                         const struct sched_job *neighbour)
+struct pair_rating pairing_rate(const struct pairing *pairing, const struct sched_job *job,
+                                const struct sched_job *partner)
 {
-    if (job->spread || neighbour->spread)
-        return (struct match){.objection = OBJECTION_SPREAD};
-    if (!owners_agree(pairing->policy, job, neighbour))
-        return (struct match){.objection = OBJECTION_OWNER};
-    if (job->isolate != neighbour->isolate)
-        return (struct match){.objection = OBJECTION_LANE_KIND};
+    if (job->spread || partner->spread)
+        return (struct pair_rating){.reason = REASON_SPREAD};
+    if (!owners_may_share(pairing->policy, job, partner))
+        return (struct pair_rating){.reason = REASON_OWNER};
+    if (job->isolate != partner->isolate)
+        return (struct pair_rating){.reason = REASON_LANE_KIND};
     /* A promise is kept at the partner's cost, so two cannot both be. */
-    if (job->protect_pct > 0 && neighbour->protect_pct > 0)
-        return (struct match){.objection = OBJECTION_PROMISE};
+    if (job->protect_pct > 0 && partner->protect_pct > 0)
+        return (struct pair_rating){.reason = REASON_PROTECTION};
 
-    const struct adviser *adviser = &pairing->adviser;
-    struct speedup_estimate own = adviser->forecast(adviser->knowledge, &job->app, &neighbour->app);
-    struct speedup_estimate other =
-        adviser->forecast(adviser->knowledge, &neighbour->app, &job->app);
-    double own_share = share_left(adviser, neighbour, other);
-    double partners_share = share_left(adviser, job, own);
-    if (own_share < neighbour->min_share || partners_share < job->min_share)
-        return (struct match){.objection = OBJECTION_PROMISE};
+    const struct speedup_model *model = &pairing->model;
+    struct speedup_estimate own = model->predict(model->context, &job->app, &partner->app);
+    struct speedup_estimate other = model->predict(model->context, &partner->app, &job->app);
+    double own_share = share_left(model, partner, other);
+    double partner_share = share_left(model, job, own);
+    if (own_share < partner->min_share || partner_share < job->min_share)
+        return (struct pair_rating){.reason = REASON_PROTECTION};
 
-    struct match match = {.own = own.speedup * own_share,
-                          .partners = other.speedup * partners_share};
+    struct pair_rating rating = {.speedup = own.speedup * own_share,
+                                 .partner_speedup = other.speedup * partner_share};
     if (!own.measured || !other.measured || own.speedup + other.speedup <= 2)
-        apply_rules(adviser, &job->app, &neighbour->app, &match);
-    if (!match.objection &&
-        MIN(match.own, match.partners) < 1 - pairing->policy->max_slowdown_pct / 100)
-        match.objection = OBJECTION_SLOWDOWN;
-    if (!match.objection && other.measured && drags_down(pairing, job, neighbour, &match))
-        match.objection = OBJECTION_DRAG;
-    return match;
+        apply_class_rules(model, &job->app, &partner->app, &rating);
+    if (!rating.reason &&
+        MIN(rating.speedup, rating.partner_speedup) < 1 - pairing->policy->max_slowdown_pct / 100)
+        rating.reason = REASON_SLOWDOWN;
+    if (!rating.reason && other.measured && slows_larger_partner(pairing, job, partner, &rating))
+        rating.reason = REASON_LARGER_PARTNER;
+    return rating;
 }
 
-enum objection pairing_check(const struct pairing *pairing, const struct sched_job *job,
-                             const struct sched_job *neighbour)
+enum pairing_reason pairing_check(const struct pairing *pairing, const struct sched_job *job,
+                                  const struct sched_job *partner)
 {
-    return match_judge(pairing, job, neighbour).objection;
+    return pairing_rate(pairing, job, partner).reason;
 }
 
 /* Standing aside */
 
-static double joint_speedup(const struct adviser *adviser, const struct sched_job *a,
+static double joint_speedup(const struct speedup_model *model, const struct sched_job *a,
                             const struct sched_job *b)
 {
-    return (adviser->forecast(adviser->knowledge, &a->app, &b->app).speedup +
-            adviser->forecast(adviser->knowledge, &b->app, &a->app).speedup) /
+    return (model->predict(model->context, &a->app, &b->app).speedup +
+            model->predict(model->context, &b->app, &a->app).speedup) /
            2;
 }
 
 /* The job in question and its rivals, and their joint speed-ups as far as they were needed. */
-struct field {
-    const struct adviser *adviser;
+struct lookahead {
+    const struct speedup_model *model;
     int count;
-    const struct sched_job *jobs[1 + PAIRING_MAX_RIVALS];
-    double joint[1 + PAIRING_MAX_RIVALS][1 + PAIRING_MAX_RIVALS]; /* 0 until then */
+    const struct sched_job *jobs[1 + PAIRING_LOOKAHEAD];
+    double joint[1 + PAIRING_LOOKAHEAD][1 + PAIRING_LOOKAHEAD]; /* 0 until then */
 };
 
 /* How much better one of them does with `host` than with the partners that it may get later. Going
  * by joint speed-up alone would use up the jobs that suit everybody, and leave the rest to each
  * other. */
-static double advantage(struct field *field, int job, const struct sched_job *host)
+static double advantage(struct lookahead *lookahead, int job, const struct sched_job *partner)
 {
     double usual = 0;
-    for (int other = 0; other < field->count; other++) {
-        double *joint = &field->joint[MIN(job, other)][MAX(job, other)];
+    for (int other = 0; other < lookahead->count; other++) {
+        double *joint = &lookahead->joint[MIN(job, other)][MAX(job, other)];
         if (*joint == 0)
-            *joint = joint_speedup(field->adviser, field->jobs[job], field->jobs[other]);
-        usual += *joint / field->count;
+            *joint = joint_speedup(lookahead->model, lookahead->jobs[job], lookahead->jobs[other]);
+        usual += *joint / lookahead->count;
     }
-    return joint_speedup(field->adviser, field->jobs[job], host) - usual;
+    return joint_speedup(lookahead->model, lookahead->jobs[job], partner) - usual;
 }
 
 /* The rivals that the lanes would reach whole. A job of another size would take a part of them or
  * reserve their nodes, and then standing aside only costs a place in the queue. */
-static int count_heirs(const struct pairing_request *request)
+static int count_same_size(const struct pairing_request *request)
 {
     int count = 0;
-    while (count < MIN(request->rival_count, PAIRING_MAX_RIVALS) &&
-           request->rivals[count]->nodes == request->job->nodes)
+    while (count < MIN(request->next_count, PAIRING_LOOKAHEAD) &&
+           request->next_jobs[count]->nodes == request->job->nodes)
         count++;
     return count;
 }
 
 /* A waiting job that would make better use of the lanes beside `host`. */
-static const struct sched_job *find_better_rival(const struct pairing *pairing,
-                                                 const struct pairing_request *request,
-                                                 const struct sched_job *host)
+static const struct sched_job *find_better_job(const struct pairing *pairing,
+                                               const struct pairing_request *request,
+                                               const struct sched_job *partner)
 {
-    int heirs = count_heirs(request);
-    if (heirs == 0)
+    int same_size = count_same_size(request);
+    if (same_size == 0)
         return NULL;
-    struct field field = {&pairing->adviser, .count = 1, .jobs = {request->job}};
-    for (int i = 0; i < MIN(request->rival_count, PAIRING_MAX_RIVALS); i++)
-        field.jobs[field.count++] = request->rivals[i];
-    double bar = advantage(&field, 0, host) + WORTH_DEFERRING;
-    for (int i = 1; i <= heirs; i++)
-        if (advantage(&field, i, host) > bar && !pairing_check(pairing, field.jobs[i], host))
-            return field.jobs[i];
+    struct lookahead lookahead = {&pairing->model, .count = 1, .jobs = {request->job}};
+    for (int i = 0; i < MIN(request->next_count, PAIRING_LOOKAHEAD); i++)
+        lookahead.jobs[lookahead.count++] = request->next_jobs[i];
+    double threshold = advantage(&lookahead, 0, partner) + MIN_DEFERRAL_GAIN;
+    for (int i = 1; i <= same_size; i++)
+        if (advantage(&lookahead, i, partner) > threshold &&
+            !pairing_check(pairing, lookahead.jobs[i], partner))
+            return lookahead.jobs[i];
     return NULL;
 }
 
 /* Whether a waiting job could have the lanes beside `host`, which this one may not. */
-static bool has_stand_in(const struct pairing *pairing, const struct pairing_request *request,
-                         const struct sched_job *host)
+static bool has_substitute(const struct pairing *pairing, const struct pairing_request *request,
+                           const struct sched_job *partner)
 {
-    int count = host->nodes >= request->job->nodes ? count_heirs(request) : 0;
+    int count = partner->nodes >= request->job->nodes ? count_same_size(request) : 0;
     for (int i = 0; i < count; i++)
-        if (!pairing_check(pairing, request->rivals[i], host))
+        if (!pairing_check(pairing, request->next_jobs[i], partner))
             return true;
     return false;
 }
 
 /* Patience ends for good when the time is up, when enough others have started, or when the lanes
  * were offered and nobody came. */
-static bool has_patience(const struct pairing *pairing, const struct pairing_request *request)
+static bool may_defer(const struct pairing *pairing, const struct pairing_request *request)
 {
     struct deferral *deferral = request->deferral;
     uint64_t starts = pairing->lane_map->starts;
     if (!deferral || pairing->policy->max_defer_s <= 0)
         return false;
-    if (deferral->begun)
-        deferral->over |=
+    if (deferral->started)
+        deferral->expired |=
             request->now_s - deferral->first_s >= pairing->policy->max_defer_s ||
-            starts - deferral->first_starts >= PAIRING_MAX_PASSES ||
+            starts - deferral->first_starts >= PAIRING_MAX_OVERTAKES ||
             (starts == deferral->latest_starts && request->now_s - deferral->latest_s >= STALL_S);
-    return !deferral->over;
+    return !deferral->expired;
 }
 
-static void stand_aside(struct deferral *deferral, uint64_t starts, double now_s)
+static void record_deferral(struct deferral *deferral, uint64_t starts, double now_s)
 {
-    if (!deferral->begun) {
+    if (!deferral->started) {
         *deferral = (struct deferral){true, false, now_s, now_s, starts, starts};
     } else if (starts != deferral->latest_starts) {
         deferral->latest_s = now_s;
@@ -249,43 +250,44 @@ static void stand_aside(struct deferral *deferral, uint64_t starts, double now_s
 /* The decision */
 
 /* A job that waits reserves whole nodes, and would so keep the lanes that it refused empty. */
-static struct decision turn_away(const struct pairing *pairing,
-                                 const struct pairing_request *request,
-                                 const struct node_search *place)
+static struct decision decide_to_wait(const struct pairing *pairing,
+                                      const struct pairing_request *request,
+                                      const struct node_search *search)
 {
-    if (!place->refused)
-        return (struct decision){.verdict = VERDICT_WAIT, .objection = OBJECTION_NO_LANES};
-    bool defers = has_patience(pairing, request) && has_stand_in(pairing, request, place->refused);
+    if (!search->rejected)
+        return (struct decision){.action = PAIRING_WAIT, .reason = REASON_NO_LANES};
+    bool defers = may_defer(pairing, request) && has_substitute(pairing, request, search->rejected);
     if (defers)
-        stand_aside(request->deferral, pairing->lane_map->starts, request->now_s);
-    return (struct decision){.verdict = defers ? VERDICT_DEFER : VERDICT_WAIT,
-                             .objection = place->objection,
-                             .other_job = place->refused->job_id};
+        record_deferral(request->deferral, pairing->lane_map->starts, request->now_s);
+    return (struct decision){.action = defers ? PAIRING_DEFER : PAIRING_WAIT,
+                             .reason = search->reason,
+                             .other_job = search->rejected->job_id};
 }
 
 struct decision pairing_decide(const struct pairing *pairing, const struct pairing_request *request,
                                int *nodes)
 {
     const struct sched_job *job = request->job;
-    struct node_search place = node_search_lane(pairing, request, nodes);
-    if (place.found < job->nodes)
-        return turn_away(pairing, request, &place);
+    struct node_search search = node_search_lane(pairing, request, nodes);
+    if (search.found < job->nodes)
+        return decide_to_wait(pairing, request, &search);
 
     /* Where nodes stand empty, there is room for the rival too. */
-    if (place.partner && has_patience(pairing, request)) {
-        const struct sched_job *rival = find_better_rival(pairing, request, place.partner);
-        if (rival && node_search_whole(pairing->lane_map, request, job->nodes, NULL) < job->nodes) {
-            stand_aside(request->deferral, pairing->lane_map->starts, request->now_s);
-            return (struct decision){.verdict = VERDICT_DEFER,
-                                     .objection = OBJECTION_BETTER_PARTNER,
-                                     .other_job = rival->job_id};
+    if (search.partner && may_defer(pairing, request)) {
+        const struct sched_job *next_job = find_better_job(pairing, request, search.partner);
+        if (next_job &&
+            node_search_whole(pairing->lane_map, request, job->nodes, NULL) < job->nodes) {
+            record_deferral(request->deferral, pairing->lane_map->starts, request->now_s);
+            return (struct decision){.action = PAIRING_DEFER,
+                                     .reason = REASON_BETTER_PARTNER,
+                                     .other_job = next_job->job_id};
         }
     }
-    return (struct decision){.verdict = VERDICT_STRIPE,
-                             .other_job = place.partner ? place.partner->job_id : 0,
-                             .lane = place.lane,
+    return (struct decision){.action = PAIRING_START,
+                             .other_job = search.partner ? search.partner->job_id : 0,
+                             .lane = search.lane,
                              .node_count = job->nodes,
-                             .speedup = place.speedup};
+                             .speedup = search.speedup};
 }
 
 /* A job that would span over half of the partition has to wait for one lane on most of its nodes,

@@ -11,8 +11,8 @@
 #include "model/profile/profile.h"
 #include "model/sched/lane_map.h"
 
-#define PAIRING_MAX_RIVALS 16 /* waiting jobs that are weighed against the one in question */
-#define PAIRING_MAX_PASSES 64 /* so many may start while one job stands aside */
+#define PAIRING_LOOKAHEAD 16     /* waiting jobs that are weighed against the one in question */
+#define PAIRING_MAX_OVERTAKES 64 /* so many may start while one job stands aside */
 
 enum sharing_scope {
     SHARE_ANYONE,
@@ -28,45 +28,45 @@ struct pairing_policy {
 extern const struct pairing_policy pairing_default_policy;
 
 /* What is known of applications: the profiles or, in a replay, something to compare them with. */
-struct adviser {
-    const void *knowledge;
-    struct speedup_estimate (*forecast)(const void *knowledge, const struct application *app,
-                                        const struct application *partner);
-    enum job_class (*class_of)(const void *knowledge, const struct application *app);
+struct speedup_model {
+    const void *context;
+    struct speedup_estimate (*predict)(const void *context, const struct application *app,
+                                       const struct application *partner);
+    enum job_class (*class_of)(const void *context, const struct application *app);
 };
-struct adviser adviser_of_profiles(const struct profiles *profiles);
+struct speedup_model speedup_model_of_profiles(const struct profiles *profiles);
 
 struct pairing {
     const struct pairing_policy *policy;
     const struct lane_map *lane_map;
-    struct adviser adviser;
+    struct speedup_model model;
 };
 
 /* Why two jobs may not share a node, or why one does not start. */
-enum objection {
-    OBJECTION_NONE,
-    OBJECTION_NO_LANES,
-    OBJECTION_SPREAD,
-    OBJECTION_OWNER,
-    OBJECTION_LANE_KIND,
-    OBJECTION_PROMISE,
-    OBJECTION_BOTH_MEMORY,
-    OBJECTION_SAME_PROGRAM,
-    OBJECTION_SLOWDOWN,
-    OBJECTION_DRAG,
-    OBJECTION_BETTER_PARTNER,
-    OBJECTION_COUNT
+enum pairing_reason {
+    REASON_NONE,
+    REASON_NO_LANES,
+    REASON_SPREAD,
+    REASON_OWNER,
+    REASON_LANE_KIND,
+    REASON_PROTECTION,
+    REASON_BOTH_MEMORY,
+    REASON_SAME_PROGRAM,
+    REASON_SLOWDOWN,
+    REASON_LARGER_PARTNER,
+    REASON_BETTER_PARTNER,
+    REASON_COUNT
 };
 /* One word each, such as "both-memory", for a job's comment or reason. */
-extern const char *const objection_names[OBJECTION_COUNT];
+extern const char *const pairing_reason_names[REASON_COUNT];
 
-enum objection pairing_check(const struct pairing *pairing, const struct sched_job *job,
-                             const struct sched_job *neighbour);
+enum pairing_reason pairing_check(const struct pairing *pairing, const struct sched_job *job,
+                                  const struct sched_job *partner);
 
 /* The caller keeps one for each waiting job, all zero at first. */
 struct deferral {
-    bool begun;
-    bool over; /* the job's patience is used up */
+    bool started;
+    bool expired; /* the job's patience is used up */
     double first_s, latest_s;
     uint64_t first_starts, latest_starts;
 };
@@ -79,21 +79,21 @@ struct pairing_request {
     bool (*usable)(int node, int lane, bool whole, void *context);
     void *context;
     /* The next striped jobs that wait for the same nodes, in priority order. */
-    const struct sched_job *const *rivals;
-    int rival_count;
+    const struct sched_job *const *next_jobs;
+    int next_count;
     struct deferral *deferral; /* NULL forbids standing aside */
 };
 
-enum pairing_verdict {
-    VERDICT_STRIPE, /* start on `lane` of the chosen nodes */
-    VERDICT_DEFER,  /* do not start, and reserve nothing, so that later jobs can pass */
-    VERDICT_WAIT    /* there is no place: wait, and reserve nodes as any job does */
+enum pairing_action {
+    PAIRING_START, /* start on `lane` of the chosen nodes */
+    PAIRING_DEFER, /* do not start, and reserve nothing, so that later jobs can pass */
+    PAIRING_WAIT   /* there is no place: wait, and reserve nodes as any job does */
 };
 
 struct decision {
-    enum pairing_verdict verdict;
-    enum objection objection; /* for DEFER and WAIT */
-    uint32_t other_job;       /* the main partner, or whom the objection is about; or 0 */
+    enum pairing_action action;
+    enum pairing_reason reason; /* for DEFER and WAIT */
+    uint32_t other_job;         /* the main partner, or whom the objection is about; or 0 */
     int lane;
     int node_count;
     double speedup; /* expected, beside the worst neighbour */

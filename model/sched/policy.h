@@ -33,7 +33,7 @@ int policy_parse(const char *parameters, struct policy *policy, struct errmsg *e
 bool name_list_has(const struct name_list *list, const char *name);
 
 /* Whether a job may have what it asks for in this partition. `qos` may be NULL. */
-int policy_admit(const struct policy *policy, const struct job_state *job_state,
-                 const char *partition, const char *qos, struct errmsg *err);
+int policy_admit(const struct policy *policy, const struct job_state *state, const char *partition,
+                 const char *qos, struct errmsg *err);
 
 #endif

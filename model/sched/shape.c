@@ -116,7 +116,7 @@ static long lane_cpus(const struct shape *shape, const struct node_kind *kind)
 }
 
 /* What the lanes that are wide enough for the job offer together. */
-struct room {
+struct capacity {
     long nodes;
     long tasks;
     long widest_cpus;              /* of all lanes, even those that are too narrow */
@@ -124,30 +124,31 @@ struct room {
     long most_compact_tasks;       /* on one whole node */
 };
 
-static struct room room_for(const struct shape *shape, const struct node_kind *kinds, int count)
+static struct capacity capacity_for(const struct shape *shape, const struct node_kind *kinds,
+                                    int count)
 {
-    struct room room = {.fewest_tasks = LONG_MAX};
+    struct capacity capacity = {.fewest_tasks = LONG_MAX};
     long needed = shape->overcommit ? 1 : tasks_on_a_node(shape) * task_width(shape);
     for (const struct node_kind *kind = kinds; kind < kinds + count; kind++) {
         long cpus = lane_cpus(shape, kind);
-        room.widest_cpus = MAX(room.widest_cpus, cpus);
+        capacity.widest_cpus = MAX(capacity.widest_cpus, cpus);
         if (cpus < MAX(needed, shape->min_cpus_per_node))
             continue;
         long tasks = MAX(cpus / task_width(shape), 1);
         if (shape->tasks_per_node)
             tasks = MIN(tasks, shape->tasks_per_node);
         long compact = kind->cores * shape_cpus_per_core(shape, kind->threads) / task_width(shape);
-        room.nodes += kind->count;
-        room.tasks += kind->count * tasks;
-        room.fewest_tasks = MIN(room.fewest_tasks, tasks);
-        room.most_tasks = MAX(room.most_tasks, tasks);
-        room.most_compact_tasks = MAX(room.most_compact_tasks, compact);
+        capacity.nodes += kind->count;
+        capacity.tasks += kind->count * tasks;
+        capacity.fewest_tasks = MIN(capacity.fewest_tasks, tasks);
+        capacity.most_tasks = MAX(capacity.most_tasks, tasks);
+        capacity.most_compact_tasks = MAX(capacity.most_compact_tasks, compact);
     }
-    return room;
+    return capacity;
 }
 
-static int explain_narrow(const struct shape *shape, const char *verb, long widest,
-                          struct errmsg *err)
+static int report_narrow_lanes(const struct shape *shape, const char *verb, long widest,
+                               struct errmsg *err)
 {
     const char *unit = widest == 1 ? "CPU" : "CPUs";
     if (widest == 0)
@@ -172,23 +173,23 @@ int shape_fit(struct shape *shape, enum job_layout layout, const struct node_kin
               int kind_count, struct errmsg *err)
 {
     const char *verb = layout == LAYOUT_SPREAD ? "spread" : "stripe";
-    struct room room = room_for(shape, kinds, kind_count);
-    if (room.nodes == 0)
-        return explain_narrow(shape, verb, room.widest_cpus, err);
+    struct capacity capacity = capacity_for(shape, kinds, kind_count);
+    if (capacity.nodes == 0)
+        return report_narrow_lanes(shape, verb, capacity.widest_cpus, err);
 
     /* The select plugin adds nodes if it picks narrow lanes. A spread job takes whole nodes, so
      * nobody would notice that there. */
     long tasks = shape->overcommit ? 1 : MAX(task_count(shape), 1);
-    long per_lane = layout == LAYOUT_SPREAD ? room.fewest_tasks : room.most_tasks;
+    long per_lane = layout == LAYOUT_SPREAD ? capacity.fewest_tasks : capacity.most_tasks;
     long nodes = MAX(shape->min_nodes, divide_up(tasks, per_lane));
-    if (nodes > room.nodes || tasks > room.tasks)
+    if (nodes > capacity.nodes || tasks > capacity.tasks)
         return error_set(err,
                          "cannot %s: on lanes the job needs %ld nodes, and the partition has %ld "
                          "that fit; make the job smaller, or leave out --%s",
-                         verb, MAX(nodes, room.nodes + 1), room.nodes, verb);
+                         verb, MAX(nodes, capacity.nodes + 1), capacity.nodes, verb);
 
     if (!shape->min_nodes && !shape->tasks_per_node && nodes > 1)
-        scale_per_node(shape, MIN(tasks, room.most_compact_tasks), MIN(tasks, per_lane));
+        scale_per_node(shape, MIN(tasks, capacity.most_compact_tasks), MIN(tasks, per_lane));
     shape->min_nodes = nodes;
     return 0;
 }
@@ -197,7 +198,7 @@ long shape_size(const struct shape *shape, const struct node_kind *kinds, int ki
 {
     if (task_count(shape))
         return task_count(shape) * task_width(shape);
-    return shape->min_nodes * room_for(shape, kinds, kind_count).widest_cpus;
+    return shape->min_nodes * capacity_for(shape, kinds, kind_count).widest_cpus;
 }
 
 bool shape_fills_a_lane(const struct shape *shape, const struct node_kind *kinds, int kind_count)

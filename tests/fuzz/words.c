@@ -77,36 +77,40 @@ static bool run_summary(struct input input)
     return true;
 }
 
-static bool run_permit(struct input input)
+static bool run_job_state(struct input input)
 {
-    struct job_state job_state;
+    struct job_state state;
     char first[JOB_STATE_MAX_BYTES], second[JOB_STATE_MAX_BYTES];
-    if (!job_state_parse(input.bytes, &job_state))
+    if (!job_state_parse(input.bytes, &state))
         return false;
-    job_state_format(&job_state, first);
-    require(job_state_parse(first, &job_state));
-    job_state_format(&job_state, second);
+    job_state_format(&state, first);
+    require(job_state_parse(first, &state));
+    job_state_format(&state, second);
     require(strcmp(first, second) == 0);
     return true;
 }
 
-static bool run_account(struct input input)
+static bool run_sharing_usage(struct input input)
 {
-    struct sharing_usage account;
+    struct sharing_usage usage;
     struct errmsg err;
     char word[SHARING_USAGE_MAX_BYTES];
-    if (sharing_usage_parse(input.bytes, &account, &err) != 1)
+    if (sharing_usage_parse(input.bytes, &usage, &err) != 1)
         return false;
-    double price = price_of_job(1, 3600, &account);
+    double price = price_of_job(1, 3600, &usage);
     require(price >= 0 && price <= 1);
-    sharing_usage_format(&account, word);
-    require(sharing_usage_parse(word, &account, &err) == 1);
+    sharing_usage_format(&usage, word);
+    require(sharing_usage_parse(word, &usage, &err) == 1);
     return true;
 }
 
 const struct target word_targets[] = {
-    {"option", run_option},     {"request", run_request},
-    {"cpu-list", run_cpu_list}, {"policy", run_policy},
-    {"summary", run_summary},   {"permit", run_permit},
-    {"account", run_account},   {0},
+    {"option", run_option},
+    {"request", run_request},
+    {"cpu-list", run_cpu_list},
+    {"policy", run_policy},
+    {"summary", run_summary},
+    {"job-state", run_job_state},
+    {"sharing-usage", run_sharing_usage},
+    {0},
 };

@@ -20,14 +20,14 @@ cores_of() {
     scontrol -d show job "$1" | sed -n 's/^ *Nodes=\([^ ]*\) CPU_IDs=\([^ ]*\).*/\1:\2/p' | xargs
 }
 
-# permit_field JOB KEY
-permit_field() {
+# state_field JOB KEY
+state_field() {
     job_field "$1" admin_comment | sed -n "s/.*weft=1[^ ]*,$2:\([^, ]*\).*/\1/p"
 }
 
-# permit_says JOB KEY VALUE
-permit_says() {
-    [[ $(permit_field "$1" "$2") == "$3" ]]
+# state_is JOB KEY VALUE
+state_is() {
+    [[ $(state_field "$1" "$2") == "$3" ]]
 }
 
 # set_policy [KEY=VALUE,...]: replaces the weft_* keys, and has slurmctld take them up.

@@ -24,7 +24,7 @@ teardown() { sandbox_clear; }
 @test "jobs with different MCS labels are not partners" {
     start ocean --stripe -n2 --account=sea >/dev/null
     job=$(submit ice --stripe -n2 --account=land)
-    eventually 30 permit_says "$job" waits owner
+    eventually 30 state_is "$job" waits owner
 }
 
 @test "a job with a partner outlives its time limit, and one without does not" {
@@ -34,5 +34,5 @@ teardown() { sandbox_clear; }
     eventually 150 job_is "$alone" TIMEOUT
     job_is "$shared" RUNNING
     eventually 150 job_is "$shared" TIMEOUT
-    (($(permit_field "$shared" grace_min) >= 1))
+    (($(state_field "$shared" grace_min) >= 1))
 }

@@ -35,7 +35,7 @@ melt_result() {
     hpcc=$(stripe hpcc hpcc)
     sandboxctl wait
     equal "$(job_field "$lammps" State) $(job_field "$hpcc" State)" "COMPLETED COMPLETED"
-    equal "$(job_field "$lammps" NodeList) $(permit_field "$lammps" partner)" "n[1-2] $hpcc"
+    equal "$(job_field "$lammps" NodeList) $(state_field "$lammps" partner)" "n[1-2] $hpcc"
     equal "$(comm -12 <(sort lammps.cpus.*) <(sort hpcc.cpus.*))" ""
 
     grep -qx Success=1 hpccoutf.txt

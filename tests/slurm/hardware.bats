@@ -51,7 +51,7 @@ teardown() { sandbox_clear; }
     first=$(start ocean -p smt --stripe --isolate -n16 --gres=gpu:1)
     equal "$(cores_of "$first")" "n[1-2]:8-15"
     second=$(submit air -p smt --stripe --isolate -n16 --gres=gpu:1)
-    eventually 30 permit_says "$second" waits resources
+    eventually 30 state_is "$second" waits resources
 }
 
 @test "a reservation keeps striped jobs out, and lets its own in" {
@@ -66,8 +66,8 @@ teardown() { sandbox_clear; }
 @test "an urgent job takes a free lane if it may, and otherwise preempts" {
     low=$(start ocean -p smt --stripe -n16 --stripe-class=memory)
     urgent=$(start ice -p urgent --stripe -n16 --stripe-class=compute)
-    equal "$(permit_field "$urgent" partner)" "$low"
+    equal "$(state_field "$urgent" partner)" "$low"
     scancel "$urgent"
     urgent=$(start air -p urgent --stripe -n16 --stripe-class=memory)
-    equal "$(job_field "$low" State) $(permit_field "$urgent" partner)" "PREEMPTED "
+    equal "$(job_field "$low" State) $(state_field "$urgent" partner)" "PREEMPTED "
 }

@@ -33,46 +33,46 @@ logged() {
     needs mpicc
     mpicc -D_GNU_SOURCE -o "$SANDBOX_DIR/tmp/skewed" "$top_dir/tests/programs/skewed.c"
     job=$(submit skewed --stripe -n2 --hold)
-    equal "$(permit_field "$job" class)" unknown
+    equal "$(state_field "$job" class)" unknown
 
     WEFT_REPORT=off srun --mpi=pmix --slack -n2 "$SANDBOX_DIR/tmp/skewed" allreduce 20 1000
     contains "$(job_field $((job + 1)) admin_comment)" "weft_summary=1,ranks:2,"
     sandboxctl restart slurmctld
     job=$(submit skewed --stripe -n2 --hold)
-    [[ $(permit_field "$job" class) =~ ^(compute|memory|network)$ ]]
+    [[ $(state_field "$job" class) =~ ^(compute|memory|network)$ ]]
     job=$(submit stranger --stripe -n2 --hold)
-    equal "$(permit_field "$job" class)" unknown
+    equal "$(state_field "$job" class)" unknown
 }
 
 @test "a user can write no summary, and an administrator's comment erases no permit" {
     job=$(start ocean --stripe -n8 --comment='weft_summary=1,ranks:8,wall_s:9,mpi_s:8,slack_s:0')
     scontrol update job "$job" AdminComment='ticket 17 weft=1,layout:spread weft_summary=1,ranks:x'
     contains "$(job_field "$job" admin_comment)" "ticket 17"
-    equal "$(permit_field "$job" layout) $(permit_field "$job" lane)" "stripe 0"
+    equal "$(state_field "$job" layout) $(state_field "$job" lane)" "stripe 0"
     scancel "$job"
     eventually 30 logged "ignoring the summary of JobId=$job"
     job=$(submit ocean --stripe -n8 --hold)
-    equal "$(permit_field "$job" class)" unknown
+    equal "$(state_field "$job" class)" unknown
 }
 
 @test "two memory-class jobs stay apart, and the second is told why and until when" {
     set_policy weft_patience=0
     first=$(start ocean --stripe -n16 --stripe-class=memory -t10)
     second=$(submit air --stripe -n16 --stripe-class=memory -t10)
-    eventually 30 permit_says "$second" waits both-memory
+    eventually 30 state_is "$second" waits both-memory
     eventually 30 is_planned_for "$second" "$(seconds_of "$first" EndTime)"
 
     # Only a job that would not delay it may pass.
     long=$(submit ice --stripe -n16 --stripe-class=compute -t30)
     short=$(start land --stripe -n16 --stripe-class=compute -t5)
-    equal "$(permit_field "$short" partner) $(job_field "$long" State)" "$first PENDING"
+    equal "$(state_field "$short" partner) $(job_field "$long" State)" "$first PENDING"
 }
 
 @test "a job goes beside the partner that suits it best" {
     start ocean --stripe -n8 -N1 -w 'n[1-2]' --stripe-class=network >/dev/null
     compute=$(start ice --stripe -n8 -N1 -w 'n[3-4]' --stripe-class=compute)
     job=$(start air --stripe -n8 --stripe-class=memory)
-    equal "$(permit_field "$job" partner)" "$compute"
+    equal "$(state_field "$job" partner)" "$compute"
 }
 
 @test "a job stands aside for one that suits the running job better" {
@@ -83,7 +83,7 @@ logged() {
     sleep 1 # the head of the queue is noted once a second
     scancel "$blocker"
     eventually 60 job_is "$second" RUNNING
-    equal "$(permit_field "$second" partner) $(job_field "$first" State)" "$host PENDING"
+    equal "$(state_field "$second" partner) $(job_field "$first" State)" "$host PENDING"
     scancel "$second"
     eventually 60 job_is "$first" RUNNING
 }
@@ -125,7 +125,7 @@ END
     limit=$(seconds_of "$first" EndTime)
     scontrol create reservation=repair users="$(id -un)" nodes=n4 duration=10 \
         starttime="$(date -d "@$((limit + 20))" +%FT%T)"
-    eventually 60 permit_says "$second" grace_min 1
+    eventually 60 state_is "$second" grace_min 1
     equal $(($(seconds_of "$second" EndTime) - $(seconds_of "$second" StartTime))) 120
     equal "$(seconds_of "$first" EndTime)" $((limit + 20))
     scontrol delete reservation=repair
@@ -140,7 +140,7 @@ END
     refused "in partition main" submit a --stripe --partition="$(printf 'other,%.0s' {1..70})main"
 
     set_policy weft_partitons=main
-    eventually 30 logged "'weft_partitons' is not a key.*the last good policy stays"
+    eventually 30 logged "unknown key 'weft_partitons'.*the last good policy stays"
     refused "only in 'other'" submit a --stripe
     sandboxctl stop slurmctld
     cp "$top_dir/tests/data/policy-1.txt" "$SANDBOX_DIR/state/weft-policy"
@@ -169,7 +169,7 @@ END
     for options in '-n8 --stripe=off' -n2 -n32 '-n8 --exclusive' '-n8 -p main'; do
         # shellcheck disable=SC2086 # several options
         job=$(submit a --hold -p other $options)
-        equal "$options: $(permit_field "$job" layout)" "$options: "
+        equal "$options: $(state_field "$job" layout)" "$options: "
     done
 }
 
@@ -179,7 +179,7 @@ END
     second=$(start air --stripe -n16 --stripe-class=memory)
     logged "advice for JobId=$second: wait (both-memory, JobId=$first)"
     job=$(submit ice -n8)
-    equal "$(permit_field "$job" layout)" ""
+    equal "$(state_field "$job" layout)" ""
     logged "advice for a job of user $UID: stripe it over 2 nodes"
 }
 
@@ -190,12 +190,12 @@ END
     set_policy weft_share=user
     second=$(submit air --stripe -n16 --account=sea "${other[@]}")
     third=$(submit ice --stripe -n16 --account=land "${other[@]}" --hold)
-    eventually 30 permit_says "$second" waits owner
+    eventually 30 state_is "$second" waits owner
     set_policy weft_share=account
-    eventually 60 permit_says "$second" partner "$first"
+    eventually 60 state_is "$second" partner "$first"
     scancel "$second"
     scontrol release "$third"
-    eventually 30 permit_says "$third" waits owner
+    eventually 30 state_is "$third" waits owner
     scancel "$third"
     set_policy
     # Slurm itself keeps this one off the nodes of other users.
@@ -204,20 +204,20 @@ END
 }
 
 @test "--protect is for those who may ask, and two promises never share a node" {
-    refused "this cluster allows that to nobody" submit ocean --stripe --protect
+    refused "protection is disabled on this cluster" submit ocean --stripe --protect
     set_policy weft_protect_partitions=other,weft_min_share=40
     refused "only for the partitions 'other'" submit ocean --stripe --protect
     first=$(start ocean --stripe --protect=7.5 -n16 -p other)
-    equal "$(permit_field "$first" protect_permille) $(permit_field "$first" min_share_pct)" "75 40"
+    equal "$(state_field "$first" protect_permille) $(state_field "$first" min_share_pct)" "75 40"
     second=$(submit air --stripe --protect -n16 -p other)
-    eventually 30 permit_says "$second" waits promise
+    eventually 30 state_is "$second" waits promise
 }
 
 @test "a protected job and a plain one, which could not be held back, share no node" {
     set_policy weft_protect_partitions=ALL
     plain=$(start plain -n1)
     job=$(submit ocean --stripe --protect -n16)
-    eventually 30 permit_says "$job" waits promise
+    eventually 30 state_is "$job" waits promise
     scancel "$plain"
     eventually 60 job_is "$job" RUNNING
     plain=$(submit plain -n1)
@@ -228,7 +228,7 @@ END
     first=$(start sea --stripe -n16)
     mkfifo "$BATS_TEST_TMPDIR/end"
     job=$(sbatch --parsable -J wind --stripe -n16 -o /dev/null --wrap="cat $BATS_TEST_TMPDIR/end")
-    eventually 60 permit_says "$job" partner "$first"
+    eventually 60 state_is "$job" partner "$first"
     scontrol update job "$job" AdminComment="$(cut -d, -f1-8 "$top_dir/tests/data/sharing-account-1.txt")"
     sleep 1 # Slurm counts whole seconds
     : >"$BATS_TEST_TMPDIR/end"
@@ -246,6 +246,6 @@ END
     eventually 60 job_is "$second" PENDING
     scontrol update job "$second" StartTime=now
     scontrol release "$second"
-    eventually 60 permit_says "$second" lane 0
-    equal "$(job_field "$second" admin_comment)" "weft=1,layout:stripe,class:$(permit_field "$second" class),lane:0,cpus:16"
+    eventually 60 state_is "$second" lane 0
+    equal "$(job_field "$second" admin_comment)" "weft=1,layout:stripe,class:$(state_field "$second" class),lane:0,cpus:16"
 }

@@ -35,8 +35,8 @@ batch() {
     second=$(start air --stripe -N2 --ntasks-per-node=16)
     equal "$(cores_of "$first")" "n[1-4]:$even"
     equal "$(cores_of "$second")" "n[1-4]:$odd"
-    equal "$(permit_field "$first" lane) $(permit_field "$first" partner)" "0 $second"
-    equal "$(permit_field "$second" lane) $(permit_field "$second" partner)" "1 $first"
+    equal "$(state_field "$first" lane) $(state_field "$first" partner)" "0 $second"
+    equal "$(state_field "$second" lane) $(state_field "$second" partner)" "1 $first"
 }
 
 @test "srun runs the tasks that were asked for, half as many on a node" {
@@ -94,7 +94,7 @@ batch() {
     first=$(start ocean --stripe -n32)
     equal "$(cores_of "$first")" "n[1-4]:$odd"
     second=$(submit air --stripe -n28)
-    eventually 30 permit_says "$second" waits no-lanes
+    eventually 30 state_is "$second" waits no-lanes
     scancel "$plain"
     eventually 60 job_is "$second" RUNNING
     equal "$(cores_of "$second")" "n[1-4]:$even"
@@ -154,14 +154,14 @@ batch() {
     run -0 submit ocean --stripe -n8 --mem=0
     contains "$output" "takes all of a node's memory, so no partner can join it"
     second=$(submit air --stripe -n32)
-    eventually 30 permit_says "$second" waits memory
+    eventually 30 state_is "$second" waits memory
 }
 
 @test "an isolated job gets whole sockets, and only a partner that has such too" {
     first=$(start ocean --stripe --isolate -n32)
     plain=$(submit ice --stripe -n32)
     equal "$(cores_of "$first")" "n[1-4]:0-7"
-    eventually 30 permit_says "$plain" waits no-lanes
+    eventually 30 state_is "$plain" waits no-lanes
     scancel "$plain"
     second=$(start air --stripe --isolate -n32)
     equal "$(cores_of "$second")" "n[1-4]:8-15"
@@ -175,7 +175,7 @@ batch() {
     scontrol resume "$first"
     second=$(start air --stripe -n32)
     equal "$(cores_of "$first") $(cores_of "$second")" "n[1-4]:$odd n[1-4]:$even"
-    equal "$(permit_field "$second" partner)" "$first"
+    equal "$(state_field "$second" partner)" "$first"
 }
 
 @test "a program that uses Slurm's public library can load the select plugin" {

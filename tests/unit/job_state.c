@@ -33,14 +33,14 @@ static void the_first_format_is_read_and_written_the_same(void **state)
     assert_non_null(fgets(comment, sizeof comment, file));
     fclose(file);
 
-    struct job_state job_state;
-    assert_true(job_state_parse(comment, &job_state));
-    assert_true(!job_state.spread && job_state.isolate);
-    assert_int_equal(job_state.class, CLASS_MEMORY);
-    assert_int_equal(job_state.declared, CLASS_NETWORK);
-    assert_int_equal(job_state.partners[1], 9);
-    assert_int_equal(job_state.protect_permille, 50);
-    job_state_format(&job_state, word);
+    struct job_state job;
+    assert_true(job_state_parse(comment, &job));
+    assert_true(!job.spread && job.isolate);
+    assert_int_equal(job.class, CLASS_MEMORY);
+    assert_int_equal(job.declared, CLASS_NETWORK);
+    assert_int_equal(job.partners[1], 9);
+    assert_int_equal(job.protect_permille, 50);
+    job_state_format(&job, word);
     assert_contains(comment, word);
     assert_int_equal(strlen(word), strlen(comment) - strlen("ticket 4711  end\n"));
 }
@@ -48,32 +48,31 @@ static void the_first_format_is_read_and_written_the_same(void **state)
 static void damage_is_passed_over(void **state)
 {
     (void)state;
-    struct job_state job_state;
-    assert_false(job_state_parse(NULL, &job_state));
-    assert_false(job_state_parse("weft=2,layout:stripe", &job_state));
-    assert_true(
-        job_state_parse("weft=1,lane:7,,class:x,new:1,partner:1+2+3+4+5+6,cpus", &job_state));
-    assert_int_equal(job_state.lane, JOB_STATE_NO_LANE);
-    assert_int_equal(job_state.class, CLASS_UNKNOWN);
-    assert_int_equal(job_state.partners[JOB_STATE_MAX_PARTNERS - 1], 4);
+    struct job_state job;
+    assert_false(job_state_parse(NULL, &job));
+    assert_false(job_state_parse("weft=2,layout:stripe", &job));
+    assert_true(job_state_parse("weft=1,lane:7,,class:x,new:1,partner:1+2+3+4+5+6,cpus", &job));
+    assert_int_equal(job.lane, JOB_STATE_NO_LANE);
+    assert_int_equal(job.class, CLASS_UNKNOWN);
+    assert_int_equal(job.partners[JOB_STATE_MAX_PARTNERS - 1], 4);
 }
 
 static void the_fullest_permit_fits_its_word(void **state)
 {
     (void)state;
-    struct job_state job_state = {.isolate = true,
-                                  .cpus = UINT32_MAX,
-                                  .declared = CLASS_NETWORK,
-                                  .protect_permille = 900,
-                                  .min_share_pct = 100,
-                                  .extension_min = INT32_MAX},
+    struct job_state job = {.isolate = true,
+                            .cpus = UINT32_MAX,
+                            .declared = CLASS_NETWORK,
+                            .protect_permille = 900,
+                            .min_share_pct = 100,
+                            .extension_min = INT32_MAX},
                      read;
-    memset(job_state.waits, 'w', sizeof job_state.waits - 1);
+    memset(job.waits, 'w', sizeof job.waits - 1);
     for (uint32_t i = 0; i <= JOB_STATE_MAX_PARTNERS; i++)
-        job_state_add_partner(&job_state, UINT32_MAX - i);
-    job_state_add_partner(&job_state, UINT32_MAX - 2);
+        job_state_add_partner(&job, UINT32_MAX - i);
+    job_state_add_partner(&job, UINT32_MAX - 2);
     char word[JOB_STATE_MAX_BYTES];
-    job_state_format(&job_state, word);
+    job_state_format(&job, word);
     assert_true(job_state_parse(word, &read));
     assert_int_equal(read.min_share_pct, 100);
     const uint32_t latest_first[] = {UINT32_MAX - 2, UINT32_MAX - 4, UINT32_MAX - 3,

@@ -25,18 +25,18 @@ static const double measured[][4] = {
     [FRAIL] = {1.1, 0.7, 1.05, 1.15},
 };
 
-static struct speedup_estimate forecast(const void *knowledge, const struct application *app,
-                                        const struct application *partner)
+static struct speedup_estimate predict(const void *context, const struct application *app,
+                                       const struct application *partner)
 {
-    (void)knowledge;
+    (void)context;
     if (app->program > FRAIL || (partner && partner->program > FRAIL))
         return (struct speedup_estimate){1.1, false};
     return (struct speedup_estimate){measured[app->program][partner ? partner->program : 3], true};
 }
 
-static enum job_class class_of(const void *knowledge, const struct application *app)
+static enum job_class class_of(const void *context, const struct application *app)
 {
-    (void)knowledge;
+    (void)context;
     return app->declared;
 }
 
@@ -53,7 +53,7 @@ static int begin(void **state)
     profiles = profiles_create();
     the_floor = lane_map_create(NODES);
     policy = pairing_default_policy;
-    pairing = (struct pairing){&policy, the_floor, {NULL, forecast, class_of}};
+    pairing = (struct pairing){&policy, the_floor, {NULL, predict, class_of}};
     down_node = -1;
     return profiles && the_floor ? 0 : -1;
 }
@@ -92,10 +92,11 @@ static bool usable(int node, int lane, bool whole, void *context)
     return node != down_node;
 }
 
-static struct decision decide_with(struct sched_job job, const struct sched_job *rival,
+static struct decision decide_with(struct sched_job job, const struct sched_job *next_job,
                                    struct deferral *deferral, double now_s)
 {
-    struct pairing_request request = {&job, now_s, usable, NULL, &rival, rival != NULL, deferral};
+    struct pairing_request request = {&job,    now_s, usable, NULL, &next_job, next_job != NULL,
+                                      deferral};
     return pairing_decide(&pairing, &request, nodes);
 }
 
@@ -104,9 +105,9 @@ static struct decision decide(struct sched_job job)
     return decide_with(job, NULL, NULL, 0);
 }
 
-static enum objection check(struct sched_job job, struct sched_job neighbour)
+static enum pairing_reason check(struct sched_job job, struct sched_job partner)
 {
-    return pairing_check(&pairing, &job, &neighbour);
+    return pairing_check(&pairing, &job, &partner);
 }
 
 static void the_partner_with_the_best_joint_speedup_is_chosen(void **state)
@@ -115,7 +116,7 @@ static void the_partner_with_the_best_joint_speedup_is_chosen(void **state)
     seat(job_of(HEAVY, 4), 0, 0, 0);
     uint32_t light = seat(job_of(LIGHT, 4), 4, 1, 0);
     struct decision decision = decide(job_of(HEAVY, 4));
-    assert_int_equal(decision.verdict, VERDICT_STRIPE);
+    assert_int_equal(decision.action, PAIRING_START);
     assert_int_equal(decision.other_job, light);
     assert_int_equal(decision.lane, 0);
     assert_memory_equal(nodes, ((int[]){4, 5, 6, 7}), 4 * sizeof *nodes);
@@ -139,9 +140,9 @@ static void nodes_that_slurm_withholds_are_never_chosen(void **state)
     (void)state;
     seat(job_of(LIGHT, 2), 0, 0, 0);
     down_node = 1;
-    assert_int_equal(decide(job_of(HEAVY, 2)).verdict, VERDICT_STRIPE);
+    assert_int_equal(decide(job_of(HEAVY, 2)).action, PAIRING_START);
     assert_true(nodes[0] == 0 && nodes[1] == 2);
-    assert_int_equal(decide(job_of(HEAVY, NODES)).objection, OBJECTION_NO_LANES);
+    assert_int_equal(decide(job_of(HEAVY, NODES)).reason, REASON_NO_LANES);
 }
 
 static void a_pairing_that_slows_either_job_too_much_is_refused(void **state)
@@ -149,23 +150,22 @@ static void a_pairing_that_slows_either_job_too_much_is_refused(void **state)
     (void)state;
     uint32_t frail = seat(job_of(FRAIL, NODES), 0, 0, 0);
     struct decision decision = decide(job_of(HEAVY, NODES));
-    assert_int_equal(decision.verdict, VERDICT_WAIT);
-    assert_int_equal(decision.objection, OBJECTION_SLOWDOWN);
+    assert_int_equal(decision.action, PAIRING_WAIT);
+    assert_int_equal(decision.reason, REASON_SLOWDOWN);
     assert_int_equal(decision.other_job, frail);
-    assert_int_equal(check(job_of(FRAIL, 2), job_of(HEAVY, 2)), OBJECTION_SLOWDOWN);
+    assert_int_equal(check(job_of(FRAIL, 2), job_of(HEAVY, 2)), REASON_SLOWDOWN);
     policy.max_slowdown_pct = 35;
-    assert_int_equal(decide(job_of(HEAVY, NODES)).verdict, VERDICT_STRIPE);
+    assert_int_equal(decide(job_of(HEAVY, NODES)).action, PAIRING_START);
 }
 
 static void like_jobs_stay_apart_unless_measurements_say_otherwise(void **state)
 {
     (void)state;
     assert_int_equal(check(job_of(SAID_MEMORY, 2), job_of(ALSO_SAID_MEMORY, 2)),
-                     OBJECTION_BOTH_MEMORY);
-    assert_int_equal(check(job_of(SAID_COMPUTE, 2), job_of(SAID_COMPUTE, 2)),
-                     OBJECTION_SAME_PROGRAM);
-    assert_int_equal(check(job_of(LIGHT, 2), job_of(LIGHT, 2)), OBJECTION_SAME_PROGRAM);
-    assert_int_equal(check(job_of(HEAVY, 2), job_of(HEAVY, 2)), OBJECTION_NONE);
+                     REASON_BOTH_MEMORY);
+    assert_int_equal(check(job_of(SAID_COMPUTE, 2), job_of(SAID_COMPUTE, 2)), REASON_SAME_PROGRAM);
+    assert_int_equal(check(job_of(LIGHT, 2), job_of(LIGHT, 2)), REASON_SAME_PROGRAM);
+    assert_int_equal(check(job_of(HEAVY, 2), job_of(HEAVY, 2)), REASON_NONE);
 }
 
 static void unknown_jobs_of_one_name_share_only_when_nothing_else_is_free(void **state)
@@ -181,10 +181,10 @@ static void a_small_job_is_kept_from_slowing_a_large_one(void **state)
 {
     (void)state;
     seat(job_of(HEAVY, NODES), 0, 0, 0);
-    assert_int_equal(decide(job_of(HEAVY, 2)).objection, OBJECTION_DRAG);
-    assert_int_equal(decide(job_of(LIGHT, 2)).verdict, VERDICT_STRIPE);
+    assert_int_equal(decide(job_of(HEAVY, 2)).reason, REASON_LARGER_PARTNER);
+    assert_int_equal(decide(job_of(LIGHT, 2)).action, PAIRING_START);
     seat(job_of(HEAVY, 8), 0, 1, 0);
-    assert_int_equal(decide(job_of(HEAVY, 2)).verdict, VERDICT_STRIPE);
+    assert_int_equal(decide(job_of(HEAVY, 2)).action, PAIRING_START);
 }
 
 static void owners_labels_and_kinds_of_lane_are_honoured(void **state)
@@ -193,24 +193,24 @@ static void owners_labels_and_kinds_of_lane_are_honoured(void **state)
     struct sched_job own = job_of(LIGHT, 2), other = job_of(HEAVY, 2);
     other.uid = 1;
     policy.share = SHARE_USER;
-    assert_int_equal(check(own, other), OBJECTION_OWNER);
+    assert_int_equal(check(own, other), REASON_OWNER);
     policy.share = SHARE_ACCOUNT;
-    assert_int_equal(check(own, other), OBJECTION_NONE);
+    assert_int_equal(check(own, other), REASON_NONE);
     other.account = 1;
-    assert_int_equal(check(own, other), OBJECTION_OWNER);
+    assert_int_equal(check(own, other), REASON_OWNER);
     policy.share = SHARE_ANYONE;
 
     struct sched_job odd[] = {other, other, other, other};
     odd[0].label = 1;
     odd[1].own_user_only = odd[2].spread = odd[3].isolate = true;
-    const enum objection expected[] = {OBJECTION_OWNER, OBJECTION_OWNER, OBJECTION_SPREAD,
-                                       OBJECTION_LANE_KIND};
+    const enum pairing_reason expected[] = {REASON_OWNER, REASON_OWNER, REASON_SPREAD,
+                                            REASON_LANE_KIND};
     for (size_t i = 0; i < ARRAY_LENGTH(odd); i++) {
         assert_int_equal(check(own, odd[i]), expected[i]);
         assert_int_equal(check(odd[i], own), expected[i]);
     }
     own.isolate = true;
-    assert_int_equal(check(own, odd[3]), OBJECTION_NONE);
+    assert_int_equal(check(own, odd[3]), REASON_NONE);
 }
 
 static struct sched_job protect(struct sched_job job)
@@ -224,16 +224,16 @@ static void promises_that_cannot_be_kept_never_pair(void **state)
 {
     (void)state;
     struct sched_job light = job_of(LIGHT, 2), heavy = job_of(HEAVY, 2);
-    assert_int_equal(check(protect(light), protect(heavy)), OBJECTION_PROMISE);
-    assert_int_equal(check(protect(heavy), light), OBJECTION_NONE);
-    assert_int_equal(check(protect(heavy), heavy), OBJECTION_PROMISE);
-    assert_int_equal(check(heavy, protect(heavy)), OBJECTION_PROMISE);
-    assert_int_equal(check(protect(job_of(UNKNOWN, 2)), heavy), OBJECTION_NONE);
+    assert_int_equal(check(protect(light), protect(heavy)), REASON_PROTECTION);
+    assert_int_equal(check(protect(heavy), light), REASON_NONE);
+    assert_int_equal(check(protect(heavy), heavy), REASON_PROTECTION);
+    assert_int_equal(check(heavy, protect(heavy)), REASON_PROTECTION);
+    assert_int_equal(check(protect(job_of(UNKNOWN, 2)), heavy), REASON_NONE);
 
     /* This promise can be kept, but only by pausing the partner past the slowdown limit. */
     heavy = protect(heavy);
     heavy.protect_pct = 20;
-    assert_int_equal(check(heavy, job_of(HEAVY, 2)), OBJECTION_SLOWDOWN);
+    assert_int_equal(check(heavy, job_of(HEAVY, 2)), REASON_SLOWDOWN);
 }
 
 static void a_job_stands_aside_for_a_better_partner_only_where_that_helps(void **state)
@@ -241,30 +241,30 @@ static void a_job_stands_aside_for_a_better_partner_only_where_that_helps(void *
     (void)state;
     struct sched_job job = job_of(FRAIL, 8), better = job_of(HEAVY, 8), smaller = job_of(HEAVY, 4);
     seat(job_of(LIGHT, 8), 0, 0, 0);
-    assert_int_equal(decide_with(job, &better, &(struct deferral){0}, 0).verdict, VERDICT_STRIPE);
+    assert_int_equal(decide_with(job, &better, &(struct deferral){0}, 0).action, PAIRING_START);
     down_node = 15;
     struct decision decision = decide_with(job, &better, &(struct deferral){0}, 0);
-    assert_int_equal(decision.verdict, VERDICT_DEFER);
+    assert_int_equal(decision.action, PAIRING_DEFER);
     assert_int_equal(decision.other_job, better.job_id);
-    assert_int_equal(decide_with(job, &smaller, &(struct deferral){0}, 0).verdict, VERDICT_STRIPE);
-    assert_int_equal(decide_with(job, &better, NULL, 0).verdict, VERDICT_STRIPE);
+    assert_int_equal(decide_with(job, &smaller, &(struct deferral){0}, 0).action, PAIRING_START);
+    assert_int_equal(decide_with(job, &better, NULL, 0).action, PAIRING_START);
     policy.max_defer_s = 0;
-    assert_int_equal(decide_with(job, &better, &(struct deferral){0}, 0).verdict, VERDICT_STRIPE);
+    assert_int_equal(decide_with(job, &better, &(struct deferral){0}, 0).action, PAIRING_START);
 }
 
 /* How often a refused job stands aside, if it is asked every `step_s`. */
 static int count_deferrals(double step_s, bool others_start)
 {
-    struct sched_job job = job_of(FRAIL, NODES), rival = job_of(LIGHT, NODES);
+    struct sched_job job = job_of(FRAIL, NODES), next_job = job_of(LIGHT, NODES);
     struct deferral deferral = {0};
     int count = 0;
     while (count < 1000 &&
-           decide_with(job, &rival, &deferral, count * step_s).verdict == VERDICT_DEFER) {
+           decide_with(job, &next_job, &deferral, count * step_s).action == PAIRING_DEFER) {
         if (others_start)
-            lane_map_leave(the_floor, profiles, seat(rival, 0, 1, 0), 0, NULL);
+            lane_map_leave(the_floor, profiles, seat(next_job, 0, 1, 0), 0, NULL);
         count++;
     }
-    assert_int_equal(decide_with(job, &rival, &deferral, count * step_s).verdict, VERDICT_WAIT);
+    assert_int_equal(decide_with(job, &next_job, &deferral, count * step_s).action, PAIRING_WAIT);
     return count;
 }
 
@@ -273,7 +273,7 @@ static void standing_aside_ends_by_time_by_count_or_when_nobody_comes(void **sta
     (void)state;
     seat(job_of(HEAVY, NODES), 0, 0, 0);
     assert_int_equal(count_deferrals(policy.max_defer_s / 10, true), 10);
-    assert_int_equal(count_deferrals(1, true), PAIRING_MAX_PASSES);
+    assert_int_equal(count_deferrals(1, true), PAIRING_MAX_OVERTAKES);
     assert_int_equal(count_deferrals(30, false), 4);
 }
 

@@ -30,9 +30,9 @@ static void a_mistake_is_named(void **state)
     (void)state;
     char long_list[3 * POLICY_LIST_BYTES] = "weft_default=";
     memset(long_list + strlen(long_list), 'x', sizeof long_list - strlen(long_list) - 1);
-    assert_refused("weft_shar=user", "'weft_shar' is not a key");
-    assert_refused("weft-share=user", "'weft-share' is not a key");
-    assert_refused("weft_share", "weft_share needs a value");
+    assert_refused("weft_shar=user", "unknown key 'weft_shar'");
+    assert_refused("weft-share=user", "unknown key 'weft-share'");
+    assert_refused("weft_share", "weft_share requires a value");
     assert_refused("weft_share=friends", "friends");
     assert_refused("weft_max_slowdown=-1,weft_x", "weft_max_slowdown");
     assert_refused(long_list, "longer than");
@@ -42,13 +42,13 @@ static void protection_needs_a_partition_or_a_qos(void **state)
 {
     (void)state;
     struct policy policy;
-    struct job_state job_state = {.protect_permille = 50};
+    struct job_state job = {.protect_permille = 50};
     policy_parse(NULL, &policy, NULL);
-    assert_int_equal(policy_admit(&policy, &job_state, "main", "high", NULL), -1);
+    assert_int_equal(policy_admit(&policy, &job, "main", "high", NULL), -1);
     policy_parse("weft_protect_qos=high,weft_protect_partitions=urgent", &policy, NULL);
-    assert_int_equal(policy_admit(&policy, &job_state, "main", "high", NULL), 0);
-    assert_int_equal(policy_admit(&policy, &job_state, "urgent", NULL, NULL), 0);
-    assert_int_equal(policy_admit(&policy, &job_state, "main", NULL, NULL), -1);
+    assert_int_equal(policy_admit(&policy, &job, "main", "high", NULL), 0);
+    assert_int_equal(policy_admit(&policy, &job, "urgent", NULL, NULL), 0);
+    assert_int_equal(policy_admit(&policy, &job, "main", NULL, NULL), -1);
 }
 
 int main(void)

@@ -49,8 +49,8 @@ static void learn(struct profile_key key, struct run run)
 
 static void pin(struct profile_key key, enum job_class class, double pressure)
 {
-    struct override statement = {true, class, NAN, NAN, pressure};
-    assert_int_equal(profiles_set_override(profiles, &key, &statement), 0);
+    struct override override = {true, class, NAN, NAN, pressure};
+    assert_int_equal(profiles_set_override(profiles, &key, &override), 0);
     profiles_refit(profiles);
 }
 

@@ -225,7 +225,7 @@ static void no_job_is_passed_without_bound(void **state)
         most = MAX(most, passed_by);
     }
     /* When its patience is over, a job may still have to wait for a partner that it can bear. */
-    assert_in_range(most, 1, 2 * PAIRING_MAX_PASSES);
+    assert_in_range(most, 1, 2 * PAIRING_MAX_OVERTAKES);
     speedups_destroy(table);
 }
 

@@ -1,11 +1,12 @@
 #include "tests/unit/unit.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "common/util/array.h"
 #include "model/interference/price.h"
-#include "model/interference/slowdown.h"
+#include "model/profile/run.h"
 
 static const struct sharing_usage slowed = {
     .shared_s = 1800,
@@ -55,7 +56,7 @@ static void a_damaged_word_is_refused_by_field(void **state)
 {
     (void)state;
     static const char *const cases[][2] = {
-        {"weft_sharing=2,shared_s:3", "format '2'"},
+        {"weft_sharing=2,shared_s:3", "version '2'"},
         {"weft_sharing=1", "shared_s is missing"},
         {"weft_sharing=1,shared_s:-3", "shared_s"},
         {"weft_sharing=1,shared_s:3,charge:0", "charge"},
@@ -107,9 +108,11 @@ static void profiles_learn_only_from_sure_and_unthrottled_runs(void **state)
     vague.slowdown.high = 0.6;
     struct sharing_usage throttled = slowed;
     throttled.withheld_s = 1;
-    assert_true(sharing_usage_is_reliable(&slowed));
-    assert_false(sharing_usage_is_reliable(&vague));
-    assert_false(sharing_usage_is_reliable(&throttled));
+    const struct exposure half_the_time = {{{.partner = 1, .share = 0.5}}};
+    assert_true(fabs(run_lost_share(&half_the_time, &slowed) - 0.1) < 1e-9);
+    assert_true(isnan(run_lost_share(&(struct exposure){0}, &slowed)));
+    assert_true(isnan(run_lost_share(&half_the_time, &vague)));
+    assert_true(isnan(run_lost_share(&half_the_time, &throttled)));
 }
 
 int main(void)

@@ -7,7 +7,7 @@
 #include "common/comment/summary.h"
 #include "common/util/array.h"
 
-#define SOUND "weft_summary=1,ranks:2,wall_s:10,mpi_s:4,slack_s:1"
+#define VALID "weft_summary=1,ranks:2,wall_s:10,mpi_s:4,slack_s:1"
 
 static void the_sample_of_version_1_is_read_and_written_the_same(void **state)
 {
@@ -30,9 +30,9 @@ static void a_summary_is_found_among_other_words(void **state)
 {
     (void)state;
     struct summary summary;
-    assert_int_equal(summary_parse("ticket=7 " SOUND " note", &summary, NULL), 1);
+    assert_int_equal(summary_parse("ticket=7 " VALID " note", &summary, NULL), 1);
     assert_true(summary.mpi_s == 4 && isnan(summary.instructions));
-    assert_int_equal(summary_parse("not_" SOUND, &summary, NULL), 0);
+    assert_int_equal(summary_parse("not_" VALID, &summary, NULL), 0);
     assert_int_equal(summary_parse(NULL, &summary, NULL), 0);
 }
 
@@ -42,14 +42,14 @@ static void a_malformed_summary_is_refused_with_the_cause(void **state)
     static const char *const cases[][2] = {
         {"weft_summary=", "version"},
         {"weft_summary=2,ranks:2,wall_s:10,mpi_s:4,slack_s:1", "version"},
-        {"weft_summary=1,ranks:2,wall_s:10,mpi_s:4", "lacks slack_s"},
+        {"weft_summary=1,ranks:2,wall_s:10,mpi_s:4", "slack_s is missing"},
         {"weft_summary=1,ranks:2,wall_s:10,mpi_s:40,slack_s:1", "contradict"},
         {"weft_summary=1,ranks:2,wall_s:0,mpi_s:0,slack_s:0", "wall_s"},
-        {SOUND ",misses:nan", "misses"},
-        {SOUND ",bytes:-1", "bytes"},
-        {SOUND ",ranks:3", "twice"},
-        {SOUND ",uid:0", "not known"},
-        {SOUND " " SOUND, "two summaries"},
+        {VALID ",misses:nan", "misses"},
+        {VALID ",bytes:-1", "bytes"},
+        {VALID ",ranks:3", "twice"},
+        {VALID ",calls", "calls"},
+        {VALID " " VALID, "more than one summary"},
     };
     for (size_t i = 0; i < ARRAY_LENGTH(cases); i++) {
         struct summary summary;

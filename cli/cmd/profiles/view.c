@@ -103,7 +103,7 @@ static void explain_traits(struct page *page, const struct profile *profile)
                    "Against compact nodes, it is expected to run %.2f times as fast beside an idle "
                    "lane, and %.2f times beside a partner that streams from memory.",
                    traits->gain.value, traits->gain.value * exp(-traits->sensitivity.value));
-    if (traits->gain.source == SOURCE_PAIRINGS && !profile->levelled)
+    if (traits->gain.source == SOURCE_PAIRINGS && !profile->has_baseline)
         page_notice(page, "No compact run can be compared with the striped ones, so the gain is "
                           "extrapolated. One compact run with --slack would mend that.");
 }

@@ -1,0 +1,268 @@
+/* Slurm's internal headers, and all that differs between its versions.
+ *
+ * 22.05 and 24.11 are run. The releases between them, 25.05 and 25.11 have only been compiled
+ * against.
+ */
+#ifndef WEFT_SELECTOR_COMPAT_COMPAT_H
+#define WEFT_SELECTOR_COMPAT_COMPAT_H
+
+/* Slurm's headers include its config.h, and find Weft's. This is all that they need from theirs,
+ * so Slurm's source need not be configured. */
+#define HAVE_FUNC__ 1
+#define USE_ALIAS 1
+
+#include <dlfcn.h>
+
+#include <slurm/slurm_version.h>
+
+#define SLURM_IS_AT_LEAST(major, minor) (SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(major, minor, 0))
+
+#if !SLURM_IS_AT_LEAST(22, 5)
+#error "the controller's plugins need Slurm 22.05 or later"
+#endif
+
+/* First, because it renames functions to what every program that loads a plugin exports. */
+#include "src/common/slurm_xlator.h"
+
+#include "src/common/assoc_mgr.h"
+#include "src/common/env.h"
+#include "src/common/plugin.h"
+#include "src/common/slurm_opt.h"
+#include "src/common/xstring.h"
+#include "src/slurmctld/locks.h"
+#include "src/slurmctld/reservation.h"
+#include "src/slurmctld/slurmctld.h"
+#if SLURM_IS_AT_LEAST(23, 2)
+#include "src/interfaces/select.h"
+#else
+#include "src/common/select.h"
+#endif
+
+#define PLUGIN_EXPORT __attribute__((visibility("default")))
+
+/* Saved in the jobs' state, so it can never change. From 25.05 it must be that of cons_tres. */
+#define WEFT_SELECT_PLUGIN_ID (SLURM_IS_AT_LEAST(25, 5) ? 109 : 187)
+
+#if SLURM_IS_AT_LEAST(23, 2)
+typedef job_details_t details_t;
+typedef list_t *slurm_list_t;
+typedef list_itr_t *slurm_iterator_t;
+#define JOB_MODIFY_PARAMETERS , char **message
+#define JOB_MODIFY_MESSAGE(...) xstrfmtcat(*message, __VA_ARGS__)
+#else
+typedef struct job_details details_t;
+typedef List slurm_list_t;
+typedef ListIterator slurm_iterator_t;
+#define JOB_MODIFY_PARAMETERS
+#define JOB_MODIFY_MESSAGE(...) ((void)0)
+#endif
+
+#if SLURM_IS_AT_LEAST(25, 11)
+#define CR_CORE SELECT_CORE
+#define CR_MEMORY SELECT_MEMORY
+#define CR_SOCKET SELECT_SOCKET
+#endif
+
+/* Whether details->whole_node has this WHOLE_NODE_* value, which later became a flag. */
+#if SLURM_IS_AT_LEAST(24, 5)
+#define WHOLE_NODE_IS(details, kind) (((details)->whole_node & (kind)) != 0)
+#else
+#define WHOLE_NODE_IS(details, kind) ((details)->whole_node == (kind))
+#endif
+
+/* The arguments of select_p_job_test(). */
+struct job_test {
+    job_record_t *job;
+    bitstr_t *nodes; /* the candidates, and afterwards the choice */
+    uint32_t min_nodes;
+    uint32_t max_nodes;
+    uint32_t req_nodes;
+    uint16_t mode;
+    slurm_list_t preemptable;
+    slurm_list_t *preempted;
+    void *excluded; /* what reservations keep from the job */
+    void *will_run;
+};
+
+#define JOB_TEST_PARAMETERS                                                                        \
+    job_record_t *job, bitstr_t *nodes, uint32_t min_nodes, uint32_t max_nodes,                    \
+        uint32_t req_nodes, uint16_t mode, slurm_list_t preemptable, slurm_list_t *preempted,      \
+        void *excluded WILL_RUN(void *will_run)
+
+#if SLURM_IS_AT_LEAST(24, 11)
+#define WILL_RUN(argument) , argument
+#else
+#define WILL_RUN(argument)
+#endif
+
+#define JOB_TEST_ARGUMENTS(test, cores)                                                            \
+    (test)->job, (test)->nodes, (test)->min_nodes, (test)->max_nodes, (test)->req_nodes,           \
+        (test)->mode, (test)->preemptable, (test)->preempted, cores WILL_RUN((test)->will_run)
+
+/* The ways into the loaded cons_tres. A core array has a bitmap of cores, or NULL, for each node.
+ *
+ * cons_tres_link() returns whether it found them all. cons_tres_test_without() tests a job while
+ * the cores of an array are barred, in place of those that are reserved. reserved_cores_take()
+ * gives these as an array, or NULL, until reserved_cores_release(). */
+struct cons_tres {
+    int (*job_test)(JOB_TEST_PARAMETERS);
+    int (*job_test_with_array)(JOB_TEST_PARAMETERS);
+    bitstr_t **(*array_from_bitmap)(bitstr_t *cores);
+    void (*array_free)(bitstr_t ***array);
+};
+
+#if SLURM_IS_AT_LEAST(23, 11)
+
+static inline bool cons_tres_link(struct cons_tres *stock, void *plugin)
+{
+    stock->job_test = dlsym(plugin, "select_p_job_test");
+    return stock->job_test != NULL;
+}
+
+static inline int cons_tres_test_without(const struct cons_tres *stock, const struct job_test *test,
+                                         bitstr_t **barred)
+{
+    resv_exc_t excluded = test->excluded ? *(resv_exc_t *)test->excluded : (resv_exc_t){0};
+    excluded.exc_cores = barred;
+    return stock->job_test(JOB_TEST_ARGUMENTS(test, &excluded));
+}
+
+static inline bitstr_t **reserved_cores_take(const struct cons_tres *stock,
+                                             const struct job_test *test)
+{
+    (void)stock;
+    return test->excluded ? ((resv_exc_t *)test->excluded)->exc_cores : NULL;
+}
+
+static inline void reserved_cores_release(const struct cons_tres *stock, bitstr_t **cores)
+{
+    (void)stock, (void)cores;
+}
+
+#else
+
+/* Here select_p_job_test() takes one bitmap of all the cluster's cores, and only turns that into an
+ * array, bit by bit. Going past it saves as much time as all the rest of Weft's work takes. */
+static inline bool cons_tres_link(struct cons_tres *stock, void *plugin)
+{
+    *stock =
+        (struct cons_tres){dlsym(plugin, "select_p_job_test"), dlsym(plugin, "common_job_test"),
+                           dlsym(plugin, "core_bitmap_to_array"), dlsym(plugin, "free_core_array")};
+    return stock->job_test && stock->job_test_with_array && stock->array_from_bitmap &&
+           stock->array_free;
+}
+
+static inline int cons_tres_test_without(const struct cons_tres *stock, const struct job_test *test,
+                                         bitstr_t **barred)
+{
+    return stock->job_test_with_array(JOB_TEST_ARGUMENTS(test, barred));
+}
+
+static inline bitstr_t **reserved_cores_take(const struct cons_tres *stock,
+                                             const struct job_test *test)
+{
+    return stock->array_from_bitmap(test->excluded);
+}
+
+static inline void reserved_cores_release(const struct cons_tres *stock, bitstr_t **cores)
+{
+    stock->array_free(&cores);
+}
+
+#endif
+
+/* The select interface, as X(result, name, parameters, arguments) for select_p_NAME. Weft has a
+ * part in these, */
+/* clang-format off */
+#define EACH_WRAPPED_FUNCTION(X)                                                                   \
+    X(int, node_init, (void), ())                                                                  \
+    X(int, reconfigure, (void), ())                                                                \
+    X(int, job_test, (JOB_TEST_PARAMETERS), ())                                                    \
+    X(int, job_begin, (job_record_t *job), (job))                                                  \
+    X(int, select_nodeinfo_set, (job_record_t *job), (job))                                        \
+    X(int, job_expand, (job_record_t *from, job_record_t *to), (from, to))                         \
+    X(int, job_resized, (job_record_t *job, node_record_t *node), (job, node))                     \
+    X(int, job_suspend, (job_record_t *job, bool indefinitely), (job, indefinitely))               \
+    X(int, job_resume, (job_record_t *job, bool indefinitely), (job, indefinitely))                \
+    X(int, job_fini, (job_record_t *job), (job))                                                   \
+    STATE_SAVE_FUNCTION(X)
+
+#define SELECT_SAVES_STATE (!SLURM_IS_AT_LEAST(25, 5))
+#if SELECT_SAVES_STATE
+#define STATE_SAVE_FUNCTION(X) X(int, state_save, (char *dir), (dir))
+#else
+#define STATE_SAVE_FUNCTION(X)
+#endif
+
+/* and only passes these on, so it need not know what their pointers point to. */
+#define EACH_FORWARDED_FUNCTION(X)                                                                 \
+    X(int, job_ready, (void *job), (job))                                                          \
+    X(int, select_nodeinfo_set_all, (void), ())                                                    \
+    EACH_UNTIL_22_05(X) EACH_UNTIL_23_02(X) EACH_UNTIL_24_11(X)
+
+#if SLURM_IS_AT_LEAST(23, 2)
+#define EACH_UNTIL_22_05(X)
+#else
+#define EACH_UNTIL_22_05(X)                                                                        \
+    X(int, job_signal, (void *job, int signal), (job, signal))                                     \
+    X(char *, select_jobinfo_sprint, (void *about, char *text, size_t size, int mode),             \
+      (about, text, size, mode))                                                                   \
+    X(char *, select_jobinfo_xstrdup, (void *about, int mode), (about, mode))                      \
+    X(int, update_node_config, (int node), (node))
+#endif
+
+#if SLURM_IS_AT_LEAST(23, 11)
+#define EACH_UNTIL_23_02(X)
+#else
+#define EACH_UNTIL_23_02(X)                                                                        \
+    X(void *, resv_test, (void *request, uint32_t count, void *nodes, void *cores),                \
+      (request, count, nodes, cores))
+#endif
+
+#if SLURM_IS_AT_LEAST(25, 5)
+#define EACH_UNTIL_24_11(X)
+#else
+#define EACH_UNTIL_24_11(X)                                                                        \
+    X(int, state_restore, (char *dir), (dir))                                                      \
+    X(int, job_init, (void *jobs), (jobs))                                                         \
+    X(int, get_info_from_plugin, (int what, void *job, void *data), (what, job, data))             \
+    X(void *, step_pick_nodes, (void *job, void *about, uint32_t count, void *nodes),              \
+      (job, about, count, nodes))                                                                  \
+    X(int, step_start, (void *step), (step))                                                       \
+    X(int, step_finish, (void *step, bool killing), (step, killing))                               \
+    X(int, select_nodeinfo_pack, (void *about, void *buffer, uint16_t version),                    \
+      (about, buffer, version))                                                                    \
+    X(int, select_nodeinfo_unpack, (void *about, void *buffer, uint16_t version),                  \
+      (about, buffer, version))                                                                    \
+    X(void *, select_nodeinfo_alloc, (void), ())                                                   \
+    X(int, select_nodeinfo_free, (void *about), (about))                                           \
+    X(int, select_nodeinfo_get, (void *about, int what, int state, void *data),                    \
+      (about, what, state, data))                                                                  \
+    X(void *, select_jobinfo_alloc, (void), ())                                                    \
+    X(int, select_jobinfo_free, (void *about), (about))                                            \
+    X(int, select_jobinfo_set, (void *about, int what, void *data), (about, what, data))           \
+    X(int, select_jobinfo_get, (void *about, int what, void *data), (about, what, data))           \
+    X(void *, select_jobinfo_copy, (void *about), (about))                                         \
+    X(int, select_jobinfo_pack, (void *about, void *buffer, uint16_t version),                     \
+      (about, buffer, version))                                                                    \
+    X(int, select_jobinfo_unpack, (void *about, void *buffer, uint16_t version),                   \
+      (about, buffer, version))
+#endif
+/* clang-format on */
+
+/* Loops over the nodes of a bitmap, in `int node`. */
+static inline int next_node_of(bitstr_t *nodes, int node, int last)
+{
+    while (node <= last && !bit_test(nodes, node))
+        node++;
+    return node;
+}
+
+/* NOLINTBEGIN(bugprone-macro-parentheses): it declares `node` */
+#define FOR_EACH_NODE(node, nodes)                                                                 \
+    for (int node##_last = (int)bit_fls(nodes),                                                    \
+             node = next_node_of(nodes, MAX((int)bit_ffs(nodes), 0), node##_last);                 \
+         node <= node##_last; node = next_node_of(nodes, node + 1, node##_last))
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+#endif

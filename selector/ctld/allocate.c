@@ -1,0 +1,474 @@
+/* cons_tres is asked up to three questions, each only if the one before brought nothing:
+ *
+ *   1. Can the job start where model/sched/pairing.h would like it?
+ *   2. Can it start on any free lanes whose neighbours are allowed? The model knows nothing of
+ *      GRES, switches or required nodes, so this is what makes all of those work.
+ *   3. When could it start, or whom would it have to preempt?
+ */
+#include "selector/ctld/allocate.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "model/sched/shape.h"
+#include "selector/shared/job.h"
+
+#define NEVER ((time_t)INT64_MAX)
+
+/* One test of one job. */
+struct job_test_context {
+    struct allocator *allocator;
+    struct alloc_state *allocs;
+    const struct job_test *test;
+    job_record_t *job;
+    struct job_state *state;
+    enum lane_kind kind;
+    struct sched_job sched_job;
+    struct pairing pairing;
+    time_t now;
+    bitstr_t **reserved;
+
+    /* The question that is being put together. */
+    bitstr_t *nodes;
+    bitstr_t **barred;
+
+    const char *wait_reason; /* the best guess at why the job cannot start */
+    bool deferred;           /* it gets no estimate either, so backfill reserves nothing for it */
+};
+
+/* Looking at a node */
+
+static const char *find_conflict(const struct job_test_context *ctx,
+                                 const struct job_alloc *partner)
+{
+    enum pairing_reason reason =
+        pairing_check(&ctx->pairing, &ctx->sched_job,
+                      lane_map_job(ctx->allocs->lane_map, partner->nodes[0].node, partner->lane));
+    bool is_about_speed = reason == REASON_BOTH_MEMORY || reason == REASON_SAME_PROGRAM ||
+                          reason == REASON_SLOWDOWN || reason == REASON_LARGER_PARTNER;
+    if (!reason || (is_about_speed && ctx->allocator->policy.advise))
+        return NULL;
+    return pairing_reason_names[reason];
+}
+
+/* The job on that lane, or NULL, with what this test makes of it. */
+static const struct job_alloc *holder_of(const struct job_test_context *ctx, int node, int lane)
+{
+    struct job_alloc *alloc = ctx->allocs->nodes[node].holders[lane];
+    if (alloc && alloc->rated_in != ctx->allocator->tests) {
+        const job_record_t *job = find_job_record(alloc->job_id);
+        alloc->rated_in = ctx->allocator->tests;
+        alloc->conflict = find_conflict(ctx, alloc);
+        alloc->end_time = MAX(job ? job->end_time : 0, ctx->now + 1);
+    }
+    return alloc;
+}
+
+static const struct lane *lane_at(const struct job_test_context *ctx, int node, int lane)
+{
+    return alloc_state_lane(ctx->allocs, node, ctx->kind, lane);
+}
+
+static bool lane_is_allowed(const struct job_test_context *ctx, int lane)
+{
+    return ctx->state->asked_lane == JOB_STATE_NO_LANE || ctx->state->asked_lane == lane;
+}
+
+/* Whether the job could have the lane if no job ran. */
+static bool lane_exists(const struct job_test_context *ctx, int node, int lane)
+{
+    const struct lane *cores = lane_at(ctx, node, lane);
+    bitstr_t *reserved = ctx->reserved ? ctx->reserved[node] : NULL;
+    return cores->width > 0 && !(reserved && bit_overlap_any(reserved, cores->cores));
+}
+
+static bool lane_is_free(const struct job_test_context *ctx, int node, int lane)
+{
+    return ctx->allocs->nodes[node].jobs_on[ctx->kind][lane] == 0;
+}
+
+static long lane_cpus(const struct job_test_context *ctx, int node, int lane)
+{
+    const details_t *details = ctx->job->details;
+    struct shape shape = {.cpus_per_task = details->cpus_per_task};
+    if (details->mc_ptr) {
+        shape.threads_per_core = details->mc_ptr->threads_per_core;
+        shape.tasks_per_core = details->mc_ptr->ntasks_per_core;
+    }
+    return lane_at(ctx, node, lane)->width *
+           shape_cpus_per_core(&shape, node_record_table_ptr[node]->tpc);
+}
+
+static long cpus_on_a_node(const struct job_test_context *ctx)
+{
+    return ((long)ctx->job->details->min_cpus + ctx->sched_job.nodes - 1) / ctx->sched_job.nodes;
+}
+
+static uint64_t node_memory_mb(int node)
+{
+    const node_record_t *record = node_record_table_ptr[node];
+    return record->real_memory - MIN(record->mem_spec_limit, record->real_memory);
+}
+
+static uint64_t free_memory_mb(const struct job_test_context *ctx, int node)
+{
+    return node_memory_mb(node) - MIN(ctx->allocs->nodes[node].memory_mb, node_memory_mb(node));
+}
+
+static bool memory_fits(const struct job_test_context *ctx, int node)
+{
+    uint64_t asked_mb = ctx->job->details->pn_min_memory;
+    if (ctx->allocs->nodes[node].memory_mb == 0)
+        return true;
+    if (asked_mb & MEM_PER_CPU)
+        asked_mb = (asked_mb & ~MEM_PER_CPU) * (uint64_t)cpus_on_a_node(ctx);
+    return asked_mb && asked_mb <= free_memory_mb(ctx, node);
+}
+
+/* Asking cons_tres */
+
+static void clear_offer(struct job_test_context *ctx)
+{
+    bit_clear_all(ctx->nodes);
+}
+
+static void offer(struct job_test_context *ctx, int node, int lane)
+{
+    bit_set(ctx->nodes, node);
+    ctx->barred[node] = lane_at(ctx, node, lane)->others;
+}
+
+static bool test_offer(const struct job_test_context *ctx, slurm_list_t preemptable)
+{
+    bitstr_t *required = ctx->job->details->req_node_bitmap;
+    if (bit_set_count(ctx->nodes) < (int)ctx->test->min_nodes ||
+        (required && !bit_super_set(required, ctx->nodes)))
+        return false;
+    struct job_test request = *ctx->test;
+    request.nodes = ctx->nodes;
+    request.preemptable = preemptable;
+
+    /* --cores-per-socket and --sockets-per-node have chosen the nodes already. cons_tres would
+     * look for that many in the lane. */
+    multi_core_data_t none = {0}, *hardware = ctx->job->details->mc_ptr;
+    hardware = hardware ? hardware : &none;
+    uint16_t *count =
+        ctx->state->isolate ? &hardware->sockets_per_node : &hardware->cores_per_socket;
+    uint16_t asked = *count;
+    if (asked != NO_VAL16)
+        *count = MAX(asked / LANE_COUNT, 1);
+    int status = cons_tres_test_without(&ctx->allocator->stock, &request, ctx->barred);
+    *count = asked;
+    return status == SLURM_SUCCESS;
+}
+
+/* cons_tres gives only the cores that the tasks need. A part of a lane would be uneven over the
+ * sockets, and the rest would be of no use to another striped job. */
+static void fill_lanes(const struct job_test_context *ctx, int lane)
+{
+    job_resources_t *resources = ctx->job->job_resrcs;
+    int index = 0, first_core = 0;
+    FOR_EACH_NODE (node, resources->node_bitmap) {
+        const node_record_t *record = node_record_table_ptr[node];
+        const struct lane *cores = lane_at(ctx, node, lane);
+        for (int core = 0; core < record->tot_cores; core++)
+            if (bit_test(cores->cores, core))
+                bit_set(resources->core_bitmap, first_core + core);
+        resources->cpus[index++] = (uint16_t)(cores->width * record->tpc);
+        first_core += record->tot_cores;
+    }
+    ctx->job->total_cpus = (uint32_t)build_job_resources_cpu_array(resources);
+}
+
+/* cons_tres has given memory only for the CPUs that it picked. The rest of a lane gets its own, up
+ * to half of the node's, or to what the fullest node has, as the tasks are now dealt out evenly. */
+static void balance_memory(const struct job_test_context *ctx)
+{
+    job_resources_t *resources = ctx->job->job_resrcs;
+    uint64_t asked = ctx->job->details->pn_min_memory, most_mb = 0;
+    if (!(asked & MEM_PER_CPU))
+        return;
+    for (uint32_t index = 0; index < resources->nhosts; index++)
+        most_mb = MAX(most_mb, resources->memory_allocated[index]);
+    int index = 0;
+    FOR_EACH_NODE (node, resources->node_bitmap) {
+        uint64_t lane_mb = (asked & ~MEM_PER_CPU) * resources->cpus[index];
+        uint64_t fair_mb = MAX(most_mb, node_memory_mb(node) / LANE_COUNT);
+        uint64_t level_mb = MIN(MIN(lane_mb, fair_mb), free_memory_mb(ctx, node));
+        resources->memory_allocated[index] = MAX(resources->memory_allocated[index], level_mb);
+        index++;
+    }
+}
+
+/* Whether the job can start at once on what is offered, all of which is `lane` and free. */
+static bool test_now(const struct job_test_context *ctx, int lane, uint64_t flags)
+{
+    job_record_t *job = ctx->job;
+    uint64_t added = (flags | TEST_NOW_ONLY) & ~job->bit_flags;
+    job->bit_flags |= added;
+    bool starts = !ctx->allocs->stale && test_offer(ctx, NULL);
+    job->bit_flags &= ~added;
+    if (starts && ctx->test->mode == SELECT_MODE_RUN_NOW) {
+        fill_lanes(ctx, lane);
+        balance_memory(ctx);
+    }
+    return starts;
+}
+
+/* The model's choice */
+
+static bool is_usable(int node, int lane, bool whole, void *context)
+{
+    const struct job_test_context *ctx = context;
+    const struct node_usage *usage = &ctx->allocs->nodes[node];
+    const struct job_alloc *partner = usage->holders[!lane];
+    if (!bit_test(ctx->test->nodes, node) || !lane_is_allowed(ctx, lane) ||
+        usage->jobs > (partner && !whole))
+        return false;
+    return lane_exists(ctx, node, lane) && memory_fits(ctx, node) &&
+           lane_cpus(ctx, node, lane) >= cpus_on_a_node(ctx);
+}
+
+static struct decision decide(struct job_test_context *ctx, int *nodes)
+{
+    const struct sched_job *next_jobs[PAIRING_LOOKAHEAD];
+    struct pairing_request request = {
+        .job = &ctx->sched_job, .now_s = (double)ctx->now, .usable = is_usable, .context = ctx};
+    /* Only backfill lets a later job pass one that does not start. A job that may preempt
+     * others has no reason to give way. */
+    if (xstrcmp(slurm_conf.schedtype, "sched/backfill") == 0 && !ctx->test->preemptable)
+        pending_queue_look_ahead(&ctx->allocator->pending, ctx->pairing.model.context, ctx->job,
+                                 &request, next_jobs);
+    return pairing_decide(&ctx->pairing, &request, nodes);
+}
+
+/* The partners are the model's to choose. Among empty nodes, cons_tres knows better, by their
+ * weights and switches. */
+static bool test_decision(struct job_test_context *ctx, const struct decision *decision,
+                          const int *nodes)
+{
+    clear_offer(ctx);
+    for (int i = 0; i < decision->node_count; i++)
+        if (ctx->allocs->nodes[nodes[i]].jobs > 0)
+            offer(ctx, nodes[i], decision->lane);
+    bitstr_t *shared = bit_copy(ctx->nodes);
+    int shared_count = bit_set_count(shared);
+    if (shared_count < decision->node_count)
+        FOR_EACH_NODE (node, ctx->test->nodes)
+            if (ctx->allocs->nodes[node].jobs == 0 && lane_exists(ctx, node, decision->lane))
+                offer(ctx, node, decision->lane);
+
+    details_t *details = ctx->job->details;
+    details->req_node_bitmap = shared_count ? shared : NULL;
+    bool starts = test_now(ctx, decision->lane, 0);
+    details->req_node_bitmap = NULL;
+    FREE_NULL_BITMAP(shared);
+    return starts;
+}
+
+/* Any free lanes */
+
+static bool test_free_lanes(struct job_test_context *ctx, int lane, uint64_t flags)
+{
+    const char *wait_reason = "resources";
+    int free_lanes = 0;
+    clear_offer(ctx);
+    FOR_EACH_NODE (node, ctx->test->nodes) {
+        if (!lane_is_free(ctx, node, lane) || !lane_exists(ctx, node, lane))
+            continue;
+        free_lanes++;
+        const struct job_alloc *partner = holder_of(ctx, node, !lane);
+        if (partner && partner->conflict) {
+            wait_reason = partner->conflict;
+            continue;
+        }
+        if (ctx->state->protect_permille && alloc_state_has_unmapped_job(ctx->allocs, node)) {
+            wait_reason = pairing_reason_names[REASON_PROTECTION];
+            continue;
+        }
+        if (!memory_fits(ctx, node))
+            wait_reason = "memory";
+        offer(ctx, node, lane);
+    }
+    if (free_lanes >= (int)ctx->test->min_nodes)
+        ctx->wait_reason = wait_reason;
+    return test_now(ctx, lane, flags);
+}
+
+static bool test_either_lane(struct job_test_context *ctx, uint64_t flags)
+{
+    for (int lane = 0; lane < LANE_COUNT; lane++)
+        if (lane_is_allowed(ctx, lane) && test_free_lanes(ctx, lane, flags))
+            return true;
+    return false;
+}
+
+/* Later, or by preemption */
+
+/* The job on the floor whose end frees this lane for ours: its holder, or a neighbour that is not
+ * allowed. NULL if there is neither. */
+static const struct job_alloc *last_blocking_job(const struct job_test_context *ctx, int node,
+                                                 int lane)
+{
+    const struct job_alloc *holder = holder_of(ctx, node, lane);
+    const struct job_alloc *partner = holder_of(ctx, node, !lane);
+    if (partner && partner->conflict && (!holder || partner->end_time > holder->end_time))
+        return partner;
+    return holder;
+}
+
+static int by_time(const void *a, const void *b)
+{
+    time_t first = *(const time_t *)a, second = *(const time_t *)b;
+    return (first > second) - (first < second);
+}
+
+/* When enough nodes will have this lane free, as far as the floor tells. */
+static time_t earliest_start(const struct job_test_context *ctx, int lane)
+{
+    time_t *ready = xcalloc(ctx->allocs->node_count + 1, sizeof *ready);
+    uint32_t count = 0, needed = ctx->test->min_nodes;
+    FOR_EACH_NODE (node, ctx->test->nodes) {
+        const struct job_alloc *alloc = last_blocking_job(ctx, node, lane);
+        if (alloc)
+            ready[count++] = alloc->end_time;
+        else if (lane_is_free(ctx, node, lane) && --needed == 0)
+            break;
+    }
+    qsort(ready, needed ? count : 0, sizeof *ready, by_time);
+    time_t start = needed == 0 ? ctx->now : needed <= count ? ready[needed - 1] : NEVER;
+    xfree(ready);
+    return start;
+}
+
+/* To have cons_tres wait for a neighbour, it is asked for that neighbour's lane. To have it wait
+ * for all the jobs that hold a part of a lane, it is asked for as many CPUs as a lane has. */
+static bool test_later(struct job_test_context *ctx, int lane, bool whole_lanes)
+{
+    details_t *details = ctx->job->details;
+    uint32_t asked_cpus = details->pn_min_cpus;
+    long narrowest = UINT16_MAX;
+    bool partly_held = false;
+    clear_offer(ctx);
+    FOR_EACH_NODE (node, ctx->test->nodes) {
+        if (!lane_exists(ctx, node, lane))
+            continue;
+        const struct job_alloc *alloc = last_blocking_job(ctx, node, lane);
+        bool other_lane = alloc && alloc->state.isolate == ctx->state->isolate;
+        offer(ctx, node, other_lane ? alloc->lane : lane);
+        partly_held |= !other_lane && !lane_is_free(ctx, node, lane);
+        narrowest = MIN(narrowest, lane_cpus(ctx, node, other_lane ? alloc->lane : lane));
+    }
+    if (whole_lanes && partly_held)
+        details->pn_min_cpus = MAX(asked_cpus, (uint32_t)narrowest);
+    bool found = (whole_lanes || partly_held) && test_offer(ctx, ctx->test->preemptable);
+    details->pn_min_cpus = asked_cpus;
+    return found;
+}
+
+/* Otherwise cons_tres has only found a part of a lane that happens to be free. */
+static bool preempts(const struct job_test_context *ctx)
+{
+    slurm_list_t *preempted = ctx->test->preempted;
+    if (slurm_conf.preempt_mode & PREEMPT_MODE_GANG ||
+        (preempted && *preempted && list_count(*preempted) > 0))
+        return true;
+    free_job_resources(&ctx->job->job_resrcs);
+    return false;
+}
+
+static bool test_future_start(struct job_test_context *ctx)
+{
+    bool estimate = ctx->test->mode == SELECT_MODE_WILL_RUN;
+    if (!ctx->test->preemptable && (!estimate || ctx->job->bit_flags & TEST_NOW_ONLY))
+        return false;
+    int first = earliest_start(ctx, 1) < earliest_start(ctx, 0);
+    for (int i = 0; i < LANE_COUNT; i++) {
+        int lane = first ^ i;
+        if (!lane_is_allowed(ctx, lane))
+            continue;
+        /* With memory for each CPU, a whole lane's worth may be more than a node has. */
+        if (estimate ? test_later(ctx, lane, true) || test_later(ctx, lane, false)
+                     : test_later(ctx, lane, true) && preempts(ctx))
+            return true;
+    }
+    return false;
+}
+
+/* The test */
+
+static void log_advice(const struct job_test_context *ctx, const struct decision *decision)
+{
+    if (decision->action == PAIRING_START)
+        info("weft: advice for JobId=%u: lane %d beside JobId=%u, at %.2f times compact speed",
+             ctx->job->job_id, decision->lane, decision->other_job, decision->speedup);
+    else
+        info("weft: advice for JobId=%u: wait (%s, JobId=%u)", ctx->job->job_id,
+             pairing_reason_names[decision->reason], decision->other_job);
+}
+
+static bool start_advising(struct job_test_context *ctx, int *nodes)
+{
+    if (!test_either_lane(ctx, 0))
+        return false;
+    if (ctx->test->mode == SELECT_MODE_RUN_NOW) {
+        struct decision decision = decide(ctx, nodes);
+        log_advice(ctx, &decision);
+    }
+    return true;
+}
+
+static bool start_paired(struct job_test_context *ctx, int *nodes)
+{
+    /* The sockets next to its devices matter more to a job than its partner does. */
+    if (ctx->state->isolate && ctx->job->gres_list_req && test_either_lane(ctx, GRES_ENFORCE_BIND))
+        return true;
+    if (ctx->job->details->req_node_bitmap)
+        return test_either_lane(ctx, 0);
+
+    struct decision decision = decide(ctx, nodes);
+    ctx->deferred = decision.action == PAIRING_DEFER;
+    if (decision.reason == REASON_BETTER_PARTNER) {
+        ctx->wait_reason = pairing_reason_names[decision.reason];
+        return false;
+    }
+    return (decision.action == PAIRING_START && test_decision(ctx, &decision, nodes)) ||
+           test_either_lane(ctx, 0);
+}
+
+int allocate_lane(struct allocator *allocator, const struct profiles *profiles,
+                  const struct job_test *test, struct job_state *state)
+{
+    struct alloc_state *allocs = &allocator->allocs;
+    int node_count = (int)MAX(test->min_nodes, MIN(test->req_nodes, (uint32_t)allocs->node_count));
+    struct job_test_context ctx = {
+        .allocator = allocator,
+        .allocs = allocs,
+        .test = test,
+        .job = test->job,
+        .state = state,
+        .kind = lane_kind_of(state),
+        .sched_job = job_to_sched_job(test->job, state, profiles, node_count),
+        .pairing = {&allocator->policy.pairing, allocs->lane_map,
+                    speedup_model_of_profiles(profiles)},
+        .now = time(NULL),
+        .reserved = reserved_cores_take(&allocator->stock, test),
+        .nodes = bit_copy(test->nodes),
+        .barred = xcalloc(allocs->node_count + 1, sizeof(bitstr_t *)),
+        .wait_reason = pairing_reason_names[REASON_NO_LANES],
+    };
+    allocator->tests++;
+
+    int *nodes = xcalloc(node_count, sizeof *nodes);
+    bool starts = (allocator->policy.advise ? start_advising : start_paired)(&ctx, nodes);
+    bool found = starts || (!ctx.deferred && test_future_start(&ctx));
+    if (found)
+        bit_copybits(test->nodes, ctx.nodes);
+    snprintf(state->waits, sizeof state->waits, "%s", starts ? "" : ctx.wait_reason);
+
+    xfree(nodes);
+    xfree(ctx.barred);
+    FREE_NULL_BITMAP(ctx.nodes);
+    reserved_cores_release(&allocator->stock, ctx.reserved);
+    return found ? SLURM_SUCCESS : SLURM_ERROR;
+}

@@ -1,0 +1,319 @@
+/* The controller module's state, and what each event does to it.
+ *
+ * Locks are taken in this order: slurmctld's, the mutex here, the store's.
+ */
+#include "selector/shared/controller.h"
+
+#include <pthread.h>
+
+#include "common/comment/sharing_usage.h"
+#include "common/util/thread.h"
+#include "selector/ctld/allocate.h"
+#include "selector/ctld/observation.h"
+#include "selector/ctld/policy_file.h"
+#include "selector/ctld/time_extension.h"
+#include "selector/shared/job.h"
+#include "store/store.h"
+
+#define STORE_TIMEOUT_S 5
+
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static struct allocator allocator;
+static struct alloc_state *const allocs = &allocator.allocs;
+static struct policy_file policy_file;
+static struct store *store;
+
+static struct {
+    pthread_t thread;
+    pthread_cond_t wake;
+    bool stopping;
+} housekeeping = {.wake = PTHREAD_COND_INITIALIZER};
+
+static const struct profiles *lock_state(void)
+{
+    pthread_mutex_lock(&mutex);
+    return store_lock(store);
+}
+
+static void unlock_state(void)
+{
+    store_unlock(store);
+    pthread_mutex_unlock(&mutex);
+}
+
+/* Starting and stopping */
+
+/* These two are called with the mutex, and let go of it for a while. */
+
+static void save_policy(void)
+{
+    char *good = xstrdup(policy_file.good);
+    policy_file.unsaved = false;
+    pthread_mutex_unlock(&mutex);
+    policy_file_save(good);
+    xfree(good);
+    pthread_mutex_lock(&mutex);
+}
+
+static void extend_time_limits(void)
+{
+    slurmctld_lock_t locks = {.conf = READ_LOCK, .job = WRITE_LOCK, .node = READ_LOCK};
+    pthread_mutex_unlock(&mutex);
+    lock_slurmctld(locks);
+    pthread_mutex_lock(&mutex);
+    if (!slurmctld_config.shutdown_time)
+        time_extension_apply(allocs);
+    unlock_slurmctld(locks);
+}
+
+/* Slurm tells no plugin that a time limit is near, and no file may be written under its locks. */
+static void *housekeeping_thread(void *unused)
+{
+    struct timespec next_extension = {0};
+    pthread_mutex_lock(&mutex);
+    while (policy_file.unsaved || !housekeeping.stopping) {
+        if (policy_file.unsaved) {
+            save_policy();
+        } else if (pthread_cond_timedwait(&housekeeping.wake, &mutex, &next_extension) != 0) {
+            next_extension.tv_sec = time(NULL) + TIME_EXTENSION_PERIOD_S;
+            if (!LIST_EMPTY(&allocs->jobs))
+                extend_time_limits();
+        }
+    }
+    pthread_mutex_unlock(&mutex);
+    return unused;
+}
+
+static void log_store_error(const char *message)
+{
+    error("weft: %s", message);
+}
+
+static int start(void *cons_tres_plugin)
+{
+    policy_file_load(&policy_file);
+    policy_file_update(&policy_file, &allocator.policy);
+
+    struct errmsg err;
+    char *path = xstrdup_printf("%s/" STORE_FILE_NAME, slurm_conf.state_save_location);
+    if (!cons_tres_link(&allocator.stock, cons_tres_plugin))
+        error_format(&err, "this cons_tres is not the one that Weft was built for");
+    else
+        store = store_open(path, log_store_error, &err);
+    xfree(path);
+    if (store &&
+        thread_start(&housekeeping.thread, "weft-keeper", housekeeping_thread, NULL) != 0) {
+        error_format(&err, "cannot start a thread");
+        store_close(store);
+        store = NULL;
+    }
+    if (!store) {
+        error("weft: no job will get a lane: %s", err.text);
+        return SLURM_ERROR;
+    }
+    /* Otherwise the first jobs after a restart would be paired as if nothing were known. */
+    store_wait(store, STORE_TIMEOUT_S);
+    return SLURM_SUCCESS;
+}
+
+static void stop(void)
+{
+    pthread_mutex_lock(&mutex);
+    housekeeping.stopping = true;
+    pthread_cond_signal(&housekeeping.wake);
+    pthread_mutex_unlock(&mutex);
+    pthread_join(housekeeping.thread, NULL);
+    housekeeping.stopping = false;
+
+    alloc_state_clear(allocs);
+    policy_file_clear(&policy_file);
+    store_close(store);
+    store = NULL;
+}
+
+static void configured(void)
+{
+    const struct profiles *profiles = lock_state();
+    policy_file_update(&policy_file, &allocator.policy);
+    pthread_cond_signal(&housekeeping.wake);
+    if (!alloc_state_refresh(allocs, profiles))
+        error("weft: no job will get a lane: memory is short");
+    unlock_state();
+}
+
+/* Slurm holds no lock here. It does not always unload its plugins before it exits, and a backup
+ * controller that gives way lives on to read the jobs anew. */
+static void saves_state(void)
+{
+    if (!slurmctld_config.shutdown_time)
+        return;
+    pthread_mutex_lock(&mutex);
+    alloc_state_clear(allocs);
+    pthread_mutex_unlock(&mutex);
+    store_wait(store, STORE_TIMEOUT_S);
+}
+
+/* Jobs */
+
+static enum job_class class_of(const struct profiles *profiles, const struct profile_key *key,
+                               enum job_class declared)
+{
+    struct application app = profiles_recognise(profiles, key, declared);
+    return profiles_traits(profiles, &app).class;
+}
+
+/* cons_tres ignores barred cores in a test of whether the job could ever run. */
+static bool asks_for_lanes(const struct job_test *request, const struct job_state *state)
+{
+    return !state->spread && request->mode != SELECT_MODE_TEST_ONLY && request->min_nodes > 0 &&
+           !WHOLE_NODE_IS(request->job->details, WHOLE_NODE_REQUIRED);
+}
+
+static int test_as_stock(const struct job_test *request)
+{
+    return allocator.stock.job_test(JOB_TEST_ARGUMENTS(request, request->excluded));
+}
+
+/* Only a striped partner can be held back, so no other job may join a protected one. */
+static int test_plain_job(const struct job_test *request)
+{
+    if (request->mode != SELECT_MODE_RUN_NOW || request->preemptable)
+        return test_as_stock(request);
+    pthread_mutex_lock(&mutex);
+    alloc_state_exclude_protected(allocs, request->nodes);
+    pthread_mutex_unlock(&mutex);
+    bitstr_t *required = request->job->details->req_node_bitmap;
+    return required && !bit_super_set(required, request->nodes) ? SLURM_ERROR
+                                                                : test_as_stock(request);
+}
+
+static int test(const struct job_test *request)
+{
+    job_record_t *job = request->job;
+    struct job_state state;
+    if (!job->details)
+        return test_as_stock(request);
+    if (!job_state_parse(job->admin_comment, &state))
+        return test_plain_job(request);
+
+    const struct profiles *profiles = lock_state();
+    if (allocs->stale || allocs->node_count != node_record_count)
+        alloc_state_refresh(allocs, profiles);
+    int status = allocs->lane_map && asks_for_lanes(request, &state)
+                     ? allocate_lane(&allocator, profiles, request, &state)
+                     : test_as_stock(request);
+    if (IS_JOB_PENDING(job)) {
+        struct profile_key key = job_profile_key(job, &state);
+        state.class = class_of(profiles, &key, state.declared);
+        job_state_forget_run(&state);
+        job_write_state(job, &state);
+    }
+    unlock_state();
+    return status;
+}
+
+/* A job that was requeued must not be taken for its earlier run. */
+static void job_begins(job_record_t *job)
+{
+    job_remove_word(job, SUMMARY_PREFIX);
+    job_remove_word(job, SHARING_USAGE_PREFIX);
+}
+
+static void record_partner(uint32_t job_id, uint32_t partner_id)
+{
+    job_record_t *job = find_job_record(job_id);
+    struct job_state state;
+    if (job && job_state_parse(job->admin_comment, &state)) {
+        job_state_add_partner(&state, partner_id);
+        job_write_state(job, &state);
+    }
+}
+
+static void record_start(job_record_t *job, const struct job_alloc *alloc)
+{
+    struct job_state state = alloc->state;
+    state.lane = alloc->lane;
+    state.waits[0] = '\0';
+    uint32_t latest = 0;
+    for (int i = 0; i < alloc->node_count; i++) {
+        const struct job_alloc *partner = allocs->nodes[alloc->nodes[i].node].holders[!alloc->lane];
+        if (!partner || partner->job_id == latest)
+            continue;
+        latest = partner->job_id;
+        job_state_add_partner(&state, latest);
+        record_partner(latest, job->job_id);
+    }
+    job_write_state(job, &state);
+}
+
+static void job_runs(job_record_t *job)
+{
+    const struct profiles *profiles = lock_state();
+    if (allocs->lane_map && (IS_JOB_RUNNING(job) || (IS_JOB_SUSPENDED(job) && job->priority))) {
+        bool is_new = !alloc_state_find(allocs, job->job_id);
+        const struct job_alloc *alloc = alloc_state_add(allocs, profiles, job);
+        if (is_new && alloc && alloc->lane != JOB_STATE_NO_LANE) {
+            pending_queue_remove(&allocator.pending, job->job_id);
+            record_start(job, alloc);
+        }
+    }
+    unlock_state();
+}
+
+/* Slurm changes the job's state only afterwards. */
+static void job_resumes(job_record_t *job)
+{
+    const struct profiles *profiles = lock_state();
+    if (allocs->lane_map)
+        alloc_state_add(allocs, profiles, job);
+    unlock_state();
+}
+
+static void job_pauses(job_record_t *job)
+{
+    const struct profiles *profiles = lock_state();
+    alloc_state_remove(allocs, profiles, job->job_id, NULL);
+    unlock_state();
+}
+
+static void job_ends(job_record_t *job)
+{
+    struct observation observation;
+    bool useful = observation_take(allocs, lock_state(), job, &observation);
+    unlock_state();
+    if (useful)
+        store_learn(store, &observation.key, &observation.run);
+}
+
+/* For job_submit */
+
+static bool get_policy(struct policy *policy)
+{
+    pthread_mutex_lock(&mutex);
+    *policy = allocator.policy;
+    pthread_mutex_unlock(&mutex);
+    return store != NULL;
+}
+
+static enum job_class get_class(const struct profile_key *key, enum job_class declared)
+{
+    enum job_class class = class_of(lock_state(), key, declared);
+    unlock_state();
+    return class;
+}
+
+PLUGIN_EXPORT const struct controller weft_controller = {
+    .version = PACKAGE_VERSION,
+    .start = start,
+    .stop = stop,
+    .configured = configured,
+    .saves_state = saves_state,
+    .test = test,
+    .job_begins = job_begins,
+    .job_runs = job_runs,
+    .job_pauses = job_pauses,
+    .job_resumes = job_resumes,
+    .job_ends = job_ends,
+    .get_policy = get_policy,
+    .get_class = get_class,
+};

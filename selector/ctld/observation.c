@@ -1,0 +1,71 @@
+#include "selector/ctld/observation.h"
+
+#include <math.h>
+
+#include "common/comment/sharing_usage.h"
+#include "common/util/parse.h"
+#include "selector/shared/job.h"
+
+/* Slurm gives these to jobs that run anything at all. */
+static bool has_specific_name(const job_record_t *job)
+{
+    static const char *const generic[] = {"wrap", "sbatch", "interactive", "no-shell",
+                                          "bash", "sh",     "allocation",  NULL};
+    int index;
+    return job->name && parse_choice(job->name, generic, &index, NULL) < 0;
+}
+
+static bool completed_normally(const job_record_t *job)
+{
+    return IS_JOB_COMPLETE(job) && job->exit_code == 0 && job->derived_ec == 0 &&
+           job->tot_sus_time == 0 && job->resize_time == 0;
+}
+
+static bool fills_its_nodes(const job_record_t *job, const struct job_alloc *alloc)
+{
+    uint32_t cpus = 0;
+    for (int i = 0; i < alloc->node_count; i++)
+        cpus += node_record_table_ptr[alloc->nodes[i].node]->cpus_efctv;
+    return job->total_cpus >= cpus;
+}
+
+static const struct summary *read_summary(const job_record_t *job, struct summary *summary)
+{
+    struct errmsg err;
+    int found = summary_parse(job->admin_comment, summary, &err);
+    if (found < 0)
+        info("weft: ignoring the summary of JobId=%u: %s", job->job_id, err.text);
+    return found > 0 ? summary : NULL;
+}
+
+bool observation_take(struct alloc_state *allocs, const struct profiles *profiles,
+                      const job_record_t *job, struct observation *observation)
+{
+    const struct job_alloc *alloc = alloc_state_find(allocs, job->job_id);
+    if (!alloc)
+        return false;
+    struct job_state state = job_state_blank();
+    bool has_state = job_state_parse(job->admin_comment, &state);
+    bool compact = !has_state && fills_its_nodes(job, alloc);
+    struct exposure exposure = {0};
+    bool on_a_lane = alloc_state_remove(allocs, profiles, job->job_id, &exposure) && !state.isolate;
+    if (!job->details || !has_specific_name(job))
+        return false;
+
+    enum run_layout layout = RUN_OTHER;
+    if (completed_normally(job) && (compact || on_a_lane))
+        layout = compact ? RUN_COMPACT : RUN_LANE;
+    struct summary space;
+    const struct summary *summary = read_summary(job, &space);
+    time_t now = time(NULL);
+    observation->key = job_profile_key(job, has_state ? &state : NULL);
+    observation->run = run_describe(layout, now, difftime(now, job->start_time), summary);
+    if (layout == RUN_LANE) {
+        struct sharing_usage usage;
+        observation->run.exposure = exposure;
+        if (sharing_usage_parse(job->admin_comment, &usage, NULL) > 0)
+            observation->run.lost_share = run_lost_share(&exposure, &usage);
+    }
+    return summary || (layout != RUN_OTHER && observation->run.rate > 0) ||
+           !isnan(observation->run.lost_share);
+}

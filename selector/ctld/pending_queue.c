@@ -1,0 +1,101 @@
+#include "selector/ctld/pending_queue.h"
+
+#include <string.h>
+
+#include "common/comment/comment.h"
+#include "selector/shared/job.h"
+
+static int position_of(const struct pending_queue *pending, uint32_t job_id)
+{
+    int at = pending->count - 1;
+    while (at >= 0 && pending->jobs[at].job.job_id != job_id)
+        at--;
+    return at;
+}
+
+static bool waits_only_for_nodes(const job_record_t *job)
+{
+    return IS_JOB_PENDING(job) && job->priority && job->details && !job->het_job_id &&
+           (job->state_reason == WAIT_NO_REASON || job->state_reason == WAIT_PRIORITY ||
+            job->state_reason == WAIT_RESOURCES);
+}
+
+static bool goes_before(const job_record_t *a, const job_record_t *b)
+{
+    return a->priority != b->priority ? a->priority > b->priority : a->job_id < b->job_id;
+}
+
+/* Returns how many jobs with a permit it has put in `head`, best first. */
+static int find_head(const job_record_t *head[PENDING_QUEUE_MAX])
+{
+    int count = 0;
+    slurm_iterator_t jobs = list_iterator_create(job_list);
+    for (const job_record_t *job; (job = list_next(jobs));) {
+        size_t length;
+        if (!waits_only_for_nodes(job) ||
+            (count == PENDING_QUEUE_MAX && !goes_before(job, head[count - 1])) ||
+            !comment_find(job->admin_comment, JOB_STATE_PREFIX, &length))
+            continue;
+        int at = count < PENDING_QUEUE_MAX ? count++ : count - 1;
+        for (; at > 0 && goes_before(job, head[at - 1]); at--)
+            head[at] = head[at - 1];
+        head[at] = job;
+    }
+    list_iterator_destroy(jobs);
+    return count;
+}
+
+/* A job with wishes of its own about the lane or the partner might not take what is left to it. */
+static bool takes_any_lane(const struct job_state *state)
+{
+    return !state->spread && !state->isolate && !state->protect_permille &&
+           state->asked_lane == JOB_STATE_NO_LANE;
+}
+
+static void take_snapshot(struct pending_queue *pending, const struct profiles *profiles,
+                          time_t now)
+{
+    const job_record_t *head[PENDING_QUEUE_MAX];
+    int count = find_head(head);
+    struct pending_queue *fresh = xmalloc(sizeof *fresh);
+    fresh->taken = now;
+    for (int i = 0; i < count; i++) {
+        const job_record_t *job = head[i];
+        struct job_state state;
+        if (!job_state_parse(job->admin_comment, &state) || !takes_any_lane(&state))
+            continue;
+        int before = position_of(pending, job->job_id);
+        fresh->jobs[fresh->count++] = (struct pending_job){
+            .partition = job->part_ptr,
+            .job = job_to_sched_job(job, &state, profiles, (int)job->details->min_nodes),
+            .deferral = before < 0 ? (struct deferral){0} : pending->jobs[before].deferral};
+    }
+    *pending = *fresh;
+    xfree(fresh);
+}
+
+void pending_queue_look_ahead(struct pending_queue *pending, const struct profiles *profiles,
+                              const job_record_t *job, struct pairing_request *request,
+                              const struct sched_job *next_jobs[PAIRING_LOOKAHEAD])
+{
+    if (pending->taken != (time_t)request->now_s)
+        take_snapshot(pending, profiles, (time_t)request->now_s);
+    int own = position_of(pending, job->job_id);
+    if (own < 0)
+        return;
+    request->deferral = &pending->jobs[own].deferral;
+    request->next_jobs = next_jobs;
+    for (int i = own + 1; i < pending->count && request->next_count < PAIRING_LOOKAHEAD; i++)
+        if (pending->jobs[i].partition == job->part_ptr)
+            next_jobs[request->next_count++] = &pending->jobs[i].job;
+}
+
+void pending_queue_remove(struct pending_queue *pending, uint32_t job_id)
+{
+    int at = position_of(pending, job_id);
+    if (at < 0)
+        return;
+    pending->count--;
+    memmove(&pending->jobs[at], &pending->jobs[at + 1],
+            (size_t)(pending->count - at) * sizeof pending->jobs[0]);
+}

@@ -1,0 +1,129 @@
+#include "selector/job_submit/job_desc.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "selector/shared/filtered.h"
+
+static const char *find_variable(char **list, uint32_t size, const char *name)
+{
+    size_t length = strlen(name);
+    for (uint32_t i = 0; list && i < size && list[i]; i++)
+        if (strncmp(list[i], name, length) == 0 && list[i][length] == '=')
+            return list[i] + length + 1;
+    return NULL;
+}
+
+static const char *job_getenv(const char *name, void *context)
+{
+    const job_desc_msg_t *job = context;
+    return find_variable(job->environment, job->env_size, name);
+}
+
+static const char *spank_getenv(const job_desc_msg_t *job, const char *name)
+{
+    return find_variable(job->spank_job_env, job->spank_job_env_size, name);
+}
+
+static int read_option_copies(const job_desc_msg_t *job, struct request *given, struct errmsg *err)
+{
+    for (int id = 0; id < OPTION_COUNT; id++) {
+        char name[OPTION_COPY_BYTES];
+        option_copy_name(name, "", id);
+        const char *value = spank_getenv(job, name);
+        if (value && request_set(given, id, value, err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+int job_desc_read_request(const job_desc_msg_t *job, struct request *request, struct errmsg *err)
+{
+    *request = (struct request){0};
+    const char *filtered = spank_getenv(job, FILTERED_VARIABLE);
+    if (filtered)
+        return request_decode(request, filtered, err) < 0 ? -1 : 1;
+
+    /* As the node will read it. */
+    const struct environment env = {.get = job_getenv, .context = (void *)job};
+    const char *sent = environment_get(
+        &env, request_variable(job->het_job_offset == NO_VAL ? 0 : job->het_job_offset));
+    struct request given = {0};
+    if (request_read_variables(request, &env, err) < 0 ||
+        (sent ? request_decode(&given, sent, err) : read_option_copies(job, &given, err)) < 0)
+        return -1;
+    request_override(request, &given);
+    return 0;
+}
+
+static long given_or_zero(uint64_t value, uint64_t unset)
+{
+    return value >= unset ? 0 : (long)value;
+}
+
+struct shape job_desc_read_shape(const job_desc_msg_t *job)
+{
+    return (struct shape){
+        .min_nodes = given_or_zero(job->min_nodes, NO_VAL),
+        .max_nodes = given_or_zero(job->max_nodes, NO_VAL),
+        .tasks = given_or_zero(job->num_tasks, NO_VAL),
+        .tasks_per_node = given_or_zero(job->ntasks_per_node, NO_VAL16),
+        .tasks_per_socket = given_or_zero(job->ntasks_per_socket, NO_VAL16),
+        .tasks_per_core = given_or_zero(job->ntasks_per_core, NO_VAL16),
+        .threads_per_core = given_or_zero(job->threads_per_core, NO_VAL16),
+        .cpus_per_task = given_or_zero(job->cpus_per_task, NO_VAL16),
+        .min_cpus_per_node = given_or_zero(job->pn_min_cpus, NO_VAL16),
+        .memory_per_node_mb = given_or_zero(job->pn_min_memory, MEM_PER_CPU),
+        .overcommit = given_or_zero(job->overcommit, NO_VAL8),
+    };
+}
+
+void job_desc_setenv(job_desc_msg_t *job, const char *name, const char *value)
+{
+    if (!job->script)
+        return;
+    /* What came over the wire need not end with NULL, as Slurm's functions expect. */
+    xrecalloc(job->environment, job->env_size + 1, sizeof *job->environment);
+    job->environment[job->env_size] = NULL;
+    if (value)
+        env_array_overwrite(&job->environment, name, value);
+    else
+        unsetenvp(job->environment, name);
+    for (job->env_size = 0; job->environment[job->env_size];)
+        job->env_size++;
+}
+
+static void update_variable(job_desc_msg_t *job, const char *name, long before, long after)
+{
+    char number[24];
+    snprintf(number, sizeof number, "%ld", after);
+    if (after != before)
+        job_desc_setenv(job, name, after ? number : NULL);
+}
+
+void job_desc_write_shape(job_desc_msg_t *job, const struct shape *before,
+                          const struct shape *shape)
+{
+    job->min_nodes = (uint32_t)shape->min_nodes;
+    if (shape->max_nodes)
+        job->max_nodes = (uint32_t)shape->max_nodes;
+    if (shape->tasks != before->tasks) {
+        job->num_tasks = (uint32_t)shape->tasks;
+        job->bitflags |= JOB_NTASKS_SET;
+    }
+    if (shape->tasks_per_node != before->tasks_per_node)
+        job->ntasks_per_node = shape->tasks_per_node ? (uint16_t)shape->tasks_per_node : NO_VAL16;
+    if (shape->tasks_per_socket)
+        job->ntasks_per_socket = (uint16_t)shape->tasks_per_socket;
+    if (shape->min_cpus_per_node)
+        job->pn_min_cpus = (uint16_t)shape->min_cpus_per_node;
+    if (shape->memory_per_node_mb)
+        job->pn_min_memory = (uint64_t)shape->memory_per_node_mb;
+    if (job->min_cpus != NO_VAL)
+        job->min_cpus = MAX(job->min_cpus, job->min_nodes);
+
+    update_variable(job, "SLURM_NTASKS", before->tasks, shape->tasks);
+    update_variable(job, "SLURM_NTASKS_PER_NODE", before->tasks_per_node, shape->tasks_per_node);
+    update_variable(job, "SLURM_NTASKS_PER_SOCKET", before->tasks_per_socket,
+                    shape->tasks_per_socket);
+}

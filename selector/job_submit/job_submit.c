@@ -1,0 +1,98 @@
+/* job_submit/weft: admits jobs to lanes, and guards Weft's words in their AdminComment. */
+#include "selector/job_submit/admission.h"
+
+#include "common/comment/comment.h"
+#include "common/comment/sharing_usage.h"
+#include "selector/shared/job.h"
+
+PLUGIN_EXPORT const char plugin_name[] = "Weft's admission to lanes";
+PLUGIN_EXPORT const char plugin_type[] = "job_submit/weft";
+PLUGIN_EXPORT const uint32_t plugin_version = SLURM_VERSION_NUMBER;
+
+PLUGIN_EXPORT int job_submit(job_desc_msg_t *job, uint32_t submit_uid, char **message);
+PLUGIN_EXPORT int job_modify(job_desc_msg_t *change, job_record_t *job,
+                             uint32_t submit_uid JOB_MODIFY_PARAMETERS);
+
+static void open_admission(struct admission *admission)
+{
+    const char *cause;
+    admission->note.text[0] = '\0';
+    admission->controller = NULL;
+    /* Looking for a module that is not loaded would open its file, under the controller's locks. */
+    if (xstrstr(slurm_conf.select_type, "weft"))
+        admission->controller = controller_find(plugin_type, RTLD_NOW | RTLD_NOLOAD, &cause);
+    if (admission->controller && admission->controller->get_policy(&admission->policy))
+        return;
+
+    struct errmsg err;
+    admission->controller = NULL;
+    if (policy_parse(slurm_conf.sched_params, &admission->policy, &err) < 0)
+        error("weft: cannot use SchedulerParameters: %s; the other keys apply", err.text);
+}
+
+int job_submit(job_desc_msg_t *job, uint32_t submit_uid, char **message)
+{
+    (void)submit_uid;
+    struct admission admission;
+    open_admission(&admission);
+    int result = admission_check(&admission, job);
+    if (admission.note.text[0])
+        xstrfmtcat(*message, "%sweft: %s", *message ? "\n" : "", admission.note.text);
+    return result < 0 ? ESLURM_REQUESTED_NODE_CONFIG_UNAVAILABLE : SLURM_SUCCESS;
+}
+
+/* Puts the job's present word, if it has one, in place of that in the new comment. */
+static void keep_word(char **comment, const job_record_t *job, const char *prefix)
+{
+    size_t length;
+    const char *word = comment_find(job->admin_comment, prefix, &length);
+    if (word)
+        comment_edit(comment, prefix, word);
+}
+
+static bool has_better_summary(const char *comment, const job_record_t *job)
+{
+    struct summary sent, held;
+    return summary_parse(comment, &sent, NULL) > 0 &&
+           (summary_parse(job->admin_comment, &held, NULL) <= 0 || summary_outweighs(&sent, &held));
+}
+
+static bool has_better_usage(const char *comment, const job_record_t *job)
+{
+    struct sharing_usage sent, held;
+    return sharing_usage_parse(comment, &sent, NULL) > 0 &&
+           (sharing_usage_parse(job->admin_comment, &held, NULL) <= 0 ||
+            sharing_usage_supersedes(&sent, &held));
+}
+
+/* Nodes and administrators can only replace the whole comment, from a copy that may be out of date
+ * by then. Here, under the lock, what they would undo is put back. */
+static void merge_comment(char **comment, const job_record_t *job)
+{
+    /* One update can be for many jobs, and would carry a permit from each to the next. */
+    comment_edit(comment, JOB_STATE_PREFIX, NULL);
+    keep_word(comment, job, JOB_STATE_PREFIX);
+    if (!has_better_summary(*comment, job))
+        keep_word(comment, job, SUMMARY_PREFIX);
+    if (!has_better_usage(*comment, job))
+        keep_word(comment, job, SHARING_USAGE_PREFIX);
+}
+
+int job_modify(job_desc_msg_t *change, job_record_t *job, uint32_t submit_uid JOB_MODIFY_PARAMETERS)
+{
+    (void)submit_uid;
+    if (change->admin_comment)
+        merge_comment(&change->admin_comment, job);
+
+    struct job_state state;
+    if (!IS_JOB_PENDING(job) || !(change->partition || change->qos || change->account) ||
+        !job_state_parse(job->admin_comment, &state))
+        return SLURM_SUCCESS;
+    struct admission admission;
+    open_admission(&admission);
+    if (admission_check_move(&admission, job, &state, change) == 0)
+        return SLURM_SUCCESS;
+    info("weft: JobId=%u: %s", job->job_id, admission.note.text);
+    JOB_MODIFY_MESSAGE("weft: %s", admission.note.text);
+    return ESLURM_ACCESS_DENIED;
+}

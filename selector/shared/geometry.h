@@ -1,0 +1,42 @@
+/* The lanes of a node, as bitmaps of Slurm's core numbers. */
+#ifndef WEFT_SELECTOR_SHARED_GEOMETRY_H
+#define WEFT_SELECTOR_SHARED_GEOMETRY_H
+
+#include "selector/compat/compat.h"
+
+#include "common/comment/job_state.h"
+#include "model/affinity/lanes.h"
+
+/* Slurm knows of no domain but the socket, so an isolated lane is every second one of those. */
+enum lane_kind {
+    LANES_OF_CORES,
+    LANES_OF_SOCKETS,
+    LANE_KIND_COUNT
+};
+
+static inline enum lane_kind lane_kind_of(const struct job_state *state)
+{
+    return state->isolate ? LANES_OF_SOCKETS : LANES_OF_CORES;
+}
+
+struct lane {
+    int width; /* in cores; 0 in both lanes of a node that cannot be split */
+    bitstr_t *cores;
+    bitstr_t *others;
+};
+
+/* Nodes that are alike share one. */
+struct geometry {
+    int sockets;
+    int cores;
+    int usable_cores;
+    bitstr_t *usable; /* NULL unless some cores are kept for the system */
+    struct lane lanes[LANE_KIND_COUNT][LANE_COUNT];
+    struct geometry *next;
+};
+
+/* Finds the node's geometry in the list, or adds it. */
+const struct geometry *geometry_find(struct geometry **list, const node_record_t *node);
+void geometry_destroy_all(struct geometry **list);
+
+#endif
