@@ -4,14 +4,8 @@
 #define WEFT_PMPI_CLOCK_H
 
 #include <stdint.h>
-#include <time.h>
 
-static inline uint64_t clock_monotonic_ns(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
-}
+#include "common/util/clock.h"
 
 static inline uint64_t clock_ticks(void)
 {
