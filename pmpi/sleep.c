@@ -57,7 +57,7 @@ static int64_t to_ns(uint64_t ticks)
 static void ring(void)
 {
     call.has_rung = true;
-    call.outlook.will_be_called = false;
+    call.outlook.expects_wakeup = false;
     dormitory->rung_ns = (int64_t)clock_monotonic_ns();
     call.rings = ++dormitory->rings;
     syscall(SYS_futex, &dormitory->rings, FUTEX_WAKE, INT32_MAX, NULL, NULL, 0);

@@ -8,11 +8,12 @@
 
 /* Holds "NAME=VALUE NAME=VALUE ...", with '?' for each space in a value. For LD_PRELOAD the value
  * is only the entry that was added. */
-#define LEDGER "WEFT_INHERITED"
+#define INHERITED "WEFT_INHERITED"
 #define PRELOAD "LD_PRELOAD"
 #define PRELOAD_SEPARATORS ": "
-/* Weft adds under twenty. slurmstepd reads a job's ledger as root, and must not be kept long. */
-#define LEDGER_MAX_ENTRIES 128
+/* Weft adds fewer than twenty. The limit bounds the work of slurmstepd, which reads the list as
+ * root. */
+#define INHERITED_MAX_ENTRIES 128
 
 static const char *own_get(const char *name, void *context)
 {
@@ -56,7 +57,7 @@ static void note(const struct environment *env, const char *name, const char *va
         return;
     for (char *space = entry; (space = strchr(space, ' '));)
         *space = '?';
-    append(env, LEDGER, ' ', entry);
+    append(env, INHERITED, ' ', entry);
     free(entry);
 }
 
@@ -125,12 +126,12 @@ static bool is_option(const char *name)
 
 void environment_withdraw(const struct environment *env, bool keep_options)
 {
-    char *ledger = copy_of(env, LEDGER);
-    if (!ledger)
+    char *inherited = copy_of(env, INHERITED);
+    if (!inherited)
         return;
-    env->set(LEDGER, NULL, env->context);
-    char *rest = ledger;
-    for (int entries = 0; rest && entries < LEDGER_MAX_ENTRIES; entries++) {
+    env->set(INHERITED, NULL, env->context);
+    char *rest = inherited;
+    for (int entries = 0; rest && entries < INHERITED_MAX_ENTRIES; entries++) {
         char *noted = strsep(&rest, " ");
         const char *name = strsep(&noted, "=");
         const char *value = noted ? environment_get(env, name) : NULL;
@@ -145,5 +146,5 @@ void environment_withdraw(const struct environment *env, bool keep_options)
         else
             env->set(name, NULL, env->context);
     }
-    free(ledger);
+    free(inherited);
 }

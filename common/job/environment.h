@@ -1,7 +1,7 @@
-/* The variables that Weft adds to a task's environment, and takes away again.
+/* Adds Weft's variables to a task's environment, and removes them again.
  *
- * All that Weft adds is noted in WEFT_INHERITED. So a step or job that is launched from inside the
- * task can tell those variables from the user's own, and start clean.
+ * Every addition is recorded in WEFT_INHERITED. A step or job launched from inside the task uses
+ * that list to tell Weft's variables from the user's, and to start without them.
  */
 #ifndef WEFT_COMMON_JOB_ENVIRONMENT_H
 #define WEFT_COMMON_JOB_ENVIRONMENT_H
@@ -20,16 +20,17 @@ extern const struct environment own_environment;
 /* NULL if the variable is unset or empty. */
 const char *environment_get(const struct environment *env, const char *name);
 
-/* Sets a variable, and notes it. */
+/* Sets a variable, and records it in WEFT_INHERITED. */
 void environment_add(const struct environment *env, const char *name, const char *value);
 
 /* The same, unless the user has set it. */
 void environment_add_default(const struct environment *env, const char *name, const char *value);
 
-/* Puts a library behind those in LD_PRELOAD, unless one of its name is there. */
+/* Appends a library to LD_PRELOAD, unless one with the same file name is already there. */
 void environment_add_preload(const struct environment *env, const char *library);
 
-/* Removes what was added and is still unchanged; with `keep_options`, all but the job's options. */
+/* Removes the recorded variables that the user has not changed since. With `keep_options`, the
+ * variables for job options stay. */
 void environment_withdraw(const struct environment *env, bool keep_options);
 
 #endif

@@ -113,7 +113,8 @@ const struct job_option job_option_table[OPTION_COUNT] = {
                        parse_spread},
     [OPTION_STRIPE_CLASS] = {"stripe-class", "WEFT_STRIPE_CLASS", VALUE_REQUIRED,
                              "compute|memory|network", NULL,
-                             "Say what limits this job, rather than have it learned.", parse_class},
+                             "Declare the resource that limits this job. By default it is learned.",
+                             parse_class},
     [OPTION_SLACK] = {"slack", "WEFT_SLACK", VALUE_OPTIONAL, "MODE,...", "report",
                       "Measure how long MPI ranks wait, and use that time. Modes: report, sleep, "
                       "dvfs, lend, off.",
@@ -122,10 +123,10 @@ const struct job_option job_option_table[OPTION_COUNT] = {
                         "Keep a striped job within PERCENT (5) of its speed without a partner.",
                         parse_protect},
     [OPTION_ISOLATE] = {"isolate", "WEFT_ISOLATE", VALUE_NONE, NULL, "yes",
-                        "Make the lane of whole NUMA nodes or cache domains.", parse_isolate},
+                        "Build the lane from whole NUMA nodes or cache domains.", parse_isolate},
     [OPTION_LANE_MEM] = {"lane-mem", "WEFT_LANE_MEM", VALUE_REQUIRED, "local|strict|off", NULL,
                          "Take memory from the task's NUMA node first (local), only (strict), or "
-                         "leave the policy alone (off).",
+                         "keep the memory policy (off).",
                          parse_memory},
     [OPTION_LANE_PRINT] = {"lane-print", "WEFT_LANE_PRINT", VALUE_NONE, NULL, "yes",
                            "Print each task's cores and memory, as read back from the kernel.",
@@ -139,7 +140,7 @@ int job_options_set(struct job_options *options, enum option_id id, const char *
     if (!value || strcmp(value, "(null)") == 0)
         value = option->bare;
     if (!value)
-        return error_set(err, "--%s needs a value: %s", option->name, option->value_name);
+        return error_set(err, "--%s requires a value: %s", option->name, option->value_name);
     if (option->parse(options, value, err) < 0)
         return error_wrap(err, "--%s", option->name);
     return 0;
@@ -151,9 +152,9 @@ int job_options_check(const struct job_options *options, struct errmsg *err)
         return error_set(err, "--stripe shares the other lane and --spread keeps it idle; "
                               "give one of them");
     if (options->isolate && !job_options_want_lane(options))
-        return error_set(err, "--isolate shapes a lane; add --stripe or --spread");
+        return error_set(err, "--isolate requires a lane; add --stripe or --spread");
     if (options->protect_pct > 0 && !options->stripe)
-        return error_set(err, "--protect guards a job against its partner; add --stripe");
+        return error_set(err, "--protect requires a partner; add --stripe");
     return 0;
 }
 

@@ -1,7 +1,7 @@
-/* What a user can ask of Weft for one job or step.
+/* Weft's options for a job or step.
  *
- * One table gives each option its name, variable, help text and meaning. srun, sbatch, salloc,
- * the controller, `weft exec` and the interposer all read it. It needs only libc.
+ * One table gives each option's name, variable, help text and parser. srun, sbatch, salloc, the
+ * controller, `weft exec` and the interposer all use it.
  */
 #ifndef WEFT_COMMON_JOB_OPTIONS_H
 #define WEFT_COMMON_JOB_OPTIONS_H
@@ -33,7 +33,7 @@ enum memory_binding {
     MEMORY_UNBOUND
 };
 
-/* All zero means that nothing was asked. */
+/* Zero-initialised means that no option was given. */
 struct job_options {
     bool stripe;
     bool stripe_declined; /* --stripe=off: not even where the partition stripes by default */
@@ -83,7 +83,7 @@ extern const struct job_option job_option_table[OPTION_COUNT];
 int job_options_set(struct job_options *options, enum option_id id, const char *value,
                     struct errmsg *err);
 
-/* Refuses options that contradict each other, or that need another. */
+/* Fails if options contradict each other, or if one requires another that is missing. */
 int job_options_check(const struct job_options *options, struct errmsg *err);
 
 /* Whether the tasks are to run on one lane. */

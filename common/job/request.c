@@ -58,10 +58,10 @@ static void cancel(struct request *request, enum option_id id)
         record(request, id, "off");
 }
 
-void request_override(struct request *request, const struct request *closer)
+void request_override(struct request *request, const struct request *overrides)
 {
     struct job_options chosen;
-    apply_values(closer, &chosen);
+    apply_values(overrides, &chosen);
     if (chosen.stripe || chosen.stripe_declined)
         cancel(request, OPTION_SPREAD);
     if (chosen.stripe_declined)
@@ -71,10 +71,10 @@ void request_override(struct request *request, const struct request *closer)
         cancel(request, OPTION_PROTECT);
     }
     for (int id = 0; id < OPTION_COUNT; id++)
-        if (*closer->values[id])
-            record(request, id, closer->values[id]);
-    request->flags = closer->flags;
-    request->cpus_per_task = closer->cpus_per_task;
+        if (*overrides->values[id])
+            record(request, id, overrides->values[id]);
+    request->flags = overrides->flags;
+    request->cpus_per_task = overrides->cpus_per_task;
 }
 
 int request_resolve(const struct request *request, struct job_options *options, struct errmsg *err)

@@ -1,4 +1,4 @@
-/* What was asked for one step, in the user's words, on its way from srun or sbatch to the node. */
+/* A step's options as the user typed them, for passing from srun or sbatch to the node. */
 #ifndef WEFT_COMMON_JOB_REQUEST_H
 #define WEFT_COMMON_JOB_REQUEST_H
 
@@ -20,7 +20,7 @@ enum request_flag {
     OVERCOMMIT = 1 << 3
 };
 
-/* All zero means that nothing was asked. */
+/* Zero-initialised means that no option was given. */
 struct request {
     char values[OPTION_COUNT][REQUEST_VALUE_BYTES]; /* empty where not given */
     long flags;
@@ -34,11 +34,11 @@ int request_set(struct request *request, enum option_id id, const char *value, s
 int request_read_variables(struct request *request, const struct environment *env,
                            struct errmsg *err);
 
-/* Lays `closer` over `request`: a step's options over its job's, or options over variables.
- * Choosing a layout there cancels another layout below. */
-void request_override(struct request *request, const struct request *closer);
+/* Applies `overrides` on top of `request`: a step's options on its job's, or command-line
+ * options on variables. A layout chosen in `overrides` cancels a different layout in `request`. */
+void request_override(struct request *request, const struct request *overrides);
 
-/* Turns the words into options, and checks that they go together. */
+/* Parses the recorded values, and checks that they are compatible. */
 int request_resolve(const struct request *request, struct job_options *options, struct errmsg *err);
 
 /* Sets the WEFT_* variables from which later steps, and the interposer, take the options. */
@@ -46,17 +46,19 @@ void request_export(const struct request *request, const struct environment *env
 
 bool request_is_empty(const struct request *request);
 
-/* As one line of text, and back. Words that a later release may add are passed over. */
+/* Encodes as one line of text, and decodes. Unknown keys are ignored, so later releases can add
+ * some. */
 void request_encode(const struct request *request, char text[REQUEST_TEXT_BYTES]);
 int request_decode(struct request *request, const char *text, struct errmsg *err);
 
-/* Inside srun, sbatch and salloc, the SPANK plugin keeps the text of the current component's
- * command line here for the cli_filter plugin. Slurm's own record runs the components together. */
+/* Inside srun, sbatch and salloc, the SPANK plugin passes the options of the current
+ * heterogeneous component to the cli_filter plugin in this variable. Slurm's own record merges
+ * all components. */
 #define REQUEST_GIVEN_VARIABLE "SLURM_WEFT_GIVEN"
 
-/* The variable that carries the text for a component of a heterogeneous job, or for the only one,
- * which is 0. Valid until the next call. Its name begins with SLURM_, so that --export=NONE lets
- * it through. */
+/* The variable that holds the encoded request of one heterogeneous component; an ordinary job is
+ * component 0. Valid until the next call. The name begins with SLURM_, so that --export=NONE
+ * keeps it. */
 const char *request_variable(long component);
 
 #define OPTION_COPY_BYTES 128

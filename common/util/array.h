@@ -6,7 +6,7 @@
 
 #define ARRAY_LENGTH(array) (sizeof(array) / sizeof((array)[0]))
 
-/* The ending of a noun that follows the number, for messages. */
+/* The plural suffix for a noun after `count`, for messages. */
 #define PLURAL(count) ((count) == 1 ? "" : "s")
 
 #endif

@@ -1,4 +1,4 @@
-/* The kernel's clocks. Needs only libc. Not for model/, which is always told the time. */
+/* The kernel's clocks. Code in model/ must not use them: it takes the time as an argument. */
 #ifndef WEFT_COMMON_UTIL_CLOCK_H
 #define WEFT_COMMON_UTIL_CLOCK_H
 
@@ -9,7 +9,7 @@
 #define MS_NS 1000000LL
 #define SECOND_NS 1000000000LL
 
-/* 0 if the clock cannot be read, as that of a process which has ended. */
+/* Returns 0 if the clock cannot be read, such as the CPU clock of a process that has exited. */
 static inline int64_t clock_read_ns(clockid_t clock)
 {
     struct timespec now = {0};

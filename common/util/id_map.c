@@ -11,24 +11,25 @@ struct id_slot {
 
 static struct id_slot *probe(const struct id_map *map, uint64_t id)
 {
-    size_t at = hash_mix(id) & (map->room - 1);
+    size_t at = hash_mix(id) & (map->capacity - 1);
     while (map->slots[at].value && map->slots[at].id != id)
-        at = (at + 1) & (map->room - 1);
+        at = (at + 1) & (map->capacity - 1);
     return &map->slots[at];
 }
 
 void *id_map_get(const struct id_map *map, uint64_t id)
 {
-    return map->room ? probe(map, id)->value : NULL;
+    return map->capacity ? probe(map, id)->value : NULL;
 }
 
 int id_map_put(struct id_map *map, uint64_t id, void *value)
 {
-    if (map->count * 2 >= map->room) {
-        struct id_map larger = {.room = map->room ? map->room * 2 : 64, .count = map->count};
-        if (!(larger.slots = calloc(larger.room, sizeof *larger.slots)))
+    if (map->count * 2 >= map->capacity) {
+        struct id_map larger = {.capacity = map->capacity ? map->capacity * 2 : 64,
+                                .count = map->count};
+        if (!(larger.slots = calloc(larger.capacity, sizeof *larger.slots)))
             return -1;
-        for (size_t i = 0; i < map->room; i++)
+        for (size_t i = 0; i < map->capacity; i++)
             if (map->slots[i].value)
                 *probe(&larger, map->slots[i].id) = map->slots[i];
         free(map->slots);
@@ -46,8 +47,8 @@ void id_map_remove(struct id_map *map, uint64_t id)
     size_t at = (size_t)(probe(map, id) - map->slots);
     map->slots[at].value = NULL;
     map->count--;
-    /* What follows may have been pushed past the slot that is now free. */
-    while (map->slots[at = (at + 1) & (map->room - 1)].value) {
+    /* Reinsert the following entries, which may have probed past the freed slot. */
+    while (map->slots[at = (at + 1) & (map->capacity - 1)].value) {
         struct id_slot moved = map->slots[at];
         map->slots[at].value = NULL;
         *probe(map, moved.id) = moved;

@@ -1,4 +1,4 @@
-/* A hash table from numbers to pointers. All zero is an empty one. */
+/* A hash table from integers to pointers. Zero-initialise it. */
 #ifndef WEFT_COMMON_UTIL_ID_MAP_H
 #define WEFT_COMMON_UTIL_ID_MAP_H
 
@@ -7,12 +7,12 @@
 
 struct id_map {
     struct id_slot *slots;
-    size_t room, count;
+    size_t capacity, count;
 };
 
 void *id_map_get(const struct id_map *map, uint64_t id);
 
-/* `value` is not NULL, and `id` is not there yet. Returns -1 if memory is short. */
+/* `value` must not be NULL, and `id` must be new. Returns -1 if memory runs out. */
 int id_map_put(struct id_map *map, uint64_t id, void *value);
 
 void id_map_remove(struct id_map *map, uint64_t id);

@@ -96,7 +96,7 @@ void json_write_number(struct json_writer *json, const char *key, double value)
     }
     char text[48];
     snprintf(text, sizeof text, "%.9g", value);
-    /* Whatever is not one of these is the locale's decimal point, perhaps of several bytes. */
+    /* Any other bytes are the locale's decimal separator. */
     static const char plain[] = "0123456789+-e";
     char *point = text + strspn(text, plain);
     if (*point) {

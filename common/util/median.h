@@ -1,4 +1,4 @@
-/* The median of a few values, for code that the interposer links and that therefore has no GSL. */
+/* The median of a few values, for code that cannot link GSL. */
 #ifndef WEFT_COMMON_UTIL_MEDIAN_H
 #define WEFT_COMMON_UTIL_MEDIAN_H
 

@@ -1,8 +1,7 @@
-/* Strict reading of one typed value. Blanks around it are allowed; nothing else is.
+/* Strict parsing of one typed value, with optional blanks around it.
  *
- * Each function returns 0, or -1 with *value untouched and an error that quotes the text. The
- * caller adds the option's name with error_wrap(). None depends on the locale, and none needs
- * more than libc.
+ * Each function returns 0, or -1 with *value unchanged and an error that quotes the text. The
+ * caller adds the option's name with error_wrap(). The locale has no effect.
  */
 #ifndef WEFT_COMMON_UTIL_PARSE_H
 #define WEFT_COMMON_UTIL_PARSE_H

@@ -1,12 +1,12 @@
-/* Threads in a process that is not ours. */
+/* Helper threads inside a host process, such as slurmstepd or an application. */
 #ifndef WEFT_COMMON_UTIL_THREAD_H
 #define WEFT_COMMON_UTIL_THREAD_H
 
 #include <pthread.h>
 #include <signal.h>
 
-/* As pthread_create(), but the thread takes none of the process's signals, and has a name of at
- * most 15 characters. Returns 0 or an error number. */
+/* Like pthread_create(), but the thread has all signals blocked, and a name of at most 15
+ * characters. Returns 0 or an error number. */
 static inline int thread_start(pthread_t *thread, const char *name, void *(*run)(void *),
                                void *context)
 {

@@ -6,7 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* Whether the byte lies inside a character, so that text must not be cut in front of it. */
+/* Whether this is a continuation byte, before which text must not be cut. */
 static inline bool utf8_continues(char byte)
 {
     return (byte & 0xc0) == 0x80;

@@ -1,4 +1,4 @@
-/* An array that grows. One that is all zero is empty, and free(items) releases it. */
+/* A growable array. Zero-initialise it, and release it with free(items). */
 #ifndef WEFT_COMMON_UTIL_VECTOR_H
 #define WEFT_COMMON_UTIL_VECTOR_H
 
@@ -11,7 +11,7 @@
         size_t count, capacity;                                                                    \
     }
 
-/* Appends the value. Is false, with nothing changed, if memory runs out. */
+/* Appends the value. Evaluates to false, with the array unchanged, if memory runs out. */
 #define vector_push(vector, value)                                                                 \
     (((vector)->items = vector_grow((vector)->items, (vector)->count, &(vector)->capacity,         \
                                     sizeof(__typeof__(*(vector)->items)[1]))),                     \

@@ -1,6 +1,6 @@
-/* A compute-bound example with a classic imbalance. Each round deals every rank an equal run of
- * numbers to test, but larger numbers take longer, so the last rank keeps the others waiting.
- * Usage: primes [ROUNDS] */
+/* A compute-bound example with load imbalance. Each round gives every rank equally many numbers
+ * to test, but larger numbers take longer, so the other ranks wait for the last one. Usage:
+ * primes [ROUNDS] */
 #include <sched.h>
 #include <stdbool.h>
 #include <stdio.h>

@@ -7,7 +7,7 @@
 #include <sys/statvfs.h>
 
 #include "common/util/array.h"
-#include "contrib/varbench/room.h"
+#include "contrib/varbench/memory_limit.h"
 
 struct size_text size_text(double bytes)
 {
@@ -25,39 +25,40 @@ static int arrays_on_node(const struct workspace *space, int ranks)
     return (ranks - 1) / (int)space->line_bytes + 1;
 }
 
-static int check_room(const struct workspace *space, const struct kernel *kernel, MPI_Comm node,
-                      const char *host, struct errmsg *err)
+static int check_memory(const struct workspace *space, const struct kernel *kernel, MPI_Comm node,
+                        const char *host, struct errmsg *err)
 {
     int ranks;
     MPI_Comm_size(node, &ranks);
     int arrays = kernel->shares_memory ? arrays_on_node(space, ranks) : ranks;
-    struct room room = room_find("", arrays);
+    struct memory_limit available = memory_limit_find("", arrays);
     struct statvfs shm;
     if (kernel->shares_memory && statvfs("/dev/shm", &shm) == 0 &&
-        (double)shm.f_bavail * (double)shm.f_frsize < room.bytes)
-        room = (struct room){(double)shm.f_bavail * (double)shm.f_frsize, "/dev/shm"};
+        (double)shm.f_bavail * (double)shm.f_frsize < available.bytes)
+        available = (struct memory_limit){(double)shm.f_bavail * (double)shm.f_frsize, "/dev/shm"};
     double needed = arrays * (double)space->bytes;
-    if (needed <= room.bytes)
+    if (needed <= available.bytes)
         return 0;
     return error_set(err, "%s needs %s on %s, but %s allows only %s; give a smaller --size",
-                     kernel->name, size_text(needed).text, host, room.limit,
-                     size_text(room.bytes).text);
+                     kernel->name, size_text(needed).text, host, available.source,
+                     size_text(available.bytes).text);
 }
 
-int arena_plan(struct arena *arena, const struct options *options, const struct seat *seat,
+int arena_plan(struct arena *arena, const struct options *options, const struct location *location,
                MPI_Comm node, struct errmsg *err)
 {
     const struct kernel *kernel = options->kernel;
-    double share = (double)seat->cache_bytes / (kernel->shares_memory ? 1 : seat->cache_ranks);
+    double share =
+        (double)location->cache_bytes / (kernel->shares_memory ? 1 : location->cache_ranks);
     unsigned long bytes = options->bytes ? options->bytes : (unsigned long)(kernel->caches * share);
     /* Times can be compared only if every rank has the same work. */
     MPI_Allreduce(MPI_IN_PLACE, &bytes, 1, MPI_UNSIGNED_LONG, MPI_MAX, MPI_COMM_WORLD);
     *arena = (struct arena){
-        .space = {.bytes = MAX(bytes, KERNEL_MIN_BYTES), .line_bytes = seat->line_bytes},
+        .space = {.bytes = MAX(bytes, KERNEL_MIN_BYTES), .line_bytes = location->line_bytes},
         .window = MPI_WIN_NULL};
     if (bytes == 0)
         return error_set(err, "hwloc does not know the size of the caches; give --size");
-    return check_room(&arena->space, kernel, node, seat->host, err);
+    return check_memory(&arena->space, kernel, node, location->host, err);
 }
 
 static void allocate_shared(struct arena *arena, MPI_Comm node)
@@ -66,7 +67,7 @@ static void allocate_shared(struct arena *arena, MPI_Comm node)
     int ranks, rank, peer, unit;
     MPI_Comm_size(node, &ranks);
     MPI_Comm_rank(node, &rank);
-    /* Dealt out in turn, so that every array is shared across the packages. */
+    /* Assign ranks round-robin, so that every array is shared across packages. */
     MPI_Comm sharers;
     MPI_Comm_split(node, rank % arrays_on_node(space, ranks), 0, &sharers);
     MPI_Comm_rank(sharers, &peer);

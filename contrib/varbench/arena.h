@@ -2,16 +2,16 @@
 #ifndef WEFT_VARBENCH_ARENA_H
 #define WEFT_VARBENCH_ARENA_H
 
+#include "contrib/varbench/location.h"
 #include "contrib/varbench/options.h"
-#include "contrib/varbench/seat.h"
 
 struct arena {
     struct workspace space;
     MPI_Win window; /* MPI_WIN_NULL if the memory is private */
 };
 
-/* Settles on one size for all ranks, and refuses it if the node lacks the memory. */
-int arena_plan(struct arena *arena, const struct options *options, const struct seat *seat,
+/* Agrees on one size for all ranks, and fails if the node lacks the memory. */
+int arena_plan(struct arena *arena, const struct options *options, const struct location *location,
                MPI_Comm node, struct errmsg *err);
 int arena_allocate(struct arena *arena, const struct kernel *kernel, MPI_Comm node,
                    struct errmsg *err);

@@ -1,27 +1,24 @@
+#include "config.h"
+
 #include "contrib/varbench/kernel.h"
 
 #include <string.h>
 
-static struct kernel *kernels;
+extern const struct kernel kernel_capacity, kernel_dgemm, kernel_false_sharing,
+    kernel_random_access, kernel_stream;
 
-void kernel_register(struct kernel *kernel)
-{
-    struct kernel **link = &kernels;
-    while (*link && strcmp((*link)->name, kernel->name) < 0)
-        link = &(*link)->next;
-    kernel->next = *link;
-    *link = kernel;
-}
-
-const struct kernel *kernel_first(void)
-{
-    return kernels;
-}
+const struct kernel *const kernels[] = {
+    &kernel_capacity,
+#ifdef HAVE_BLAS
+    &kernel_dgemm,
+#endif
+    &kernel_false_sharing, &kernel_random_access, &kernel_stream, NULL,
+};
 
 const struct kernel *kernel_find(const char *name)
 {
-    const struct kernel *kernel = kernels;
-    while (kernel && strcmp(kernel->name, name) != 0)
-        kernel = kernel->next;
-    return kernel;
+    const struct kernel *const *kernel = kernels;
+    while (*kernel && strcmp((*kernel)->name, name) != 0)
+        kernel++;
+    return *kernel;
 }

@@ -1,11 +1,13 @@
-/* A workload of weft-varbench. To add one, put a file in kernels/ that ends with
- * KERNEL_REGISTER(), and list it in mk/variability.am. A kernel knows neither MPI nor the clock. */
+/* A workload of weft-varbench. To add one, put a file in kernels/, and list it in kernel.c and
+ * Makemodule.am. A kernel uses neither MPI nor the clock. */
 #ifndef WEFT_VARBENCH_KERNEL_H
 #define WEFT_VARBENCH_KERNEL_H
 
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+
+#include "common/util/hash.h"
 
 #define KERNEL_MIN_BYTES 4096
 
@@ -30,28 +32,17 @@ struct kernel {
     double (*run)(const struct workspace *space);
     /* Whether the memory holds what that many passes must give. May change the memory. */
     bool (*check)(const struct workspace *space);
-
-    struct kernel *next;
 };
 
-/* The first in the order of names. */
-const struct kernel *kernel_first(void);
+/* In order of name, and ending with NULL. */
+extern const struct kernel *const kernels[];
+
 const struct kernel *kernel_find(const char *name);
 
-void kernel_register(struct kernel *kernel);
-#define KERNEL_REGISTER(kernel)                                                                    \
-    __attribute__((constructor)) static void register_kernel(void)                                 \
-    {                                                                                              \
-        kernel_register(&(kernel));                                                                \
-    }
-
-/* Well-mixed bits that depend only on the index (Steele, Lea and Flood's SplitMix64). */
+/* Pseudo-random bits that depend only on the index (SplitMix64). */
 static inline uint64_t kernel_random(uint64_t index)
 {
-    uint64_t bits = (index + 1) * 0x9e3779b97f4a7c15;
-    bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9;
-    bits = (bits ^ bits >> 27) * 0x94d049bb133111eb;
-    return bits ^ bits >> 31;
+    return hash_mix((index + 1) * 0x9e3779b97f4a7c15);
 }
 
 #endif

@@ -1,5 +1,6 @@
-/* weft-varbench: every rank does the same work in step, so any difference in time is the machine's.
- * The kernels and the method are those of Kocoloski (University of Pittsburgh, 2017, chapter 3). */
+/* weft-varbench: all ranks do the same work in lockstep, so any difference in time comes from
+ * the machine. The kernels and the method are Kocoloski's (University of Pittsburgh, 2017,
+ * chapter 3). */
 #include <math.h>
 #include <stdlib.h>
 #include <time.h>
@@ -8,7 +9,7 @@
 #include "common/util/clock.h"
 #include "common/util/parse.h"
 #include "contrib/varbench/arena.h"
-#include "contrib/varbench/journal.h"
+#include "contrib/varbench/output.h"
 
 enum {
     STATUS_USAGE = 2
@@ -18,9 +19,9 @@ struct bench {
     struct options options;
     int rank, ranks;
     MPI_Comm node;
-    struct seat seat;
+    struct location location;
     struct arena arena;
-    struct journal journal;
+    struct output output;
     struct errmsg err;
 };
 
@@ -60,8 +61,9 @@ static double iterate(struct bench *bench, long passes, clockid_t clock, double 
     return fmax(seconds_of(clock_read_ns(clock)) - start_s, 1e-9);
 }
 
-/* The first pass only warms the caches. The fastest rank's CPU time decides, so that a
- * disturbance cannot shrink the iterations until they slip between its time slices. */
+/* The first pass only warms the caches. The count is based on the fastest rank's CPU time. With
+ * wall time, a disturbing process would shorten the iterations until they fit between its time
+ * slices. */
 static long choose_passes(struct bench *bench)
 {
     double work, wanted_s = bench->options.iteration_s;
@@ -76,13 +78,13 @@ static long choose_passes(struct bench *bench)
     }
 }
 
-static void introduce(const struct bench *bench, long passes)
+static void print_settings(const struct bench *bench, long passes)
 {
-    int crowded = 0;
+    int sharing = 0;
     for (int rank = 0; rank < bench->ranks; rank++)
-        crowded += bench->journal.seats[rank].crowded;
-    if (crowded > 0)
-        fprintf(stderr, "weft-varbench: %d ranks share CPUs, and so disturb each other\n", crowded);
+        sharing += bench->output.locations[rank].shares_cpu;
+    if (sharing > 0)
+        fprintf(stderr, "weft-varbench: %d ranks share CPUs, and so disturb each other\n", sharing);
     if (bench->options.quiet)
         return;
     const struct kernel *kernel = bench->options.kernel;
@@ -95,19 +97,19 @@ static void introduce(const struct bench *bench, long passes)
 
 static bool measure(struct bench *bench)
 {
-    struct journal *journal = &bench->journal;
-    bool keeps_journal = bench->rank == 0;
-    MPI_Gather(&bench->seat, sizeof bench->seat, MPI_BYTE, journal->seats, sizeof bench->seat,
-               MPI_BYTE, 0, MPI_COMM_WORLD);
+    struct output *output = &bench->output;
+    bool writes_output = bench->rank == 0;
+    MPI_Gather(&bench->location, sizeof bench->location, MPI_BYTE, output->locations,
+               sizeof bench->location, MPI_BYTE, 0, MPI_COMM_WORLD);
     if (bench->options.kernel->prepare)
         bench->options.kernel->prepare(&bench->arena.space);
     long passes = choose_passes(bench);
-    if (keeps_journal)
-        introduce(bench, passes);
+    if (writes_output)
+        print_settings(bench, passes);
     for (long i = 0; i < bench->options.iterations; i++) {
         double work, seconds = iterate(bench, passes, CLOCK_MONOTONIC, &work);
-        MPI_Gather(&seconds, 1, MPI_DOUBLE, journal->seconds, 1, MPI_DOUBLE, 0, MPI_COMM_WORLD);
-        if (!all_succeeded(bench, keeps_journal ? journal_add(journal, work, &bench->err) : 0))
+        MPI_Gather(&seconds, 1, MPI_DOUBLE, output->seconds, 1, MPI_DOUBLE, 0, MPI_COMM_WORLD);
+        if (!all_succeeded(bench, writes_output ? output_add(output, work, &bench->err) : 0))
             return false;
     }
     return true;
@@ -118,14 +120,15 @@ static int check_result(struct bench *bench)
     if (bench->options.kernel->check(&bench->arena.space))
         return 0;
     return error_set(&bench->err, "%s gave a wrong result on CPU %d of %s (rank %d)",
-                     bench->options.kernel->name, bench->seat.cpu, bench->seat.host, bench->rank);
+                     bench->options.kernel->name, bench->location.cpu, bench->location.host,
+                     bench->rank);
 }
 
-static int open_journal(struct bench *bench)
+static int open_output(struct bench *bench)
 {
     if (bench->rank > 0)
         return 0;
-    return journal_open(&bench->journal, &bench->options, bench->ranks, &bench->err);
+    return output_open(&bench->output, &bench->options, bench->ranks, &bench->err);
 }
 
 static bool run(struct bench *bench)
@@ -135,13 +138,13 @@ static bool run(struct bench *bench)
     struct errmsg *err = &bench->err;
     bool succeeded =
         all_succeeded(bench, check_launch(bench)) &&
-        all_succeeded(bench, seat_take(&bench->seat, bench->node, err)) &&
-        all_succeeded(bench, arena_plan(arena, options, &bench->seat, bench->node, err)) &&
+        all_succeeded(bench, location_pin(&bench->location, bench->node, err)) &&
+        all_succeeded(bench, arena_plan(arena, options, &bench->location, bench->node, err)) &&
         all_succeeded(bench, arena_allocate(arena, options->kernel, bench->node, err)) &&
-        all_succeeded(bench, open_journal(bench)) && measure(bench) &&
+        all_succeeded(bench, open_output(bench)) && measure(bench) &&
         all_succeeded(bench, check_result(bench));
     arena_free(arena);
-    int closed = journal_close(&bench->journal, err);
+    int closed = output_close(&bench->output, err);
     if (!succeeded || !all_succeeded(bench, closed))
         return false;
     if (bench->rank == 0 && !options->quiet)

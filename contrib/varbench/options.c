@@ -43,8 +43,8 @@ void options_print_help(void)
          "  --output FILE           where the timings go (standard output)\n"
          "  --quiet                 no progress and no summary\n\n"
          "Kernels:");
-    for (const struct kernel *kernel = kernel_first(); kernel; kernel = kernel->next)
-        printf("  %-24s%s\n", kernel->name, kernel->summary);
+    for (const struct kernel *const *kernel = kernels; *kernel; kernel++)
+        printf("  %-24s%s\n", (*kernel)->name, (*kernel)->summary);
 }
 
 static int parse_kernel(const char *text, const struct kernel **kernel, struct errmsg *err)
@@ -52,10 +52,10 @@ static int parse_kernel(const char *text, const struct kernel **kernel, struct e
     if ((*kernel = kernel_find(text)))
         return 0;
     error_format(err, "'%.64s' is not one of", text);
-    for (const struct kernel *known = kernel_first(); known; known = known->next) {
+    for (const struct kernel *const *known = kernels; *known; known++) {
         size_t used = strlen(err->text);
-        snprintf(err->text + used, sizeof err->text - used, " %s%s", known->name,
-                 known->next ? "," : "");
+        snprintf(err->text + used, sizeof err->text - used, " %s%s", (*known)->name,
+                 known[1] ? "," : "");
     }
     return -1;
 }
@@ -112,11 +112,11 @@ int options_parse(struct options *options, int argc, char **argv, struct errmsg 
         (struct options){.kernel = kernel_find("stream"), .iterations = 100, .iteration_s = 0.1};
     for (int code, index = 0; (code = getopt_long(argc, argv, ":h", table, &index)) != -1;) {
         if (code == ':')
-            return error_set(err, "%s needs a value", argv[optind - 1]);
+            return error_set(err, "%s requires a value", argv[optind - 1]);
         if (code == '?')
             return error_set(err, "'%.64s' is not an option", argv[optind - 1]);
         if (store(options, code, optarg, err) < 0)
             return error_wrap(err, "--%s", table[index].name);
     }
-    return optind < argc ? error_set(err, "did not expect '%.64s'", argv[optind]) : 0;
+    return optind < argc ? error_set(err, "unexpected argument '%.64s'", argv[optind]) : 0;
 }

@@ -9,39 +9,40 @@ static bool keep_all(const struct cpu *cpu, const void *context)
     return true;
 }
 
-static struct cpu_map *find_lane(const struct holding *holding, const struct job_options *options,
-                                 int *lane, struct errmsg *err)
+static struct cpu_map *find_lane(const struct node_allocation *allocation,
+                                 const struct job_options *options, int *lane, struct errmsg *err)
 {
     enum level unit;
-    if (lane_choose_unit(holding->node, options->isolate, &unit, err) < 0)
+    if (lane_choose_unit(allocation->node, options->isolate, &unit, err) < 0)
         return NULL;
-    /* To isolate, the controller gives alternate sockets. A site chooses whether Slurm's sockets
-     * are packages, NUMA nodes or caches. */
+    /* With --isolate, the controller allocates alternate sockets. Depending on the site's
+     * configuration, Slurm's sockets are packages, NUMA nodes or caches. */
     enum level first = options->isolate ? LEVEL_PACKAGE : LEVEL_CORE;
     enum level last = options->isolate ? LEVEL_CACHE : LEVEL_CORE;
     for (enum level level = first; level <= last; level++) {
-        if (lane_is_held(holding->node, holding->job, level)) {
-            *lane = lane_of_unit(holding->job->cpus[0].domain[level]);
-            return cpu_map_filter(holding->job, keep_all, NULL, err);
+        if (lane_is_held(allocation->node, allocation->job, level)) {
+            *lane = lane_of_unit(allocation->job->cpus[0].domain[level]);
+            return cpu_map_filter(allocation->job, keep_all, NULL, err);
         }
     }
     *lane = options->stripe ? options->lane : 0;
-    return lane_extract(holding->job, unit, *lane, err);
+    return lane_extract(allocation->job, unit, *lane, err);
 }
 
 /* Picks the CPUs that the step's tasks divide among them: `lane_usable` or all that is usable. */
-static const struct cpu_map *choose_pool(const struct holding *holding, const struct cpu_map *lane,
+static const struct cpu_map *choose_pool(const struct node_allocation *allocation,
+                                         const struct cpu_map *lane,
                                          const struct cpu_map *lane_usable,
                                          const struct task_shape *shape)
 {
     if (placement_fits(lane_usable, shape))
         return lane_usable;
-    /* Too many tasks for a lane of a whole node is the user's mistake, and is reported. A step or
-     * job that was handed only a few CPUs cannot help it, and runs on what it has. */
-    bool whole_node = holding->job->count == holding->node->count;
+    /* If the job has the whole node, too many tasks for a lane is the user's error, and is
+     * reported. A step or job that Slurm gave only a few CPUs runs on those instead. */
+    bool whole_node = allocation->job->count == allocation->node->count;
     if (whole_node && !placement_fits(lane, shape))
         return lane_usable;
-    return holding->usable;
+    return allocation->usable;
 }
 
 static struct cpu_map *choose_cpus(const struct cpu_map *pool, const struct task_shape *shape,
@@ -59,7 +60,7 @@ static struct cpu_map *choose_cpus(const struct cpu_map *pool, const struct task
     return cpus;
 }
 
-int binding_plan(const struct holding *holding, const struct job_options *options,
+int binding_plan(const struct node_allocation *allocation, const struct job_options *options,
                  const struct task_shape *shape, int task, struct binding *binding,
                  struct errmsg *err)
 {
@@ -68,10 +69,10 @@ int binding_plan(const struct holding *holding, const struct job_options *option
         shape = &one_cpu;
 
     *binding = (struct binding){0};
-    struct cpu_map *lane = find_lane(holding, options, &binding->lane, err);
-    struct cpu_map *lane_usable = lane ? cpu_map_intersect(lane, holding->usable, err) : NULL;
+    struct cpu_map *lane = find_lane(allocation, options, &binding->lane, err);
+    struct cpu_map *lane_usable = lane ? cpu_map_intersect(lane, allocation->usable, err) : NULL;
     if (lane_usable) {
-        const struct cpu_map *pool = choose_pool(holding, lane, lane_usable, shape);
+        const struct cpu_map *pool = choose_pool(allocation, lane, lane_usable, shape);
         binding->off_lane = pool->count != lane_usable->count;
         binding->cpus = choose_cpus(pool, shape, task, err);
     }
@@ -79,7 +80,7 @@ int binding_plan(const struct holding *holding, const struct job_options *option
     cpu_map_destroy(lane);
     if (!binding->cpus)
         return -1;
-    binding_plan_memory(holding->node, binding->cpus, options, &binding->memory);
+    binding_plan_memory(allocation->node, binding->cpus, options, &binding->memory);
     return 0;
 }
 

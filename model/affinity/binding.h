@@ -1,4 +1,4 @@
-/* From what a job holds on a node to what one of its tasks is bound to. */
+/* Computes one task's CPU and memory binding from the job's allocation on a node. */
 #ifndef WEFT_MODEL_AFFINITY_BINDING_H
 #define WEFT_MODEL_AFFINITY_BINDING_H
 
@@ -10,8 +10,8 @@
 /* Instead of a task's number: the whole lane, for a script or a launcher. */
 #define WHOLE_LANE (-1)
 
-/* Three nested views of one node. */
-struct holding {
+/* Three nested sets of a node's CPUs. */
+struct node_allocation {
     const struct cpu_map *node;
     const struct cpu_map *job;    /* allocated to the job */
     const struct cpu_map *usable; /* allocated to the step, and inside its cpuset */
@@ -27,7 +27,7 @@ struct binding {
 
 /* Plans for local task number `task`, or for WHOLE_LANE. Every task of a step can call this by
  * itself, and they get disjoint CPUs. On success the caller destroys binding->cpus. */
-int binding_plan(const struct holding *holding, const struct job_options *options,
+int binding_plan(const struct node_allocation *allocation, const struct job_options *options,
                  const struct task_shape *shape, int task, struct binding *binding,
                  struct errmsg *err);
 

@@ -1,5 +1,5 @@
-/* A node's hardware threads, or some of them, as plain data. node/ reads it from the machine, and
- * model/ decides with it. */
+/* A node's hardware threads, or a subset of them, as plain data. node/topo reads it from the
+ * machine. */
 #ifndef WEFT_MODEL_AFFINITY_CPU_MAP_H
 #define WEFT_MODEL_AFFINITY_CPU_MAP_H
 
@@ -36,23 +36,23 @@ struct cpu_map {
     struct cpu cpus[]; /* in topological order */
 };
 
-/* An empty layout with room for `capacity` CPUs, or NULL. */
+/* An empty map with space for `capacity` CPUs, or NULL. */
 struct cpu_map *cpu_map_create(int capacity, struct errmsg *err);
 void cpu_map_destroy(struct cpu_map *map);
 
-/* A new layout of the CPUs for which `keep` is true, or NULL. */
+/* A new map of the CPUs for which `keep` is true, or NULL. */
 typedef bool cpu_test(const struct cpu *cpu, const void *context);
 struct cpu_map *cpu_map_filter(const struct cpu_map *map, cpu_test *keep, const void *context,
                                struct errmsg *err);
 
-/* A new layout of the CPUs that are in both, or NULL. */
+/* A new map of the CPUs that are in both, or NULL. */
 struct cpu_map *cpu_map_intersect(const struct cpu_map *a, const struct cpu_map *b,
                                   struct errmsg *err);
 
-/* Whether the CPU at `index` is the layout's first in its domain at `level`. */
+/* Whether the CPU at `index` is the map's first in its domain at `level`. */
 bool cpu_map_starts_domain(const struct cpu_map *map, int index, enum level level);
 
-/* How many packages, NUMA nodes, caches or cores the layout reaches into. */
+/* How many packages, NUMA nodes, caches or cores have a CPU in the map. */
 int cpu_map_count_domains(const struct cpu_map *map, enum level level);
 
 #endif

@@ -11,7 +11,7 @@ enum {
     DEPTHS = LEVEL_COUNT + 1
 };
 
-/* What is handed out in one piece: a core, or a single thread. */
+/* The unit of assignment: a core, or a single thread. */
 struct slot {
     int first_cpu;
     int cpu_count;
@@ -90,7 +90,7 @@ static bool is_emptier(const struct slot *slots, int a, int b, int depth)
 }
 
 /* The first slot of the emptiest domain at `depth` that has `weight` free, or -1. */
-static int find_room(const struct placement *placement, int depth, int weight)
+static int find_free_domain(const struct placement *placement, int depth, int weight)
 {
     int best = -1;
     for (int i = 0; i < placement->slot_count; i++)
@@ -122,9 +122,9 @@ static void take_slots(struct placement *placement, int from, int weight)
 static bool add_task(struct placement *placement, int weight)
 {
     for (int depth = DEPTHS - 1; depth >= 0; depth--) {
-        int room = find_room(placement, depth, weight);
-        if (room >= 0) {
-            take_slots(placement, room, weight);
+        int first = find_free_domain(placement, depth, weight);
+        if (first >= 0) {
+            take_slots(placement, first, weight);
             return true;
         }
     }
@@ -170,8 +170,8 @@ bool placement_fits(const struct cpu_map *cpus, const struct task_shape *shape)
     return shape->tasks >= 0 && wanted > 0 && wanted <= placement_capacity(cpus, shape->meaning);
 }
 
-static void explain_misfit(const struct cpu_map *cpus, const struct task_shape *shape,
-                           struct errmsg *err)
+static void report_no_fit(const struct cpu_map *cpus, const struct task_shape *shape,
+                          struct errmsg *err)
 {
     int tasks = MAX(shape->tasks, 1);
     int cores = cpu_map_count_domains(cpus, LEVEL_CORE);
@@ -185,7 +185,7 @@ struct placement *placement_create(const struct cpu_map *cpus, const struct task
                                    struct errmsg *err)
 {
     if (!placement_fits(cpus, shape)) {
-        explain_misfit(cpus, shape, err);
+        report_no_fit(cpus, shape, err);
         return NULL;
     }
     struct placement *placement =
@@ -195,7 +195,8 @@ struct placement *placement_create(const struct cpu_map *cpus, const struct task
         return NULL;
     }
     placement->cpus = cpus;
-    /* Whole cores fall short only when CPUs are threads, and single threads then always do. */
+    /* If whole cores are too few, then CPUs are threads, and placement_fits() has checked that
+     * single threads suffice. */
     if (!fill(placement, shape, false))
         fill(placement, shape, true);
     if (number_tasks_in_order(placement, err) < 0) {

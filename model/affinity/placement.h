@@ -38,7 +38,7 @@ void placement_destroy(struct placement *placement);
 
 int placement_task_count(const struct placement *placement);
 
-/* A new layout of one task's CPUs, or NULL. */
+/* A new map of one task's CPUs, or NULL. */
 struct cpu_map *placement_task_cpus(const struct placement *placement, int task,
                                     struct errmsg *err);
 

@@ -10,7 +10,7 @@ struct log_mean {
     double value, variance, freedom;
 };
 
-/* Run times err by factors, so their logarithms are the ones that are near to normal. */
+/* Errors in run times are multiplicative, so the logarithms are closer to normal. */
 static struct log_mean log_mean_of(struct repeats repeats)
 {
     double count = (double)repeats.count, sum = 0, squares = 0;

@@ -6,7 +6,7 @@
 
 static const double shortest_run_s = 0.05;
 static const double noticeable = 0.02;
-/* The POP centre looks into an efficiency under 80%, which two factors of 90% come to. */
+/* The POP centre investigates efficiencies under 80%, which is about two factors of 90%. */
 static const double good_factor = 0.9;
 static const double least_cpu_share = 0.8;
 static const double slack_worth_sleeping = 0.1;
@@ -18,7 +18,7 @@ double rank_useful_s(const struct rank_time *time)
 
 void time_totals_add(struct time_totals *totals, const struct rank_time *time)
 {
-    /* Threads that wait at once must not make up more than the rank's own time. */
+    /* Threads can wait at the same time, so scale their sum down to the rank's wall time. */
     double scale = time->mpi_s > time->wall_s ? time->wall_s / time->mpi_s : 1;
     double slack_s = time->slack_s > time->mpi_s ? time->mpi_s : time->slack_s;
     if (totals->ranks++ == 0 || rank_useful_s(time) > rank_useful_s(&totals->busiest))
@@ -66,12 +66,12 @@ void run_facts_add_binding(struct run_facts *facts, const struct cpu_use *use, c
                            size_t count)
 {
     bool shares = false;
-    bool has_room = count == 0;
+    bool has_free_cpu = count == 0;
     for (size_t i = 0; i < count; i++) {
         shares |= use[cpus[i]].ranks > 1;
-        has_room |= use[cpus[i]].load < 1 + 1e-9;
+        has_free_cpu |= use[cpus[i]].load < 1 + 1e-9;
     }
-    facts->crowded_ranks += !has_room;
+    facts->crowded_ranks += !has_free_cpu;
     facts->floating_ranks += shares && count > 1;
     facts->ranks_have_threads |= !shares && count > 1;
 }

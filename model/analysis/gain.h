@@ -1,5 +1,5 @@
-/* What lending and repartitioning have saved a run, and what lending could. All are estimates from
- * that one run: only a second run without them would measure it. */
+/* Estimates the time that lending saved a run, or could save. Only a second run without lending
+ * would measure it. */
 #ifndef WEFT_MODEL_ANALYSIS_GAIN_H
 #define WEFT_MODEL_ANALYSIS_GAIN_H
 
@@ -8,7 +8,7 @@ struct loan_times {
     double useful_s;   /* outside MPI */
     double borrowed_s; /* its threads worked on others' CPUs */
     double hosted_s;   /* others' threads worked on its CPUs */
-    double cost_s;     /* of its spare threads taking turns */
+    double cost_s;     /* of switching between its spare threads */
 };
 
 /* All zero holds no rank yet. Each member is the largest over the ranks. */

@@ -47,6 +47,6 @@ struct trial_verdict {
     double pressure;       /* on a partner, where the heavy one's is 1; may be NAN */
 };
 
-struct trial_verdict trial_judge(const struct trial_metrics *figures);
+struct trial_verdict trial_judge(const struct trial_metrics *metrics);
 
 #endif

@@ -12,7 +12,8 @@
 static const double least_cv = 0.01;
 /* Rounding must not give a symmetric sample a sign. */
 static const double least_skewness = 1e-9;
-/* The chance of naming any rank of a machine whose ranks are all alike, before the threshold. */
+/* The probability of reporting any rank as slow when all are alike, before the threshold
+ * applies. */
 static const double false_alarm_chance = 0.01;
 
 struct moments moments_of(const double *values, size_t stride, size_t count)
@@ -92,7 +93,8 @@ static uint32_t common_divisor(uint32_t a, uint32_t b)
 }
 
 /* Counts the distinct keys. A program that times every tenth iteration has no gaps. */
-static size_t survey(const struct timing *timings, size_t count, enum key key, struct gaps *gaps)
+static size_t count_keys(const struct timing *timings, size_t count, enum key key,
+                         struct gaps *gaps)
 {
     size_t groups = 1;
     uint32_t step = 0;
@@ -116,7 +118,7 @@ static int analyse_ranks(struct variability *result, struct timing *timings, siz
 {
     if (sort_timings(timings, count, BY_RANK, err) < 0)
         return -1;
-    result->rank_count = survey(timings, count, BY_RANK, &result->absent_ranks);
+    result->rank_count = count_keys(timings, count, BY_RANK, &result->absent_ranks);
     if (!(result->ranks = calloc(result->rank_count, sizeof *result->ranks)))
         return error_set(err, "out of memory");
     const struct timing *first = timings;
@@ -131,8 +133,8 @@ static int analyse_ranks(struct variability *result, struct timing *timings, siz
     return 0;
 }
 
-static int check_attendance(struct variability *result, const struct timing *group, size_t length,
-                            struct errmsg *err)
+static int check_ranks_present(struct variability *result, const struct timing *group,
+                               size_t length, struct errmsg *err)
 {
     for (size_t i = 1; i < length; i++)
         if (group[i].rank == group[i - 1].rank)
@@ -153,14 +155,14 @@ static int analyse_iterations(struct variability *result, struct timing *timings
 {
     if (sort_timings(timings, count, BY_ITERATION, err) < 0)
         return -1;
-    result->iteration_count = survey(timings, count, BY_ITERATION, &result->absent_iterations);
+    result->iteration_count = count_keys(timings, count, BY_ITERATION, &result->absent_iterations);
     if (!(result->iterations = calloc(result->iteration_count, sizeof *result->iterations)))
         return error_set(err, "out of memory");
     double mean_sum_s = 0, longest_sum_s = 0;
     const struct timing *first = timings;
     for (size_t i = 0; i < result->iteration_count; i++) {
         size_t length = group_length(first, timings + count, BY_ITERATION);
-        if (check_attendance(result, first, length, err) < 0)
+        if (check_ranks_present(result, first, length, err) < 0)
             return -1;
         struct moments moments = moments_of(&first->seconds, STRIDE, length);
         double longest_s = gsl_stats_max(&first->seconds, STRIDE, length);
@@ -228,9 +230,9 @@ static void add_excesses(const struct variability *result, const struct timing *
     }
 }
 
-/* A paired t-test, with Bonferroni's correction. One long iteration raises the deviation as much as
- * the mean, and so cannot get a rank named. */
-static bool is_beyond_chance(struct excess excess, size_t rank_count)
+/* A paired t-test with Bonferroni's correction. A single long iteration raises the deviation as
+ * much as the mean, so it cannot make a rank significant. */
+static bool is_significant(struct excess excess, size_t rank_count)
 {
     if (excess.count < 2 || excess.sum_s <= 0)
         return false;
@@ -242,8 +244,8 @@ static bool is_beyond_chance(struct excess excess, size_t rank_count)
     return chance * (double)rank_count < false_alarm_chance;
 }
 
-static int judge_ranks(struct variability *result, const struct timing *timings, double threshold,
-                       struct errmsg *err)
+static int find_slow_ranks(struct variability *result, const struct timing *timings,
+                           double threshold, struct errmsg *err)
 {
     const struct rank_timing *typical = find_typical(result);
     struct excess *excesses = typical ? calloc(result->rank_count, sizeof *excesses) : NULL;
@@ -254,7 +256,7 @@ static int judge_ranks(struct variability *result, const struct timing *timings,
     for (size_t i = 0; i < result->rank_count; i++) {
         struct rank_timing *rank = &result->ranks[i];
         rank->slow = rank->moments.mean > (1 + threshold) * result->typical_s &&
-                     is_beyond_chance(excesses[i], result->rank_count);
+                     is_significant(excesses[i], result->rank_count);
         result->slow_ranks += rank->slow;
     }
     free(excesses);
@@ -267,7 +269,7 @@ int variability_analyse(struct variability *result, struct timing *timings, size
     *result = (struct variability){0};
     if (analyse_ranks(result, timings, count, err) == 0 &&
         analyse_iterations(result, timings, count, err) == 0 &&
-        judge_ranks(result, timings, threshold, err) == 0)
+        find_slow_ranks(result, timings, threshold, err) == 0)
         return 0;
     variability_clear(result);
     return -1;

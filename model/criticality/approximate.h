@@ -1,5 +1,5 @@
-/* The little mathematics that runs inside libweft.so, which has no libm. Each function is good to
- * about six digits. */
+/* exp, log and sqrt for libweft.so, which cannot link libm. Each is accurate to about six
+ * digits. */
 #ifndef WEFT_MODEL_CRITICALITY_APPROXIMATE_H
 #define WEFT_MODEL_CRITICALITY_APPROXIMATE_H
 

@@ -4,7 +4,8 @@
 
 #define PHASES_FORMAT 1
 
-/* They follow format, run, rank and site. Each is a name and a member of struct phase. */
+/* These come after the columns format, run, rank and site. Each entry is the column's name and
+ * its member of struct phase. */
 #define EACH_PHASE_COLUMN(X)                                                                       \
     X("compute_ns", compute_ns)                                                                    \
     X("wait_ns", wait_ns)                                                                          \

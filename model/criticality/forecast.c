@@ -6,30 +6,31 @@
 #include "model/criticality/approximate.h"
 #include "model/criticality/logistic.h"
 
-#define GLIMPSE_FEATURES (FEATURE_COUNT - HISTORY_FEATURES)
+#define SAMPLE_FEATURES (FEATURE_COUNT - HISTORY_FEATURES)
 #define SITE_PROBES 8
-/* How much of its first doubt a model keeps when it starts from trained weights. */
-#define TRAINED_DOUBT 0.25
+/* With trained weights, the prior's standard deviations are scaled by this. */
+#define TRAINED_PRIOR_SCALE 0.25
 
-/* A glimpse wakes a thread, which must stay a negligible part of a phase and its wait. */
-#define GLIMPSE_SHORTEST_CYCLE_NS 5e6
-#define GLIMPSE_EARLIEST_NS 250e3
-#define GLIMPSE_LATEST_NS 10e6
-/* It comes this far into a short phase; and later while it leaves the model unsure, since a rival
- * for the CPU shows only once the scheduler has given it a turn. */
-#define GLIMPSE_EARLIEST_SHARE 0.2
-#define GLIMPSE_LATEST_SHARE 0.5
-#define GLIMPSE_STEP_LATER 0.01
-#define GLIMPSE_STEP_EARLIER 0.001
-/* After this many phases without imbalance there is nothing to look for. */
+/* Taking an early sample wakes a thread, which must cost a negligible part of a phase and its
+ * wait. */
+#define SAMPLE_SHORTEST_CYCLE_NS 5e6
+#define SAMPLE_EARLIEST_NS 250e3
+#define SAMPLE_LATEST_NS 10e6
+/* The sample is taken this far into a short phase. It moves later while predictions are wrong or
+ * unsure, because a competing process shows only after it has been scheduled. */
+#define SAMPLE_EARLIEST_SHARE 0.2
+#define SAMPLE_LATEST_SHARE 0.5
+#define SAMPLE_STEP_LATER 0.01
+#define SAMPLE_STEP_EARLIER 0.001
+/* Sampling stops after this many phases without imbalance, */
 #define BALANCED_PHASES 32
-/* Nor after this many in a row that history alone got right. */
-#define FORESEEN_PHASES 256
+/* or after this many in a row that history alone predicted correctly. */
+#define PREDICTED_PHASES 256
 
-/* A positive value of any feature speaks for "critical", unless its first weight is negative. */
+/* A positive feature value suggests "critical", unless the feature's prior weight is negative. */
 static const struct {
     const char *name;
-    double weight, spread; /* the belief before the first example */
+    double weight, spread; /* the prior's mean and standard deviation */
 } features[FEATURE_COUNT] = {
     [FEATURE_BIAS] = {"bias", 0, 2},
     [FEATURE_LAST_PHASE] = {"last_phase", 0, 1.5},
@@ -65,15 +66,15 @@ struct site {
     int labels;
     double usual_label;
     double usual_imbalance_ns;
-    int glimpses;
-    double usual_signs[GLIMPSE_FEATURES];
+    int samples;
+    double mean_values[SAMPLE_FEATURES];
 };
 
 struct forecaster {
     struct thresholds thresholds;
-    struct logistic from_history, from_glimpse;
-    double glimpse_share;
-    int balanced_phases, foreseen_phases;
+    struct logistic from_history, from_sample;
+    double sample_share;
+    int balanced_phases, predicted_phases;
     struct site sites[SITE_SLOTS];
 };
 
@@ -82,7 +83,7 @@ const char *feature_name(int feature)
     return features[feature].name;
 }
 
-double feature_first_weight(int feature)
+double feature_prior_weight(int feature)
 {
     return features[feature].weight;
 }
@@ -105,14 +106,14 @@ struct forecaster *forecaster_create(const struct thresholds *thresholds,
         weights[i] = features[i].weight;
         spreads[i] = features[i].spread;
     }
-    double doubt = trained ? TRAINED_DOUBT : 1;
+    double prior_scale = trained ? TRAINED_PRIOR_SCALE : 1;
     forecaster->thresholds = *thresholds;
-    forecaster->glimpse_share = GLIMPSE_EARLIEST_SHARE;
+    forecaster->sample_share = SAMPLE_EARLIEST_SHARE;
     forecaster->balanced_phases = BALANCED_PHASES;
     logistic_init(&forecaster->from_history, HISTORY_FEATURES, trained ? trained->history : weights,
-                  spreads, doubt);
-    logistic_init(&forecaster->from_glimpse, FEATURE_COUNT,
-                  trained ? trained->early_sample : weights, spreads, doubt);
+                  spreads, prior_scale);
+    logistic_init(&forecaster->from_sample, FEATURE_COUNT,
+                  trained ? trained->early_sample : weights, spreads, prior_scale);
     return forecaster;
 }
 
@@ -121,7 +122,7 @@ void forecaster_destroy(struct forecaster *forecaster)
     free(forecaster);
 }
 
-/* Finds the site, or gives it the least used of the places that it may have. */
+/* Finds the site's slot. A new site replaces the least used of the slots that it may probe. */
 static struct site *site_find(struct forecaster *forecaster, uint64_t id)
 {
     uint64_t home = id * 0x9e3779b97f4a7c15 >> 32;
@@ -184,14 +185,14 @@ static void history_add(struct history *history, const struct phase *phase, bool
     history->compute_trend = clamp(compute_ns / history->usual_compute_ns - 1, 1);
 }
 
-static int64_t glimpse_time_ns(const struct forecaster *forecaster, const struct history *history)
+static int64_t sample_time_ns(const struct forecaster *forecaster, const struct history *history)
 {
     if (forecaster->balanced_phases >= BALANCED_PHASES ||
-        forecaster->foreseen_phases >= FORESEEN_PHASES ||
-        history->usual_cycle_ns < GLIMPSE_SHORTEST_CYCLE_NS)
+        forecaster->predicted_phases >= PREDICTED_PHASES ||
+        history->usual_cycle_ns < SAMPLE_SHORTEST_CYCLE_NS)
         return 0;
-    double time_ns = forecaster->glimpse_share * history->short_compute_ns;
-    return (int64_t)MIN(MAX(time_ns, GLIMPSE_EARLIEST_NS), GLIMPSE_LATEST_NS);
+    double time_ns = forecaster->sample_share * history->short_compute_ns;
+    return (int64_t)MIN(MAX(time_ns, SAMPLE_EARLIEST_NS), SAMPLE_LATEST_NS);
 }
 
 void forecast_begin(struct forecast *forecast, struct forecaster *forecaster, uint64_t site_id,
@@ -207,7 +208,7 @@ void forecast_begin(struct forecast *forecast, struct forecaster *forecaster, ui
     bool turn_due = history.streak == history.earlier_streaks[history.last > 0];
     *forecast = (struct forecast){.slot = (int)(site - forecaster->sites),
                                   .site = site_id,
-                                  .early_sample_ns = glimpse_time_ns(forecaster, &history),
+                                  .early_sample_ns = sample_time_ns(forecaster, &history),
                                   .features = {[FEATURE_BIAS] = 1,
                                                [FEATURE_LAST_PHASE] = before ? 1 - 2 * waited : 0,
                                                [FEATURE_LAST_HERE] = history.last,
@@ -216,7 +217,7 @@ void forecast_begin(struct forecast *forecast, struct forecaster *forecaster, ui
                                                [FEATURE_WAIT_SHARE_HERE] = history.wait_share,
                                                [FEATURE_TURN_DUE] = turn_due ? -history.last : 0,
                                                [FEATURE_COMPUTE_TREND] = history.compute_trend}};
-    /* What holds for the sites that it knows says little about a new one. */
+    /* Make no prediction for a new site: the other sites say little about it. */
     if (history.phases > 0)
         forecast->verdict =
             verdict_for(logistic_probability(&forecaster->from_history, forecast->features),
@@ -224,18 +225,18 @@ void forecast_begin(struct forecast *forecast, struct forecaster *forecaster, ui
     forecast->first_verdict = forecast->verdict;
 }
 
-/* Scaled so that trouble moves each by about 1. */
-static void read_signs(const struct early_sample *early_sample, double signs[FEATURE_COUNT])
+/* Scales each counter so that a typical disturbance changes it by about 1. */
+static void scale_sample(const struct early_sample *early_sample, double values[FEATURE_COUNT])
 {
     double wall_ns = (double)early_sample->wall_ns, cpu_ns = (double)MAX(early_sample->cpu_ns, 1);
     double instructions = (double)early_sample->instructions;
-    signs[FEATURE_FAULTS] = approximate_log(1 + (double)early_sample->faults) / 3;
-    signs[FEATURE_OFF_CPU] = MIN(4 * MAX(1 - cpu_ns / wall_ns, 0), 2);
-    signs[FEATURE_PREEMPTIONS] = approximate_log(1 + (double)early_sample->preemptions);
-    signs[FEATURE_BLOCKS] = approximate_log(1 + (double)early_sample->blocks);
-    signs[FEATURE_INSTRUCTION_RATE] =
+    values[FEATURE_FAULTS] = approximate_log(1 + (double)early_sample->faults) / 3;
+    values[FEATURE_OFF_CPU] = MIN(4 * MAX(1 - cpu_ns / wall_ns, 0), 2);
+    values[FEATURE_PREEMPTIONS] = approximate_log(1 + (double)early_sample->preemptions);
+    values[FEATURE_BLOCKS] = approximate_log(1 + (double)early_sample->blocks);
+    values[FEATURE_INSTRUCTION_RATE] =
         2 * approximate_log((1 + instructions) / (1 + (double)early_sample->cycles));
-    signs[FEATURE_MISS_RATE] =
+    values[FEATURE_MISS_RATE] =
         approximate_log(1 + 1000 * (double)early_sample->cache_misses / (1 + instructions));
 }
 
@@ -243,17 +244,17 @@ void forecast_refine(struct forecast *forecast, const struct forecaster *forecas
                      const struct early_sample *early_sample)
 {
     const struct site *site = &forecaster->sites[forecast->slot];
-    if (early_sample->wall_ns <= 0 || site->id != forecast->site || site->glimpses == 0)
+    if (early_sample->wall_ns <= 0 || site->id != forecast->site || site->samples == 0)
         return;
-    /* Only a departure from what is usual here is a sign. */
-    read_signs(early_sample, forecast->features);
-    for (int i = 0; i < GLIMPSE_FEATURES; i++) {
+    /* The feature is the difference from this site's mean. */
+    scale_sample(early_sample, forecast->features);
+    for (int i = 0; i < SAMPLE_FEATURES; i++) {
         double *feature = &forecast->features[HISTORY_FEATURES + i];
-        *feature = clamp(*feature - site->usual_signs[i], 3);
+        *feature = clamp(*feature - site->mean_values[i], 3);
     }
     forecast->refined = true;
     forecast->verdict =
-        verdict_for(logistic_probability(&forecaster->from_glimpse, forecast->features),
+        verdict_for(logistic_probability(&forecaster->from_sample, forecast->features),
                     &forecaster->thresholds);
 }
 
@@ -263,11 +264,11 @@ void forecaster_remember(struct forecaster *forecaster, const struct phase *phas
     history_add(&site->history, phase, saw_wait(site, phase, &forecaster->thresholds));
     if (phase->early_sample.wall_ns <= 0)
         return;
-    double signs[FEATURE_COUNT];
-    read_signs(&phase->early_sample, signs);
-    site->glimpses = count_up(site->glimpses);
-    for (int i = 0; i < GLIMPSE_FEATURES; i++)
-        average(&site->usual_signs[i], signs[HISTORY_FEATURES + i], site->glimpses, 64);
+    double values[FEATURE_COUNT];
+    scale_sample(&phase->early_sample, values);
+    site->samples = count_up(site->samples);
+    for (int i = 0; i < SAMPLE_FEATURES; i++)
+        average(&site->mean_values[i], values[HISTORY_FEATURES + i], site->samples, 64);
 }
 
 void forecaster_learn(struct forecaster *forecaster, const struct forecast *forecast,
@@ -277,20 +278,20 @@ void forecaster_learn(struct forecaster *forecaster, const struct forecast *fore
         label == VERDICT_UNSURE ? count_up(forecaster->balanced_phases) : 0;
     if (label == VERDICT_UNSURE)
         return;
-    forecaster->foreseen_phases =
-        label == forecast->first_verdict ? count_up(forecaster->foreseen_phases) : 0;
+    forecaster->predicted_phases =
+        label == forecast->first_verdict ? count_up(forecaster->predicted_phases) : 0;
     bool critical = label == VERDICT_CRITICAL;
     logistic_learn(&forecaster->from_history, forecast->features, critical);
     if (forecast->refined) {
-        logistic_learn(&forecaster->from_glimpse, forecast->features, critical);
-        double share = forecaster->glimpse_share +
-                       (forecast->verdict == label ? -GLIMPSE_STEP_EARLIER : GLIMPSE_STEP_LATER);
-        forecaster->glimpse_share = MIN(MAX(share, GLIMPSE_EARLIEST_SHARE), GLIMPSE_LATEST_SHARE);
+        logistic_learn(&forecaster->from_sample, forecast->features, critical);
+        double share = forecaster->sample_share +
+                       (forecast->verdict == label ? -SAMPLE_STEP_EARLIER : SAMPLE_STEP_LATER);
+        forecaster->sample_share = MIN(MAX(share, SAMPLE_EARLIEST_SHARE), SAMPLE_LATEST_SHARE);
     }
 
     struct site *site = site_find(forecaster, phase->site);
     site->labels = count_up(site->labels);
-    /* As if the first label had been neither, so that one phase is not yet a habit. */
+    /* Count one extra neutral label, so that a single phase does not dominate the mean. */
     average(&site->usual_label, critical ? 1 : -1, site->labels + 1, 32);
     average(&site->usual_imbalance_ns, (double)MAX(phase->imbalance_ns, phase->wait_ns),
             site->labels, 4);

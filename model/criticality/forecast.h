@@ -1,12 +1,12 @@
-/* Predicts whether a rank is critical, from what that rank alone can see.
+/* Predicts whether a rank is critical, using only that rank's own measurements.
  *
- * There are two logistic models. One answers from history, as soon as a phase starts. The other
- * also has a glimpse of the phase itself, and overrules the first. For each phase, call
+ * There are two logistic models. One predicts from history when a phase starts. The other also
+ * uses an early sample of the phase's counters, and overrides the first. For each phase, call
  *
- *     forecast_begin      when it starts; again if the wait before it turns out to go on
- *     forecast_refine     if there is a glimpse
- *     forecaster_remember once its wait is known
- *     forecaster_learn    once its imbalance is known, which may be some phases later
+ *     forecast_begin       when it starts, and again if the preceding wait continues
+ *     forecast_refine      if there is an early sample
+ *     forecaster_remember  once its wait is known
+ *     forecaster_learn     once its imbalance is known, which may be some phases later
  */
 #ifndef WEFT_MODEL_CRITICALITY_FORECAST_H
 #define WEFT_MODEL_CRITICALITY_FORECAST_H
@@ -36,15 +36,15 @@ enum feature_id {
 };
 
 const char *feature_name(int feature);
-/* What a model believes before its first example. */
-double feature_first_weight(int feature);
+/* The feature's weight before any training. */
+double feature_prior_weight(int feature);
 
 struct weights {
     double history[HISTORY_FEATURES];
     double early_sample[FEATURE_COUNT];
 };
 
-/* Call sites are remembered in this many places; in a program with more, some start afresh. */
+/* The number of call sites with a history. In a program with more, some histories are evicted. */
 #define SITE_SLOTS 256
 
 struct forecast {
@@ -53,14 +53,13 @@ struct forecast {
     bool refined;
     int slot; /* the site's, below SITE_SLOTS */
     uint64_t site;
-    int64_t
-        early_sample_ns; /* how far into the phase a glimpse is worth its cost; 0 for not at all */
+    int64_t early_sample_ns; /* when to take the early sample; 0 for never */
     double features[FEATURE_COUNT];
 };
 
 struct forecaster;
 
-/* `trained` may be NULL. Returns NULL without memory. It never allocates again. */
+/* `trained` may be NULL. Returns NULL if memory runs out. No other function allocates. */
 struct forecaster *forecaster_create(const struct thresholds *thresholds,
                                      const struct weights *trained);
 void forecaster_destroy(struct forecaster *forecaster);

@@ -4,11 +4,11 @@
 
 #include "common/util/array.h"
 
-/* A slot of `struct releases` covers 2^18 ns. Its upper half says which stretch of time it stands
- * for, and its lower half is the wait in microseconds. */
+/* A slot of `struct releases` covers 2^18 ns. Its upper 32 bits number the time interval, and
+ * its lower 32 bits hold the wait in microseconds. */
 #define SLOT_SHIFT 18
 /* Bounds the work for a long wait, of which only the end matters. */
-#define MOST_SLOTS_READ 64
+#define MAX_SLOTS_READ 64
 
 const struct thresholds default_thresholds = {
     .imbalance_ms = 0.5, .imbalance_share = 0.1, .share = 0.25, .confidence = 0.95};
@@ -49,7 +49,7 @@ int64_t releases_longest(const struct releases *releases, const struct phase *ph
     int64_t last = (phase->release_ns + RELEASE_TOLERANCE_NS) >> SLOT_SHIFT;
     int64_t first = MAX(phase->arrival_ns, 0) >> SLOT_SHIFT;
     uint32_t longest_us = 0;
-    for (int64_t stretch = MAX(first, last - MOST_SLOTS_READ); stretch <= last; stretch++) {
+    for (int64_t stretch = MAX(first, last - MAX_SLOTS_READ); stretch <= last; stretch++) {
         uint64_t entry = atomic_load(&releases->slots[stretch % RELEASE_SLOTS]);
         if (entry >> 32 == (uint32_t)stretch)
             longest_us = MAX(longest_us, (uint32_t)entry);

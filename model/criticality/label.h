@@ -23,15 +23,16 @@ double phase_least_imbalance_ns(const struct phase *phase, const struct threshol
 /* Equation 4.1 of Kocoloski's dissertation (Pittsburgh, 2017), which has 10 ms, 0 and 0.25. */
 enum verdict phase_label(const struct phase *phase, const struct thresholds *thresholds);
 
-/* Messages have no collective whose imbalance could be taken. But a rank that others wait for
- * releases them when it arrives. So a phase's imbalance is the longest wait that ended between its
- * arrival and this long after its own release. For a collective that is the same thing. */
+/* Point-to-point waits have no collective from which to take the imbalance. However, a rank that
+ * others wait for ends their waits when it arrives. So a phase's imbalance is the longest wait
+ * that ended between the rank's arrival and this long after its own release. For a collective,
+ * both definitions agree. */
 #define RELEASE_TOLERANCE_NS 500000
 
 #define RELEASE_SLOTS 2048
 
-/* The longest wait that ended in each recent stretch of time. Processes can share it without a
- * lock, and its cost does not grow with their number. All zero is empty. */
+/* The longest wait that ended in each recent time interval. Processes share it without a lock,
+ * at a cost that is independent of their number. Zero-initialise it. */
 struct releases {
     atomic_uint_least64_t slots[RELEASE_SLOTS];
 };
@@ -39,7 +40,7 @@ struct releases {
 void releases_post(struct releases *releases, int64_t release_ns, int64_t wait_ns);
 int64_t releases_longest(const struct releases *releases, const struct phase *phase);
 
-/* Counts of labelled phases. They are doubles so that MPI can sum them as they stand. */
+/* Counts of labelled phases. They are doubles so that MPI can sum them directly. */
 enum outcome {
     TRUE_POSITIVES,
     FALSE_POSITIVES,
@@ -59,8 +60,8 @@ void score_add(struct score *score, enum verdict answer, enum verdict label);
 double score_phases(const struct score *score);
 double score_answers(const struct score *score);
 
-/* Each is NAN when there is nothing to divide by. The first is the part of the answers about ranks
- * that were not critical which said "critical"; the second is its mirror image. */
+/* Each is NAN if its denominator is 0. The false positive rate is the share of predictions for
+ * non-critical ranks that said "critical". The false negative rate is the converse. */
 double score_false_positive_rate(const struct score *score);
 double score_false_negative_rate(const struct score *score);
 double score_coverage(const struct score *score);

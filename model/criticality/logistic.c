@@ -5,15 +5,15 @@
 #include "common/util/array.h"
 #include "model/criticality/approximate.h"
 
-/* The part of a weight's first variance that comes back with each example. */
+/* The share of a weight's prior variance that is added back after each example. */
 #define FORGETTING 0.0005
 
-/* The normal density at 0, 0.5, 1... standard deviations, for integrating over the belief. */
+/* The normal density at 0, 0.5, 1... standard deviations, for numerical integration. */
 #define GRID_STEP 0.5
 static const double grid_density[] = {1,          0.88249690, 0.60653066, 0.32465247, 0.13533528,
                                       0.04393693, 0.01110900, 0.00218749, 0.00033546};
 
-/* The belief about the log-odds of one example. */
+/* The distribution of the log-odds of one example. */
 struct projection {
     double mean, variance;
     double gain[LOGISTIC_MAX_INPUTS]; /* each weight's covariance with it */
@@ -38,13 +38,13 @@ static void project(const struct logistic *model, const double *inputs, struct p
 }
 
 void logistic_init(struct logistic *model, int inputs, const double *weights, const double *spreads,
-                   double doubt)
+                   double prior_scale)
 {
     *model = (struct logistic){.inputs = inputs};
     for (int i = 0; i < inputs; i++) {
         model->weights[i] = weights[i];
-        model->most_variance[i] = spreads[i] * spreads[i];
-        model->covariance[i][i] = model->most_variance[i] * doubt * doubt;
+        model->max_variance[i] = spreads[i] * spreads[i];
+        model->covariance[i][i] = model->max_variance[i] * prior_scale * prior_scale;
     }
 }
 
@@ -82,7 +82,7 @@ void logistic_learn(struct logistic *model, const double *inputs, bool positive)
         double scale = odds.gain[i] * shrink / odds.variance;
         for (int j = 0; j < model->inputs; j++)
             model->covariance[i][j] -= scale * odds.gain[j];
-        if (model->covariance[i][i] < model->most_variance[i])
-            model->covariance[i][i] += FORGETTING * model->most_variance[i];
+        if (model->covariance[i][i] < model->max_variance[i])
+            model->covariance[i][i] += FORGETTING * model->max_variance[i];
     }
 }

@@ -1,8 +1,8 @@
-/* Logistic regression that learns one example at a time, and knows how little it has seen.
+/* Online Bayesian logistic regression.
  *
- * The weights are a Gaussian belief, updated by matching moments (assumed density filtering). A
- * prediction is damped by the belief's spread along the inputs, so the model is unsure about what
- * is new to it, and needs only a few examples of what is regular.
+ * The weights have a Gaussian posterior, updated by moment matching (assumed density filtering).
+ * A prediction is damped by the posterior's variance along the inputs. So the model is unsure
+ * about unfamiliar inputs, and learns a regular pattern from a few examples.
  */
 #ifndef WEFT_MODEL_CRITICALITY_LOGISTIC_H
 #define WEFT_MODEL_CRITICALITY_LOGISTIC_H
@@ -15,13 +15,13 @@ struct logistic {
     int inputs;
     double weights[LOGISTIC_MAX_INPUTS];
     double covariance[LOGISTIC_MAX_INPUTS][LOGISTIC_MAX_INPUTS];
-    double most_variance[LOGISTIC_MAX_INPUTS];
+    double max_variance[LOGISTIC_MAX_INPUTS];
 };
 
-/* Starts each weight at weights[i], give or take `doubt` times spreads[i]. With a doubt of 0 the
- * model predicts as plain logistic regression does. */
+/* Gives each weight a prior with mean weights[i] and standard deviation `prior_scale` times
+ * spreads[i]. With a scale of 0 it predicts like plain logistic regression. */
 void logistic_init(struct logistic *model, int inputs, const double *weights, const double *spreads,
-                   double doubt);
+                   double prior_scale);
 
 double logistic_probability(const struct logistic *model, const double *inputs);
 

@@ -6,12 +6,12 @@
 
 /* Calls with less computation than this between them count as one wait. */
 #define PHASE_SHORTEST_NS 500000
-/* A call that is over sooner has not waited. */
+/* A shorter call does not count as a wait. */
 #define PHASE_SHORTEST_WAIT_NS 100000
 
-/* What happened from the start of a phase until a look at it. */
+/* Counter increments from the start of a phase until the sample was taken. */
 struct early_sample {
-    int64_t wall_ns; /* 0 if there was no look */
+    int64_t wall_ns; /* 0 if no sample was taken */
     int64_t cpu_ns;
     int64_t faults;
     int64_t preemptions;
@@ -22,11 +22,11 @@ struct early_sample {
 };
 
 struct phase {
-    uint64_t site; /* the call that ended the phase before; so it is known from the start */
+    uint64_t site; /* the call that ended the previous phase */
     int64_t compute_ns;
     int64_t wait_ns;      /* without the time spent moving data */
     int64_t arrival_ns;   /* when the computation ended, on a clock that the ranks share */
-    int64_t release_ns;   /* when the wait did */
+    int64_t release_ns;   /* when the wait ended */
     int64_t imbalance_ns; /* the longest wait of any rank that was released with this one */
     struct early_sample early_sample;
 };

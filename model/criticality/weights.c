@@ -13,7 +13,7 @@
 
 static const char blanks[] = " \t\r\n";
 
-/* FNV-1a over the words, so that line ends and spacing may change on the way. */
+/* FNV-1a without whitespace, so that changed line endings or spacing do not invalidate the file. */
 static uint32_t checksum(const char *text, const char *end)
 {
     uint32_t hash = 2166136261;

@@ -11,8 +11,8 @@
 /* Needs the C locale, and weights no larger than WEIGHTS_LARGEST. */
 void weights_format(const struct weights *weights, char text[WEIGHTS_MAX_BYTES]);
 
-/* Takes the text apart in place. The error gives the cause alone: not a model, newer, damaged, or
- * trained on other features. */
+/* Parses the text, modifying it. The error gives only the cause: not a model, a newer format,
+ * damaged, or trained on other features. */
 int weights_parse(char *text, struct weights *weights, struct errmsg *err);
 
 #endif

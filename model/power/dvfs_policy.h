@@ -1,8 +1,8 @@
-/* How slowly a rank may run, and whether the job can afford it.
+/* Chooses a rank's frequency within the job's slowdown budget.
  *
- * Long waits go to the lowest frequency, which needs no prediction. A phase is slowed only if it is
- * predicted not critical, and only by as much as recent phases with that prediction could have
- * borne.
+ * Long waits run at the lowest frequency, which requires no prediction. A phase is slowed only
+ * if it is predicted not to be critical, and only as far as the slack of recent phases with that
+ * prediction allows.
  */
 #ifndef WEFT_MODEL_POWER_DVFS_POLICY_H
 #define WEFT_MODEL_POWER_DVFS_POLICY_H
@@ -22,7 +22,7 @@
 enum dvfs_mode {
     DVFS_NONE,
     DVFS_TIMEOUT,         /* long waits only */
-    DVFS_LAST_COLLECTIVE, /* and phases, on the belief that each is like the one before */
+    DVFS_LAST_COLLECTIVE, /* also phases, assuming that each repeats the last */
     DVFS_MODEL,
     DVFS_MODE_COUNT
 };
@@ -32,9 +32,8 @@ extern const char *const dvfs_mode_names[];
 struct dvfs_settings {
     enum dvfs_mode policy;
     struct frequency_range range;
-    /* The time that slowing may have cost the job, and the most that it may be as a part of the
-     * run. Ranks share both: only the last to arrive delays the job, and only it adds to the sum.
-     */
+    /* The estimated delay so far, and its limit as a percentage of the run. All ranks share the
+     * counter. Only the rank that arrives last delays the job, so only that rank adds to it. */
     atomic_int_least64_t *cost_ns;
     double budget_pct;
 };
@@ -49,26 +48,26 @@ struct planned_phase {
 
 struct dvfs_policy;
 
-/* Returns NULL without memory. */
+/* Returns NULL if memory runs out. */
 struct dvfs_policy *dvfs_policy_create(const struct dvfs_settings *settings);
 void dvfs_policy_destroy(struct dvfs_policy *dvfs);
 
 /* Whether a wait that has passed DVFS_TIMEOUT_NS may be slowed, `run_ns` into the run. */
 bool dvfs_policy_may_slow_wait(const struct dvfs_policy *dvfs, int64_t run_ns);
 
-/* The plan for a phase that has run at full speed for `done_ns`. `before` is the one before it,
- * which has not been settled yet; or NULL. */
+/* The plan for a phase that has run at full speed for `done_ns`. `before` is the previous phase,
+ * not yet passed to dvfs_policy_record(); or NULL. */
 struct frequency_plan dvfs_policy_plan(struct dvfs_policy *dvfs, const struct forecast *forecast,
                                        const struct planned_phase *before, int64_t done_ns,
                                        int64_t run_ns);
 
-/* The phase as it would have been at full speed, which is what models should learn from. If the
- * rank came last, it is taken to have had no time to spare. */
+/* Estimates the phase at full speed, which is what the models must learn from. A rank that
+ * arrived last is assumed to have had no slack. */
 struct phase dvfs_policy_undo(const struct dvfs_policy *dvfs, const struct planned_phase *planned);
 
-/* The same with hindsight; it also learns from the phase, and charges for it. `reference_wait_ns`
- * is the longest wait of a rank that was released with this one and not slowed, or 0 if none is
- * known. */
+/* The same once the wait is over. It also updates the history and charges the delay to the
+ * budget. `reference_wait_ns` is the longest wait of an unslowed rank that was released with
+ * this one, or 0 if none is known. */
 struct phase dvfs_policy_record(struct dvfs_policy *dvfs, const struct planned_phase *planned,
                                 int64_t reference_wait_ns);
 

@@ -1,4 +1,4 @@
-/* The frequencies that a core can be held to. */
+/* A core's frequency range, and plans that change its frequency over time. */
 #ifndef WEFT_MODEL_POWER_FREQUENCY_H
 #define WEFT_MODEL_POWER_FREQUENCY_H
 
@@ -18,17 +18,17 @@ struct frequency_range {
 /* The slowest frequency of the range that is at least `freq_khz`; or else the top. */
 uint32_t frequency_at_least(const struct frequency_range *range, double freq_khz);
 
-/* How much longer work takes at `freq_khz` than at the top: 0.5 is half as long again.
- * `cpu_share` is the part of its time that follows the clock, rather than memory. */
+/* The relative extra time of work at `freq_khz` over the top frequency: 0.5 means 50% longer.
+ * `cpu_share` is the share of its time that scales with frequency; the rest waits for memory. */
 double frequency_stretch(const struct frequency_range *range, uint32_t freq_khz, double cpu_share);
 
 /* The slowest frequency that stretches such work by no more than `stretch`. */
 uint32_t frequency_for_stretch(const struct frequency_range *range, double stretch,
                                double cpu_share);
 
-/* Frequencies over time: each stage holds until its time, and the next follows. Before the first
- * and after the last, and where `freq_khz` is 0, the core runs at full speed. The second stage is
- * for a phase that turns out to be one of the long ones. */
+/* A sequence of stages, each with a frequency and an end time. The core runs at full speed
+ * before the first stage, after the last, and where `freq_khz` is 0. The second stage covers a
+ * phase that lasts longer than usual. */
 #define FREQUENCY_STAGES 2
 struct frequency_plan {
     int64_t from_ns;

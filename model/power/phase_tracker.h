@@ -1,11 +1,11 @@
-/* One rank's way through its phases: it predicts each, plans its frequency, labels it in hindsight,
- * scores the prediction and learns. The interposer and the replay of recorded runs both drive it:
+/* Tracks one rank's phases: it predicts each, plans its frequency, labels it afterwards, scores
+ * the prediction and learns. The interposer and the replay of recorded runs both call:
  *
- *     phase_tracker_arrive     a computation has ended
- *     phase_tracker_release    a call has returned; once or more
- *     phase_tracker_add_sample    at most once, early in the next computation
+ *     phase_tracker_arrive      when a computation has ended
+ *     phase_tracker_release     when a call has returned; once or more
+ *     phase_tracker_add_sample  at most once, early in the next computation
  *
- * Times are from any origin. Nothing is allocated after phase_tracker_create().
+ * Times may have any origin. Nothing is allocated after phase_tracker_create().
  */
 #ifndef WEFT_MODEL_POWER_PHASE_TRACKER_H
 #define WEFT_MODEL_POWER_PHASE_TRACKER_H
@@ -18,13 +18,14 @@ struct phase_tracker_settings {
     int64_t start_ns;
     /* How long a label waits for phase_tracker_add_imbalance(). */
     int64_t label_delay_ns;
-    /* Hears of each phase in order, as at full speed, when its label is final. May be NULL. */
+    /* Called for each phase in order, with its full-speed times, once its label is final. May be
+     * NULL. */
     void (*labelled)(const struct phase *phase, const struct forecast *forecast, enum verdict label,
                      void *context);
     void *context;
 };
 
-/* What the other ranks have told of the last wait. */
+/* What the other ranks have reported about the last wait. */
 struct hindsight {
     int64_t imbalance_ns;
     int64_t reference_wait_ns; /* see dvfs_policy_record() */
@@ -37,11 +38,11 @@ struct phase_tracker_scores {
 
 struct phase_tracker;
 
-/* Returns NULL without memory. */
+/* Returns NULL if memory runs out. */
 struct phase_tracker *phase_tracker_create(const struct phase_tracker_settings *settings);
 void phase_tracker_destroy(struct phase_tracker *tracker);
 
-/* From now on, phases get plans. The caller keeps `pace`, and carries the plans out. */
+/* Enables frequency plans. The caller owns `dvfs`, and applies the plans. */
 void phase_tracker_set_dvfs(struct phase_tracker *tracker, struct dvfs_policy *dvfs);
 
 /* `site` is the call that ends the computation. `last` is about phase_tracker_last(). */

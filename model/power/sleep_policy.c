@@ -2,84 +2,87 @@
 
 #include "common/util/array.h"
 
-/* Data that has begun to move usually goes on. */
+/* Stay awake this long after MPI last moved data, since more usually follows. */
 #define QUIET_NS 20000
-/* A nap must be worth the CPU time of falling asleep and waking. */
-#define SHORTEST_NAP_NS 20000
-/* MPI may have to pass on other ranks' messages, which nothing here foresees. */
-#define LONGEST_NAP_NS 2000000
-#define LONGEST_BLIND_NAP_NS 400000
-/* The part of a short recent wait that is trusted, if no call is expected to bound the harm. */
-#define TRUSTED_SHARE 0.7
-/* Faith grows by 1 with each call, up to the first number, and falls by the second without one. */
-#define MOST_FAITH 12
-#define DISAPPOINTMENT 4
+/* A shorter sleep saves less CPU time than sleeping and waking cost. */
+#define MIN_SLEEP_NS 20000
+/* MPI may have to forward other ranks' messages at any time, so every sleep is bounded. */
+#define MAX_SLEEP_NS 2000000
+#define MAX_UNPREDICTED_SLEEP_NS 400000
+/* Without an expected wake-up, sleep for at most this share of the predicted wait. */
+#define PREDICTED_SHARE 0.7
+/* The wake score rises by 1 with each timely wake-up, and falls by the penalty without one. */
+#define MAX_WAKE_SCORE 12
+#define MISSED_WAKE_PENALTY 4
 
-/* The account cannot see all that sleeping costs, such as cold caches. */
+/* Leave a margin for costs that are not measured, such as cold caches. */
 #define SPENDABLE_SHARE 0.8
-/* With a budget of 1%, a second of waiting earns this many hundredths of delay. So a balanced
- * program, which has little to gain, also has little to lose. */
-#define WORTH_OF_WAITING 4
-/* Lets the first waits of a run sleep, before anything is earned. */
+/* The allowed delay is also limited to the budget times this multiple of the time spent waiting.
+ * So a balanced program, which has little to gain, risks little. */
+#define WAITING_WEIGHT 4
+/* An initial allowance, so that the first waits of a run can sleep. */
 #define CREDIT_NS 1000000
-/* A blind nap may stake this part of the balance, and one that history backs the second. */
-#define STAKE 0.1
-#define TRUSTED_STAKE 0.3
+/* The share of the remaining budget that one sleep may risk, without and with a predicted wait. */
+#define UNPREDICTED_RISK 0.1
+#define PREDICTED_RISK 0.3
 
-void sleep_history_add(struct sleep_history *history, int64_t wait_ns, bool called)
+void sleep_history_add(struct sleep_history *history, int64_t wait_ns, bool woken)
 {
     history->waits_us[history->count++ % SLEEP_RECENT] = (uint32_t)MIN(wait_ns / 1000, UINT32_MAX);
-    if (called)
-        history->faith = MIN(history->faith + 1, MOST_FAITH);
+    if (woken)
+        history->wake_score = MIN(history->wake_score + 1, MAX_WAKE_SCORE);
     else if (wait_ns > 4 * (int64_t)SLEEP_AFTER_NS)
-        history->faith = MAX(history->faith - DISAPPOINTMENT, -MOST_FAITH);
+        history->wake_score = MAX(history->wake_score - MISSED_WAKE_PENALTY, -MAX_WAKE_SCORE);
 }
 
 struct sleep_outlook sleep_history_outlook(const struct sleep_history *history)
 {
-    /* The second shortest, since now and then this rank is held up and finds the others there. */
+    /* Take the second shortest, because this rank is occasionally delayed and then does not wait
+     * at all. */
     uint32_t least_us = UINT32_MAX, second_us = UINT32_MAX;
     for (int i = 0; i < SLEEP_RECENT; i++) {
         second_us = MIN(second_us, MAX(least_us, history->waits_us[i]));
         least_us = MIN(least_us, history->waits_us[i]);
     }
-    return (struct sleep_outlook){(int64_t)second_us * 1000, history->faith > 0};
+    return (struct sleep_outlook){(int64_t)second_us * 1000, history->wake_score > 0};
 }
 
-static double balance_ns(const struct sleep_budget *account, const struct sleep_wait *wait)
+static double balance_ns(const struct sleep_budget *budget, const struct sleep_wait *wait)
 {
     double earning_ns = MIN(SPENDABLE_SHARE * (double)wait->run_ns,
-                            WORTH_OF_WAITING * (double)(account->waited_ns + wait->waited_ns));
-    return account->budget_pct / 100 * earning_ns + CREDIT_NS - (double)account->late_ns;
+                            WAITING_WEIGHT * (double)(budget->waited_ns + wait->waited_ns));
+    return budget->budget_pct / 100 * earning_ns + CREDIT_NS - (double)budget->late_ns;
 }
 
-/* Waking takes time even when called, so a rank that cannot afford that gets up by itself. */
-static int64_t wished_nap_ns(const struct sleep_wait *wait, double balance)
+/* Even a wake-up from another rank has latency. With little budget left, sleep only until the
+ * predicted end of the wait. */
+static int64_t wanted_sleep_ns(const struct sleep_wait *wait, double balance)
 {
     const struct sleep_outlook *outlook = &wait->outlook;
-    if (outlook->will_be_called)
-        return balance > CREDIT_NS / 2.0 ? LONGEST_NAP_NS : outlook->least_ns - wait->waited_ns;
+    if (outlook->expects_wakeup)
+        return balance > CREDIT_NS / 2.0 ? MAX_SLEEP_NS : outlook->least_ns - wait->waited_ns;
     /* A wait that has been short so far is likely to end soon. */
-    int64_t blind_ns = MIN(MIN((int64_t)(STAKE * balance), wait->waited_ns), LONGEST_BLIND_NAP_NS);
-    double trusted_ns = TRUSTED_SHARE * (double)outlook->least_ns - (double)wait->waited_ns;
-    return MAX(blind_ns, (int64_t)MIN(trusted_ns, TRUSTED_STAKE * balance));
+    int64_t unpredicted_ns =
+        MIN(MIN((int64_t)(UNPREDICTED_RISK * balance), wait->waited_ns), MAX_UNPREDICTED_SLEEP_NS);
+    double predicted_ns = PREDICTED_SHARE * (double)outlook->least_ns - (double)wait->waited_ns;
+    return MAX(unpredicted_ns, (int64_t)MIN(predicted_ns, PREDICTED_RISK * balance));
 }
 
-int64_t sleep_length_ns(const struct sleep_budget *account, const struct sleep_wait *wait)
+int64_t sleep_length_ns(const struct sleep_budget *budget, const struct sleep_wait *wait)
 {
-    double balance = balance_ns(account, wait);
+    double balance = balance_ns(budget, wait);
     if (wait->waited_ns < SLEEP_AFTER_NS || wait->quiet_ns < QUIET_NS || balance <= 0)
         return 0;
-    int64_t sleep_ns = MIN(wished_nap_ns(wait, balance), LONGEST_NAP_NS) - account->overhead_ns;
-    return sleep_ns < MAX(SHORTEST_NAP_NS, account->overhead_ns) ? 0 : sleep_ns;
+    int64_t sleep_ns = MIN(wanted_sleep_ns(wait, balance), MAX_SLEEP_NS) - budget->overhead_ns;
+    return sleep_ns < MAX(MIN_SLEEP_NS, budget->overhead_ns) ? 0 : sleep_ns;
 }
 
-void sleep_budget_record(struct sleep_budget *account, int64_t asked_ns, int64_t slept_ns)
+void sleep_budget_record(struct sleep_budget *budget, int64_t asked_ns, int64_t slept_ns)
 {
-    account->slept_ns += slept_ns;
+    budget->slept_ns += slept_ns;
     if (slept_ns < asked_ns)
         return;
-    /* Steps towards the median, which a rare long delay does not move. */
-    account->overhead_ns += slept_ns - asked_ns > account->overhead_ns ? 1000 : -1000;
-    account->overhead_ns = MIN(MAX(account->overhead_ns, 0), LONGEST_BLIND_NAP_NS / 4);
+    /* Track the median, which is robust against rare long delays. */
+    budget->overhead_ns += slept_ns - asked_ns > budget->overhead_ns ? 1000 : -1000;
+    budget->overhead_ns = MIN(MAX(budget->overhead_ns, 0), MAX_UNPREDICTED_SLEEP_NS / 4);
 }

@@ -1,9 +1,9 @@
-/* How long a waiting rank may sleep before it looks at MPI again.
+/* Chooses how long a waiting rank may sleep before it polls MPI again.
  *
- * A rank that oversleeps delays whoever needs it. So naps are long only while the wait is shorter
- * than recent waits at the same call, or where another rank has been waking this one in time.
- * Otherwise they are as long as an account can afford, which earns a small part of the time run and
- * waited, and pays for each late waking.
+ * A rank that wakes late delays the ranks that depend on it. So it sleeps for long only while
+ * the wait is shorter than recent waits at the same call site, or if another rank has been
+ * waking it in time. Otherwise a delay budget limits each sleep. The budget grows with run time
+ * and waiting time, and each late wake-up is charged to it.
  */
 #ifndef WEFT_MODEL_POWER_SLEEP_POLICY_H
 #define WEFT_MODEL_POWER_SLEEP_POLICY_H
@@ -11,7 +11,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Most short waits are over before a nap would be. */
+/* Most short waits end before a sleep would. */
 #define SLEEP_AFTER_NS 40000
 #define SLEEP_RECENT 8
 
@@ -19,16 +19,16 @@
 struct sleep_history {
     uint32_t waits_us[SLEEP_RECENT];
     uint32_t count;
-    int32_t faith; /* in being woken */
+    int32_t wake_score; /* above 0 if other ranks usually wake this one in time */
 };
 
-/* `called` is whether another rank announced the wait's end, in time to wake this one. */
-void sleep_history_add(struct sleep_history *history, int64_t wait_ns, bool called);
+/* `woken` is whether another rank signalled the end of the wait in time to wake this one. */
+void sleep_history_add(struct sleep_history *history, int64_t wait_ns, bool woken);
 
 /* All zero where nothing is known. */
 struct sleep_outlook {
     int64_t least_ns; /* that the wait is likely to last */
-    bool will_be_called;
+    bool expects_wakeup;
 };
 
 struct sleep_outlook sleep_history_outlook(const struct sleep_history *history);
@@ -38,7 +38,7 @@ struct sleep_budget {
     int64_t waited_ns; /* the caller adds each wait */
     int64_t late_ns;   /* and by how much waking is thought to have delayed it */
     int64_t slept_ns;
-    int64_t overhead_ns; /* by which a nap usually outlasts what was asked */
+    int64_t overhead_ns; /* by which a sleep usually exceeds its requested length */
 };
 
 struct sleep_wait {
@@ -49,8 +49,8 @@ struct sleep_wait {
 };
 
 /* Returns 0 if the rank should stay awake. */
-int64_t sleep_length_ns(const struct sleep_budget *account, const struct sleep_wait *wait);
+int64_t sleep_length_ns(const struct sleep_budget *budget, const struct sleep_wait *wait);
 
-void sleep_budget_record(struct sleep_budget *account, int64_t asked_ns, int64_t slept_ns);
+void sleep_budget_record(struct sleep_budget *budget, int64_t asked_ns, int64_t slept_ns);
 
 #endif

@@ -33,9 +33,9 @@ static int plan(const struct task *task, struct binding *binding, struct errmsg 
     struct cpu_map *usable = permitted ? cpuset_select(task->step, permitted, err) : NULL;
     int status = -1;
     if (usable) {
-        struct holding holding = {task->node, task->job, usable};
+        struct node_allocation allocation = {task->node, task->job, usable};
         status =
-            binding_plan(&holding, &task->options, &task->shape, task->local_rank, binding, err);
+            binding_plan(&allocation, &task->options, &task->shape, task->local_rank, binding, err);
     }
     cpu_map_destroy(usable);
     hwloc_bitmap_free(permitted);

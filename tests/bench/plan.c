@@ -22,12 +22,12 @@ static double now_us(void)
 static int time_plan(const struct cpu_map *node, int tasks, int cpus_per_task, double read_us,
                      struct errmsg *err)
 {
-    struct holding holding = {node, node, node};
+    struct node_allocation allocation = {node, node, node};
     struct task_shape shape = {tasks, cpus_per_task, CPU_IS_THREAD};
     double start_us = now_us();
     for (int round = 0; round < ROUNDS; round++) {
         struct binding binding;
-        if (binding_plan(&holding, &(struct job_options){.spread = true}, &shape, round % tasks,
+        if (binding_plan(&allocation, &(struct job_options){.spread = true}, &shape, round % tasks,
                          &binding, err) < 0)
             return -1;
         cpu_map_destroy(binding.cpus);

@@ -35,7 +35,7 @@ static const char *plan(const char *job, const char *step, struct job_options op
     struct binding binding;
     text.text[0] = '\0';
     for (int task = tasks ? 0 : WHOLE_LANE; task < tasks; task++) {
-        if (binding_plan(&(struct holding){node, job_cpus, usable}, &options, &shape, task,
+        if (binding_plan(&(struct node_allocation){node, job_cpus, usable}, &options, &shape, task,
                          &binding, &text) < 0)
             break;
         char memory[64];

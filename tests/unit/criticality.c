@@ -1,4 +1,4 @@
-/* Prediction and pacing, on invented runs whose truth is known. */
+/* Prediction and frequency policies, on generated runs whose truth is known. */
 #include "tests/unit/unit.h"
 
 #include <math.h>
@@ -172,7 +172,7 @@ static void the_model_is_unsure_where_nothing_tells(void **state)
     assert_true(score_phases(&evaluation.online) == 0);
 }
 
-static void pacing_keeps_its_budget_and_never_loses_to_the_timeout(void **state)
+static void dvfs_keeps_its_budget_and_never_loses_to_the_timeout(void **state)
 {
     (void)state;
     for (enum cause cause = BALANCED; cause < CAUSES; cause++) {
@@ -246,7 +246,7 @@ int main(void)
         cmocka_unit_test(a_collective_that_is_compared_later_still_labels_its_phase),
         cmocka_unit_test(stragglers_with_a_pattern_or_a_cause_are_predicted),
         cmocka_unit_test(the_model_is_unsure_where_nothing_tells),
-        cmocka_unit_test(pacing_keeps_its_budget_and_never_loses_to_the_timeout),
+        cmocka_unit_test(dvfs_keeps_its_budget_and_never_loses_to_the_timeout),
         cmocka_unit_test(the_guard_holds_a_policy_that_is_always_wrong_to_the_budget),
         cmocka_unit_test(memory_bound_work_is_found_out_and_slowed_further),
         cmocka_unit_test(no_changed_character_of_a_model_goes_unnoticed),

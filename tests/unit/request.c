@@ -5,7 +5,7 @@
 
 #include "common/job/request.h"
 
-static void a_request_survives_the_trip_as_text(void **state)
+static void a_request_round_trips_through_text(void **state)
 {
     (void)state;
     struct request sent = {.flags = OWN_MEM_BIND, .cpus_per_task = 4}, received = {0};
@@ -86,7 +86,7 @@ static void set_repeated(const char *name, const char *word, int times)
     test_free(value);
 }
 
-static void a_long_ledger_costs_few_writes(void **state)
+static void a_long_inherited_list_costs_few_writes(void **state)
 {
     (void)state;
     set_repeated("LD_PRELOAD", "a:", 300);
@@ -103,11 +103,11 @@ static void a_long_ledger_costs_few_writes(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_request_survives_the_trip_as_text),
+        cmocka_unit_test(a_request_round_trips_through_text),
         cmocka_unit_test(a_steps_layout_replaces_its_jobs),
         cmocka_unit_test(the_preload_joins_the_users_once_and_leaves_again),
         cmocka_unit_test(only_unchanged_additions_are_withdrawn),
-        cmocka_unit_test(a_long_ledger_costs_few_writes),
+        cmocka_unit_test(a_long_inherited_list_costs_few_writes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -49,10 +49,10 @@ static struct ratio about(double value, double margin)
 
 /* The job's speed-ups beside an idle lane and the two partners. The light partner is unmoved, and
  * the heavy one gains 1.6 from an idle lane. */
-static struct trial_metrics figures_of(double spread, double light, double heavy,
+static struct trial_metrics metrics_of(double spread, double light, double heavy,
                                        double heavy_partner, double margin)
 {
-    struct trial_metrics figures = {.spread = about(spread, margin),
+    struct trial_metrics metrics = {.spread = about(spread, margin),
                                     .halved = about(spread / 2, margin),
                                     .partner_count = 2,
                                     .heavy_spread = about(1.6, margin),
@@ -60,20 +60,20 @@ static struct trial_metrics figures_of(double spread, double light, double heavy
     const struct ratio pairs[2][2] = {{about(light, margin), about(1, margin)},
                                       {about(heavy, margin), about(heavy_partner, margin)}};
     for (int i = 0; i < 2; i++)
-        figures.pairings[i] =
+        metrics.pairings[i] =
             (struct trial_pairing){pairs[i][0], pairs[i][1], comparison_stp(pairs[i], 2)};
-    return figures;
+    return metrics;
 }
 
-static struct trial_verdict judge(struct trial_metrics figures)
+static struct trial_verdict judge(struct trial_metrics metrics)
 {
-    return trial_judge(&figures);
+    return trial_judge(&metrics);
 }
 
 static void a_memory_bound_job_is_striped_beside_a_light_partner(void **state)
 {
     (void)state;
-    struct trial_verdict verdict = judge(figures_of(1.5, 1.45, 0.9, 1.05, 0.01));
+    struct trial_verdict verdict = judge(metrics_of(1.5, 1.45, 0.9, 1.05, 0.01));
     assert_true(verdict.layout == TRIAL_STRIPE && verdict.class == CLASS_MEMORY);
     assert_true(verdict.best_partner == 0 && verdict.worst_partner == 1);
     assert_true(verdict.pressure > 0.85 && verdict.fewer_ranks == FEWER_SLOWER);
@@ -83,33 +83,33 @@ static void a_memory_bound_job_is_striped_beside_a_light_partner(void **state)
 static void a_compute_bound_job_is_striped_only_if_it_hardly_loses(void **state)
 {
     (void)state;
-    struct trial_verdict verdict = judge(figures_of(1.01, 1, 0.97, 1.55, 0.01));
+    struct trial_verdict verdict = judge(metrics_of(1.01, 1, 0.97, 1.55, 0.01));
     assert_true(verdict.layout == TRIAL_STRIPE && verdict.best_partner == 1);
     assert_int_equal(verdict.class, CLASS_COMPUTE);
-    verdict = judge(figures_of(1.01, 1, 0.85, 1.55, 0.01));
+    verdict = judge(metrics_of(1.01, 1, 0.85, 1.55, 0.01));
     assert_true(verdict.layout == TRIAL_COMPACT && !verdict.is_open);
 }
 
 static void a_job_that_gains_only_beside_an_idle_lane_is_spread(void **state)
 {
     (void)state;
-    assert_int_equal(judge(figures_of(1.4, 0.9, 0.8, 1, 0.01)).layout, TRIAL_SPREAD);
-    struct trial_verdict verdict = judge(figures_of(3, 1.5, 1, 1, 0.01));
+    assert_int_equal(judge(metrics_of(1.4, 0.9, 0.8, 1, 0.01)).layout, TRIAL_SPREAD);
+    struct trial_verdict verdict = judge(metrics_of(3, 1.5, 1, 1, 0.01));
     assert_true(verdict.layout == TRIAL_SPREAD && verdict.fewer_ranks == FEWER_FASTER);
 }
 
-static void a_job_that_gains_without_pressing_is_network_bound(void **state)
+static void a_job_that_gains_without_causing_pressure_is_network_bound(void **state)
 {
     (void)state;
-    assert_int_equal(judge(figures_of(1.3, 1.3, 1.2, 1.55, 0.01)).class, CLASS_NETWORK);
+    assert_int_equal(judge(metrics_of(1.3, 1.3, 1.2, 1.55, 0.01)).class, CLASS_NETWORK);
 }
 
 static void wide_or_missing_intervals_leave_the_advice_open(void **state)
 {
     (void)state;
-    struct trial_verdict verdict = judge(figures_of(1.3, 1.2, 1, 1, 0.4));
+    struct trial_verdict verdict = judge(metrics_of(1.3, 1.2, 1, 1, 0.4));
     assert_true(verdict.layout == TRIAL_COMPACT && verdict.is_open && isnan(verdict.pressure));
-    verdict = judge(figures_of(1.5, 1.45, 1, 1, NAN));
+    verdict = judge(metrics_of(1.5, 1.45, 1, 1, NAN));
     assert_true(verdict.layout == TRIAL_COMPACT && verdict.is_open);
     assert_int_equal(verdict.fewer_ranks, FEWER_UNCLEAR);
 }
@@ -122,7 +122,7 @@ int main(void)
         cmocka_unit_test(a_memory_bound_job_is_striped_beside_a_light_partner),
         cmocka_unit_test(a_compute_bound_job_is_striped_only_if_it_hardly_loses),
         cmocka_unit_test(a_job_that_gains_only_beside_an_idle_lane_is_spread),
-        cmocka_unit_test(a_job_that_gains_without_pressing_is_network_bound),
+        cmocka_unit_test(a_job_that_gains_without_causing_pressure_is_network_bound),
         cmocka_unit_test(wide_or_missing_intervals_leave_the_advice_open),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

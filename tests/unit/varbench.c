@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 
 #include "contrib/varbench/kernel.h"
-#include "contrib/varbench/room.h"
+#include "contrib/varbench/memory_limit.h"
 
 enum fault {
     NO_FAULT,
@@ -37,12 +37,12 @@ static void every_kernel_passes_its_check_and_notices_a_fault(void **state)
 {
     (void)state;
     assert_non_null(kernel_find("stream"));
-    for (const struct kernel *kernel = kernel_first(); kernel; kernel = kernel->next)
+    for (const struct kernel *const *kernel = kernels; *kernel; kernel++)
         for (size_t bytes = KERNEL_MIN_BYTES; bytes < 300000; bytes = 3 * bytes + 5)
             for (long passes = 1; passes < 8; passes++) {
-                assert_true(passes_check(kernel, bytes, passes, NO_FAULT));
-                assert_false(passes_check(kernel, bytes, passes, SKIPPED_PASS));
-                assert_false(passes_check(kernel, bytes, passes, DAMAGED_LINES));
+                assert_true(passes_check(*kernel, bytes, passes, NO_FAULT));
+                assert_false(passes_check(*kernel, bytes, passes, SKIPPED_PASS));
+                assert_false(passes_check(*kernel, bytes, passes, DAMAGED_LINES));
             }
 }
 
@@ -66,24 +66,24 @@ static int remove_entry(const char *path, const struct stat *status, int type, s
     return remove(path);
 }
 
-static void the_tightest_limit_above_the_task_gives_the_room(void **state)
+static void the_tightest_limit_above_the_task_applies(void **state)
 {
     (void)state;
     char root[] = "/tmp/weft-room-XXXXXX";
     assert_non_null(mkdtemp(root));
     put(root, "proc/meminfo", "MemTotal: 900 kB\nMemAvailable:     800 kB\n");
-    assert_true(room_find(root, 1).bytes == 800 * 1024);
+    assert_true(memory_limit_find(root, 1).bytes == 800 * 1024);
 
     put(root, "proc/self/cgroup", "0::/job/step/task\n");
     put(root, "sys/fs/cgroup/job/step/task/memory.max", "max\n");
     put(root, "sys/fs/cgroup/job/memory.max", "500000\n");
     put(root, "sys/fs/cgroup/job/memory.stat", "anon_thp 7\nanon 100000\nfile 300000\n");
-    assert_true(room_find(root, 1).bytes == 400000);
-    assert_contains(room_find(root, 1).limit, "job");
+    assert_true(memory_limit_find(root, 1).bytes == 400000);
+    assert_contains(memory_limit_find(root, 1).limit, "job");
 
     put(root, "proc/self/cgroup", "5:cpuset:/other\n4:memory:/job/step\n0::/\n");
     put(root, "sys/fs/cgroup/memory/job/step/memory.limit_in_bytes", "300000\n");
-    assert_true(room_find(root, 1).bytes == 300000);
+    assert_true(memory_limit_find(root, 1).bytes == 300000);
     nftw(root, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
 }
 
@@ -91,7 +91,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_kernel_passes_its_check_and_notices_a_fault),
-        cmocka_unit_test(the_tightest_limit_above_the_task_gives_the_room),
+        cmocka_unit_test(the_tightest_limit_above_the_task_applies),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -30,7 +30,7 @@ static bool check(const struct workspace *space)
     return true;
 }
 
-static struct kernel capacity = {
+const struct kernel kernel_capacity = {
     .name = "cache-capacity",
     .summary = "misses in the last-level cache",
     .unit = "GB/s",
@@ -39,4 +39,3 @@ static struct kernel capacity = {
     .run = run,
     .check = check,
 };
-KERNEL_REGISTER(capacity)

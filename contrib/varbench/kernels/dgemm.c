@@ -79,7 +79,7 @@ static bool check(const struct workspace *space)
     return true;
 }
 
-static struct kernel dgemm = {
+const struct kernel kernel_dgemm = {
     .name = "dgemm",
     .summary = "floating point: matrix products by the BLAS library",
     .unit = "Gflop/s",
@@ -88,4 +88,3 @@ static struct kernel dgemm = {
     .run = run,
     .check = check,
 };
-KERNEL_REGISTER(dgemm)

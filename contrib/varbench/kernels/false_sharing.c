@@ -28,7 +28,7 @@ static bool check(const struct workspace *space)
     return true;
 }
 
-static struct kernel false_sharing = {
+const struct kernel kernel_false_sharing = {
     .name = "false-sharing",
     .summary = "coherence traffic between the cores of a node",
     .unit = "Glines/s",
@@ -37,4 +37,3 @@ static struct kernel false_sharing = {
     .run = run,
     .check = check,
 };
-KERNEL_REGISTER(false_sharing)

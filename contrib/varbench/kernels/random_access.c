@@ -1,5 +1,5 @@
-/* Updates of random words in a private table, from the shift register of HPCC's RandomAccess.
- * They add where HPCC's use exclusive or, with which any two passes would cancel unseen. */
+/* Updates random words of a private table, using the shift register of HPCC's RandomAccess. It
+ * adds where HPCC uses XOR, because two XOR passes would cancel out and hide an error. */
 #include "contrib/varbench/kernel.h"
 
 static size_t words_of(const struct workspace *space)
@@ -37,7 +37,7 @@ static bool check(const struct workspace *space)
     return true;
 }
 
-static struct kernel random_access = {
+const struct kernel kernel_random_access = {
     .name = "random-access",
     .summary = "memory latency: updates of random words",
     .unit = "GUP/s",
@@ -45,4 +45,3 @@ static struct kernel random_access = {
     .run = run,
     .check = check,
 };
-KERNEL_REGISTER(random_access)

@@ -53,7 +53,7 @@ static bool check(const struct workspace *space)
     return true;
 }
 
-static struct kernel stream = {
+const struct kernel kernel_stream = {
     .name = "stream",
     .summary = "memory bandwidth: STREAM's triad",
     .unit = "GB/s",
@@ -62,4 +62,3 @@ static struct kernel stream = {
     .run = run,
     .check = check,
 };
-KERNEL_REGISTER(stream)

@@ -5,8 +5,8 @@
 #include <gsl/gsl_blas.h>
 #include <gsl/gsl_linalg.h>
 
-#define MOST_ROUNDS 60
-#define SETTLED_STEP 1e-7
+#define MAX_ROUNDS 60
+#define CONVERGED_STEP 1e-7
 /* Far from the optimum, a whole step of Newton's method can overshoot. */
 #define LONGEST_STEP 4
 
@@ -69,7 +69,7 @@ static void solve(const struct problem *problem, double *result)
     gsl_matrix_view hessian = gsl_matrix_view_array(hessian_data, size, size);
 
     double length = INFINITY;
-    for (int round = 0; round < MOST_ROUNDS && length > SETTLED_STEP; round++) {
+    for (int round = 0; round < MAX_ROUNDS && length > CONVERGED_STEP; round++) {
         differentiate(problem, &weights.vector, &step.vector, &hessian.matrix);
         gsl_linalg_cholesky_decomp1(&hessian.matrix);
         gsl_linalg_cholesky_svx(&hessian.matrix, &step.vector);
@@ -78,7 +78,7 @@ static void solve(const struct problem *problem, double *result)
     }
     for (size_t i = 0; i < size; i++)
         if (!feature_occurs(problem, i))
-            result[i] = feature_first_weight((int)i);
+            result[i] = feature_prior_weight((int)i);
 }
 
 struct weights weights_fit(const example_list *examples, int left_out)

@@ -1,4 +1,4 @@
-/* Both logistic models, fitted to many examples at once. Needs GSL. */
+/* Batch fitting of both logistic models. */
 #ifndef WEFT_MODEL_CRITICALITY_OFFLINE_FIT_H
 #define WEFT_MODEL_CRITICALITY_OFFLINE_FIT_H
 
@@ -14,12 +14,12 @@ struct example {
 
 typedef VECTOR(struct example) example_list;
 
-/* Minimises the sum of the examples' log-losses plus half the sum of the squared weights. A feature
- * that is 0 in every example keeps its first weight. The examples of fold `left_out` are not used,
- * unless that is 0. */
+/* Minimises the sum of the examples' log-losses plus half the sum of the squared weights. A
+ * feature that is 0 in every example keeps its prior weight. The examples of fold `left_out` are
+ * skipped; 0 skips none. */
 struct weights weights_fit(const example_list *examples, int left_out);
 
-/* Of the model that would have answered. */
+/* The loss under whichever model applies: with or without the early sample. */
 double example_log_loss(const struct example *example, const struct weights *weights);
 
 #endif

@@ -17,7 +17,7 @@ struct recording {
     size_t count;
 };
 
-/* The index behind the last phase of the rank whose first is `first`. */
+/* The index just past the last phase of the rank whose phases start at `first`. */
 static inline size_t recording_rank_end(const struct recording *run, size_t first)
 {
     size_t end = first;

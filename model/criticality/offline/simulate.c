@@ -14,7 +14,7 @@ struct simulated_rank {
 };
 
 /* One phase of one rank. */
-struct turn {
+struct event {
     const struct phase *phase;
     uint64_t next_site;
     struct simulated_rank *rank;
@@ -38,7 +38,7 @@ static double slowness(const struct simulation *simulation, uint32_t freq_khz)
                     : 1;
 }
 
-/* Moving data, which runs at full speed. */
+/* The time spent moving data, which runs at full speed. */
 static int64_t transfer_ns(const struct phase *phase)
 {
     return MAX(phase->release_ns - phase->arrival_ns - phase->wait_ns, 0);
@@ -49,7 +49,7 @@ static double overlap_ns(double from, double until, double other_from, double ot
     return fmax(fmin(until, other_until) - fmax(from, other_from), 0);
 }
 
-static struct cost oracle_turn(const struct simulation *simulation, const struct phase *phase)
+static struct cost oracle_cost(const struct simulation *simulation, const struct phase *phase)
 {
     const struct frequency_range *range = &simulation->range;
     double work_ns = (double)phase->compute_ns, cycle_ns = work_ns + (double)phase->wait_ns;
@@ -64,7 +64,7 @@ static struct cost oracle_turn(const struct simulation *simulation, const struct
     }
 }
 
-/* The time that a phase loses to its own request, and to the frequency that it inherits. */
+/* The time that a phase loses to making its request, and to starting at the previous frequency. */
 static double switching_ns(const struct simulation *simulation, const struct simulated_rank *rank)
 {
     uint32_t planned_khz =
@@ -103,11 +103,11 @@ static double plan_energy_ns(const struct simulation *simulation, const struct f
     return energy_ns;
 }
 
-static struct cost policy_turn(const struct simulation *simulation, const struct turn *turn)
+static struct cost policy_cost(const struct simulation *simulation, const struct event *event)
 {
     const struct frequency_range *range = &simulation->range;
-    const struct phase *phase = turn->phase;
-    struct simulated_rank *rank = turn->rank;
+    const struct phase *phase = event->phase;
+    struct simulated_rank *rank = event->rank;
     double lost_ns = switching_ns(simulation, rank);
     phase_tracker_add_switching(rank->tracker, (int64_t)lost_ns);
     study_offer_sample(rank->tracker, phase);
@@ -129,7 +129,7 @@ static struct cost policy_turn(const struct simulation *simulation, const struct
                             ? range->floor_khz
                             : (uint32_t)frequency_plan_at(&plan, (int64_t)end_ns).freq_khz;
 
-    phase_tracker_arrive(rank->tracker, turn->next_site, rank->now_ns + (int64_t)arrival_ns,
+    phase_tracker_arrive(rank->tracker, event->next_site, rank->now_ns + (int64_t)arrival_ns,
                          rank->hindsight);
     rank->now_ns += (int64_t)end_ns + transfer_ns(phase);
     phase_tracker_release(rank->tracker, rank->now_ns, (int64_t)(end_ns - arrival_ns));
@@ -138,32 +138,32 @@ static struct cost policy_turn(const struct simulation *simulation, const struct
     return cost;
 }
 
-static int compare_turns(const void *a, const void *b)
+static int compare_events(const void *a, const void *b)
 {
-    const struct phase *left = ((const struct turn *)a)->phase;
-    const struct phase *right = ((const struct turn *)b)->phase;
+    const struct phase *left = ((const struct event *)a)->phase;
+    const struct phase *right = ((const struct event *)b)->phase;
     if (left->release_ns != right->release_ns)
         return left->release_ns < right->release_ns ? -1 : 1;
     return (left > right) - (left < right);
 }
 
-static void play(const struct simulation *simulation, int policy, struct turn *turns, size_t count,
-                 size_t rank_count, struct simulated *sum)
+static void run_events(const struct simulation *simulation, int policy, struct event *events,
+                       size_t count, size_t rank_count, struct simulated *sum)
 {
-    qsort(turns, count, sizeof *turns, compare_turns);
+    qsort(events, count, sizeof *events, compare_events);
     double energy_ns = 0, own_late_ns = 0, delay_ns = 0, covered_ns = 0;
-    for (const struct turn *turn = turns; turn < turns + count; turn++) {
-        struct cost cost = policy == SIMULATED_ORACLE ? oracle_turn(simulation, turn->phase)
-                                                      : policy_turn(simulation, turn);
+    for (const struct event *event = events; event < events + count; event++) {
+        struct cost cost = policy == SIMULATED_ORACLE ? oracle_cost(simulation, event->phase)
+                                                      : policy_cost(simulation, event);
         energy_ns += cost.energy_ns;
         own_late_ns += cost.late_ns;
-        double release_ns = (double)turn->phase->release_ns;
+        double release_ns = (double)event->phase->release_ns;
         delay_ns += overlap_ns(release_ns, release_ns + cost.late_ns, covered_ns, INFINITY);
         covered_ns = fmax(covered_ns, release_ns + cost.late_ns);
     }
     /* The others spin at full speed meanwhile. */
     energy_ns += fmax(delay_ns * (double)rank_count - own_late_ns, 0);
-    sum->seconds += ((double)turns[count - 1].phase->release_ns + delay_ns) / 1e9;
+    sum->seconds += ((double)events[count - 1].phase->release_ns + delay_ns) / 1e9;
     sum->energy += energy_ns / 1e9;
 }
 
@@ -192,22 +192,22 @@ int simulate_policy(const struct simulation *simulation, const struct recording 
 
     atomic_int_least64_t cost_ns = 0;
     struct simulated_rank *ranks = calloc(rank_count, sizeof *ranks);
-    struct turn *turns = calloc(run->count, sizeof *turns);
-    int status = ranks && turns ? 0 : -1;
+    struct event *events = calloc(run->count, sizeof *events);
+    int status = ranks && events ? 0 : -1;
     for (size_t r = 0, i = 0; status == 0 && r < rank_count; r++) {
         if (policy != SIMULATED_ORACLE)
             status = rank_start(&ranks[r], simulation, policy, &cost_ns);
         for (size_t end = recording_rank_end(run, i); i < end; i++)
-            turns[i] = (struct turn){&run->phases[i].phase,
-                                     i + 1 < end ? run->phases[i + 1].phase.site : 0, &ranks[r]};
+            events[i] = (struct event){&run->phases[i].phase,
+                                       i + 1 < end ? run->phases[i + 1].phase.site : 0, &ranks[r]};
     }
     if (status == 0)
-        play(simulation, policy, turns, run->count, rank_count, sum);
+        run_events(simulation, policy, events, run->count, rank_count, sum);
     for (size_t r = 0; ranks && r < rank_count; r++) {
         phase_tracker_destroy(ranks[r].tracker);
         dvfs_policy_destroy(ranks[r].dvfs);
     }
-    free(turns);
+    free(events);
     free(ranks);
     return status;
 }

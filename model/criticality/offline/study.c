@@ -96,8 +96,8 @@ int study_examples(const struct study *study, example_list *examples)
 }
 
 /* `models` has one for each fold. */
-static void weigh_features(const example_list *examples, const struct weights *models,
-                           double importance[FEATURE_COUNT])
+static void measure_importance(const example_list *examples, const struct weights *models,
+                               double importance[FEATURE_COUNT])
 {
     double count = (double)examples->count, means[FEATURE_COUNT] = {0};
     for (size_t n = 0; n < examples->count; n++)
@@ -109,15 +109,15 @@ static void weigh_features(const example_list *examples, const struct weights *m
         const struct weights *model = &models[example->fold - 1];
         double loss = example_log_loss(example, model);
         for (int i = 0; i < FEATURE_COUNT; i++) {
-            struct example blinded = *example;
-            blinded.features[i] = (float)means[i];
-            importance[i] += (example_log_loss(&blinded, model) - loss) / count;
+            struct example ablated = *example;
+            ablated.features[i] = (float)means[i];
+            importance[i] += (example_log_loss(&ablated, model) - loss) / count;
         }
     }
 }
 
-static int judge_trained(const struct study *study, const struct weights *given,
-                         const example_list *examples, struct evaluation *evaluation)
+static int evaluate_trained(const struct study *study, const struct weights *given,
+                            const example_list *examples, struct evaluation *evaluation)
 {
     struct weights models[STUDY_FOLDS];
     for (size_t i = 0; i < MIN(study->run_count, STUDY_FOLDS); i++)
@@ -131,7 +131,7 @@ static int judge_trained(const struct study *study, const struct weights *given,
             return -1;
     }
     evaluation->trained = sum.model;
-    weigh_features(examples, models, evaluation->importance);
+    measure_importance(examples, models, evaluation->importance);
     return 0;
 }
 
@@ -145,7 +145,7 @@ int study_evaluate(const struct study *study, const struct weights *given,
                                       .last_collective = untrained.last_collective,
                                       .has_trained = given || study->run_count > 1};
     if (status == 0 && evaluation->has_trained)
-        status = judge_trained(study, given, &examples, evaluation);
+        status = evaluate_trained(study, given, &examples, evaluation);
     free(examples.items);
     return status;
 }

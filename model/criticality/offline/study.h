@@ -1,5 +1,5 @@
-/* Replays recorded runs through the code that predicts inside a run, to train and judge models.
- * Each function returns 0, or -1 without memory. */
+/* Replays recorded runs through the run-time predictor, to train and evaluate models. Each
+ * function returns 0, or -1 if memory runs out. */
 #ifndef WEFT_MODEL_CRITICALITY_OFFLINE_STUDY_H
 #define WEFT_MODEL_CRITICALITY_OFFLINE_STUDY_H
 
@@ -28,11 +28,12 @@ struct evaluation {
     double importance[FEATURE_COUNT];
 };
 
-/* Without `given`, the runs are dealt into folds, and each is judged by a model of the others. */
+/* Without `given`, it cross-validates: each fold of runs is scored by a model fitted to the
+ * others. */
 int study_evaluate(const struct study *study, const struct weights *given,
                    struct evaluation *evaluation);
 
-/* Gives the pilot the glimpse that was recorded for its current phase, if it would have looked. */
+/* Gives the tracker the phase's recorded early sample, if the tracker would have taken one. */
 void study_offer_sample(struct phase_tracker *tracker, const struct phase *phase);
 
 #endif

@@ -1,4 +1,4 @@
-#include "contrib/varbench/room.h"
+#include "contrib/varbench/memory_limit.h"
 
 #include <limits.h>
 #include <math.h>
@@ -16,7 +16,7 @@ static FILE *open_in(const char *directory, const char *name)
     return fopen(path, "re");
 }
 
-/* The number behind `key` at the start of a line, or NAN. */
+/* The number after `key` at the start of a line, or NAN. */
 static double read_value(const char *directory, const char *name, const char *key)
 {
     FILE *file = open_in(directory, name);
@@ -35,13 +35,13 @@ static double read_value(const char *directory, const char *name, const char *ke
     return value;
 }
 
-static void narrow(struct room *room, double bytes, const char *limit)
+static void narrow(struct memory_limit *available, double bytes, const char *limit)
 {
-    if (bytes < room->bytes)
-        *room = (struct room){fmax(bytes, 0), limit};
+    if (bytes < available->bytes)
+        *available = (struct memory_limit){fmax(bytes, 0), limit};
 }
 
-/* Files' pages are left out of what is used, since the kernel would drop them. */
+/* The page cache does not count as used, since the kernel can reclaim it. */
 static const struct hierarchy {
     const char *label; /* in /proc/self/cgroup */
     const char *mount, *limit_file, *used_key;
@@ -51,14 +51,14 @@ static const struct hierarchy {
 };
 
 /* Slurm sets the limit some levels above a task. */
-static void narrow_to_cgroup(struct room *room, const char *root, const struct hierarchy *hierarchy,
-                             const char *group)
+static void narrow_to_cgroup(struct memory_limit *available, const char *root,
+                             const struct hierarchy *hierarchy, const char *group)
 {
     char directory[PATH_MAX];
     snprintf(directory, sizeof directory, "%s%s%s", root, hierarchy->mount, group);
     for (char *slash;; *slash = '\0') {
         double used = fmax(read_value(directory, "memory.stat", hierarchy->used_key), 0);
-        narrow(room, read_value(directory, hierarchy->limit_file, "") - used,
+        narrow(available, read_value(directory, hierarchy->limit_file, "") - used,
                "the job's memory limit");
         slash = strrchr(directory, '/');
         if (slash < directory + strlen(root) + strlen(hierarchy->mount))
@@ -66,7 +66,7 @@ static void narrow_to_cgroup(struct room *room, const char *root, const struct h
     }
 }
 
-static void narrow_to_cgroups(struct room *room, const char *root)
+static void narrow_to_cgroups(struct memory_limit *available, const char *root)
 {
     FILE *file = open_in(root, "proc/self/cgroup");
     if (!file)
@@ -76,27 +76,31 @@ static void narrow_to_cgroups(struct room *room, const char *root)
         for (size_t i = 0; i < ARRAY_LENGTH(hierarchies); i++) {
             const char *label = strstr(line, hierarchies[i].label);
             if (label)
-                narrow_to_cgroup(room, root, &hierarchies[i], label + strlen(hierarchies[i].label));
+                narrow_to_cgroup(available, root, &hierarchies[i],
+                                 label + strlen(hierarchies[i].label));
         }
     }
     fclose(file);
 }
 
-static void narrow_to_ulimit(struct room *room, int resource, double used_kib, int processes)
+static void narrow_to_ulimit(struct memory_limit *available, int resource, double used_kib,
+                             int processes)
 {
     struct rlimit limit;
     if (getrlimit(resource, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY)
-        narrow(room, processes * ((double)limit.rlim_cur - 1024 * fmax(used_kib, 0)), "ulimit");
+        narrow(available, processes * ((double)limit.rlim_cur - 1024 * fmax(used_kib, 0)),
+               "ulimit");
 }
 
-struct room room_find(const char *root, int processes)
+struct memory_limit memory_limit_find(const char *root, int processes)
 {
-    struct room room = {INFINITY, "nothing"};
-    narrow(&room, 1024 * read_value(root, "proc/meminfo", "MemAvailable:"),
+    struct memory_limit available = {INFINITY, "nothing"};
+    narrow(&available, 1024 * read_value(root, "proc/meminfo", "MemAvailable:"),
            "the node's free memory");
-    narrow_to_cgroups(&room, root);
-    narrow_to_ulimit(&room, RLIMIT_AS, read_value(root, "proc/self/status", "VmSize:"), processes);
-    narrow_to_ulimit(&room, RLIMIT_DATA, read_value(root, "proc/self/status", "VmData:"),
+    narrow_to_cgroups(&available, root);
+    narrow_to_ulimit(&available, RLIMIT_AS, read_value(root, "proc/self/status", "VmSize:"),
                      processes);
-    return room;
+    narrow_to_ulimit(&available, RLIMIT_DATA, read_value(root, "proc/self/status", "VmData:"),
+                     processes);
+    return available;
 }

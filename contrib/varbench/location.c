@@ -1,4 +1,4 @@
-#include "contrib/varbench/seat.h"
+#include "contrib/varbench/location.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -14,20 +14,20 @@ enum {
     USUAL_LINE_BYTES = 64
 };
 
-struct company {
+struct group {
     int place, count;
 };
 
-/* Among the node's ranks that give the same key. */
-static struct company company_of(MPI_Comm node, int key)
+/* This rank's index among the node's ranks that pass the same key, and their number. */
+static struct group group_of(MPI_Comm node, int key)
 {
-    struct company company;
+    struct group group;
     MPI_Comm alike;
     MPI_Comm_split(node, MAX(key, 0), 0, &alike);
-    MPI_Comm_rank(alike, &company.place);
-    MPI_Comm_size(alike, &company.count);
+    MPI_Comm_rank(alike, &group.place);
+    MPI_Comm_size(alike, &group.count);
     MPI_Comm_free(&alike);
-    return company;
+    return group;
 }
 
 static hwloc_obj_t core_of(hwloc_topology_t topology, hwloc_obj_t pu)
@@ -63,39 +63,40 @@ static hwloc_obj_t last_cache_of(hwloc_obj_t object)
     return last;
 }
 
-static void name_host(struct seat *seat)
+static void name_host(struct location *location)
 {
     const char *slurm_name = getenv("SLURMD_NODENAME");
-    /* mpirun copies the first node's variables to the others, so only srun's can be believed. */
+    /* mpirun copies the first node's variables to the other nodes, so trust the name only under
+     * srun. */
     if (slurm_name && getenv("SLURM_STEP_ID") && !getenv("OMPI_COMM_WORLD_SIZE") &&
         !getenv("MPI_LOCALNRANKS"))
-        snprintf(seat->host, sizeof seat->host, "%s", slurm_name);
+        snprintf(location->host, sizeof location->host, "%s", slurm_name);
     else
-        gethostname(seat->host, sizeof seat->host - 1);
+        gethostname(location->host, sizeof location->host - 1);
 }
 
-int seat_take(struct seat *seat, MPI_Comm node, struct errmsg *err)
+int location_pin(struct location *location, MPI_Comm node, struct errmsg *err)
 {
-    *seat = (struct seat){.line_bytes = USUAL_LINE_BYTES};
-    name_host(seat);
+    *location = (struct location){.line_bytes = USUAL_LINE_BYTES};
+    name_host(location);
     hwloc_topology_t topology = NULL;
     hwloc_cpuset_t given = hwloc_bitmap_alloc();
     bool known = given && hwloc_topology_init(&topology) == 0 &&
                  hwloc_topology_load(topology) == 0 &&
                  hwloc_get_cpubind(topology, given, HWLOC_CPUBIND_THREAD) == 0;
-    int place = company_of(node, known ? hwloc_bitmap_first(given) : 0).place;
+    int place = group_of(node, known ? hwloc_bitmap_first(given) : 0).place;
     hwloc_obj_t pu = known ? choose_cpu(topology, given, place) : NULL;
     int status = 0;
     if (!pu || hwloc_set_cpubind(topology, pu->cpuset, HWLOC_CPUBIND_THREAD) < 0)
-        status = error_set(err, "cannot pin a rank on %s: %s", seat->host, strerror(errno));
+        status = error_set(err, "cannot pin a rank on %s: %s", location->host, strerror(errno));
 
     hwloc_obj_t cache = last_cache_of(pu);
-    seat->cpu = pu ? (int)pu->os_index : 0;
-    seat->crowded = company_of(node, seat->cpu).count > 1;
-    seat->cache_ranks = company_of(node, cache ? hwloc_bitmap_first(cache->cpuset) : 0).count;
+    location->cpu = pu ? (int)pu->os_index : 0;
+    location->shares_cpu = group_of(node, location->cpu).count > 1;
+    location->cache_ranks = group_of(node, cache ? hwloc_bitmap_first(cache->cpuset) : 0).count;
     if (cache) {
-        seat->cache_bytes = cache->attr->cache.size;
-        seat->line_bytes = MAX(cache->attr->cache.linesize, USUAL_LINE_BYTES);
+        location->cache_bytes = cache->attr->cache.size;
+        location->line_bytes = MAX(cache->attr->cache.linesize, USUAL_LINE_BYTES);
     }
     if (topology)
         hwloc_topology_destroy(topology);
