@@ -12,7 +12,7 @@ static inline uint64_t clock_ticks(void)
 #if defined(__x86_64__) && !defined(WEFT_PORTABLE_CLOCK)
     return __builtin_ia32_rdtsc();
 #else
-    return clock_monotonic_ns();
+    return (uint64_t)clock_monotonic_ns();
 #endif
 }
 

@@ -79,7 +79,7 @@ static void the_tightest_limit_above_the_task_applies(void **state)
     put(root, "sys/fs/cgroup/job/memory.max", "500000\n");
     put(root, "sys/fs/cgroup/job/memory.stat", "anon_thp 7\nanon 100000\nfile 300000\n");
     assert_true(memory_limit_find(root, 1).bytes == 400000);
-    assert_contains(memory_limit_find(root, 1).limit, "job");
+    assert_contains(memory_limit_find(root, 1).source, "job");
 
     put(root, "proc/self/cgroup", "5:cpuset:/other\n4:memory:/job/step\n0::/\n");
     put(root, "sys/fs/cgroup/memory/job/step/memory.limit_in_bytes", "300000\n");
