@@ -1,5 +1,5 @@
-/* What a task gets, given what Slurm gave its job and step. The node has two NUMA nodes of four
- * cores; core N has CPUs 2N and 2N+1. */
+/* What a task gets, given what Slurm gave its job and step. Except on generated nodes, there are
+ * two NUMA nodes of four cores; core N has CPUs 2N and 2N+1. */
 #include "tests/unit/unit.h"
 
 #include <linux/mempolicy.h>
@@ -8,12 +8,16 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "common/util/array.h"
 #include "model/affinity/binding.h"
+#include "model/affinity/lanes.h"
 #include "node/topo/cpuset.h"
 #include "node/topo/memory.h"
 #include "node/topo/topology.h"
+#include "tests/unit/random_node.h"
 
 #define ALL "0-15"
+#define GENERATED_NODES 100
 
 static struct cpu_map *node;
 
@@ -104,17 +108,91 @@ static void an_isolated_socket_is_a_lane_though_its_numa_nodes_are_neighbours(vo
 static void a_protected_job_gets_the_fast_tier_and_its_partner_the_slow(void **state)
 {
     (void)state;
-    struct job_options guarded = {.stripe = true, .protect_pct = 5};
+    struct job_options protected = {.stripe = true, .protect_pct = 5};
     for (int i = 0; i < node->count; i++)
         node->cpus[i].slow_memory_node = 2;
-    assert_string_equal(plan(ALL, ALL, guarded, 1, 1), "0-1 prefer:0,1");
+    assert_string_equal(plan(ALL, ALL, protected, 1, 1), "0-1 prefer:0,1");
     assert_string_equal(plan(ALL, ALL, lane_1, 1, 1), "2-3 prefer:0,2");
     for (int i = 0; i < node->count; i++) {
         node->cpus[i].slow_memory_node = NO_MEMORY_NODE;
         node->cpus[i].fast_memory_node = 4 + node->cpus[i].memory_node;
     }
-    assert_string_equal(plan(ALL, ALL, guarded, 2, 1), "0-1 prefer:4; 8-9 prefer:5");
+    assert_string_equal(plan(ALL, ALL, protected, 2, 1), "0-1 prefer:4; 8-9 prefer:5");
     assert_string_equal(plan(ALL, ALL, lane_1, 1, 1), "2-3 prefer:0");
+}
+
+static bool is_subset(const struct cpu_map *cpus, const struct cpu_map *of)
+{
+    struct cpu_map *both = cpu_map_intersect(cpus, of, NULL);
+    assert_non_null(both);
+    bool all = both->count == cpus->count;
+    cpu_map_destroy(both);
+    return all;
+}
+
+static void check_strict_memory(const struct binding *binding)
+{
+    struct memory_policy expected = {0};
+    for (int i = 0; i < binding->cpus->count; i++)
+        expected.nodes[binding->cpus->cpus[i].memory_node] = true;
+    assert_int_equal(binding->memory.mode, POLICY_STRICT);
+    assert_memory_equal(binding->memory.nodes, expected.nodes, sizeof expected.nodes);
+}
+
+/* Plans each task of a random step by itself, as slurmstepd does. Returns whether the step had to
+ * leave its lane. */
+static bool check_step(const struct holding *holding, const struct cpu_map *lane,
+                       const struct job_options *options)
+{
+    int most_cpus = MIN(lane->count, holding->usable->count);
+    struct task_shape shape = {.cpus_per_task = random_between(1, MIN(most_cpus, 4))};
+    shape.tasks = random_between(1, most_cpus / shape.cpus_per_task);
+    struct cpu_map *usable_lane = cpu_map_intersect(lane, holding->usable, NULL);
+    assert_non_null(usable_lane);
+    bool off_lane = shape.tasks * shape.cpus_per_task > usable_lane->count;
+
+    bool taken[MAX_CPUS] = {0};
+    for (int task = 0; task < shape.tasks; task++) {
+        struct binding binding;
+        assert_int_equal(binding_plan(holding, options, &shape, task, &binding, NULL), 0);
+        assert_int_equal(binding.lane, options->lane);
+        assert_int_equal(binding.off_lane, off_lane);
+        assert_true(binding.cpus->count >= shape.cpus_per_task);
+        assert_true(is_subset(binding.cpus, off_lane ? holding->usable : usable_lane));
+        for (int i = 0; i < binding.cpus->count; i++) {
+            assert_false(taken[binding.cpus->cpus[i].os_index]);
+            taken[binding.cpus->cpus[i].os_index] = true;
+        }
+        check_strict_memory(&binding);
+        cpu_map_destroy(binding.cpus);
+    }
+    cpu_map_destroy(usable_lane);
+    return off_lane;
+}
+
+static void tasks_on_generated_nodes_get_disjoint_cpus_and_local_memory(void **state)
+{
+    (void)state;
+    int steps_off_lane = 0;
+    for (int i = 0; i < GENERATED_NODES; i++) {
+        struct cpu_map *whole = random_node();
+        struct job_options options = lane_1;
+        options.lane = random_between(0, 1);
+        options.memory = MEMORY_STRICT;
+        struct cpu_map *lane = lane_extract(whole, LEVEL_CORE, options.lane, NULL);
+        assert_non_null(lane);
+        /* The controller allocates the whole node or one lane. A step may get only part of that. */
+        const struct cpu_map *job = random_between(0, 1) ? whole : lane;
+        assert_false(check_step(&(struct holding){whole, job, job}, lane, &options));
+        struct cpu_map *usable = cpu_map_filter(job, keep_most, NULL, NULL);
+        assert_non_null(usable);
+        if (usable->count > 0)
+            steps_off_lane += check_step(&(struct holding){whole, job, usable}, lane, &options);
+        cpu_map_destroy(usable);
+        cpu_map_destroy(lane);
+        cpu_map_destroy(whole);
+    }
+    assert_true(steps_off_lane > 0);
 }
 
 static int create_node(void **state)
@@ -157,6 +235,7 @@ int main(void)
         cmocka_unit_test(an_inherited_policy_is_known_despite_its_flags),
         ON_NODE(an_isolated_socket_is_a_lane_though_its_numa_nodes_are_neighbours),
         ON_NODE(a_protected_job_gets_the_fast_tier_and_its_partner_the_slow),
+        cmocka_unit_test(tasks_on_generated_nodes_get_disjoint_cpus_and_local_memory),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

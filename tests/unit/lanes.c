@@ -11,37 +11,12 @@
 #include "model/affinity/placement.h"
 #include "node/topo/topology.h"
 #include "node/topo/topology_file.h"
+#include "tests/unit/random_node.h"
 
 enum {
     MAX_DOMAINS = 4096,
-    GENERATED_NODES = 60
+    GENERATED_NODES = 100
 };
-
-static unsigned seed = 1;
-
-static int pick(int low, int high)
-{
-    seed = seed * 1103515245U + 12345U;
-    return low + (int)(seed >> 16) % (high - low + 1);
-}
-
-static bool keep_most(const struct cpu *cpu, const void *context)
-{
-    (void)cpu, (void)context;
-    return pick(0, 3) > 0;
-}
-
-static struct cpu_map *generate_node(void)
-{
-    char text[128];
-    const char *order[] = {"numa", "l3", "numa"};
-    int first = pick(0, 1);
-    snprintf(text, sizeof text, "package:%d %s:%d %s:%d core:%d pu:%d", pick(1, 3), order[first],
-             pick(1, 3), order[first + 1], pick(1, 3), pick(2, 5), 1 << pick(0, 2));
-    struct cpu_map *node = topology_read_synthetic(text, NULL);
-    assert_non_null(node);
-    return node;
-}
 
 static void add_cores(const struct cpu_map *cpus, enum level level, int sign, int *cores)
 {
@@ -59,11 +34,11 @@ static void check_lanes(const struct cpu_map *node)
                          cpu_map_count_domains(odd, LEVEL_CORE),
                      cpu_map_count_domains(node, LEVEL_CORE));
     for (int level = 0; level < LEVEL_CORE; level++) {
-        int lead[MAX_DOMAINS] = {0};
-        add_cores(even, level, 1, lead);
-        add_cores(odd, level, -1, lead);
+        int difference[MAX_DOMAINS] = {0};
+        add_cores(even, level, 1, difference);
+        add_cores(odd, level, -1, difference);
         for (int i = 0; i < MAX_DOMAINS; i++)
-            assert_true(abs(lead[i]) <= 1);
+            assert_true(abs(difference[i]) <= 1);
     }
     assert_true(lane_is_held(node, even, LEVEL_CORE) && lane_is_held(node, odd, LEVEL_CORE));
     assert_false(lane_is_held(node, node, LEVEL_CORE));
@@ -71,15 +46,15 @@ static void check_lanes(const struct cpu_map *node)
     cpu_map_destroy(odd);
 }
 
-/* How many tasks of `cores` cores can each have a domain's cores to themselves. */
-static int room_inside(const struct cpu_map *lane, enum level level, int cores)
+/* How many tasks of `cores` cores fit without any of them crossing a domain's boundary. */
+static int tasks_within_domains(const struct cpu_map *lane, enum level level, int cores)
 {
     int counts[MAX_DOMAINS] = {0};
-    int room = 0;
+    int tasks = 0;
     add_cores(lane, level, 1, counts);
     for (int i = 0; i < MAX_DOMAINS; i++)
-        room += counts[i] / cores;
-    return room;
+        tasks += counts[i] / cores;
+    return tasks;
 }
 
 static void check_placement(const struct cpu_map *lane, const struct task_shape *shape)
@@ -107,8 +82,8 @@ static void check_placement(const struct cpu_map *lane, const struct task_shape 
         cpu_map_destroy(cpus);
     }
     for (int level = 0; shape->meaning != CPU_IS_THREAD && level < LEVEL_CORE; level++)
-        assert_int_equal(inside[level],
-                         MIN(shape->tasks, room_inside(lane, level, shape->cpus_per_task)));
+        assert_int_equal(inside[level], MIN(shape->tasks, tasks_within_domains(
+                                                              lane, level, shape->cpus_per_task)));
     placement_destroy(placement);
 }
 
@@ -116,12 +91,12 @@ static void check_node(const struct cpu_map *node)
 {
     check_lanes(node);
     for (int round = 0; round < 12; round++) {
-        struct cpu_map *lane = lane_extract(node, LEVEL_CORE, pick(0, 1), NULL);
+        struct cpu_map *lane = lane_extract(node, LEVEL_CORE, random_between(0, 1), NULL);
         assert_non_null(lane);
-        struct task_shape shape = {.meaning = pick(CPU_IS_THREAD, CPU_IS_FIRST_THREAD)};
+        struct task_shape shape = {.meaning = random_between(CPU_IS_THREAD, CPU_IS_FIRST_THREAD)};
         int capacity = placement_capacity(lane, shape.meaning);
-        shape.cpus_per_task = pick(1, MIN(capacity, 6));
-        shape.tasks = pick(1, capacity / shape.cpus_per_task);
+        shape.cpus_per_task = random_between(1, MIN(capacity, 6));
+        shape.tasks = random_between(1, capacity / shape.cpus_per_task);
         check_placement(lane, &shape);
         shape.tasks = capacity / shape.cpus_per_task + 1;
         assert_null(placement_create(lane, &shape, NULL));
@@ -144,7 +119,7 @@ static void generated_nodes_get_balanced_lanes_and_disjoint_tasks(void **state)
 {
     (void)state;
     for (int i = 0; i < GENERATED_NODES; i++)
-        check_node_and_part(generate_node());
+        check_node_and_part(random_node());
 }
 
 static void real_nodes_get_balanced_lanes_and_disjoint_tasks(void **state)
