@@ -9,6 +9,9 @@ stage_dir=$build_dir/stage
 cache_dir=${XDG_CACHE_HOME:-$HOME/.cache}/weft
 export top_dir build_dir stage_dir cache_dir
 
+# shellcheck disable=SC2034 # for contrib/check and contrib/sanitize
+sanitizer_flags='-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all'
+
 # Debian keeps daemons and network tools off an ordinary user's PATH.
 [[ :$PATH: == *:/usr/sbin:* ]] || PATH=$PATH:/usr/sbin:/sbin
 
@@ -21,6 +24,17 @@ die() {
     exit 1
 }
 
+# Prints the comment at the top of the calling script.
+print_usage() {
+    sed -n '2,${/^#/!q;s/^# \?//p}' "$0"
+}
+
+# For a command line that is invalid.
+usage() {
+    print_usage >&2
+    exit 2
+}
+
 # quietly LOG COMMAND...: shows the command's output only if it fails.
 quietly() {
     local log=$1
@@ -31,14 +45,14 @@ quietly() {
     }
 }
 
-# mpirun listens on every address. A command behind this has a network of its own, with the second
-# address that getaddrinfo() needs there.
+# mpirun listens on every address. This prefix runs a command in a new network namespace, with the
+# second loopback address that getaddrinfo() requires there.
 isolated=(unshare --net)
 ((EUID == 0)) || isolated+=(--map-current-user --keep-caps)
 # shellcheck disable=SC2016 # the inner shell expands it
 isolated+=(sh -c 'ip link set lo up && ip address add 127.0.0.2/8 dev lo && exec "$@"' isolated)
 
-# isolate_script ARGUMENT...: starts the calling script anew in such a network, once.
+# isolate_script ARGUMENT...: restarts the calling script in such a namespace, once.
 isolate_script() {
     [[ -n ${SCRIPT_IS_ISOLATED-} ]] || SCRIPT_IS_ISOLATED=yes exec "${isolated[@]}" "$0" "$@"
 }
