@@ -106,7 +106,7 @@ include tests/unit/Makemodule.am
 
 # For contrib/lint.
 LINT_FLAGS = -std=c11 -fopenmp $(DEFS) -I. $(AM_CPPFLAGS) $(MPI_CFLAGS) $(PMIX_CFLAGS) \
-	$(PAPI_CFLAGS) $(BLAS_CFLAGS) -I$(top_srcdir)/pmpi
+	$(PAPI_CFLAGS) $(BLAS_CFLAGS) -I$(top_srcdir)/pmpi/api
 print-LINT_FLAGS:
 	@echo $(LINT_FLAGS)
 print-SELECTOR_LINT_FLAGS:

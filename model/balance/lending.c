@@ -9,17 +9,17 @@
 #define REGION_COST_NS 10000
 #define WAKING_COST_NS 30000
 
-#define TRUST_NEEDED 2
-#define TRUST_EXPIRES 32
-#define TRUSTING_NAP_NS 2000000
+#define STREAK_NEEDED 2
+#define STREAK_EXPIRES 32
+#define LONG_SLEEP_NS 2000000
 
 /* A team is judged after this long, and may cost one part in so many of the run. */
 #define TEAM_TRIAL_NS 50000000
 #define TEAM_COST_PARTS 100
 
 /* A lender may be this far in debt, and is forgiven one part in so many of the time that passes. */
-#define CREDIT_NS 2000000
-#define FORGIVEN_PARTS 500
+#define LOSS_LIMIT_NS 2000000
+#define LOSS_DECAY_PARTS 500
 
 /* The kernel charges a running thread only at each tick, so quiet must outlast the longest tick to
  * be believed. Running counts so many times against it; the reserve covers housekeeping threads. */
@@ -28,7 +28,7 @@
 #define RUNNING_WEIGHT 8
 
 /* On a crowded node a busy thread may go without a CPU for several ticks. */
-#define QUIET_DEBT_NS 30000000
+#define QUIET_DEFICIT_NS 30000000
 
 static const struct {
     const char *name;
@@ -116,67 +116,68 @@ static int urgency(enum verdict verdict)
     return (verdict == VERDICT_CRITICAL) - (verdict == VERDICT_NOT_CRITICAL);
 }
 
-bool bid_beats(const struct bid *bid, const struct bid *other)
+bool candidate_is_better(const struct borrower_candidate *candidate,
+                         const struct borrower_candidate *other)
 {
-    if (bid->verdict != other->verdict)
-        return urgency(bid->verdict) > urgency(other->verdict);
-    if (bid->near != other->near)
-        return bid->near;
-    if (bid->in_region != other->in_region)
-        return bid->in_region;
-    return bid->home_threads > other->home_threads;
+    if (candidate->verdict != other->verdict)
+        return urgency(candidate->verdict) > urgency(other->verdict);
+    if (candidate->near != other->near)
+        return candidate->near;
+    if (candidate->in_region != other->in_region)
+        return candidate->in_region;
+    return candidate->home_threads > other->home_threads;
 }
 
-uint64_t lending_patience_ns(enum verdict verdict)
+int64_t lending_delay_ns(enum verdict verdict)
 {
     /* A loan costs some tens of microseconds. A rank that is expected to be early has a long wait
      * before it; one that is expected to be last is probably just moving data. */
-    static const uint64_t patience_ns[] = {
+    static const int64_t delay_ns[] = {
         [VERDICT_NOT_CRITICAL] = 20000, [VERDICT_UNSURE] = 100000, [VERDICT_CRITICAL] = 200000};
 
-    return patience_ns[verdict];
+    return delay_ns[verdict];
 }
 
-uint8_t lending_trust_after(uint8_t trust, bool woken_by_borrower)
+uint8_t lending_streak_after(uint8_t streak, bool woken_by_borrower)
 {
     /* A long nap hides a message that came early, so trust must be earned again now and then. */
     if (!woken_by_borrower)
         return 0;
-    return trust < TRUST_EXPIRES ? trust + 1 : TRUST_NEEDED - 1;
+    return streak < STREAK_EXPIRES ? streak + 1 : STREAK_NEEDED - 1;
 }
 
-uint64_t lending_sleep_ns(uint64_t waited_ns, uint8_t trust)
+uint64_t lending_sleep_ns(uint64_t waited_ns, uint8_t streak)
 {
-    return trust >= TRUST_NEEDED ? TRUSTING_NAP_NS : MIN(MAX(waited_ns / 8, 100000), 500000);
+    return streak >= STREAK_NEEDED ? LONG_SLEEP_NS : MIN(MAX(waited_ns / 8, 100000), 500000);
 }
 
-int64_t loan_worth_ns(const struct loan_yield *yield)
+int64_t loan_worth_ns(const struct loan_usage *usage)
 {
-    return ((int64_t)yield->used_ns - (int64_t)yield->wakings * WAKING_COST_NS) /
-           MAX(yield->guests, 1);
+    return ((int64_t)usage->used_ns - (int64_t)usage->wakings * WAKING_COST_NS) /
+           MAX(usage->threads, 1);
 }
 
-bool loan_is_harmful(const struct loan_yield *yield)
+bool loan_is_harmful(const struct loan_usage *usage)
 {
-    return loan_worth_ns(yield) < -CREDIT_NS / 4;
+    return loan_worth_ns(usage) < -LOSS_LIMIT_NS / 4;
 }
 
 bool loan_budget_allows(struct loan_budget *budget, uint64_t now_ns)
 {
-    int64_t forgiven_ns = (int64_t)((now_ns - budget->updated_ns) / FORGIVEN_PARTS);
+    int64_t decay_ns = (int64_t)((now_ns - budget->updated_ns) / LOSS_DECAY_PARTS);
 
-    budget->updated_ns += (uint64_t)forgiven_ns * FORGIVEN_PARTS;
-    budget->debt_ns = MAX(budget->debt_ns - forgiven_ns, 0);
-    return budget->debt_ns < CREDIT_NS;
+    budget->updated_ns += (uint64_t)decay_ns * LOSS_DECAY_PARTS;
+    budget->net_loss_ns = MAX(budget->net_loss_ns - decay_ns, 0);
+    return budget->net_loss_ns < LOSS_LIMIT_NS;
 }
 
 void loan_budget_record(struct loan_budget *budget, int64_t worth_ns, uint64_t cost_ns)
 {
     /* Gains are not saved up, so a phase in which lending fails is noticed at once. One loan
      * that was held up, as by a stopped job, must not end lending for good. */
-    int64_t loss_ns = MIN((int64_t)cost_ns - worth_ns, CREDIT_NS / 2);
+    int64_t loss_ns = MIN((int64_t)cost_ns - worth_ns, LOSS_LIMIT_NS / 2);
 
-    budget->debt_ns = MAX(budget->debt_ns + loss_ns, 0);
+    budget->net_loss_ns = MAX(budget->net_loss_ns + loss_ns, 0);
 }
 
 bool thread_activity_is_quiet(struct thread_activity *activity, int64_t others_ns,
@@ -186,7 +187,7 @@ bool thread_activity_is_quiet(struct thread_activity *activity, int64_t others_n
 
     activity->watched_ns += (int64_t)elapsed_ns;
     activity->running_ns += others_ns;
-    activity->quiet_ns = MIN(MAX(quiet_ns, -QUIET_DEBT_NS), QUIET_NEEDED_NS + QUIET_RESERVE_NS);
+    activity->quiet_ns = MIN(MAX(quiet_ns, -QUIET_DEFICIT_NS), QUIET_NEEDED_NS + QUIET_RESERVE_NS);
     return activity->quiet_ns >= QUIET_NEEDED_NS;
 }
 

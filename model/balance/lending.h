@@ -61,43 +61,44 @@ uint64_t team_cost_ns(uint64_t regions, uint64_t regions_away);
 bool team_is_a_loss(uint64_t cost_ns, uint64_t saved_ns, uint64_t elapsed_ns);
 
 /* A rank that could borrow, as a lender sees it. */
-struct bid {
+struct borrower_candidate {
     enum verdict verdict;
     bool near;        /* on the lender's NUMA node */
     bool in_region;   /* has work for a core right now */
     int home_threads; /* spare threads that nobody has taken in yet */
 };
 
-bool bid_beats(const struct bid *bid, const struct bid *other);
+bool candidate_is_better(const struct borrower_candidate *candidate,
+                         const struct borrower_candidate *other);
 
 /* How long a rank waits before it lends. */
-uint64_t lending_patience_ns(enum verdict verdict);
+int64_t lending_delay_ns(enum verdict verdict);
 
 /* A borrower wakes its lenders when it enters MPI. This counts how many waits in a row, at one
  * call site, have ended that way. 0 is a site of which nothing is known. */
-uint8_t lending_trust_after(uint8_t trust, bool woken_by_borrower);
+uint8_t lending_streak_after(uint8_t streak, bool woken_by_borrower);
 
 /* How long a lender that has waited so long may sleep before it looks for its message again. Each
  * look takes the core from its guest for some microseconds. */
-uint64_t lending_sleep_ns(uint64_t waited_ns, uint8_t trust);
+uint64_t lending_sleep_ns(uint64_t waited_ns, uint8_t streak);
 
 /* What a loan has done so far, in sums over its guests. */
-struct loan_yield {
-    int guests;
+struct loan_usage {
+    int threads;
     uint64_t used_ns; /* in which they worked */
     uint64_t wakings; /* for a new region */
 };
 
 /* What it has saved the borrower: negative if the regions are too short to be worth waking another
  * core for. */
-int64_t loan_worth_ns(const struct loan_yield *yield);
+int64_t loan_worth_ns(const struct loan_usage *usage);
 
 /* Whether it has done enough harm to be ended before the wait is. */
-bool loan_is_harmful(const struct loan_yield *yield);
+bool loan_is_harmful(const struct loan_usage *usage);
 
 /* Keeps what a lender wastes on unused loans to a small part of the run. All zero is a new one. */
 struct loan_budget {
-    int64_t debt_ns; /* what loans have cost beyond their use */
+    int64_t net_loss_ns; /* what loans have cost beyond their use */
     uint64_t updated_ns;
 };
 

@@ -6,7 +6,7 @@
 #include "common/util/median.h"
 
 /* A speed is believed after this many steps, and so is a change of speed. */
-#define STEPS_TO_BELIEVE 3
+#define MIN_STEPS 3
 
 /* A smaller excess is not worth moving data for, however certain it is. */
 #define TOLERANCE 0.02
@@ -25,14 +25,14 @@ static double median(const double *values, int count)
     return median_by_sorting(copy, count);
 }
 
-static double dvfs_policy_speed(const struct rate_estimate *rate)
+static double rate_speed(const struct rate_estimate *rate)
 {
     return median(rate->speeds, rate->steady);
 }
 
 /* The relative standard deviation. Taken from successive steps, it does not mistake a lasting
  * change for noise. */
-static double dvfs_policy_noise(const struct rate_estimate *rate)
+static double rate_noise(const struct rate_estimate *rate)
 {
     double distances[RATE_WINDOW];
 
@@ -45,21 +45,21 @@ static double dvfs_policy_noise(const struct rate_estimate *rate)
 }
 
 /* Whether the latest steps all lie well to one side of those before them. */
-static bool dvfs_policy_has_changed(const struct rate_estimate *rate)
+static bool rate_has_changed(const struct rate_estimate *rate)
 {
-    if (rate->steady <= STEPS_TO_BELIEVE)
+    if (rate->steady <= MIN_STEPS)
         return false;
 
-    double before = median(rate->speeds + STEPS_TO_BELIEVE, rate->steady - STEPS_TO_BELIEVE);
-    double margin = 1 + TOLERANCE + 3 * dvfs_policy_noise(rate);
+    double before = median(rate->speeds + MIN_STEPS, rate->steady - MIN_STEPS);
+    double margin = 1 + TOLERANCE + 3 * rate_noise(rate);
     int faster = 0;
     int slower = 0;
 
-    for (int i = 0; i < STEPS_TO_BELIEVE; i++) {
+    for (int i = 0; i < MIN_STEPS; i++) {
         faster += rate->speeds[i] > before * margin;
         slower += rate->speeds[i] < before / margin;
     }
-    return faster == STEPS_TO_BELIEVE || slower == STEPS_TO_BELIEVE;
+    return faster == MIN_STEPS || slower == MIN_STEPS;
 }
 
 void rate_estimate_add(struct rate_estimate *rate, double work, double seconds)
@@ -71,17 +71,17 @@ void rate_estimate_add(struct rate_estimate *rate, double work, double seconds)
     rate->speeds[0] = work / seconds;
     rate->count = MIN(rate->count + 1, RATE_WINDOW);
     rate->steady = MIN(rate->steady + 1, RATE_WINDOW);
-    if (dvfs_policy_has_changed(rate))
-        rate->steady = STEPS_TO_BELIEVE;
+    if (rate_has_changed(rate))
+        rate->steady = MIN_STEPS;
 }
 
 void share_terms(const struct rate_estimate *rate, double work, double terms[SHARE_TERMS])
 {
     terms[SHARE_WORK] = work;
-    terms[SHARE_SPEED] = dvfs_policy_speed(rate);
-    terms[SHARE_NOISE] = dvfs_policy_noise(rate);
+    terms[SHARE_SPEED] = rate_speed(rate);
+    terms[SHARE_NOISE] = rate_noise(rate);
     terms[SHARE_WORKERS] = rate->count > 0;
-    terms[SHARE_UNKNOWN] = work > 0 && rate->count < STEPS_TO_BELIEVE;
+    terms[SHARE_UNKNOWN] = work > 0 && rate->count < MIN_STEPS;
 }
 
 /* How many standard errors make an excess real. The more ranks are asked, the larger is the
@@ -102,7 +102,7 @@ bool share_is_excessive(const struct rate_estimate *rate, double work,
         return false;
 
     double excess = work / sums[SHARE_WORK] / share_due(rate, sums) - 1 - TOLERANCE;
-    double noise = MAX(dvfs_policy_noise(rate), sums[SHARE_NOISE] / sums[SHARE_WORKERS]);
+    double noise = MAX(rate_noise(rate), sums[SHARE_NOISE] / sums[SHARE_WORKERS]);
     double doubt = noise * standard_errors_needed(sums[SHARE_WORKERS], rate->count);
 
     return excess > 0 && excess * excess > doubt * doubt * MEDIAN_VARIANCE / rate->steady;
@@ -110,5 +110,5 @@ bool share_is_excessive(const struct rate_estimate *rate, double work,
 
 double share_due(const struct rate_estimate *rate, const double sums[SHARE_TERMS])
 {
-    return dvfs_policy_speed(rate) / sums[SHARE_SPEED];
+    return rate_speed(rate) / sums[SHARE_SPEED];
 }

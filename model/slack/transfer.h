@@ -15,7 +15,7 @@
 #include <stdint.h>
 
 /* Smaller episodes cost only latency. */
-#define TRANSFER_PRICED_BYTES 2048
+#define TRANSFER_MIN_BYTES 2048
 
 enum transfer_style {
     TRANSFER_ONE_WAY,
@@ -34,9 +34,9 @@ enum {
 
 struct transfer_class {
     uint64_t episodes;
-    double price;
+    double cost;
     double bytes;
-    double granted_ticks;
+    double transfer_ticks;
     struct {
         double count;
         double sum;
@@ -45,7 +45,7 @@ struct transfer_class {
 
 /* Set `dearest`, and leave the rest zero. */
 struct transfer_model {
-    double dearest; /* ticks a byte that no transfer is believed to exceed */
+    double max_cost; /* ticks a byte that no transfer is believed to exceed */
     struct transfer_class classes[TRANSFER_CLASSES];
 };
 
@@ -54,24 +54,25 @@ struct episode {
     enum transfer_style style;
     uint64_t bytes;
     uint64_t ticks;
-    uint64_t granted_ticks;
+    uint64_t transfer_ticks;
 };
 
 /* The episode's class, or -1 if it is too small to have a price. */
 int episode_class(const struct episode *episode);
 
 /* Counts a call's time towards the episode, and returns the part that its bytes account for. */
-uint64_t episode_spend(struct episode *episode, const struct transfer_model *model, uint64_t ticks);
+uint64_t episode_add_time(struct episode *episode, const struct transfer_model *model,
+                          uint64_t ticks);
 
 /* Learns from the episode, and empties it. */
 void episode_close(struct episode *episode, struct transfer_model *model);
 
 /* The price that other ranks may rely on, or infinity if there were too few episodes. */
-double transfer_offer(const struct transfer_model *model, int class_index);
+double transfer_known_cost(const struct transfer_model *model, int class_index);
 
 /* The share of a class's granted time that was really slack, given the lowest offer of any rank.
  * Across nodes, honest prices differ more. */
-double transfer_excess(const struct transfer_model *model, int class_index, double lowest_offer,
+double transfer_excess(const struct transfer_model *model, int class_index, double lowest_cost,
                        bool one_node);
 
 #endif

@@ -4,8 +4,12 @@
 #include <stdlib.h>
 
 #include "model/balance/shares.h"
-#include "pmpi/action.h"
 #include "pmpi/api/public.h"
+#include "pmpi/core/action.h"
+#include "pmpi/core/clock.h"
+#include "pmpi/core/comm.h"
+#include "pmpi/core/thread.h"
+#include "pmpi/core/world.h"
 
 /* Summed along with the model's terms. */
 enum {
@@ -28,19 +32,7 @@ static struct {
     double busy_s;
     double unbalanced_s; /* what busy_s would be if every share had stayed as it began */
     double first_share, share;
-} account = {.lock = PTHREAD_MUTEX_INITIALIZER};
-
-static bool measuring;
-
-static uint64_t mpi_ticks_so_far(void)
-{
-    uint64_t calls = 0;
-    uint64_t ticks = 0;
-
-    if (measuring)
-        thread_totals(&calls, &ticks);
-    return ticks;
-}
+} stats = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 struct weft_balancer *weft_balancer_create_handle(uintptr_t comm)
 {
@@ -64,31 +56,31 @@ void weft_balancer_restart(struct weft_balancer *balancer)
     if (!balancer)
         return;
     balancer->start_ticks = clock_ticks();
-    balancer->start_mpi_ticks = mpi_ticks_so_far();
+    balancer->start_mpi_ticks = self.mpi_ticks;
 }
 
 /* 0 if it is not known. */
 static double busy_seconds(const struct weft_balancer *balancer)
 {
-    uint64_t in_mpi = mpi_ticks_so_far() - balancer->start_mpi_ticks;
+    uint64_t in_mpi = self.mpi_ticks - balancer->start_mpi_ticks;
     uint64_t elapsed = clock_ticks() - balancer->start_ticks;
 
-    return measuring && elapsed > in_mpi ? clock_seconds(elapsed - in_mpi) : 0;
+    return world.start_ticks > 0 && elapsed > in_mpi ? clock_seconds(elapsed - in_mpi) : 0;
 }
 
-static void enter_step(struct weft_balancer *balancer, double busy_s, double share, bool move)
+static void record_step(struct weft_balancer *balancer, double busy_s, double share, bool move)
 {
     if (isnan(balancer->first_share))
         balancer->first_share = share;
 
-    pthread_mutex_lock(&account.lock);
-    account.steps++;
-    account.moves += move;
-    account.busy_s += busy_s;
-    account.unbalanced_s += share > 0 ? busy_s * balancer->first_share / share : busy_s;
-    account.first_share = balancer->first_share;
-    account.share = share;
-    pthread_mutex_unlock(&account.lock);
+    pthread_mutex_lock(&stats.lock);
+    stats.steps++;
+    stats.moves += move;
+    stats.busy_s += busy_s;
+    stats.unbalanced_s += share > 0 ? busy_s * balancer->first_share / share : busy_s;
+    stats.first_share = balancer->first_share;
+    stats.share = share;
+    pthread_mutex_unlock(&stats.lock);
 }
 
 static enum weft_advice advise(struct weft_balancer *balancer, double work, double *share)
@@ -116,7 +108,7 @@ static enum weft_advice advise(struct weft_balancer *balancer, double work, doub
     }
 
     double held = work / sums[SHARE_WORK];
-    enter_step(balancer, busy_s, held, votes > 0);
+    record_step(balancer, busy_s, held, votes > 0);
     *share = votes > 0 ? share_due(&balancer->rate, sums) : held;
     return votes > 0 ? WEFT_MOVE : WEFT_KEEP;
 }
@@ -129,26 +121,18 @@ enum weft_advice weft_rebalance(struct weft_balancer *balancer, double work, dou
     return advice;
 }
 
-static bool balancer_start(struct interest *interest)
-{
-    (void)interest;
-    measuring = true;
-    return true;
-}
-
 static void balancer_report_rank(struct json_writer *rank)
 {
-    if (account.steps == 0)
+    if (stats.steps == 0)
         return;
     json_begin_object(rank, "repartitioning");
-    json_write_integer(rank, "steps", account.steps);
-    json_write_integer(rank, "moves", account.moves);
-    json_write_number(rank, "first_share", account.first_share);
-    json_write_number(rank, "share", account.share);
-    json_write_number(rank, "busy_s", account.busy_s);
-    json_write_number(rank, "unbalanced_s", account.unbalanced_s);
+    json_write_integer(rank, "steps", stats.steps);
+    json_write_integer(rank, "moves", stats.moves);
+    json_write_number(rank, "first_share", stats.first_share);
+    json_write_number(rank, "share", stats.share);
+    json_write_number(rank, "busy_s", stats.busy_s);
+    json_write_number(rank, "unbalanced_s", stats.unbalanced_s);
     json_end_object(rank);
 }
 
-const struct action action_balancer = {.start = balancer_start,
-                                       .report_rank = balancer_report_rank};
+const struct action action_balancer = {.report_rank = balancer_report_rank};

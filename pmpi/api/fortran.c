@@ -2,8 +2,9 @@
 #include <string.h>
 
 #include "common/util/array.h"
-#include "pmpi/action.h"
 #include "pmpi/api/public.h"
+#include "pmpi/core/attributes.h"
+#include "pmpi/core/comm.h"
 
 /* Longer than any name that is allowed, so that a name that is cut short here is still refused. */
 #define NAME_BYTES 128

@@ -3,10 +3,11 @@
 #include <string.h>
 
 #include "common/util/array.h"
-#include "pmpi/action.h"
 #include "pmpi/api/public.h"
-#include "pmpi/criticality.h"
-#include "pmpi/heartbeat.h"
+#include "pmpi/core/action.h"
+#include "pmpi/core/clock.h"
+#include "pmpi/core/notes.h"
+#include "pmpi/core/rank_state.h"
 
 #define REGION_LIMIT 64
 #define NAME_BYTES 64
@@ -23,12 +24,11 @@ struct marked_region {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct marked_region regions[REGION_LIMIT];
 static int region_count;
-static bool measuring;
 static bool refused;
 
 enum weft_criticality weft_criticality(void)
 {
-    switch (criticality_verdict()) {
+    switch (rank_verdict()) {
     case VERDICT_CRITICAL:
         return WEFT_CRITICAL;
     case VERDICT_NOT_CRITICAL:
@@ -40,12 +40,12 @@ enum weft_criticality weft_criticality(void)
 
 void weft_progress(int64_t done, int64_t total)
 {
-    heartbeat_mark((uint64_t)MAX(done, 0), (uint64_t)MAX(total, 0));
-}
+    struct heartbeat_slot *slot = rank_state.heartbeat;
+    uint64_t beats = __atomic_load_n(&slot->beats, __ATOMIC_RELAXED);
 
-static uint64_t slack_ticks_so_far(void)
-{
-    return measuring ? rank_slack_ticks() : 0;
+    __atomic_store_n(&slot->beats, beats + 1, __ATOMIC_RELAXED);
+    __atomic_store_n(&slot->done, (uint64_t)MAX(done, 0), __ATOMIC_RELAXED);
+    __atomic_store_n(&slot->total, (uint64_t)MAX(total, 0), __ATOMIC_RELAXED);
 }
 
 static struct marked_region *region_named(const char *name, bool create)
@@ -66,7 +66,7 @@ static struct marked_region *region_named(const char *name, bool create)
 
 static void close_region(struct marked_region *region)
 {
-    uint64_t slack_ticks = slack_ticks_so_far();
+    uint64_t slack_ticks = rank_state.slack_ticks;
 
     region->ticks += clock_ticks() - region->opened_ticks;
     /* The estimate of earlier slack can fall, when the ranks compare their times. */
@@ -84,7 +84,7 @@ int weft_region_begin(const char *name)
         region->count++;
         if (region->depth++ == 0) {
             region->opened_ticks = clock_ticks();
-            region->opened_slack_ticks = slack_ticks_so_far();
+            region->opened_slack_ticks = rank_state.slack_ticks;
         }
     }
     refused |= !region;
@@ -105,13 +105,6 @@ int weft_region_end(const char *name)
     return open ? 0 : -1;
 }
 
-static bool marks_start(struct interest *interest)
-{
-    (void)interest;
-    measuring = true;
-    return true;
-}
-
 static void marks_stop(const struct totals *totals)
 {
     (void)totals;
@@ -121,9 +114,9 @@ static void marks_stop(const struct totals *totals)
             close_region(&regions[i]);
     }
     if (refused)
-        world_note("some region marks were ignored: a rank may have %d names of 1 to %d bytes, "
-                   "and each end needs a beginning",
-                   REGION_LIMIT, NAME_BYTES - 1);
+        notes_add("some region marks were ignored: a rank may have %d names of 1 to %d bytes, "
+                  "and each end needs a beginning",
+                  REGION_LIMIT, NAME_BYTES - 1);
     pthread_mutex_unlock(&lock);
 }
 
@@ -145,5 +138,4 @@ static void marks_report_rank(struct json_writer *rank)
     json_end_array(rank);
 }
 
-const struct action action_marks = {
-    .start = marks_start, .stop = marks_stop, .report_rank = marks_report_rank};
+const struct action action_marks = {.stop = marks_stop, .report_rank = marks_report_rank};

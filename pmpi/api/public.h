@@ -5,7 +5,7 @@
 #include <stdint.h>
 
 #pragma GCC visibility push(default)
-#include "pmpi/weft.h"
+#include "pmpi/api/weft.h"
 #pragma GCC visibility pop
 
 #endif

@@ -6,24 +6,29 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "pmpi/action.h"
-#include "pmpi/idle.h"
-#include "pmpi/lend/board.h"
-#include "pmpi/lend/cpus.h"
+#include "common/job/options.h"
+#include "pmpi/core/action.h"
+#include "pmpi/core/attributes.h"
+#include "pmpi/core/comm.h"
+#include "pmpi/core/cpus.h"
+#include "pmpi/core/idle.h"
+#include "pmpi/core/notes.h"
+#include "pmpi/core/world.h"
+#include "pmpi/lend/lend_shm.h"
 #include "pmpi/lend/lender.h"
 #include "pmpi/lend/team.h"
 
 /* How long a rank waits for others that may not have the library. */
-#define GATHERING_MS 500
+#define JOIN_TIMEOUT_MS 500
 
-static struct board *board;
+static struct lend_shm *shm;
 static int *cpus;
 static int cpu_count;
 static enum obstacle obstacle; /* to all lending and borrowing */
 static uint64_t borrowed_ns;
 static WEFT_THREAD_LOCAL bool is_main_thread;
 
-static void join_board(void)
+static void join_shm(void)
 {
     struct errmsg err;
     char name[32];
@@ -32,15 +37,15 @@ static void join_board(void)
     snprintf(name, sizeof(name), "%016" PRIx64 "-%d", world.id, world.agreed ? 0 : (int)getppid());
     cpus = cpus_of_rank(&cpu_count, &err);
     if (cpus) {
-        struct board_member member = {.cpus = cpus,
-                                      .cpu_count = cpu_count,
-                                      .numa_node = cpus_numa_node(),
-                                      .ranks = world.local_size,
-                                      .move = cpus_bind};
-        board = board_join(name, &member, &err);
+        struct lend_rank member = {.cpus = cpus,
+                                   .cpu_count = cpu_count,
+                                   .numa_node = cpus_numa_node(),
+                                   .ranks = world.local_size,
+                                   .move = cpus_bind};
+        shm = lend_shm_join(name, &member, &err);
     }
-    if (!board)
-        world_warn("cannot lend cores: %s", err.text);
+    if (!shm)
+        notes_warn("cannot lend cores: %s", err.text);
 }
 
 /* The size of teams is final once chosen, so the choice must see every rank that is coming. */
@@ -50,20 +55,20 @@ static void await_others(void)
 
     if (world_allreduce(&nothing, 1, WORLD_SUM) == 0)
         return;
-    for (int ms = 0; ms < GATHERING_MS && board && !board_is_full(board); ms++)
+    for (int ms = 0; ms < JOIN_TIMEOUT_MS && shm && !lend_shm_is_complete(shm); ms++)
         nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
 }
 
 static enum obstacle find_obstacle(void)
 {
-    if (!board)
+    if (!shm)
         return OBSTACLE_NO_SHM;
-    if (board_cpus_are_shared(board))
+    if (lend_shm_cpus_are_shared(shm))
         return OBSTACLE_UNBOUND;
-    return board_other_cpus(board) == 0 ? OBSTACLE_ALONE : OBSTACLE_NONE;
+    return lend_shm_other_cpus(shm) == 0 ? OBSTACLE_ALONE : OBSTACLE_NONE;
 }
 
-static bool on_idle(const struct idle *idle)
+static bool lend_idle(const struct idle *idle)
 {
     return is_main_thread && lender_idle(idle);
 }
@@ -73,21 +78,21 @@ static bool lend_start(struct interest *interest)
     if (!(world.modes & SLACK_LEND))
         return false;
 
-    join_board();
+    join_shm();
     await_others();
     obstacle = find_obstacle();
     /* Where this rank cannot lend, neither can the others, and spare threads would be a burden. */
-    if (obstacle == OBSTACLE_NONE && !idle_subscribe(IDLE_LEND, on_idle))
+    if (obstacle == OBSTACLE_NONE && !idle_enable())
         obstacle = OBSTACLE_NO_IDLE;
     if (obstacle != OBSTACLE_NONE) {
-        if (board)
-            world_warn("cannot lend cores: %s", obstacle_text(obstacle));
+        if (shm)
+            notes_warn("cannot lend cores: %s", obstacle_text(obstacle));
         return true;
     }
     is_main_thread = true;
     interest->phase_ticks = 0;
-    lender_start(board);
-    team_start(board, cpus, cpu_count);
+    lender_start(shm);
+    team_start(shm, cpus, cpu_count);
     return true;
 }
 
@@ -112,26 +117,26 @@ static void lend_wait_end(const struct wait *wait)
 static void lend_stop(const struct totals *totals)
 {
     (void)totals;
-    if (!board)
+    if (!shm)
         return;
     is_main_thread = false;
     team_stop();
-    borrowed_ns = board_borrowed_ns(board);
-    board_set_activity(board, ACTIVITY_GONE);
+    borrowed_ns = lend_shm_borrowed_ns(shm);
+    lend_shm_set_activity(shm, ACTIVITY_GONE);
 
-    struct team_account team = team_account();
+    struct team_stats team = team_stats();
     if (obstacle == OBSTACLE_NONE && team.obstacle != OBSTACLE_NONE && team.threads > 0)
-        world_warn("a rank could not borrow cores: %s", obstacle_text(team.obstacle));
-    if (team.is_a_burden)
-        world_warn("a rank's parallel regions were too short for spare threads to pay; if the "
+        notes_warn("a rank could not borrow cores: %s", obstacle_text(team.obstacle));
+    if (team.cannot_retire)
+        notes_warn("a rank's parallel regions were too short for spare threads to pay; if the "
                    "program accepts teams of any size, OMP_DYNAMIC=true lets Weft retire them");
 
     /* A program may finalise MPI while its team is at work, and that team uses both. */
     if (!team_is_working()) {
-        board_leave(board);
+        lend_shm_leave(shm);
         free(cpus);
     }
-    board = NULL;
+    shm = NULL;
 }
 
 static void record_obstacle(struct json_writer *rank, const char *key, enum obstacle own)
@@ -151,8 +156,8 @@ static void lend_report_rank(struct json_writer *rank)
     if (!(world.modes & SLACK_LEND))
         return;
 
-    struct lender_account lender = lender_account();
-    struct team_account team = team_account();
+    struct lender_stats lender = lender_stats();
+    struct team_stats team = team_stats();
 
     json_begin_object(rank, "lending");
     json_write_integer(rank, "cpus", cpu_count);
@@ -175,6 +180,7 @@ const struct action action_lend = {
     .start = lend_start,
     .wait_begin = lend_wait_begin,
     .wait_end = lend_wait_end,
+    .idle = lend_idle,
     .stop = lend_stop,
     .report_rank = lend_report_rank,
 };

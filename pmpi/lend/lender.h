@@ -7,10 +7,10 @@
 #include <stdint.h>
 
 #include "model/balance/lending.h"
-#include "pmpi/idle.h"
-#include "pmpi/lend/board.h"
+#include "pmpi/core/action.h"
+#include "pmpi/lend/lend_shm.h"
 
-void lender_start(struct board *board);
+void lender_start(struct lend_shm *shm);
 
 /* Around each call that can wait. After the second the rank has all its cores. */
 void lender_wait_begin(unsigned site);
@@ -20,12 +20,12 @@ void lender_wait_end(void);
 bool lender_idle(const struct idle *idle);
 
 /* Times are sums over CPUs. */
-struct lender_account {
+struct lender_stats {
     enum obstacle obstacle; /* what last kept it from lending, if that was the rule */
     uint64_t loans;
     uint64_t lent_ns;
     uint64_t used_ns; /* the part in which guests worked */
 };
-struct lender_account lender_account(void);
+struct lender_stats lender_stats(void);
 
 #endif

@@ -9,9 +9,11 @@
 #include <unistd.h>
 
 #include "node/proc/scheduling.h"
-#include "pmpi/action.h"
-#include "pmpi/criticality.h"
-#include "pmpi/lend/cpus.h"
+#include "pmpi/core/attributes.h"
+#include "pmpi/core/clock.h"
+#include "pmpi/core/cpus.h"
+#include "pmpi/core/environment.h"
+#include "pmpi/core/rank_state.h"
 
 #define NOT_SPARE (-1)
 
@@ -24,25 +26,18 @@
 /* A shorter region is not searched for work outside its body. */
 #define TASKS_NOTICED_S 500e-6
 
-enum stage {
-    STAGE_UNSEEN,    /* the program has not used OpenMP, and lending has not started */
-    STAGE_SEEN,      /* it has, and lending has not */
-    STAGE_UNSETTLED, /* lending has started, and the next contact settles the size of teams */
-    STAGE_SETTLED
-};
-
-static atomic_int stage;
-static pthread_mutex_t settling = PTHREAD_MUTEX_INITIALIZER;
+atomic_int team_stage;
+static pthread_mutex_t sizing = PTHREAD_MUTEX_INITIALIZER;
 
 static struct {
-    /* Fixed by the time that the stage is STAGE_SETTLED. */
+    /* Fixed by the time that the stage is STAGE_SIZED. */
     struct team_facts facts;
     const int *cpus;
     int threads;
     bool widened;
 
     /* The main thread's, which its team may read during a region. */
-    struct board *board;
+    struct lend_shm *shm;
     enum obstacle obstacle;
     bool working;
     bool ran;
@@ -64,43 +59,36 @@ static WEFT_THREAD_LOCAL struct {
     int number;   /* for which it was bound; 0 if it never was */
     pid_t id;
     bool leads; /* the main thread, while lending is on */
-} self;
+} member;
 
 /* A child keeps the size of teams, but has no seat on the board. */
-static void forget_board(void)
+static void forget_shm(void)
 {
-    self.leads = false;
+    member.leads = false;
 }
 
-void team_start(struct board *board, const int *cpus, int cpu_count)
+void team_start(struct lend_shm *shm, const int *cpus, int cpu_count)
 {
-    team.board = board;
+    team.shm = shm;
     team.cpus = cpus;
     team.facts.own_cpus = cpu_count;
-    team.facts.other_cpus = board_other_cpus(board);
-    self.leads = true;
-    pthread_atfork(NULL, NULL, forget_board);
+    team.facts.other_cpus = lend_shm_other_cpus(shm);
+    member.leads = true;
+    pthread_atfork(NULL, NULL, forget_shm);
 
-    pthread_mutex_lock(&settling);
-    team.facts.used_early = atomic_exchange(&stage, STAGE_UNSETTLED) == STAGE_SEEN;
-    pthread_mutex_unlock(&settling);
+    pthread_mutex_lock(&sizing);
+    team.facts.used_early = atomic_exchange(&team_stage, STAGE_UNSIZED) == STAGE_SEEN;
+    pthread_mutex_unlock(&sizing);
 }
 
 void team_stop(void)
 {
-    int unsettled = STAGE_UNSETTLED;
+    int unsized = STAGE_UNSIZED;
 
-    self.leads = false;
-    pthread_mutex_lock(&settling);
-    atomic_compare_exchange_strong(&stage, &unsettled, STAGE_SEEN);
-    pthread_mutex_unlock(&settling);
-}
-
-static bool is_set(const char *variable)
-{
-    const char *value = getenv(variable);
-
-    return value && *value;
+    member.leads = false;
+    pthread_mutex_lock(&sizing);
+    atomic_compare_exchange_strong(&team_stage, &unsized, STAGE_SEEN);
+    pthread_mutex_unlock(&sizing);
 }
 
 /* Before GCC 11, many levels are the default and a separate switch keeps them off. LLVM's runtime
@@ -111,7 +99,7 @@ static bool nests(const struct runtime *runtime)
            (runtime->kmp_set_blocktime || runtime->omp_get_nested());
 }
 
-static void settle(const struct runtime *runtime, enum contact contact)
+static void choose_size(const struct runtime *runtime, enum team_access kind)
 {
     /* Asked outside the lock, because a runtime that is starting up may call in again. */
     int default_threads = runtime->omp_get_max_threads();
@@ -119,36 +107,37 @@ static void settle(const struct runtime *runtime, enum contact contact)
     bool nested = nests(runtime);
     bool inside_region = runtime->omp_get_level() > 0;
 
-    pthread_mutex_lock(&settling);
-    if (stage == STAGE_UNSETTLED) {
+    pthread_mutex_lock(&sizing);
+    if (team_stage == STAGE_UNSIZED) {
         team.facts.default_threads = default_threads;
         team.facts.thread_limit = thread_limit;
         team.facts.nested = nested;
-        team.facts.variable_set = is_set("OMP_NUM_THREADS") || is_set("OMP_NUM_THREADS_ALL");
-        team.facts.count_set = contact == CONTACT_SETS;
+        team.facts.variable_set =
+            variable_is_set("OMP_NUM_THREADS") || variable_is_set("OMP_NUM_THREADS_ALL");
+        team.facts.count_set = kind == ACCESS_SETS;
         team.facts.used_early |= inside_region;
         team.obstacle = team_size_choose(&team.facts, &team.threads);
         team.widened = team.obstacle == OBSTACLE_NONE;
-        stage = STAGE_SETTLED;
+        team_stage = STAGE_SIZED;
     }
-    pthread_mutex_unlock(&settling);
+    pthread_mutex_unlock(&sizing);
 }
 
-void team_contact(const struct runtime *runtime, enum contact contact)
+void team_note_access(const struct runtime *runtime, enum team_access kind)
 {
-    int now = stage;
+    int now = team_stage;
 
-    if (now == STAGE_UNSEEN && atomic_compare_exchange_strong(&stage, &now, STAGE_SEEN))
+    if (now == STAGE_UNSEEN && atomic_compare_exchange_strong(&team_stage, &now, STAGE_SEEN))
         return;
-    if (now == STAGE_SEEN || !runtime->complete || self.met & runtime->bit)
+    if (now == STAGE_SEEN || !runtime->complete || member.met & runtime->bit)
         return;
-    if (now == STAGE_UNSETTLED)
-        settle(runtime, contact);
+    if (now == STAGE_UNSIZED)
+        choose_size(runtime, kind);
 
     /* Each thread that the program made has a default of its own, and all must agree. Those that
      * the runtime made inherit theirs. */
-    if (stage == STAGE_SETTLED && runtime->omp_get_level() == 0) {
-        self.met |= runtime->bit;
+    if (team_stage == STAGE_SIZED && runtime->omp_get_level() == 0) {
+        member.met |= runtime->bit;
         if (team.widened)
             runtime->omp_set_num_threads(team.threads);
     }
@@ -156,7 +145,7 @@ void team_contact(const struct runtime *runtime, enum contact contact)
 
 int team_widened_size(void)
 {
-    return stage == STAGE_SETTLED && team.widened ? team.threads : 0;
+    return team_stage == STAGE_SIZED && team.widened ? team.threads : 0;
 }
 
 /* From here on no thread is offered to lenders. */
@@ -164,7 +153,7 @@ static void retire_spares(enum obstacle reason)
 {
     team.obstacle = reason;
     for (int index = 0; index < team.facts.own_cpus; index++)
-        board_post(team.board, index, 0);
+        lend_shm_offer(team.shm, index, 0);
 }
 
 static bool spares_are_retired(void)
@@ -174,14 +163,14 @@ static bool spares_are_retired(void)
 
 static bool has_spares(void)
 {
-    return board_posted(team.board, 0) != 0;
+    return lend_shm_offered(team.shm, 0) != 0;
 }
 
 /* With dynamic adjustment the program accepts any team up to the maximum. Only then may the
  * runtime be left to go back to a thread for each CPU. */
 static void review_spares(void)
 {
-    uint64_t saved_ns = board_borrowed_ns(team.board) / team.facts.own_cpus;
+    uint64_t saved_ns = lend_shm_borrowed_ns(team.shm) / team.facts.own_cpus;
 
     team.is_a_loss =
         team.widened && team_is_a_loss(team_cost_ns(team.regions, team.regions_away), saved_ns,
@@ -192,8 +181,8 @@ static void review_spares(void)
 
 bool team_region_begin(struct region *region, const struct runtime *runtime)
 {
-    team_contact(runtime, CONTACT_SHOWS);
-    if (!self.leads || team.working || !runtime->complete || runtime->omp_get_level() > 0)
+    team_note_access(runtime, ACCESS_READS);
+    if (!member.leads || team.working || !runtime->complete || runtime->omp_get_level() > 0)
         return false;
 
     if (!spares_are_retired() && nests(runtime))
@@ -209,18 +198,18 @@ bool team_region_begin(struct region *region, const struct runtime *runtime)
     team.rigid |= !dynamic;
     team.ran = true;
     team.working = true;
-    board_set_verdict(team.board, criticality_verdict());
-    board_set_activity(team.board, ACTIVITY_PARALLEL);
+    lend_shm_set_verdict(team.shm, rank_verdict());
+    lend_shm_set_activity(team.shm, ACTIVITY_PARALLEL);
     return true;
 }
 
 static void count_region(const struct runtime *runtime)
 {
-    team.regions_away += board_spares_away(team.board) > 0;
+    team.regions_away += lend_shm_spares_away(team.shm) > 0;
     if (team.regions++ == 0) {
         team.first_region_ns = clock_monotonic_ns();
         /* An idle thread that spins would take turns with one that works. */
-        if (runtime->kmp_set_blocktime && !is_set("KMP_BLOCKTIME"))
+        if (runtime->kmp_set_blocktime && !variable_is_set("KMP_BLOCKTIME"))
             runtime->kmp_set_blocktime(0);
     }
     if (team.regions % REVIEW_REGIONS == 0)
@@ -230,7 +219,7 @@ static void count_region(const struct runtime *runtime)
 /* Threads run the tasks that are left over in the runtime's closing barrier. */
 static void credit_tasks(const struct region *region)
 {
-    bool matters = board_spares_away(team.board) > 0 &&
+    bool matters = lend_shm_spares_away(team.shm) > 0 &&
                    clock_seconds(clock_ticks() - region->start_ticks) > TASKS_NOTICED_S;
 
     for (int index = 0; index < team.facts.own_cpus; index++) {
@@ -238,7 +227,7 @@ static void credit_tasks(const struct region *region)
         uint64_t cpu_ns = matters && spare->cpu_ns > 0 ? clock_read_ns(spare->clock) : 0;
 
         if (cpu_ns > spare->cpu_ns)
-            board_spare_worked(team.board, index, cpu_ns - spare->cpu_ns);
+            lend_shm_spare_worked(team.shm, index, cpu_ns - spare->cpu_ns);
         spare->cpu_ns = 0;
     }
 }
@@ -248,9 +237,9 @@ void team_region_end(const struct region *region)
     team.working = false;
     if (region->was_dynamic)
         region->runtime->omp_set_dynamic(true);
-    if (!self.leads)
+    if (!member.leads)
         return;
-    board_set_activity(team.board, ACTIVITY_SERIAL);
+    lend_shm_set_activity(team.shm, ACTIVITY_SERIAL);
     if (has_spares()) {
         credit_tasks(region);
         count_region(region->runtime);
@@ -264,19 +253,19 @@ static int spare_index(int number)
     return index >= 0 && index < team.facts.own_cpus ? index : NOT_SPARE;
 }
 
-static void move_in(int number)
+static void bind_thread(int number)
 {
     int saved_errno = errno;
-    int old_index = spare_index(self.number);
+    int old_index = spare_index(member.number);
     int index = spare_index(number);
 
-    self.id = (pid_t)syscall(SYS_gettid);
-    self.number = number;
-    if (old_index != NOT_SPARE && board_posted(team.board, old_index) == self.id)
-        board_post(team.board, old_index, 0);
-    if (cpus_bind(getpid(), self.id, team.cpus[number % team.facts.own_cpus]) == 0 &&
+    member.id = (pid_t)syscall(SYS_gettid);
+    member.number = number;
+    if (old_index != NOT_SPARE && lend_shm_offered(team.shm, old_index) == member.id)
+        lend_shm_offer(team.shm, old_index, 0);
+    if (cpus_bind(getpid(), member.id, team.cpus[number % team.facts.own_cpus]) == 0 &&
         index != NOT_SPARE)
-        board_post(team.board, index, self.id);
+        lend_shm_offer(team.shm, index, member.id);
     /* A batch thread does not displace its CPU's other thread when it wakes, which halves the
      * switches in a region. Its share of the CPU stays the same. */
     if (index != NOT_SPARE && sched_getscheduler(0) == SCHED_OTHER)
@@ -294,13 +283,15 @@ int team_thread_begin(const struct region *region)
         team.largest = threads;
     /* The main thread stays as it is, for the threads and processes that it starts inherit its
      * binding. So does a team that fits the CPUs. */
-    if (number == 0 || spares_are_retired() || (self.number == 0 && threads <= team.facts.own_cpus))
+    if (number == 0 || spares_are_retired() ||
+        (member.number == 0 && threads <= team.facts.own_cpus))
         return NOT_SPARE;
 
-    if (number != self.number || (index != NOT_SPARE && board_posted(team.board, index) != self.id))
-        move_in(number);
+    if (number != member.number ||
+        (index != NOT_SPARE && lend_shm_offered(team.shm, index) != member.id))
+        bind_thread(number);
     if (index != NOT_SPARE)
-        board_spare_starts(team.board, index, clock_monotonic_ns());
+        lend_shm_spare_starts(team.shm, index, clock_monotonic_ns());
     return index;
 }
 
@@ -314,7 +305,7 @@ static void await_team(struct region *region)
     if (spare_threads <= 0 || ++region->finished == threads)
         return;
     for (uint64_t start = clock_ticks(); region->finished < threads &&
-                                         board_spares_away(team.board) >= spare_threads &&
+                                         lend_shm_spares_away(team.shm) >= spare_threads &&
                                          clock_seconds(clock_ticks() - start) < SPIN_S;)
         continue;
 }
@@ -322,7 +313,7 @@ static void await_team(struct region *region)
 void team_thread_end(struct region *region, int token)
 {
     if (token != NOT_SPARE)
-        board_spare_stops(team.board, token, clock_monotonic_ns());
+        lend_shm_spare_stops(team.shm, token, clock_monotonic_ns());
     await_team(region);
     if (token != NOT_SPARE) {
         pthread_getcpuclockid(pthread_self(), &spares[token].clock);
@@ -335,19 +326,19 @@ bool team_is_working(void)
     return team.working;
 }
 
-struct team_account team_account(void)
+struct team_stats team_stats(void)
 {
-    struct team_account account = {.obstacle = OBSTACLE_NO_OPENMP, .regions = team.regions};
+    struct team_stats stats = {.obstacle = OBSTACLE_NO_OPENMP, .regions = team.regions};
 
-    if (stage != STAGE_SETTLED)
-        return account;
-    account.threads = team.ran ? team.largest : team.threads;
-    account.cost_ns = team_cost_ns(team.regions, team.regions_away);
-    account.widened = team.widened;
-    account.is_a_burden = team.is_a_loss && team.rigid;
+    if (team_stage != STAGE_SIZED)
+        return stats;
+    stats.threads = team.ran ? team.largest : team.threads;
+    stats.cost_ns = team_cost_ns(team.regions, team.regions_away);
+    stats.widened = team.widened;
+    stats.cannot_retire = team.is_a_loss && team.rigid;
     if (team.regions > 0)
-        account.obstacle = spares_are_retired() ? team.obstacle : OBSTACLE_NONE;
+        stats.obstacle = spares_are_retired() ? team.obstacle : OBSTACLE_NONE;
     else if (team.ran)
-        account.obstacle = team.obstacle != OBSTACLE_NONE ? team.obstacle : OBSTACLE_EXPLICIT;
-    return account;
+        stats.obstacle = team.obstacle != OBSTACLE_NONE ? team.obstacle : OBSTACLE_EXPLICIT;
+    return stats;
 }

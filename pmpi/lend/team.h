@@ -13,19 +13,34 @@
 #include <stdint.h>
 
 #include "model/balance/lending.h"
-#include "pmpi/lend/board.h"
-#include "pmpi/lend/runtime.h"
+#include "pmpi/core/openmp_runtime.h"
+#include "pmpi/lend/lend_shm.h"
+
+enum team_stage {
+    STAGE_UNSEEN,  /* lending is off, and the program has not used OpenMP */
+    STAGE_SEEN,    /* lending is off, and it has */
+    STAGE_UNSIZED, /* lending has started, and the next OpenMP call fixes the size of teams */
+    STAGE_SIZED
+};
+
+extern atomic_int team_stage __attribute__((visibility("hidden")));
+
+/* Whether an OpenMP call may be passed on without calling anything below. */
+static inline bool team_is_off(void)
+{
+    return team_stage == STAGE_SEEN;
+}
 
 /* Both on the thread that started MPI. The board and the list must last from one to the other. */
-void team_start(struct board *board, const int *cpus, int cpu_count);
+void team_start(struct lend_shm *shm, const int *cpus, int cpu_count);
 void team_stop(void);
 
 /* To be called, on any thread, before anything that shows or sets the size of a team. */
-enum contact {
-    CONTACT_SHOWS,
-    CONTACT_SETS
+enum team_access {
+    ACCESS_READS,
+    ACCESS_SETS
 };
-void team_contact(const struct runtime *runtime, enum contact contact);
+void team_note_access(const struct runtime *runtime, enum team_access kind);
 
 /* The default size of teams if Weft has raised it, or 0. */
 int team_widened_size(void);
@@ -47,14 +62,14 @@ void team_thread_end(struct region *region, int token);
 /* Whether the thread that started MPI is in a parallel region. For that thread only. */
 bool team_is_working(void);
 
-struct team_account {
+struct team_stats {
     enum obstacle obstacle; /* to borrowing */
     int threads;            /* in the largest team; 0 if OpenMP was never used */
     bool widened;
-    bool is_a_burden; /* spare threads do not pay, and cannot be retired safely */
-    uint64_t regions; /* that had spare threads */
-    uint64_t cost_ns; /* estimated, of those threads */
+    bool cannot_retire; /* spare threads do not pay, and cannot be retired safely */
+    uint64_t regions;   /* that had spare threads */
+    uint64_t cost_ns;   /* estimated, of those threads */
 };
-struct team_account team_account(void);
+struct team_stats team_stats(void);
 
 #endif

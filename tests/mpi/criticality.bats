@@ -50,7 +50,7 @@ setup() { cd "$BATS_TEST_TMPDIR" || return; }
     run -0 --separate-stderr measure 2 WEFT_SLACK=dvfs WEFT_CONFIDENCE=high WEFT_PHASES=/dev/null/x \
         "$stragglers" steady 2 1000
     equal "$(wc -l <<<"$stderr")" 3
-    contains "$stderr" "ignoring WEFT_CONFIDENCE: 'high'"
+    contains "$stderr" "ignored invalid WEFT_CONFIDENCE: 'high'"
     contains "$stderr" 'cannot record phases in WEFT_PHASES: Not a directory'
     contains "$stderr" 'the frequency is left alone: that takes srun'
 }

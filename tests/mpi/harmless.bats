@@ -94,7 +94,7 @@ warns_once() {
 
 @test "an unknown mode or event gives one warning for the job, which carries on" {
     run -0 measure 3 WEFT_SLACK=nap "$awkward" plain
-    warns_once "WEFT_SLACK: 'nap'"
+    warns_once "ignored invalid WEFT_SLACK: 'nap'"
     report_holds '.complete and .modes == ["report"] and any(.notes[]; contains("nap"))'
     run -0 measure 3 WEFT_COUNTERS=NO_SUCH_EVENT "$awkward" plain
     warns_once "WEFT_COUNTERS: cannot count"
@@ -102,7 +102,7 @@ warns_once() {
 
 @test "a warning that only later ranks have is printed once" {
     run -0 measure 1 "$awkward" plain : -n 2 env LD_PRELOAD="$libweft" WEFT_SLACK=nap "$awkward" plain
-    warns_once "WEFT_SLACK: 'nap'"
+    warns_once "ignored invalid WEFT_SLACK: 'nap'"
     report_holds '.complete and [.ranks[] | has("notes")] == [false, true, true]'
 }
 

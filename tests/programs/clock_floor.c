@@ -1,7 +1,7 @@
 /* The least that any profiler can cost: a preload that reads the clock twice for each call. */
 #include <mpi.h>
 
-#include "pmpi/clock.h"
+#include "pmpi/core/clock.h"
 
 static volatile uint64_t total_ticks;
 

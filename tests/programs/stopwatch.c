@@ -4,8 +4,8 @@
 #include <dlfcn.h>
 #include <stdio.h>
 
-#include "pmpi/calls.h"
-#include "pmpi/clock.h"
+#include "pmpi/core/calls.h"
+#include "pmpi/core/clock.h"
 
 static uint64_t total_ns;
 static int depth;

@@ -45,7 +45,7 @@ static void every_obstacle_can_be_told(void **state)
 static void critical_ranks_come_first_and_then_near_ones(void **state)
 {
     (void)state;
-    static const struct bid order[] = {
+    static const struct borrower_candidate order[] = {
         {VERDICT_CRITICAL, true, false, 1},   {VERDICT_CRITICAL, false, true, 4},
         {VERDICT_UNSURE, true, true, 4},      {VERDICT_UNSURE, true, true, 1},
         {VERDICT_UNSURE, true, false, 4},     {VERDICT_UNSURE, false, true, 4},
@@ -53,7 +53,7 @@ static void critical_ranks_come_first_and_then_near_ones(void **state)
 
     for (int i = 0; i < 7; i++) {
         for (int j = 0; j < 7; j++)
-            assert_int_equal(bid_beats(&order[i], &order[j]), i < j);
+            assert_int_equal(candidate_is_better(&order[i], &order[j]), i < j);
     }
 }
 
@@ -86,24 +86,24 @@ static void loans_that_do_not_pay_all_but_stop_and_come_back_when_they_do(void *
 static void a_loan_is_harmful_if_it_wakes_a_core_for_many_tiny_regions(void **state)
 {
     (void)state;
-    assert_true(loan_is_harmful(&(struct loan_yield){2, 2000 * US, 2000}));
-    assert_false(loan_is_harmful(&(struct loan_yield){2, 200 * MS, 2000}));
-    assert_false(loan_is_harmful(&(struct loan_yield){2, 4 * US, 4}));
-    assert_false(loan_is_harmful(&(struct loan_yield){0}));
+    assert_true(loan_is_harmful(&(struct loan_usage){2, 2000 * US, 2000}));
+    assert_false(loan_is_harmful(&(struct loan_usage){2, 200 * MS, 2000}));
+    assert_false(loan_is_harmful(&(struct loan_usage){2, 4 * US, 4}));
+    assert_false(loan_is_harmful(&(struct loan_usage){0}));
 }
 
 static void a_lender_naps_long_only_where_its_borrower_has_been_waking_it(void **state)
 {
     (void)state;
-    uint8_t trust = 0;
-    int long_naps = 0;
+    uint8_t streak = 0;
+    int long_sleeps = 0;
 
     for (int wait = 0; wait < 1000; wait++) {
-        long_naps += lending_sleep_ns(MS, trust) > 500 * US;
-        trust = lending_trust_after(trust, true);
+        long_sleeps += lending_sleep_ns(MS, streak) > 500 * US;
+        streak = lending_streak_after(streak, true);
     }
-    assert_in_range(long_naps, 950, 980);
-    assert_int_equal(lending_sleep_ns(MS, lending_trust_after(trust, false)), 125 * US);
+    assert_in_range(long_sleeps, 950, 980);
+    assert_int_equal(lending_sleep_ns(MS, lending_streak_after(streak, false)), 125 * US);
 }
 
 static void a_team_is_a_loss_only_if_its_cost_shows_and_is_not_made_good(void **state)

@@ -14,7 +14,7 @@ static struct transfer_model models[2];
 static int reset(void **state)
 {
     (void)state;
-    models[0] = models[1] = (struct transfer_model){.dearest = 5};
+    models[0] = models[1] = (struct transfer_model){.max_cost = 5};
     return 0;
 }
 
@@ -22,15 +22,15 @@ static int reset(void **state)
 static uint64_t transfer(struct transfer_model *model, uint64_t bytes, uint64_t ticks)
 {
     struct episode episode = {.bytes = bytes};
-    uint64_t granted = episode_spend(&episode, model, ticks);
+    uint64_t transfer_ticks = episode_add_time(&episode, model, ticks);
     episode_close(&episode, model);
-    return granted;
+    return transfer_ticks;
 }
 
 static void a_small_message_is_granted_nothing(void **state)
 {
     (void)state;
-    assert_int_equal(transfer(models, TRANSFER_PRICED_BYTES - 1, 1000), 0);
+    assert_int_equal(transfer(models, TRANSFER_MIN_BYTES - 1, 1000), 0);
 }
 
 static void a_balanced_transfer_is_all_transfer_despite_noise(void **state)
@@ -63,26 +63,26 @@ static void the_calls_of_an_episode_share_one_grant(void **state)
     (void)state;
     transfer(models, BYTES, TRANSFER_NS);
     struct episode episode = {.bytes = BYTES};
-    uint64_t granted = 0;
+    uint64_t transfer_ticks = 0;
     for (int call = 0; call < 3; call++)
-        granted += episode_spend(&episode, models, 10 * (uint64_t)TRANSFER_NS);
-    assert_in_range(granted, TRANSFER_NS - 1, TRANSFER_NS);
+        transfer_ticks += episode_add_time(&episode, models, 10 * (uint64_t)TRANSFER_NS);
+    assert_in_range(transfer_ticks, TRANSFER_NS - 1, TRANSFER_NS);
 }
 
 static void a_rank_that_always_waits_is_corrected_by_another(void **state)
 {
     (void)state;
     int class = episode_class(&(struct episode){.bytes = BYTES});
-    assert_true(isinf(transfer_offer(&models[0], class)));
+    assert_true(isinf(transfer_known_cost(&models[0], class)));
     for (int i = 0; i < 50; i++) {
         transfer(&models[0], BYTES, TRANSFER_NS);
         transfer(&models[1], BYTES, 20 * (uint64_t)TRANSFER_NS);
     }
-    double offer = transfer_offer(&models[0], class);
-    assert_true(transfer_excess(&models[0], class, offer, true) == 0);
-    assert_true(fabs(transfer_excess(&models[1], class, offer, true) - 0.95) < 0.001);
+    double known_cost = transfer_known_cost(&models[0], class);
+    assert_true(transfer_excess(&models[0], class, known_cost, true) == 0);
+    assert_true(fabs(transfer_excess(&models[1], class, known_cost, true) - 0.95) < 0.001);
     /* Across nodes it may only have had the slower link. */
-    assert_true(fabs(transfer_excess(&models[1], class, offer, false) - 0.80) < 0.001);
+    assert_true(fabs(transfer_excess(&models[1], class, known_cost, false) - 0.80) < 0.001);
 }
 
 static void a_timeline_keeps_its_sum_as_it_coarsens(void **state)

@@ -1,0 +1,291 @@
+/* --slack=dvfs: asks the step's power service to slow long waits, and the phases that have a plan.
+ */
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "common/job/options.h"
+#include "model/power/phase_tracker.h"
+#include "node/ipc/power_client.h"
+#include "node/proc/scheduling.h"
+#include "pmpi/core/action.h"
+#include "pmpi/core/attributes.h"
+#include "pmpi/core/clock.h"
+#include "pmpi/core/comm.h"
+#include "pmpi/core/cpus.h"
+#include "pmpi/core/environment.h"
+#include "pmpi/core/idle.h"
+#include "pmpi/core/notes.h"
+#include "pmpi/core/rank_state.h"
+#include "pmpi/core/settings.h"
+#include "pmpi/core/world.h"
+
+/* The rank's other threads are looked at this often in a wait, and count as computing if they take
+ * over this part of the time. The kernel tells their time only at its ticks, which may be 10 ms
+ * apart. */
+#define OTHERS_CHECK_NS 1000000
+#define OTHERS_BUSY_SHARE 0.25
+#define OTHERS_QUIET_NS 12000000
+
+static struct {
+    pthread_mutex_t lock; /* for the next four */
+    int fd;
+    bool lent;
+    struct frequency_plan wanted, sent;
+
+    struct dvfs_policy *dvfs;
+    enum dvfs_mode policy;
+    struct power_status status;
+    bool has_idle_calls;
+    bool wait_is_slowed;
+    int64_t start_ns;
+    int64_t checked_ns, others_ns, others_busy_ns;
+    int64_t slowed_waits;
+} here = {.lock = PTHREAD_MUTEX_INITIALIZER, .fd = -1};
+
+static WEFT_THREAD_LOCAL bool is_main_thread;
+
+static void disconnect(void)
+{
+    if (here.fd >= 0)
+        close(here.fd);
+    here.fd = -1;
+}
+
+static int64_t speed_khz(const struct frequency_plan *limit, int64_t now_ns)
+{
+    int64_t freq_khz = frequency_plan_at(limit, now_ns).freq_khz;
+    return freq_khz ? freq_khz : here.status.range.top_khz;
+}
+
+/* With the lock held. Returns the time that the change costs. */
+static int64_t send_wanted(void)
+{
+    struct frequency_plan limit = here.lent ? (struct frequency_plan){0} : here.wanted;
+    if (here.fd < 0 || (!frequency_plan_slows(&limit) && !frequency_plan_slows(&here.sent)))
+        return 0;
+    struct errmsg err;
+    int64_t now_ns = clock_monotonic_ns();
+    bool speeds_up = speed_khz(&limit, now_ns) > speed_khz(&here.sent, now_ns);
+    here.sent = limit;
+    if (power_limit(here.fd, limit, &err) < 0) {
+        notes_warn("frequency control has ended: %s", err.text);
+        disconnect();
+    }
+    return clock_monotonic_ns() - now_ns + (speeds_up ? here.status.range.latency_ns : 0);
+}
+
+static int64_t request_limit(struct frequency_plan limit)
+{
+    pthread_mutex_lock(&here.lock);
+    here.wanted = limit;
+    int64_t cost_ns = send_wanted();
+    pthread_mutex_unlock(&here.lock);
+    return cost_ns;
+}
+
+/* Lent cores, and those that share their frequency, run at full speed. This takes some microseconds
+ * if they were slowed, and almost nothing otherwise. */
+static void dvfs_cores_lent(bool lent)
+{
+    pthread_mutex_lock(&here.lock);
+    bool was_limited = frequency_plan_slows(&here.sent);
+    here.lent = lent;
+    send_wanted();
+    /* The service answers in order, so its reply means that the limit has been lifted. */
+    struct power_reply reply;
+    if (lent && was_limited && here.fd >= 0 && power_ask(here.fd, POWER_STATUS, &reply, NULL) < 0)
+        disconnect();
+    pthread_mutex_unlock(&here.lock);
+}
+
+static int64_t follow_plan(const struct frequency_plan *plan, int64_t start_ns)
+{
+    return request_limit(frequency_plan_shifted(*plan, start_ns));
+}
+
+static bool other_threads_are_idle(int64_t now_ns)
+{
+    int64_t elapsed_ns = now_ns - here.checked_ns;
+    if (elapsed_ns >= OTHERS_CHECK_NS) {
+        int64_t others_ns = other_threads_ns();
+        if ((double)(others_ns - here.others_ns) > OTHERS_BUSY_SHARE * (double)elapsed_ns)
+            here.others_busy_ns = now_ns;
+        here.others_ns = others_ns;
+        here.checked_ns = now_ns;
+    }
+    return now_ns - here.others_busy_ns >= OTHERS_QUIET_NS;
+}
+
+/* Slows the wait from `delay_ns` on, unless another thread needs the cores. */
+static void update_wait(int64_t delay_ns)
+{
+    int64_t now_ns = clock_monotonic_ns();
+    bool idle = other_threads_are_idle(now_ns);
+    if (here.wait_is_slowed && !idle) {
+        here.wait_is_slowed = false;
+        request_limit((struct frequency_plan){0});
+    } else if (!here.wait_is_slowed && idle &&
+               dvfs_policy_may_slow_wait(here.dvfs, now_ns - here.start_ns)) {
+        here.wait_is_slowed = true;
+        request_limit(
+            (struct frequency_plan){now_ns + delay_ns, {{here.status.range.floor_khz, INT64_MAX}}});
+    }
+}
+
+static bool dvfs_idle(const struct idle *idle)
+{
+    if (is_main_thread &&
+        (here.wait_is_slowed || clock_seconds(idle->quiet_ticks) >= DVFS_TIMEOUT_NS / 1e9))
+        update_wait(0);
+    return false;
+}
+
+/* Without calls from MPI's loop, the service keeps the time. */
+static void dvfs_wait_begin(const struct wait *wait)
+{
+    if (!here.has_idle_calls && is_main_thread && wait->kind != WAIT_POLL &&
+        wait->kind != WAIT_OTHER)
+        update_wait(DVFS_TIMEOUT_NS);
+}
+
+static void dvfs_wait_end(const struct wait *wait)
+{
+    if (!wait->main_thread || !here.wait_is_slowed)
+        return;
+    here.wait_is_slowed = false;
+    here.slowed_waits +=
+        clock_seconds(wait->end_ticks - wait->start_ticks) >= DVFS_TIMEOUT_NS / 1e9;
+    /* After any other call, the next phase's plan has taken the wait's place already. */
+    if (wait->kind == WAIT_POLL || wait->kind == WAIT_OTHER)
+        request_limit((struct frequency_plan){0});
+}
+
+static int join_service(struct errmsg *err)
+{
+    const char *name = config.power_socket;
+    if (variable_is_set("SLURM_CPU_FREQ_REQ"))
+        return error_set(err, "--cpu-freq was given, and decides");
+    if (!world.agreed)
+        return error_set(err, "not every rank is known to run Weft");
+    if (!name)
+        return error_set(err, "that takes srun or sbatch --slack=dvfs, on nodes that have dvfs=yes "
+                              "in plugstack.conf");
+    int count;
+    int *cpus = cpus_of_rank(&count, err);
+    here.fd = cpus ? power_connect(name, err) : -1;
+    int status = here.fd < 0 ? -1 : power_join(here.fd, cpus, count, err);
+    free(cpus);
+    return status;
+}
+
+static int read_status(struct errmsg *err)
+{
+    struct power_reply reply;
+    if (power_ask(here.fd, POWER_STATUS, &reply, err) < 0)
+        return -1;
+    here.status = reply.status;
+    return 0;
+}
+
+/* From here on the phase tracker makes a frequency plan for each phase. */
+static int attach_policy(struct errmsg *err)
+{
+    if (!rank_state.tracker)
+        return error_set(err, "requires criticality prediction, which is disabled in this run");
+    struct dvfs_settings settings = {
+        .policy = here.policy,
+        .range = here.status.range,
+        .cost_ns = rank_state.dvfs_cost_ns,
+        .budget_pct =
+            config.budget_pct * ((double)world.local_size / world.size), /* this node's part */
+    };
+    here.dvfs = dvfs_policy_create(&settings);
+    if (!here.dvfs)
+        return error_set(err, "out of memory");
+    phase_tracker_set_dvfs(rank_state.tracker, here.dvfs);
+    rank_state.follows_plans = true;
+    return 0;
+}
+
+/* Collective. A rank that the service does not know of might be slowed by its neighbours. */
+static int take_control(struct errmsg *err)
+{
+    error_format(err, "another rank cannot reach its node's power service");
+    double all_joined = join_service(err) == 0;
+    world_allreduce(&all_joined, 1, WORLD_MIN);
+    if (!all_joined || read_status(err) < 0)
+        return -1;
+
+    here.policy = config.dvfs_mode;
+    if (here.policy > DVFS_TIMEOUT && (!here.status.alone || world.thread_multiple)) {
+        notes_add("only waits are slowed, since %s", world.thread_multiple
+                                                         ? "several threads may call MPI"
+                                                         : "ranks share frequency domains");
+        here.policy = DVFS_TIMEOUT;
+    }
+    return attach_policy(err);
+}
+
+static bool dvfs_start(struct interest *interest)
+{
+    if (!(world.modes & SLACK_DVFS) || world.size == 1)
+        return false;
+    struct errmsg err;
+    if (take_control(&err) < 0) {
+        notes_warn("the frequency is left alone: %s", err.text);
+        return false;
+    }
+    is_main_thread = true;
+    here.start_ns = here.checked_ns = here.others_busy_ns = clock_monotonic_ns();
+    here.others_ns = other_threads_ns();
+    here.has_idle_calls = idle_enable();
+    interest->phase_ticks = clock_ticks_in(PHASE_SHORTEST_NS / 1e9);
+    interest->wait_ticks = clock_ticks_in(PHASE_SHORTEST_WAIT_NS / 1e9);
+    return true;
+}
+
+static void dvfs_stop(const struct totals *totals)
+{
+    (void)totals;
+    is_main_thread = false;
+    request_limit((struct frequency_plan){0});
+    pthread_mutex_lock(&here.lock);
+    struct errmsg err;
+    if (here.dvfs && here.fd >= 0 && read_status(&err) < 0)
+        notes_warn("frequency control has failed: %s", err.text);
+    disconnect();
+    pthread_mutex_unlock(&here.lock);
+}
+
+static void dvfs_report_rank(struct json_writer *rank)
+{
+    const struct power_status *status = &here.status;
+    json_begin_object(rank, "dvfs");
+    json_write_string(rank, "policy", dvfs_mode_names[here.policy]);
+    json_write_string(rank, "driver", status->driver);
+    json_write_string(rank, "governor", status->governor);
+    json_write_integer(rank, "floor_khz", status->range.floor_khz);
+    json_write_integer(rank, "top_khz", status->range.top_khz);
+    json_write_number(rank, "requested_khz", status->requested_khz);
+    json_write_number(rank, "achieved_khz", status->achieved_khz);
+    json_write_number(rank, "lowered_s", (double)status->lowered_ns / 1e9);
+    json_write_integer(rank, "changes", status->changes);
+    json_write_integer(rank, "slowed_waits", here.slowed_waits);
+    json_write_integer(rank, "slowed_phases", dvfs_policy_stats(here.dvfs).slowed_phases);
+    json_write_integer(rank, "backoffs", dvfs_policy_stats(here.dvfs).backoffs);
+    json_write_number(rank, "late_s", (double)dvfs_policy_stats(here.dvfs).late_ns / 1e9);
+    json_end_object(rank);
+}
+
+const struct action action_dvfs = {
+    .start = dvfs_start,
+    .wait_begin = dvfs_wait_begin,
+    .wait_end = dvfs_wait_end,
+    .idle = dvfs_idle,
+    .cores_lent = dvfs_cores_lent,
+    .follow_plan = follow_plan,
+    .stop = dvfs_stop,
+    .report_rank = dvfs_report_rank,
+};

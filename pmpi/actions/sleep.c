@@ -1,0 +1,199 @@
+/* --slack=sleep: naps inside MPI's own waiting loop, so that no call is replaced or reordered.
+ *
+ * The last rank of a node to stop computing rings a bell, which wakes the others. No wait depends
+ * on that: every nap also ends by itself.
+ */
+#include <linux/futex.h>
+#include <stdatomic.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "common/job/options.h"
+#include "common/util/array.h"
+#include "model/power/sleep_policy.h"
+#include "pmpi/core/action.h"
+#include "pmpi/core/attributes.h"
+#include "pmpi/core/clock.h"
+#include "pmpi/core/idle.h"
+#include "pmpi/core/node_shm.h"
+#include "pmpi/core/notes.h"
+#include "pmpi/core/settings.h"
+#include "pmpi/core/world.h"
+
+/* Waits after a shorter computation are not told apart by their call site. */
+#define SHORTEST_PHASE_S 100e-6
+/* Open MPI serves its sockets and timers only every few turns. */
+#define TURNS_BETWEEN_SLEEPS 9
+/* If those turns take longer than this, or the call ends in them, MPI was kept waiting. */
+#define PROMPT_NS 40000
+
+/* What the ranks on one node share. */
+struct sleep_shm {
+    atomic_int waiting;     /* ranks in a call that has outlasted their patience */
+    atomic_uint wake_futex; /* a futex */
+    atomic_int_least64_t woken_ns;
+};
+
+/* Only the thread that started MPI sleeps. */
+static WEFT_THREAD_LOCAL bool is_sleeper;
+static struct sleep_shm private_shm, *shm = &private_shm;
+static struct sleep_history histories[SITE_LIMIT];
+static struct sleep_budget budget;
+static int64_t sleeps;
+
+static struct call_state {
+    struct sleep_outlook outlook;
+    bool counted; /* in `waiting` */
+    bool has_woken_others, woken;
+    unsigned wakes_seen;  /* heard so far */
+    uint64_t since_ticks; /* the call's start, or the last ring */
+    uint64_t woke_ticks;
+    int64_t uncharged_ns; /* the last nap, until it is known whether it kept MPI waiting */
+    int turns_to_go;
+} call;
+
+static void wake_others(void)
+{
+    call.has_woken_others = true;
+    call.outlook.expects_wakeup = false;
+    shm->woken_ns = clock_monotonic_ns();
+    call.wakes_seen = ++shm->wake_futex;
+    syscall(SYS_futex, &shm->wake_futex, FUTEX_WAKE, INT32_MAX, NULL, NULL, 0);
+}
+
+/* Ranks that arrive together all miss their turn to ring, so the last to be counted makes up. */
+static void count_as_waiting(const struct idle *idle)
+{
+    call.counted = true;
+    call.since_ticks = idle->start_ticks;
+    call.wakes_seen = shm->wake_futex;
+    if (++shm->waiting == world.local_size && !call.has_woken_others)
+        wake_others();
+}
+
+/* What remains of the wait is of another kind: moving data, or waiting for other nodes. */
+static void check_for_wake(uint64_t now_ticks)
+{
+    if (call.wakes_seen == shm->wake_futex)
+        return;
+    call.wakes_seen = shm->wake_futex;
+    call.woken = true;
+    call.since_ticks = now_ticks;
+    call.outlook = (struct sleep_outlook){0};
+    budget.late_ns += MIN(MAX(clock_monotonic_ns() - shm->woken_ns, 0), call.uncharged_ns);
+    call.uncharged_ns = 0;
+}
+
+/* The kernel would add up to 50 us. The application's own timers keep the slack that they had. */
+static void sleep_once(int64_t sleep_ns, uint64_t now_ticks)
+{
+    struct timespec length = timespec_of(sleep_ns);
+    int slack_ns = prctl(PR_GET_TIMERSLACK);
+    prctl(PR_SET_TIMERSLACK, 1);
+    syscall(SYS_futex, &shm->wake_futex, FUTEX_WAIT, call.wakes_seen, &length, NULL, 0);
+    prctl(PR_SET_TIMERSLACK, MAX(slack_ns, 0));
+
+    call.woke_ticks = clock_ticks();
+    call.uncharged_ns = clock_ns(call.woke_ticks - now_ticks);
+    call.turns_to_go = TURNS_BETWEEN_SLEEPS;
+    sleep_budget_record(&budget, sleep_ns, call.uncharged_ns);
+    sleeps++;
+    check_for_wake(call.woke_ticks);
+}
+
+/* What MPI was waiting for came, on average, in the middle of the nap. */
+static void charge_sleep(bool kept_waiting)
+{
+    budget.late_ns += kept_waiting ? call.uncharged_ns / 2 : 0;
+    call.uncharged_ns = 0;
+}
+
+static bool sleep_idle(const struct idle *idle)
+{
+    if (!is_sleeper || clock_ns(idle->now_ticks - idle->start_ticks) < SLEEP_AFTER_NS ||
+        --call.turns_to_go > 0)
+        return false;
+    call.turns_to_go = 0;
+    if (!call.counted)
+        count_as_waiting(idle);
+    charge_sleep(clock_ns(idle->now_ticks - call.woke_ticks) > PROMPT_NS);
+    check_for_wake(idle->now_ticks);
+
+    struct sleep_wait wait = {.run_ns = clock_ns(idle->now_ticks - world.start_ticks),
+                              .waited_ns = clock_ns(idle->now_ticks - call.since_ticks),
+                              .quiet_ns = clock_ns(idle->quiet_ticks),
+                              .outlook = call.outlook};
+    int64_t sleep_ns = sleep_length_ns(&budget, &wait);
+    if (sleep_ns > 0)
+        sleep_once(sleep_ns, idle->now_ticks);
+    return sleep_ns > 0;
+}
+
+static bool sleep_start(struct interest *interest)
+{
+    if (!(world.modes & SLACK_SLEEP))
+        return false;
+    struct sleep_shm *shared = node_shm_map("sleep", sizeof *shared);
+    if (!idle_enable()) {
+        notes_warn("cannot sleep through waits: that takes Open MPI with mpi_yield_when_idle left "
+                   "alone, or an MPI on UCX without MPI_THREAD_MULTIPLE");
+        return false;
+    }
+    shm = shared ? shared : &private_shm;
+    is_sleeper = true;
+    budget.budget_pct = config.budget_pct;
+    interest->phase_ticks = clock_ticks_in(SHORTEST_PHASE_S);
+    /* With a margin, so that no call that was counted in goes unheard. */
+    interest->wait_ticks = clock_ticks_in(0.9 * SLEEP_AFTER_NS / 1e9);
+    return true;
+}
+
+static void sleep_wait_begin(const struct wait *wait)
+{
+    if (!wait->main_thread || wait->kind == WAIT_POLL)
+        return;
+    call.outlook = sleep_history_outlook(&histories[wait->site]);
+    if (world.local_size > 1 && shm->waiting == world.local_size - 1)
+        wake_others();
+}
+
+static void sleep_wait_end(const struct wait *wait)
+{
+    if (!wait->main_thread)
+        return;
+    if (call.counted) {
+        shm->waiting--;
+        call.woken |= call.wakes_seen != shm->wake_futex;
+        charge_sleep(call.turns_to_go > 0);
+        budget.waited_ns += clock_ns(wait->slack_ticks);
+    }
+    if (wait->begun)
+        sleep_history_add(&histories[wait->site], clock_ns(wait->end_ticks - wait->start_ticks),
+                          call.woken);
+    call = (struct call_state){0};
+}
+
+static void sleep_stop(const struct totals *totals)
+{
+    (void)totals;
+    is_sleeper = false;
+}
+
+static void sleep_report_rank(struct json_writer *rank)
+{
+    json_begin_object(rank, "sleep");
+    json_write_integer(rank, "naps", sleeps);
+    json_write_number(rank, "slept_s", (double)budget.slept_ns / 1e9);
+    json_write_number(rank, "late_s", (double)budget.late_ns / 1e9);
+    json_end_object(rank);
+}
+
+const struct action action_sleep = {
+    .start = sleep_start,
+    .wait_begin = sleep_wait_begin,
+    .wait_end = sleep_wait_end,
+    .idle = sleep_idle,
+    .stop = sleep_stop,
+    .report_rank = sleep_report_rank,
+};

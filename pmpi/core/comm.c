@@ -1,0 +1,74 @@
+#include "pmpi/core/comm.h"
+
+#include <limits.h>
+#include <sys/random.h>
+
+#include "common/util/hash.h"
+#include "pmpi/core/clock.h"
+#include "pmpi/core/thread.h"
+#include "pmpi/core/world.h"
+
+handle private_comm;
+
+void private_comm_open(void)
+{
+    if (mpi.Comm_dup(mpi.comm_world, &private_comm) != MPI_SUCCESS)
+        return;
+    mpi.Comm_set_errhandler(private_comm, mpi.errors_return);
+    world.agreed = true;
+    if (getrandom(&world.id, sizeof world.id, GRND_NONBLOCK) != sizeof world.id)
+        world.id = hash_mix(world.id ^ clock_ticks());
+    world_broadcast(&world.id, sizeof world.id, 0);
+}
+
+void private_comm_close(void)
+{
+    if (world.agreed)
+        mpi.Comm_free(&private_comm);
+    world.agreed = false;
+}
+
+static int allreduce(handle comm, double *values, int count, enum world_op op)
+{
+    bool was_in_weft = untimed_begin();
+    int result =
+        mpi.Allreduce((void *)mpi.in_place, values, count, mpi.type_double, mpi.ops[op], comm);
+    untimed_end(was_in_weft);
+    return result == MPI_SUCCESS ? 0 : -1;
+}
+
+int world_allreduce(double *values, int count, enum world_op op)
+{
+    return world.agreed ? allreduce(private_comm, values, count, op) : -1;
+}
+
+int world_broadcast(void *data, size_t bytes, int root)
+{
+    if (!world.agreed || bytes > INT_MAX)
+        return -1;
+    bool was_in_weft = untimed_begin();
+    int result = mpi.Bcast(data, (int)bytes, mpi.type_byte, root, private_comm);
+    untimed_end(was_in_weft);
+    return result == MPI_SUCCESS ? 0 : -1;
+}
+
+static bool mpi_is_running(void)
+{
+    int initialised = 0, finalised = 0;
+    if (!abi_load())
+        return false;
+    mpi.Initialized(&initialised);
+    mpi.Finalized(&finalised);
+    return initialised && !finalised;
+}
+
+int communicator_allreduce(uintptr_t comm, double *values, int count, enum world_op op)
+{
+    return mpi_is_running() ? allreduce(comm, values, count, op) : -1;
+}
+
+uintptr_t communicator_from_fortran(int comm)
+{
+    return mpi_is_running() && mpi.comm_from_fortran ? mpi.comm_from_fortran(comm)
+                                                     : (uintptr_t)(unsigned)comm;
+}

@@ -1,0 +1,227 @@
+#include "pmpi/core/counters.h"
+
+#include <dlfcn.h>
+#include <linux/perf_event.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "common/util/array.h"
+#include "pmpi/core/attributes.h"
+#include "pmpi/core/clock.h"
+#include "pmpi/core/notes.h"
+#include "pmpi/core/private_papi.h"
+#include "pmpi/core/settings.h"
+
+static const char *names[COUNTER_COUNT] = {
+    [COUNTER_CPU_NS] = "cpu_s",
+    [COUNTER_MINOR_FAULTS] = "minor_faults",
+    [COUNTER_MAJOR_FAULTS] = "major_faults",
+    [COUNTER_VOLUNTARY_SWITCHES] = "voluntary_switches",
+    [COUNTER_INVOLUNTARY_SWITCHES] = "involuntary_switches",
+    [COUNTER_INSTRUCTIONS] = "instructions",
+    [COUNTER_CYCLES] = "cycles",
+    [COUNTER_LLC_MISSES] = "llc_misses",
+    [COUNTER_STALL_CYCLES] = "stall_cycles",
+};
+
+/* For each counter, the first that the processor has. */
+static const struct {
+    enum counter counter;
+    const char *event;
+} presets[] = {
+    {COUNTER_INSTRUCTIONS, "PAPI_TOT_INS"}, {COUNTER_CYCLES, "PAPI_TOT_CYC"},
+    {COUNTER_LLC_MISSES, "PAPI_L3_TCM"},    {COUNTER_LLC_MISSES, "perf::CACHE-MISSES"},
+    {COUNTER_STALL_CYCLES, "PAPI_RES_STL"}, {COUNTER_STALL_CYCLES, "perf::STALLED-CYCLES-BACKEND"},
+};
+
+static bool works[COUNTER_COUNT];
+static enum counter from_papi[COUNTER_COUNT]; /* in the order of PAPI's values */
+static int papi_events;
+static WEFT_THREAD_LOCAL bool counting;
+
+static struct counters last, in_compute, in_mpi;
+static uint64_t last_ticks, last_mpi_ticks;
+
+/* Loading PAPI takes milliseconds and megabytes, so ask the kernel first. */
+static bool kernel_has_hardware_counters(void)
+{
+    struct perf_event_attr event = {.type = PERF_TYPE_HARDWARE,
+                                    .size = sizeof event,
+                                    .config = PERF_COUNT_HW_INSTRUCTIONS,
+                                    .disabled = 1,
+                                    .exclude_kernel = 1,
+                                    .exclude_hv = 1};
+    int fd = (int)syscall(SYS_perf_event_open, &event, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
+    if (fd >= 0)
+        close(fd);
+    return fd >= 0;
+}
+
+static bool may_use_hardware(void)
+{
+    /* The processor has only a few counters, and the application's come first. */
+    bool has_papi = dlsym(RTLD_DEFAULT, "PAPI_library_init") != NULL;
+    dlerror();
+    if (has_papi)
+        notes_add("the program uses PAPI itself, so Weft left the hardware counters to it");
+    else if (!kernel_has_hardware_counters())
+        notes_add("the kernel offers no hardware counters here, so there are only software "
+                  "events");
+    else
+        return true;
+    return false;
+}
+
+static int add_event(enum counter counter, const char *event, struct errmsg *err)
+{
+    if (papi_add(event, err) < 0)
+        return -1;
+    from_papi[papi_events++] = counter;
+    works[counter] = true;
+    return 0;
+}
+
+static void add_presets(void)
+{
+    for (size_t i = 0; i < ARRAY_LENGTH(presets); i++)
+        if (!works[presets[i].counter])
+            add_event(presets[i].counter, presets[i].event, NULL);
+}
+
+static void add_named(const char *list)
+{
+    static char *kept; /* the names stay in use until the report is written */
+    char *rest = kept = strdup(list);
+    enum counter counter = COUNTER_NAMED;
+    for (const char *event; kept && (event = strtok_r(rest, ", ", &rest));) {
+        struct errmsg err = {"at most four events can be named"};
+        if (counter < COUNTER_COUNT && add_event(counter, event, &err) == 0)
+            names[counter++] = event;
+        else
+            notes_warn("WEFT_COUNTERS: cannot count '%.64s': %s; papi_avail and papi_native_avail "
+                       "list the events",
+                       event, err.text);
+    }
+}
+
+static void start_papi(const char *named)
+{
+    bool hardware = may_use_hardware();
+    if (!hardware && !named)
+        return;
+    struct errmsg err;
+    if (papi_open(&err) == 0) {
+        /* A virtual machine may list counters that never move. */
+        if (hardware && !papi_counts(presets[0].event)) {
+            notes_add("the hardware counters do not count here, so there are only software "
+                      "events");
+            hardware = false;
+        }
+        if (named)
+            add_named(named);
+        if (hardware)
+            add_presets();
+        if (papi_events == 0 || papi_start(&err) == 0)
+            return;
+    }
+    while (papi_events > 0)
+        works[from_papi[--papi_events]] = false;
+    if (named)
+        notes_warn("WEFT_COUNTERS: cannot count events: %s", err.text);
+    else
+        notes_add("there are no hardware counters: %s", err.text);
+}
+
+static void counters_read(struct counters *now)
+{
+    struct rusage usage;
+    int64_t cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+    getrusage(RUSAGE_THREAD, &usage);
+    *now = last;
+    now->value[COUNTER_CPU_NS] = (uint64_t)cpu_ns;
+    now->value[COUNTER_MINOR_FAULTS] = (uint64_t)usage.ru_minflt;
+    now->value[COUNTER_MAJOR_FAULTS] = (uint64_t)usage.ru_majflt;
+    now->value[COUNTER_VOLUNTARY_SWITCHES] = (uint64_t)usage.ru_nvcsw;
+    now->value[COUNTER_INVOLUNTARY_SWITCHES] = (uint64_t)usage.ru_nivcsw;
+
+    long long values[COUNTER_COUNT];
+    if (papi_events > 0 && papi_read(values))
+        for (int i = 0; i < papi_events; i++)
+            now->value[from_papi[i]] = (uint64_t)values[i];
+}
+
+void counters_start(void)
+{
+    if (!config.counters.enabled)
+        return;
+    for (int i = 0; i < COUNTER_INSTRUCTIONS; i++)
+        works[i] = true;
+    start_papi(config.counters.events);
+    counting = true;
+    counters_read(&last);
+    last_ticks = clock_ticks();
+}
+
+void counters_stop(void)
+{
+    if (counting)
+        papi_close();
+    counting = false;
+}
+
+bool counter_works(enum counter counter)
+{
+    return works[counter];
+}
+
+void counters_mark(uint64_t now_ticks, uint64_t mpi_ticks)
+{
+    if (!counting)
+        return;
+    struct counters now;
+    counters_read(&now);
+    double mpi_share = 0;
+    if (now_ticks > last_ticks)
+        mpi_share = MIN(1, (double)(mpi_ticks - last_mpi_ticks) / (double)(now_ticks - last_ticks));
+    for (int i = 0; i < COUNTER_COUNT; i++) {
+        uint64_t gain = now.value[i] - MIN(now.value[i], last.value[i]);
+        uint64_t mpi_gain = (uint64_t)(mpi_share * (double)gain);
+        /* A whole event goes to the side that had most of the time. */
+        if (mpi_share > 0.5 && mpi_gain < gain)
+            mpi_gain++;
+        in_mpi.value[i] += mpi_gain;
+        in_compute.value[i] += gain - mpi_gain;
+    }
+    last = now;
+    last_ticks = now_ticks;
+    last_mpi_ticks = mpi_ticks;
+}
+
+void counters_totals(struct counters *compute, struct counters *mpi)
+{
+    *compute = in_compute;
+    *mpi = in_mpi;
+}
+
+static void report_side(struct json_writer *rank, const char *key, const struct counters *side)
+{
+    json_begin_object(rank, key);
+    json_write_number(rank, names[COUNTER_CPU_NS], (double)side->value[COUNTER_CPU_NS] / 1e9);
+    for (int i = COUNTER_CPU_NS + 1; i < COUNTER_COUNT; i++)
+        if (works[i])
+            json_write_integer(rank, names[i], (int64_t)side->value[i]);
+    json_end_object(rank);
+}
+
+void counters_report(struct json_writer *rank)
+{
+    if (!works[COUNTER_CPU_NS])
+        return;
+    json_begin_object(rank, "counters");
+    report_side(rank, "compute", &in_compute);
+    report_side(rank, "mpi", &in_mpi);
+    json_end_object(rank);
+}

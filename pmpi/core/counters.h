@@ -1,0 +1,47 @@
+/* Event counts of the thread that started MPI, with time inside MPI kept apart. */
+#ifndef WEFT_PMPI_CORE_COUNTERS_H
+#define WEFT_PMPI_CORE_COUNTERS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "common/util/json_writer.h"
+
+enum counter {
+    COUNTER_CPU_NS,
+    COUNTER_MINOR_FAULTS,
+    COUNTER_MAJOR_FAULTS,
+    COUNTER_VOLUNTARY_SWITCHES,
+    COUNTER_INVOLUNTARY_SWITCHES,
+    /* These need hardware. */
+    COUNTER_INSTRUCTIONS,
+    COUNTER_CYCLES,
+    COUNTER_LLC_MISSES,
+    COUNTER_STALL_CYCLES,
+    /* Up to four more that WEFT_COUNTERS names. */
+    COUNTER_NAMED,
+    COUNTER_COUNT = COUNTER_NAMED + 4
+};
+
+struct counters {
+    uint64_t value[COUNTER_COUNT];
+};
+
+/* Whether the counter really counts. One that does not reads as 0. */
+bool counter_works(enum counter counter);
+
+/* What has been counted so far outside and inside MPI. */
+void counters_totals(struct counters *compute, struct counters *mpi);
+
+void counters_start(void);
+void counters_stop(void);
+
+/* Reads the counters, and divides their increase since the last call between computation and MPI,
+ * in proportion to time. `mpi_ticks` is the thread's running total inside MPI. Takes about 0.5 us,
+ * or twice that with hardware counters. Does nothing on any thread but the one that started MPI, or
+ * when counters are off. */
+void counters_mark(uint64_t now_ticks, uint64_t mpi_ticks);
+
+void counters_report(struct json_writer *rank);
+
+#endif

@@ -1,0 +1,26 @@
+#include "pmpi/core/node_shm.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/mman.h>
+
+#include "pmpi/core/comm.h"
+#include "pmpi/core/shm.h"
+#include "pmpi/core/world.h"
+
+void *node_shm_map(const char *name, size_t bytes)
+{
+    if (!world.agreed)
+        return NULL;
+    /* Several of Slurm's nodes can be one machine. */
+    char path[256];
+    snprintf(path, sizeof path, "/weft-%s-%016" PRIx64 "-%.128s", name, world.id,
+             world.local_size < world.size ? world.host : "all");
+    void *memory = shm_map(path, bytes, NULL);
+    double everywhere = memory != NULL;
+    world_allreduce(&everywhere, 1, WORLD_MIN);
+    shm_unlink(path);
+    if (memory && !everywhere)
+        munmap(memory, bytes);
+    return everywhere ? memory : NULL;
+}

@@ -1,0 +1,5 @@
+#include "pmpi/core/rank_state.h"
+
+static struct heartbeat_slot private_heartbeat;
+
+struct rank_state rank_state = {.heartbeat = &private_heartbeat};

@@ -1,0 +1,139 @@
+#include "pmpi/intercept/run.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "pmpi/bootstrap/handshake.h"
+#include "pmpi/core/action.h"
+#include "pmpi/core/clock.h"
+#include "pmpi/core/comm.h"
+#include "pmpi/core/counters.h"
+#include "pmpi/core/environment.h"
+#include "pmpi/core/hooks.h"
+#include "pmpi/core/idle.h"
+#include "pmpi/core/notes.h"
+#include "pmpi/core/settings.h"
+#include "pmpi/core/symbols.h"
+#include "pmpi/core/thread.h"
+#include "pmpi/core/world.h"
+#include "pmpi/intercept/actions.h"
+#include "pmpi/intercept/weak.h"
+#include "pmpi/measure/collective_log.h"
+#include "pmpi/measure/measure.h"
+#include "pmpi/measure/sites.h"
+#include "pmpi/measure/slack.h"
+#include "pmpi/report/binding.h"
+#include "pmpi/report/checkpoint.h"
+#include "pmpi/report/gather.h"
+#include "pmpi/report/live.h"
+#include "pmpi/report/path.h"
+#include "pmpi/report/report.h"
+
+static const char *read_host(void)
+{
+    static char host[HOST_NAME_MAX + 1];
+    const char *node = getenv("SLURMD_NODENAME");
+    /* mpirun hands the batch host's variables to the ranks on every node. */
+    bool inherited = getenv("OMPI_COMM_WORLD_RANK") || getenv("MPI_LOCALNRANKS");
+    if (node && !inherited)
+        snprintf(host, sizeof host, "%s", node);
+    else
+        gethostname(host, sizeof host - 1);
+    return host;
+}
+
+bool run_prepare(void)
+{
+    weak_references_clear();
+    world.is_leader = false;
+    config_read();
+    world.modes = config.modes;
+    if (!world.modes)
+        return false;
+    if (!abi_load()) {
+        world.modes = 0;
+        world.is_leader = launcher_rank() <= 0;
+        if (symbol_next("PMPI_Init"))
+            notes_warn("cannot measure this program: its MPI has neither Open MPI's interface, nor "
+                       "MPICH's, nor the standard one");
+        return false;
+    }
+    clock_calibration_begin();
+    idle_prepare();
+    return true;
+}
+
+static void begin(void)
+{
+    world.host = read_host();
+    clock_calibration_end();
+    handshake_finish();
+    notes_print_pending();
+    report_path_choose();
+    report_start();
+    binding_observe();
+    sites_start();
+    slack_start();
+    collective_logs_start();
+    counters_start();
+    idle_restore_environment();
+    world.start_ticks = clock_ticks();
+    struct interest interest = hooks_start(action_list);
+    checkpoint_start();
+    measure_start(interest);
+}
+
+void run_start(void)
+{
+    handle parent = 0;
+    int level = 0;
+    mpi.Comm_rank(mpi.comm_world, &world.rank);
+    mpi.Comm_size(mpi.comm_world, &world.size);
+    mpi.Query_thread(&level);
+    mpi.Comm_get_parent(&parent);
+    world.thread_multiple = level == mpi.thread_multiple;
+    world.spawned = parent != mpi.comm_null;
+    begin();
+}
+
+bool run_start_in_session(handle session)
+{
+    handle group = 0;
+    if (!mpi.Group_from_session_pset ||
+        mpi.Group_from_session_pset(session, "mpi://WORLD", &group) != MPI_SUCCESS)
+        return false;
+    mpi.Group_rank(group, &world.rank);
+    mpi.Group_size(group, &world.size);
+    mpi.Group_free(&group);
+    world.in_session = true;
+    world.thread_multiple = true; /* a later session may ask for it */
+    begin();
+    return true;
+}
+
+void run_finish(void)
+{
+    uint64_t end_ticks = clock_ticks();
+    measure_stop();
+    counters_mark(end_ticks, self.mpi_ticks);
+    binding_observe();
+    checkpoint_freeze(end_ticks);
+
+    collective_logs_stop();
+    slack_finish(&self.traffic);
+    struct totals totals;
+    bool together = report_totals(&totals, end_ticks);
+    hooks_stop(together ? &totals : NULL);
+    counters_stop();
+    checkpoint_stop();
+
+    /* After this, no rank's keeper touches the file. */
+    notes_reconcile();
+    if (world.report_path && world.agreed)
+        report_gather(together ? &totals : NULL, end_ticks);
+    else if (world.report_path)
+        live_report_update(end_ticks, NULL);
+    private_comm_close();
+}

@@ -1,0 +1,17 @@
+/* Passes a call on to the real MPI function. */
+#ifndef WEFT_PMPI_MEASURE_FORWARD_H
+#define WEFT_PMPI_MEASURE_FORWARD_H
+
+#include "pmpi/core/calls.h"
+
+/* An MPI function of any arity. Cast it to call it. */
+typedef void any_function(void);
+
+/* The next definition of an MPI function, kept in *cache. If there is none, says so once and gives
+ * a function that returns an MPI error: a program that probes for a weak symbol ends up there. */
+any_function *symbol_function(const char *name, any_function **cache);
+
+/* Calls it with ARITY_LIMIT arguments, of which it ignores those that it does not take. */
+int function_apply(any_function *function, const word args[ARITY_LIMIT]);
+
+#endif

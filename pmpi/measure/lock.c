@@ -1,0 +1,3 @@
+#include "pmpi/measure/lock.h"
+
+pthread_mutex_t measure_mutex = PTHREAD_MUTEX_INITIALIZER;

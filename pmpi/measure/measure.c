@@ -1,0 +1,338 @@
+#include "pmpi/measure/measure.h"
+
+#include <errno.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "common/util/array.h"
+#include "pmpi/core/counters.h"
+#include "pmpi/core/hooks.h"
+#include "pmpi/core/rank_state.h"
+#include "pmpi/core/world.h"
+#include "pmpi/measure/collective_log.h"
+#include "pmpi/measure/payload.h"
+#include "pmpi/measure/sites.h"
+#include "pmpi/measure/slack.h"
+#include "pmpi/measure/traffic.h"
+
+/* Counters are read before a call that follows a long phase, and after a long call. */
+#define COUNTED_PHASE_S 200e-6
+#define COUNTED_WAIT_S 100e-6
+/* A thread that polls again within this part of `brief_ticks` is doing nothing else. */
+#define POLL_GAP_DIVISOR 16
+
+static atomic_bool measuring;
+static atomic_int thread_count;
+static uint64_t counted_phase_ticks, counted_wait_ticks;
+/* The shortest phase and call that the counters or an action want to hear of. */
+static uint64_t notable_phase_ticks, notable_wait_ticks;
+
+void measure_start(struct interest interest)
+{
+    counted_phase_ticks = clock_ticks_in(COUNTED_PHASE_S);
+    counted_wait_ticks = clock_ticks_in(COUNTED_WAIT_S);
+    notable_phase_ticks = MIN(counted_phase_ticks, interest.phase_ticks);
+    notable_wait_ticks = MIN(counted_wait_ticks, interest.wait_ticks);
+
+    thread_set_main();
+    measuring = true;
+}
+
+void measure_stop(void)
+{
+    measuring = false;
+    self.quick_until_ticks = 0;
+}
+
+int measure_thread_count(void)
+{
+    return thread_count;
+}
+
+static bool can_wait(const struct call *call)
+{
+    return call->kind != KIND_POST && call->kind != KIND_PERSIST;
+}
+
+static void phase_begin(uint64_t now_ticks)
+{
+    self.phase_start_ticks = now_ticks;
+    self.quick_until_ticks = now_ticks + notable_phase_ticks;
+}
+
+static inline void count_call(struct site *site, uint64_t ticks)
+{
+    site_tally(site, ticks);
+    self.start_ticks = 0;
+    self.mpi_ticks += ticks;
+}
+
+static enum wait_kind wait_kind_of(const struct call *call)
+{
+    switch (call->kind) {
+    case KIND_BARRIER:
+        return WAIT_SYNCHRONISING;
+    case KIND_COLLECTIVE:
+    case KIND_SETUP:
+    case KIND_NEIGHBOURS:
+        return WAIT_COLLECTIVE;
+    case KIND_SEND:
+    case KIND_RECEIVE:
+    case KIND_PROBE:
+        return WAIT_MESSAGE;
+    case KIND_COMPLETE:
+        return WAIT_COMPLETION;
+    case KIND_POLL:
+    case KIND_PEEK:
+        return WAIT_POLL;
+    default:
+        return WAIT_OTHER;
+    }
+}
+
+static struct wait wait_describe(const struct site *site, uint64_t start_ticks)
+{
+    return (struct wait){
+        .kind = wait_kind_of(site->call),
+        .site = (unsigned)(site - site_table),
+        .main_thread = self.is_main,
+        .start_ticks = start_ticks,
+        .phase_ticks = start_ticks - MIN(start_ticks, self.phase_start_ticks),
+    };
+}
+
+/* Whether a call took place. Any error but truncation means that its arguments were refused. */
+static bool took_place(int result)
+{
+    int class = result;
+    if (result != MPI_SUCCESS)
+        mpi.Error_class(result, &class);
+    return class == MPI_SUCCESS || class == mpi.error_truncate;
+}
+
+/* What has been learned of a call that has returned. */
+struct outcome {
+    uint64_t slack_ticks;
+    struct collective_log *due; /* a ledger to settle now, or NULL */
+};
+
+static struct outcome record_collective(struct timing *timing, const word *args)
+{
+    const struct call *call = timing->site->call;
+    struct collective_log *log = collective_log_find(args[call->comm]);
+    struct outcome outcome = {0};
+    if (call->kind == KIND_SETUP) {
+        if (call->out != NO)
+            collective_log_inherit_id(log, handle_at(args[call->out], 0));
+    } else if (timing->ticks >= brief_ticks && log->group.size != 1) {
+        timing->bytes = payload_bytes(call, args, timing->start_ticks);
+        outcome.slack_ticks = slack_of_collective(timing, !log->closed);
+    }
+    /* An empty collective may return at once. */
+    if (!log->closed && collective_log_add(log, timing, outcome.slack_ticks) &&
+        call->kind == KIND_BARRIER &&
+        (call->shape == SHAPE_NONE || payload_bytes(call, args, timing->start_ticks) > 0))
+        outcome.due = log;
+    return outcome;
+}
+
+static struct outcome record_call(struct timing *timing, const word *args, bool empty_poll)
+{
+    const struct call *call = timing->site->call;
+    switch (call->kind) {
+    case KIND_BARRIER:
+    case KIND_COLLECTIVE:
+    case KIND_SETUP:
+        return record_collective(timing, args);
+    case KIND_NEIGHBOURS:
+        timing->bytes = payload_bytes(call, args, timing->start_ticks);
+        return (struct outcome){.slack_ticks = slack_of_collective(timing, false)};
+    case KIND_PERSIST:
+        payload_persist(call, args, timing->start_ticks);
+        return (struct outcome){0};
+    case KIND_OTHER:
+        return (struct outcome){0};
+    default:
+        timing->bytes = payload_bytes(call, args, timing->start_ticks);
+        return (struct outcome){.slack_ticks = slack_of_message(&self.traffic, timing, empty_poll)};
+    }
+}
+
+static struct timing timing_take(uint64_t end_ticks)
+{
+    struct timing timing = {
+        .site = site_find_quickly(self.call, self.caller, &self.frame),
+        /* A thread can move to a processor whose counter is a little behind. */
+        .start_ticks = MIN(self.start_ticks, end_ticks),
+    };
+    if (!timing.site)
+        timing.site = site_find(self.call, self.caller, self.frame);
+    /* The turn of a polling loop is part of the wait. */
+    if (call_is_poll(self.call) &&
+        timing.start_ticks - self.empty_poll_end_ticks < brief_ticks / POLL_GAP_DIVISOR)
+        timing.start_ticks = self.empty_poll_end_ticks;
+    timing.ticks = end_ticks - timing.start_ticks;
+    return timing;
+}
+
+/* Tells the counters and the actions. `begun` is what wait_begin was told, or NULL. */
+static void notify_end(const struct timing *timing, const struct outcome *outcome,
+                       const struct wait *begun)
+{
+    int saved_errno = errno;
+    struct wait wait = wait_describe(timing->site, timing->start_ticks);
+    if (begun)
+        wait.phase_ticks = begun->phase_ticks;
+    wait.begun = begun != NULL;
+    wait.end_ticks = timing->start_ticks + timing->ticks;
+    wait.slack_ticks = outcome->slack_ticks;
+    if (timing->ticks >= counted_wait_ticks)
+        counters_mark(wait.end_ticks, self.mpi_ticks);
+    hooks_wait_end(&wait);
+    errno = saved_errno;
+}
+
+__attribute__((noinline)) static int finish_call(int result, const word *args, uint64_t end_ticks,
+                                                 const struct wait *begun)
+{
+    const struct call *call = self.call;
+    struct timing timing = timing_take(end_ticks);
+    self.in_weft = true;
+    count_call(timing.site, timing.ticks);
+
+    struct outcome outcome = {0};
+    bool empty_poll = false;
+    if (took_place(result)) {
+        empty_poll = call_is_poll(call) && *(const int *)args[call->out] == 0;
+        outcome = record_call(&timing, args, empty_poll);
+    }
+    self.empty_poll_end_ticks = empty_poll ? end_ticks : 0;
+
+    if (can_wait(call)) {
+        if (!call_is_poll(call))
+            rank_state.heartbeat->beats++;
+        bool notable = begun || timing.ticks >= notable_wait_ticks;
+        if (notable)
+            notify_end(&timing, &outcome, begun);
+        if (outcome.due)
+            collective_log_reconcile(outcome.due);
+        phase_begin(outcome.due ? clock_ticks() : end_ticks);
+    } else {
+        phase_begin(self.phase_start_ticks);
+    }
+    self.in_weft = false;
+    return result;
+}
+
+int measure_end(int result, const word *args)
+{
+    return finish_call(result, args, clock_ticks(), NULL);
+}
+
+/* The site of a call that has succeeded without waiting, if it can be had quickly. */
+static inline struct site *brief_call_site(int result, uint64_t ticks)
+{
+    if (__builtin_expect(result != MPI_SUCCESS || ticks >= brief_ticks, 0))
+        return NULL;
+    return site_find_quickly(self.call, self.caller, &self.frame);
+}
+
+int measure_collective_end(int result, const word *args, handle comm)
+{
+    uint64_t end_ticks = clock_ticks(), ticks = end_ticks - self.start_ticks;
+    struct site *site = brief_call_site(result, ticks);
+    if (!site || !collective_log_add_quickly(comm, site, self.start_ticks, ticks))
+        return finish_call(result, args, end_ticks, NULL);
+    count_call(site, ticks);
+    rank_state.heartbeat->beats++;
+    phase_begin(end_ticks);
+    return MPI_SUCCESS;
+}
+
+int measure_message_end(int result, const word *args, uint64_t most_bytes)
+{
+    uint64_t end_ticks = clock_ticks(), ticks = end_ticks - self.start_ticks;
+    struct site *site = brief_call_site(result, ticks);
+    if (!site || !traffic_join_quickly(&self.traffic, site->call, most_bytes, ticks))
+        return finish_call(result, args, end_ticks, NULL);
+    count_call(site, ticks);
+    self.empty_poll_end_ticks = 0;
+    if (site->call->kind == KIND_POST) {
+        phase_begin(self.phase_start_ticks);
+    } else {
+        rank_state.heartbeat->beats++;
+        phase_begin(end_ticks);
+    }
+    return MPI_SUCCESS;
+}
+
+/* An exception or a longjmp may have left the last call. If so, its frame is below the stack's top,
+ * or a later call has put another return address there. */
+static bool call_is_in_progress(const word *top_frame)
+{
+    if (!self.start_ticks || top_frame >= self.frame)
+        return false;
+#ifdef __x86_64__
+    return self.frame[-1] == self.caller;
+#else
+    return true;
+#endif
+}
+
+static void thread_register(void)
+{
+    thread_count++;
+    self.phase_start_ticks = self.is_main ? world.start_ticks : clock_ticks();
+}
+
+/* Tells the counters and the actions, if the phase that has ended was long enough. */
+static bool notify_begin(struct wait *wait)
+{
+    uint64_t now_ticks = clock_ticks();
+    if (!can_wait(self.call) || now_ticks - self.phase_start_ticks < notable_phase_ticks)
+        return false;
+    int saved_errno = errno;
+    self.in_weft = true;
+    *wait = wait_describe(site_find(self.call, self.caller, self.frame), now_ticks);
+    if (wait->phase_ticks >= counted_phase_ticks)
+        counters_mark(now_ticks, self.mpi_ticks);
+    hooks_wait_begin(wait);
+    self.in_weft = false;
+    errno = saved_errno;
+    return true;
+}
+
+static any_function *resolve(const struct call *call, any_function **next, bool profiling)
+{
+    char name[64];
+    snprintf(name, sizeof name, "%s%s", profiling ? "P" : "", call->name);
+    return symbol_function(name, next);
+}
+
+int measure_slowly(const struct call *call, const word *args, any_function **next, bool profiling,
+                   word caller, const word *frame)
+{
+    any_function *function = *next ? *next : resolve(call, next, profiling);
+    word all[ARITY_LIMIT] = {0};
+    memcpy(all, args, (size_t)call->arity * sizeof *args);
+    /* MPI and its bindings call their own functions. */
+    if (!measuring || self.in_weft || call_is_in_progress(frame))
+        return function_apply(function, all);
+
+    if (!self.phase_start_ticks)
+        thread_register();
+    any_status status;
+    if (call->kind == KIND_RECEIVE)
+        status_supply(&all[call->out], &status);
+    self.quick_until_ticks = self.start_ticks = 0;
+    self.call = call;
+    self.caller = caller;
+    self.frame = frame;
+
+    struct wait wait;
+    bool begun = notify_begin(&wait);
+    self.start_ticks = clock_ticks();
+    int result = function_apply(function, all);
+    return finish_call(result, all, clock_ticks(), begun ? &wait : NULL);
+}

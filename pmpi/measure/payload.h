@@ -1,0 +1,43 @@
+/* How many bytes a call moves, read from its arguments. Only for a call that has succeeded: the
+ * arguments of any other may be wrong. */
+#ifndef WEFT_PMPI_MEASURE_PAYLOAD_H
+#define WEFT_PMPI_MEASURE_PAYLOAD_H
+
+#include <stdint.h>
+
+#include "pmpi/core/abi.h"
+#include "pmpi/core/calls.h"
+#include "pmpi/core/slot_hash.h"
+
+#define TYPE_SLOT_BITS 8
+#define TYPE_SIZE_BITS 8
+
+/* Handles of datatypes that have been met, each shifted over its size. The size is 0 unless the
+ * type is predefined, since any other handle may be freed and used again. */
+extern word known_types[1 << TYPE_SLOT_BITS] __attribute__((visibility("hidden")));
+
+static inline word *known_type_slot(handle type)
+{
+    return &known_types[hash_slot(type, TYPE_SLOT_BITS)];
+}
+
+/* The bytes in `count` of `type`, in a few instructions; or, if it takes more, far too many. */
+static inline uint64_t payload_bytes_quickly(uint32_t count, handle type)
+{
+    word size = __atomic_load_n(known_type_slot(type), __ATOMIC_RELAXED) ^ (type & mpi.handle_mask)
+                                                                               << TYPE_SIZE_BITS;
+    return size - 1 < (1 << TYPE_SIZE_BITS) - 1 ? count * size : UINT32_MAX;
+}
+
+/* What this rank sends or receives. For a non-blocking receive that is the size of the buffer, and
+ * for a collective on an intercommunicator 0. A datatype that has been freed since the call began,
+ * at `start_ticks`, counts as one byte. */
+uint64_t payload_bytes(const struct call *call, const word *args, uint64_t start_ticks);
+
+/* Notes the payload of a new persistent request, for when it is started. */
+void payload_persist(const struct call *call, const word *args, uint64_t start_ticks);
+
+/* Under `world.thread_multiple`, call this before MPI frees a datatype. */
+void payload_forget_type(handle type);
+
+#endif

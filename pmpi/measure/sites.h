@@ -1,0 +1,84 @@
+/* The places in the application that call MPI, and what each has cost. */
+#ifndef WEFT_PMPI_MEASURE_SITES_H
+#define WEFT_PMPI_MEASURE_SITES_H
+
+#include <limits.h>
+#include <stdint.h>
+
+#include "pmpi/core/action.h"
+#include "pmpi/core/calls.h"
+#include "pmpi/core/slot_hash.h"
+#include "pmpi/core/world.h"
+
+#define SITE_SLOT_BITS 13
+
+struct site {
+    word caller; /* a return address; 0 stands for all those that found the table full */
+    const struct call *call;
+    /* If the caller is one of MPI's language bindings: how many words further up the stack its own
+     * return address lies. Such a site only points the way, and counts nothing. */
+    size_t outward;
+    uint64_t count;
+    uint64_t ticks;
+
+    /* These need measure_lock(). */
+    uint64_t slack_ticks;
+    uint64_t measured_slack_ticks;
+    uint64_t compared;
+    uint64_t last;
+    uint64_t imbalance_ticks;
+    uint64_t transfer_ticks; /* taken for transfer at this rank's own prices */
+    uint64_t largest_transfer_ticks;
+    int largest_transfer_class;
+};
+
+extern struct site site_table[SITE_LIMIT] __attribute__((visibility("hidden")));
+extern struct site *site_slots[1 << SITE_SLOT_BITS] __attribute__((visibility("hidden")));
+
+/* Before any site is looked for. */
+void sites_start(void);
+
+/* How much of site_table is in use. Safe on any thread. */
+unsigned site_count(void);
+
+/* The site of a call in progress on this thread. `caller` is its wrapper's return address, and
+ * `frame` that wrapper's canonical frame address. Never fails. */
+struct site *site_find(const struct call *call, word caller, const word *frame);
+
+/* The same in a few instructions, or NULL if it takes more. */
+static inline struct site *site_find_quickly(const struct call *call, word caller,
+                                             const word *const *frame)
+{
+    for (size_t outward = 0;; caller = (*frame + outward)[-1]) {
+        struct site *site =
+            __atomic_load_n(&site_slots[hash_slot(caller, SITE_SLOT_BITS)], __ATOMIC_ACQUIRE);
+        if (site->caller != caller || site->call != call)
+            return NULL;
+        if (__builtin_expect(!site->outward, 1))
+            return site;
+        outward += site->outward;
+    }
+}
+
+static inline void site_tally(struct site *site, uint64_t ticks)
+{
+    if (__builtin_expect(world.thread_multiple, 0)) {
+        __atomic_fetch_add(&site->count, 1, __ATOMIC_RELAXED);
+        __atomic_fetch_add(&site->ticks, ticks, __ATOMIC_RELAXED);
+    } else {
+        site->count++;
+        site->ticks += ticks;
+    }
+}
+
+struct site_place {
+    char module[PATH_MAX];
+    uint64_t offset;
+    const char *symbol; /* or NULL */
+};
+
+/* Where the site lies in the program's files. Returns false if that is unknown. For one thread at
+ * a time. */
+bool site_locate(const struct site *site, struct site_place *place);
+
+#endif

@@ -1,0 +1,41 @@
+/* Puts what was measured into the words of doc/report-format.md. All but report_totals() may be
+ * called on any thread while measuring goes on; the figures are then a call or so apart. */
+#ifndef WEFT_PMPI_REPORT_REPORT_H
+#define WEFT_PMPI_REPORT_REPORT_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "pmpi/core/action.h"
+
+#define REPORT_TAIL "]}\n"
+
+/* What a first line begins with. It always takes the same room, so it can be changed in place. */
+struct report_status {
+    int finished;
+    uint64_t run;
+    int64_t started;
+};
+
+#define REPORT_STATUS_BYTES 104
+
+/* At the end of MPI_Init. */
+void report_start(void);
+
+/* This world's, with so many ranks finished. */
+struct report_status report_status(int finished);
+
+/* `text` has a NUL behind its REPORT_STATUS_BYTES. */
+void report_status_format(const struct report_status *status, char *text);
+bool report_status_parse(const char *text, struct report_status *status);
+
+/* Adds the first line, with its newline. `totals` is NULL unless all ranks have finished. */
+void report_job(struct json_writer *job, const struct totals *totals);
+
+/* Adds this rank's object. `ended` is NULL after the actions have stopped, or else says why. */
+void report_rank(struct json_writer *rank, uint64_t end_ticks, const char *ended);
+
+/* Collective. Returns false unless `world.agreed`. */
+bool report_totals(struct totals *totals, uint64_t end_ticks);
+
+#endif
