@@ -13,8 +13,8 @@ extern const struct action action_summary, action_criticality, action_dvfs, acti
  *
  * In an idle loop, dvfs comes first because it never blocks. lend comes before sleep, so that a
  * rank sleeps on its own only if no other rank can use its cores. */
-const struct action *const action_list[] = {
+const struct action *const all_actions[] = {
     &action_summary, &action_criticality, &action_dvfs,  &action_lend,      &action_sleep,
     &action_energy,  &action_balancer,    &action_marks, &action_heartbeat, NULL,
 };
-_Static_assert(ARRAY_LENGTH(action_list) <= ACTION_LIMIT + 1, "raise ACTION_LIMIT");
+_Static_assert(ARRAY_LENGTH(all_actions) <= ACTION_LIMIT + 1, "raise ACTION_LIMIT");

@@ -5,6 +5,6 @@
 #include "pmpi/core/action.h"
 
 /* In the order in which their hooks run, and ending with NULL. */
-extern const struct action *const action_list[];
+extern const struct action *const all_actions[];
 
 #endif

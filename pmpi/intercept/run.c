@@ -80,7 +80,7 @@ static void begin(void)
     counters_start();
     idle_restore_environment();
     world.start_ticks = clock_ticks();
-    struct interest interest = hooks_start(action_list);
+    struct interest interest = hooks_start(all_actions);
     checkpoint_start();
     measure_start(interest);
 }

@@ -9,6 +9,7 @@
 
 #include "common/util/array.h"
 #include "config.h"
+#include "model/slack/timeline.h"
 #include "pmpi/core/abi.h"
 #include "pmpi/core/calls.h"
 #include "pmpi/core/clock.h"
