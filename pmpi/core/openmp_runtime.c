@@ -72,7 +72,7 @@ static void fill(struct runtime *runtime, const struct loaded_object *caller)
 
     runtime->complete = true;
 #define FIND_SERVICE(name, result, parameters)                                                     \
-    runtime->name = resolve(#name, caller, library);                                                \
+    runtime->name = resolve(#name, caller, library);                                               \
     runtime->complete &= runtime->name != NULL;
     EACH_OPENMP_SERVICE(FIND_SERVICE)
 

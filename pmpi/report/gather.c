@@ -130,9 +130,9 @@ static void relay(int child)
 void report_gather(const struct totals *totals, uint64_t end_ticks)
 {
     struct json_writer job = {0}, rank = {0};
-    report_rank(&rank, end_ticks, NULL);
+    report_write_rank(&rank, end_ticks, NULL);
     if (world.rank == 0) {
-        report_job(&job, totals);
+        report_write_job(&job, totals);
         file_open();
         put_record(&job);
     } else {

@@ -51,7 +51,7 @@ static bool read_status(int fd, struct report_status *status)
 static int start_afresh(int fd)
 {
     struct json_writer text = {0};
-    report_job(&text, NULL);
+    report_write_job(&text, NULL);
     json_write_raw(&text, REPORT_TAIL, strlen(REPORT_TAIL));
     errno = ENOMEM;
     int result =
@@ -223,7 +223,7 @@ void live_report_claim(void)
 void live_report_update(uint64_t end_ticks, const char *ended)
 {
     struct json_writer text = {0};
-    report_rank(&text, end_ticks, ended);
+    report_write_rank(&text, end_ticks, ended);
     if (!text.failed)
         update(&text, !ended);
     json_writer_clear(&text);

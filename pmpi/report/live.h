@@ -9,7 +9,7 @@
 /* Replaces the file's content with this run's first line, unless another rank has done so. */
 void live_report_claim(void);
 
-/* The same, and then adds or updates this rank's line. `ended` is as for report_rank(). */
+/* The same, and then adds or updates this rank's line. `ended` is as for report_write_rank(). */
 void live_report_update(uint64_t end_ticks, const char *ended);
 
 #endif

@@ -99,7 +99,7 @@ bool report_status_parse(const char *text, struct report_status *status)
                   &status->finished, &status->run, &status->started) == 3;
 }
 
-void report_job(struct json_writer *job, const struct totals *totals)
+void report_write_job(struct json_writer *job, const struct totals *totals)
 {
     char text[REPORT_STATUS_BYTES + 1];
     struct report_status status = report_status(totals ? world.size : 0);
@@ -228,7 +228,7 @@ static void record_ending(struct json_writer *rank, uint64_t end_ticks, const ch
     }
 }
 
-void report_rank(struct json_writer *rank, uint64_t end_ticks, const char *ended)
+void report_write_rank(struct json_writer *rank, uint64_t end_ticks, const char *ended)
 {
     struct site all = sum_of_sites(NULL);
     uint64_t wall_ticks = end_ticks - MIN(end_ticks, world.start_ticks);

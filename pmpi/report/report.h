@@ -30,10 +30,10 @@ void report_status_format(const struct report_status *status, char *text);
 bool report_status_parse(const char *text, struct report_status *status);
 
 /* Adds the first line, with its newline. `totals` is NULL unless all ranks have finished. */
-void report_job(struct json_writer *job, const struct totals *totals);
+void report_write_job(struct json_writer *job, const struct totals *totals);
 
 /* Adds this rank's object. `ended` is NULL after the actions have stopped, or else says why. */
-void report_rank(struct json_writer *rank, uint64_t end_ticks, const char *ended);
+void report_write_rank(struct json_writer *rank, uint64_t end_ticks, const char *ended);
 
 /* Collective. Returns false unless `world.agreed`. */
 bool report_totals(struct totals *totals, uint64_t end_ticks);
