@@ -22,6 +22,11 @@ struct arg {
     const char *const *choices; /* for choice; ends with NULL */
 };
 
+#define JSON_ARG(pointer)                                                                          \
+    {                                                                                              \
+        "json", NULL, "print JSON", .flag = (pointer)                                              \
+    }
+
 struct usage {
     const char *command;  /* as typed after "weft" */
     const char *operands; /* for the help text, such as "FILE"; NULL if there are none */

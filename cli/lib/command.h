@@ -16,4 +16,15 @@ struct command {
     int (*run)(int argc, char **argv);
 };
 
+/* The commands of weft, or the verbs of one command. */
+struct command_table {
+    const char *prefix;                    /* what is typed before the name, such as "weft model" */
+    const char *operand;                   /* for the help text, such as "VERB" */
+    const char *footer;                    /* ends the help text */
+    const struct command *const *commands; /* ends with NULL */
+};
+
+/* Runs the entry that argv[1] names, or prints the help. Returns the exit status. */
+int command_table_run(const struct command_table *table, int argc, char **argv);
+
 #endif

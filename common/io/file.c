@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <iconv.h>
 #include <limits.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -12,19 +11,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <zlib.h>
-
-#include "common/util/array.h"
-
-enum {
-    CHUNK_BYTES = 1 << 16,
-    MAX_READ_BYTES = 1 << 30 /* gzread() counts in ints */
-};
-
-struct buffer {
-    char *bytes;
-    size_t length;
-};
+#include "common/io/text.h"
 
 static int refuse_size(size_t max_bytes, struct errmsg *err)
 {
@@ -33,100 +20,48 @@ static int refuse_size(size_t max_bytes, struct errmsg *err)
     return error_set(err, "it is over the limit of %zu bytes", max_bytes);
 }
 
-static int check_stream(gzFile in, struct errmsg *err)
+/* The caller frees *text, also after a failure. */
+static ssize_t read_all(struct text_stream *stream, size_t max_bytes, char **text,
+                        struct errmsg *err)
 {
-    int code;
-    gzerror(in, &code);
-    if (code == Z_OK)
-        return 0;
-    if (code == Z_ERRNO)
-        return error_set(err, "%s", strerror(errno));
-    return error_set(err, "its gzip data is %s", code == Z_BUF_ERROR ? "truncated" : "damaged");
-}
-
-static int read_stream(gzFile in, size_t capacity, size_t max_bytes, struct buffer *text,
-                       struct errmsg *err)
-{
-    for (;; capacity = MIN(2 * capacity, max_bytes + 1)) {
-        char *larger = realloc(text->bytes, capacity + 1);
-        if (!larger)
-            return error_set(err, "out of memory");
-        text->bytes = larger;
-        while (text->length < capacity) {
-            size_t room = MIN(capacity - text->length, MAX_READ_BYTES);
-            int got = gzread(in, text->bytes + text->length, (unsigned)room);
-            if (got <= 0) {
-                text->bytes[text->length] = '\0';
-                return check_stream(in, err);
-            }
-            text->length += (size_t)got;
-            if (text->length > max_bytes)
-                return refuse_size(max_bytes, err);
+    for (size_t length = 0, capacity = 0; length <= max_bytes;) {
+        if (capacity <= length + TEXT_CHUNK_BYTES) {
+            capacity = 2 * (length + TEXT_CHUNK_BYTES);
+            char *larger = realloc(*text, capacity);
+            if (!larger)
+                return error_set(err, "out of memory");
+            *text = larger;
         }
+        ssize_t count = text_read(stream, *text + length, TEXT_CHUNK_BYTES, err);
+        if (count <= 0)
+            return count < 0 ? -1 : (ssize_t)length;
+        length += (size_t)count;
     }
-}
-
-static int convert_utf16(struct buffer *text, struct errmsg *err)
-{
-    iconv_t converter = iconv_open("UTF-8", "UTF-16");
-    if ((long)converter == -1)
-        return error_set(err, "it is UTF-16 text; save it as UTF-8");
-    size_t room = text->length / 2 * 3;
-    char *converted = malloc(room + 1);
-    char *from = text->bytes;
-    char *to = converted;
-    bool done = converted && iconv(converter, &from, &text->length, &to, &room) != (size_t)-1;
-    iconv_close(converter);
-    free(text->bytes);
-    text->bytes = converted;
-    if (!done)
-        return error_set(err, converted ? "its UTF-16 text is damaged" : "out of memory");
-    *to = '\0';
-    text->length = (size_t)(to - converted);
-    return 0;
-}
-
-static int undo_byte_order_mark(struct buffer *text, struct errmsg *err)
-{
-    if (strncmp(text->bytes, "\xff\xfe", 2) == 0 || strncmp(text->bytes, "\xfe\xff", 2) == 0)
-        return convert_utf16(text, err);
-    if (strncmp(text->bytes, "\xef\xbb\xbf", 3) == 0) {
-        text->length -= 3;
-        memmove(text->bytes, text->bytes + 3, text->length + 1);
-    }
-    return 0;
-}
-
-/* Closes `fd`. */
-static int read_descriptor(int fd, size_t max_bytes, struct buffer *text, struct errmsg *err)
-{
-    struct stat status;
-    size_t size = fstat(fd, &status) == 0 && S_ISREG(status.st_mode) ? (size_t)status.st_size : 0;
-    gzFile in = size <= max_bytes ? gzdopen(fd, "rb") : NULL;
-    if (!in) {
-        close(fd);
-        return size > max_bytes ? refuse_size(max_bytes, err) : error_set(err, "out of memory");
-    }
-    gzbuffer(in, CHUNK_BYTES);
-    int result = read_stream(in, size + CHUNK_BYTES, max_bytes, text, err);
-    gzclose(in);
-    return result;
+    return refuse_size(max_bytes, err);
 }
 
 char *file_read(const char *path, size_t max_bytes, size_t *length, struct errmsg *err)
 {
-    int fd = strcmp(path, "-") == 0 ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
-    if (fd < 0) {
-        error_format(err, "%s", strerror(errno));
+    struct stat status;
+    if (stat(path, &status) == 0 && S_ISREG(status.st_mode) && (size_t)status.st_size > max_bytes) {
+        refuse_size(max_bytes, err);
         return NULL;
     }
-    struct buffer text = {0};
-    if (read_descriptor(fd, max_bytes, &text, err) < 0 || undo_byte_order_mark(&text, err) < 0) {
-        free(text.bytes);
+    char *text = NULL;
+    struct text_stream *stream = text_open(path, err);
+    ssize_t count = stream ? read_all(stream, max_bytes, &text, err) : -1;
+    text_close(stream);
+    if (count < 0) {
+        free(text);
         return NULL;
     }
-    *length = text.length;
-    return text.bytes;
+    text[count] = '\0';
+    *length = (size_t)count;
+    if (strncmp(text, TEXT_BYTE_ORDER_MARK, 3) == 0) {
+        *length -= 3;
+        memmove(text, text + 3, *length + 1);
+    }
+    return text;
 }
 
 /* Closes `fd`, which may be the -1 of a failed open(). Sets errno on failure. */
@@ -206,6 +141,7 @@ int file_refuse_same(const char *input, const char *output, struct errmsg *err)
     struct stat in, out;
     if (output && stat(input, &in) == 0 && stat(output, &out) == 0 && S_ISREG(in.st_mode) &&
         in.st_dev == out.st_dev && in.st_ino == out.st_ino)
-        return error_set(err, "will not write over the input, %s; choose another name", input);
+        return error_set(err, "refusing to overwrite the input file %s; choose another name",
+                         input);
     return 0;
 }

@@ -1,4 +1,4 @@
-/* Whole files, read within a limit and replaced in one step. Reading needs zlib.
+/* Whole files, read within a limit and replaced in one step.
  *
  * These functions follow symbolic links, so root must not use them on a path that a job controls.
  */
@@ -10,12 +10,12 @@
 
 #include "common/util/error.h"
 
-/* Reads a text file, or standard input for "-". Undoes gzip, turns UTF-16 into UTF-8 and drops a
- * byte-order mark. Returns the text with a NUL behind it, which the caller frees, or NULL. The
- * error gives the cause alone; the caller adds the action and the path. */
+/* Reads a text file, or standard input for "-". It is decoded as common/io/text.h says, without its
+ * byte-order mark. Returns NUL-terminated text, which the caller frees, or NULL. The error gives
+ * only the cause; the caller adds the action and the path. */
 char *file_read(const char *path, size_t max_bytes, size_t *length, struct errmsg *err);
 
-/* Gives the file this content. After a failure or a crash it still has its old content. A device
+/* Replaces the file atomically: after a failure or a crash it still has its old content. A device
  * or a pipe is simply written to. The error names the path. */
 int file_replace(const char *path, const char *content, size_t length, struct errmsg *err);
 

@@ -1,92 +1,28 @@
 #include "common/io/lines.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
-#include <zlib.h>
-
-#define CHUNK_BYTES 65536
-
-enum encoding {
-    UTF8,
-    UTF16_LITTLE,
-    UTF16_BIG
-};
+#include "common/io/text.h"
 
 struct lines {
-    gzFile file;
-    enum encoding encoding;
+    struct text_stream *stream;
     long number;
     bool exhausted;
     bool after_cr;     /* so an LF that comes next belongs to the line before */
     size_t start, end; /* the unread part of text */
-    char text[LINES_MAX_BYTES + CHUNK_BYTES + 1];
+    char text[LINES_MAX_BYTES + TEXT_CHUNK_BYTES + 1];
 };
 
-static int check_stream(struct lines *lines, struct errmsg *err)
-{
-    int code;
-    gzerror(lines->file, &code);
-    if (code == Z_OK)
-        return 0;
-    if (code == Z_ERRNO)
-        return error_set(err, "%s", strerror(errno));
-    return error_set(err, "the compressed data is %s",
-                     code == Z_BUF_ERROR ? "cut short" : "damaged");
-}
-
-/* One UTF-16 code unit, or a negative number at the end. */
-static long read_unit(struct lines *lines)
-{
-    int first = gzgetc(lines->file);
-    int second = gzgetc(lines->file);
-    if (first < 0)
-        return -1;
-    if (second < 0)
-        return 0xFFFD;
-    return lines->encoding == UTF16_BIG ? first << 8 | second : second << 8 | first;
-}
-
-static int put_utf8(char *out, long code)
-{
-    static const unsigned char leads[] = {0x00, 0xC0, 0xE0, 0xF0};
-    int trailing = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-    for (int i = trailing; i > 0; i--, code >>= 6)
-        out[i] = (char)(0x80 | (code & 0x3F));
-    out[0] = (char)(leads[trailing] | code);
-    return trailing + 1;
-}
-
-static int read_utf16(struct lines *lines, char *out, struct errmsg *err)
-{
-    int used = 0;
-    long code;
-    while (used <= CHUNK_BYTES - 4 && (code = read_unit(lines)) >= 0) {
-        if (code >> 11 == 0xD800 >> 11) {
-            long low = read_unit(lines);
-            if (code >= 0xDC00 || low < 0xDC00 || low > 0xDFFF)
-                return error_set(err, "the UTF-16 text is damaged");
-            code = 0x10000 + ((code - 0xD800) << 10) + (low - 0xDC00);
-        }
-        used += put_utf8(out + used, code);
-    }
-    return used;
-}
-
-/* Moves the unread text to the front, and adds a chunk. */
-static int refill(struct lines *lines, struct errmsg *err)
+/* Moves the unread text to the front, and reads up to `size` more bytes. */
+static int refill(struct lines *lines, size_t size, struct errmsg *err)
 {
     lines->end -= lines->start;
     memmove(lines->text, lines->text + lines->start, lines->end);
     lines->start = 0;
-    char *out = lines->text + lines->end;
-    int count = lines->encoding == UTF8 ? gzread(lines->file, out, CHUNK_BYTES)
-                                        : read_utf16(lines, out, err);
-    if (check_stream(lines, err) < 0 || count < 0)
+    ssize_t count = text_read(lines->stream, lines->text + lines->end, size, err);
+    if (count < 0)
         return -1;
     lines->exhausted = count == 0;
     lines->end += (size_t)count;
@@ -94,50 +30,24 @@ static int refill(struct lines *lines, struct errmsg *err)
     return 0;
 }
 
-static int detect_encoding(struct lines *lines, struct errmsg *err)
-{
-    unsigned char head[4] = {0};
-    int count = gzread(lines->file, head, sizeof head);
-    if (check_stream(lines, err) < 0)
-        return -1;
-    if (memcmp(head, "PK\3\4", 4) == 0 || memcmp(head, "\xD0\xCF\x11\xE0", 4) == 0)
-        return error_set(err, "it is a workbook or an archive; save the table as CSV");
-    if (memcmp(head, "\xFF\xFE", 2) == 0 || (count == 4 && head[0] && !head[1] && !head[3]))
-        lines->encoding = UTF16_LITTLE;
-    else if (memcmp(head, "\xFE\xFF", 2) == 0 || (!head[0] && head[1] && !head[2]))
-        lines->encoding = UTF16_BIG;
-    while (count > 0)
-        gzungetc(head[--count], lines->file);
-    return 0;
-}
-
-static gzFile open_stream(const char *path)
-{
-    int fd = strcmp(path, "-") == 0 ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
-                                    : open(path, O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
-        return NULL;
-    gzFile file = gzdopen(fd, "rb");
-    if (!file)
-        close(fd);
-    return file;
-}
-
 struct lines *lines_open(const char *path, struct errmsg *err)
 {
     struct lines *lines = calloc(1, sizeof *lines);
-    if (!lines || !(lines->file = open_stream(path)))
-        error_format(err, "%s", strerror(errno));
-    else if (detect_encoding(lines, err) == 0)
-        return lines;
+    if (!lines) {
+        error_format(err, "out of memory");
+    } else if ((lines->stream = text_open(path, err)) && refill(lines, 4, err) == 0) {
+        if (strcmp(lines->text, "PK\3\4") != 0 && strcmp(lines->text, "\xD0\xCF\x11\xE0") != 0)
+            return lines;
+        error_format(err, "it is a workbook or an archive; save the table as CSV");
+    }
     lines_close(lines);
     return NULL;
 }
 
 void lines_close(struct lines *lines)
 {
-    if (lines && lines->file)
-        gzclose(lines->file);
+    if (lines)
+        text_close(lines->stream);
     free(lines);
 }
 
@@ -155,7 +65,7 @@ int lines_next(struct lines *lines, const char **text, struct errmsg *err)
             return error_set(err, "the line is longer than the limit of 1 MiB");
         if (lines->start + length < lines->end || lines->exhausted)
             break;
-        if (refill(lines, err) < 0)
+        if (refill(lines, TEXT_CHUNK_BYTES, err) < 0)
             return -1;
     }
     if (lines->start == lines->end)
@@ -171,7 +81,7 @@ int lines_next(struct lines *lines, const char **text, struct errmsg *err)
         lines->start++;
     }
     /* Files that were joined have a byte-order mark at the start of each. */
-    *text = strncmp(line, "\xEF\xBB\xBF", 3) == 0 ? line + 3 : line;
+    *text = strncmp(line, TEXT_BYTE_ORDER_MARK, 3) == 0 ? line + 3 : line;
     return 1;
 }
 

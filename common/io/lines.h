@@ -1,5 +1,4 @@
-/* The lines of a text file, however it was saved: plain or gzip; UTF-8 or UTF-16, with or without
- * a byte-order mark; with LF, CRLF or CR line ends. This is the layer under common/io/table.h. */
+/* The lines of a file that common/io/text.h decodes. They may end in LF, CRLF or CR. */
 #ifndef WEFT_COMMON_IO_LINES_H
 #define WEFT_COMMON_IO_LINES_H
 
@@ -11,7 +10,7 @@
 
 struct lines;
 
-/* "-" is standard input. Errors give the cause, and leave naming the file to the caller. */
+/* "-" is standard input. Errors give only the cause; the caller adds the path. */
 struct lines *lines_open(const char *path, struct errmsg *err);
 void lines_close(struct lines *lines);
 

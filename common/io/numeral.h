@@ -1,4 +1,4 @@
-/* Numbers as they stand in one table, where the decimal mark may be a point or a comma. */
+/* The numbers of one table, where the decimal mark may be a point or a comma. */
 #ifndef WEFT_COMMON_IO_NUMERAL_H
 #define WEFT_COMMON_IO_NUMERAL_H
 
@@ -6,10 +6,10 @@
 
 #include "common/util/error.h"
 
-/* What is known of a file's habits. Reading a number adds to it. */
+/* What is known of a file's conventions. Reading a number updates it. */
 struct numeral_style {
     char mark;       /* '.' or ',' once a number has had one; else 0 */
-    bool semicolons; /* separate the cells, as they do where the comma is the decimal mark */
+    bool semicolons; /* separate the cells, which suggests a decimal comma */
 };
 
 /* Reads a finite number from `min` to `max`. Refuses a change of decimal mark, and a comma that

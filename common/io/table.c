@@ -6,32 +6,27 @@
 #include <string.h>
 #include <strings.h>
 
-#include "common/io/lines.h"
+#include "common/io/cells.h"
 #include "common/io/numeral.h"
 #include "common/util/array.h"
 
 #define BLANKS " \t"
 #define ABSENT (-1)
 
-/* A blank stands for any run of blanks and tabs. */
 static const char separators[] = ",;\t| ";
 
 struct table {
     struct lines *lines;
     char *name;
     const struct table_column *columns;
-    int places[TABLE_MAX_COLUMNS]; /* for each wanted column, its cell or ABSENT */
-    char *header;                  /* the line as it stood; NULL if the file has none */
-    int width;                     /* cells in a row, without empty ones at the end */
-    char separator;
-    bool quoting;
-    bool row_waiting; /* the search for a header ended on a row of data */
+    int places[CELLS_MAX]; /* for each wanted column, its cell or ABSENT */
+    char *header;          /* the original line; NULL if the file has none */
+    int width;             /* cells in a row, without empty ones at the end */
+    bool row_pending;      /* the search for a header ended on a row of data */
     struct numeral_style style;
 
     long line;
-    int cell_count;
-    const char *cells[TABLE_MAX_COLUMNS];
-    char store[LINES_MAX_BYTES + 2];
+    struct cells row;
 };
 
 int table_refuse(const struct table *table, struct errmsg *err, const char *format, ...)
@@ -54,81 +49,6 @@ static bool is_among(const char *text, const char *const words[])
     while (*words && strcasecmp(text, *words) != 0)
         words++;
     return *words != NULL;
-}
-
-/* Cutting a line into cells */
-
-static bool is_padding(const struct table *table, char c)
-{
-    return c == ' ' || (c == '\t' && table->separator != '\t');
-}
-
-static const char *skip_padding(const struct table *table, const char *text)
-{
-    while (is_padding(table, *text))
-        text++;
-    return text;
-}
-
-static bool ends_cell(const struct table *table, char c)
-{
-    return c == '\0' || c == table->separator || (c == '\t' && table->separator == ' ');
-}
-
-/* Copies what follows an opening quote, and moves both pointers on. */
-static int copy_quoted(struct table *table, const char **text, char **out, struct errmsg *err)
-{
-    const char *in = *text + 1;
-    while (*in != '"' || in[1] == '"') {
-        if (*out >= table->store + LINES_MAX_BYTES)
-            return error_set(err, "a quotation mark is not closed within the limit of 1 MiB");
-        if (*in) {
-            *(*out)++ = *in;
-            in += *in == '"' ? 2 : 1;
-            continue;
-        }
-        /* Only in data may a cell go on in the next line: a title may hold a stray mark. */
-        int status = table->width ? lines_next(table->lines, &in, err) : 0;
-        if (status <= 0)
-            return status < 0 ? -1 : error_set(err, "a quotation mark is never closed");
-        *(*out)++ = '\n';
-    }
-    *text = table->separator == ' ' ? in + 1 : skip_padding(table, in + 1);
-    if (!ends_cell(table, **text))
-        return error_set(err, "text follows a closing quotation mark");
-    return 0;
-}
-
-static int split(struct table *table, const char *text, struct errmsg *err)
-{
-    char *out = table->store;
-    const char *limit = table->store + sizeof table->store - 1;
-    for (table->cell_count = 0;; text++) {
-        if (table->cell_count == TABLE_MAX_COLUMNS)
-            return error_set(err, "there are more than %d columns", TABLE_MAX_COLUMNS);
-        char *cell = out;
-        text = skip_padding(table, text);
-        if (*text == '"' && table->quoting && copy_quoted(table, &text, &out, err) < 0)
-            return -1;
-        while (out < limit && !ends_cell(table, *text))
-            *out++ = *text++;
-        if (out >= limit)
-            return error_set(err, "the row is longer than the limit of 1 MiB");
-        while (out > cell && (out[-1] == ' ' || out[-1] == '\t'))
-            out--;
-        *out++ = '\0';
-        table->cells[table->cell_count++] = skip_padding(table, cell);
-        if (*text == '\0')
-            return 0;
-    }
-}
-
-static int filled_width(const struct table *table)
-{
-    int width = table->cell_count;
-    while (width > 0 && table->cells[width - 1][0] == '\0')
-        width--;
-    return width;
 }
 
 /* Finding the header */
@@ -155,18 +75,18 @@ static bool cell_is_named(const char *cell, const char *name)
 
 static int find_cell(const struct table *table, const char *name, int from)
 {
-    for (int i = from; i < table->cell_count; i++)
-        if (cell_is_named(table->cells[i], name))
+    for (int i = from; i < table->row.count; i++)
+        if (cell_is_named(table->row.items[i], name))
             return i;
     return ABSENT;
 }
 
-/* Takes the cells for a header. Returns how many wanted columns it has, and names in *lacking the
- * first required one that it has not. */
-static int place_by_name(struct table *table, const char **lacking)
+/* Tries the row as a header. Returns how many wanted columns it has, and sets *missing to the first
+ * required one that it lacks. */
+static int place_by_name(struct table *table, const char **missing)
 {
     int found = 0;
-    *lacking = NULL;
+    *missing = NULL;
     for (int i = 0; table->columns[i].name; i++) {
         const struct table_column *column = &table->columns[i];
         table->places[i] = find_cell(table, column->name, 0);
@@ -174,18 +94,18 @@ static int place_by_name(struct table *table, const char **lacking)
             table->places[i] = find_cell(table, column->alias, 0);
         if (table->places[i] != ABSENT)
             found++;
-        else if (!column->optional && !*lacking)
-            *lacking = column->name;
+        else if (!column->optional && !*missing)
+            *missing = column->name;
     }
     return found;
 }
 
-/* Takes the cells for data, if they are all numbers and reach every position. */
+/* Accepts the row as data if it is all numbers, and has a cell at every position. */
 static bool place_by_position(struct table *table)
 {
-    int width = filled_width(table), needed = 0;
+    int width = cells_filled_width(&table->row), needed = 0;
     for (int i = 0; i < width; i++) {
-        const char *cell = table->cells[i];
+        const char *cell = table->row.items[i];
         if (!strpbrk(cell, "0123456789") || cell[strspn(cell, "0123456789+-.,eE")])
             return false;
     }
@@ -202,7 +122,7 @@ static int check_header(const struct table *table, struct errmsg *err)
         if (table->places[i] == ABSENT)
             continue;
         const struct table_column *column = &table->columns[i];
-        const char *cell = table->cells[table->places[i]];
+        const char *cell = table->row.items[table->places[i]];
         const char *name = cell_is_named(cell, column->name) ? column->name : column->alias;
         if (find_cell(table, name, table->places[i] + 1) != ABSENT)
             return table_refuse(table, err, "two columns are named '%s'", name);
@@ -218,33 +138,35 @@ static int check_header(const struct table *table, struct errmsg *err)
 struct near_miss {
     int found;
     long line;
-    const char *lacking;
+    const char *missing;
 };
 
 /* Tries each separator. Returns whether the line is the header or the first row of numbers. */
 static bool starts_table(struct table *table, const char *text, struct near_miss *nearest)
 {
     for (const char *separator = separators; *separator; separator++) {
-        table->separator = *separator;
+        table->row.separator = *separator;
         /* sacct quotes nothing, and a job's name may start with a quotation mark. */
-        table->quoting = *separator != '|' || *text == '"';
-        if (split(table, text, NULL) < 0)
+        table->row.quoting = *separator != '|' || *text == '"';
+        /* A title may have a stray quotation mark, so no cell continues in the next line. */
+        if (cells_split(&table->row, text, NULL, NULL) < 0)
             continue;
         /* A title that happens to use the columns' names is not a header. */
         bool prose = *separator == ' ' && strpbrk(text, ",;:");
-        const char *lacking = NULL;
-        int found = prose ? 0 : place_by_name(table, &lacking);
-        if (found > 0 && !lacking)
+        const char *missing = NULL;
+        int found = prose ? 0 : place_by_name(table, &missing);
+        if (found > 0 && !missing)
             return true;
         if (found > nearest->found)
-            *nearest = (struct near_miss){found, table->line, lacking};
-        if ((table->row_waiting = place_by_position(table)))
+            *nearest = (struct near_miss){found, table->line, missing};
+        if ((table->row_pending = place_by_position(table)))
             return true;
     }
     return false;
 }
 
-static int refuse_headless(struct table *table, const struct near_miss *nearest, struct errmsg *err)
+static int refuse_missing_header(struct table *table, const struct near_miss *nearest,
+                                 struct errmsg *err)
 {
     char names[256] = "";
     for (const struct table_column *column = table->columns; column->name; column++) {
@@ -258,7 +180,7 @@ static int refuse_headless(struct table *table, const struct near_miss *nearest,
     table->line = nearest->line;
     if (nearest->found == 0)
         return table_refuse(table, err, "expected a header with the columns %s", names);
-    return table_refuse(table, err, "the column '%s' is missing; expected %s", nearest->lacking,
+    return table_refuse(table, err, "the column '%s' is missing; expected %s", nearest->missing,
                         names);
 }
 
@@ -270,7 +192,7 @@ static int next_line(struct table *table, const char **text, struct errmsg *err)
     return status < 0 ? locate_error(table, err) : status;
 }
 
-static bool allows_headless(const struct table *table)
+static bool header_is_optional(const struct table *table)
 {
     for (const struct table_column *column = table->columns; column->name; column++)
         if (column->position > 0)
@@ -286,30 +208,30 @@ static int find_header(struct table *table, struct errmsg *err)
     for (int titles = 0;
          titles <= TABLE_MAX_TITLE_LINES && (status = next_line(table, &text, err)) > 0;) {
         const char *first = text + strspn(text, BLANKS);
-        if (*first == '\0' || (*first == ';' && allows_headless(table)))
+        if (*first == '\0' || (*first == ';' && header_is_optional(table)))
             continue;
         /* NumPy and gnuplot users write the header as a comment. */
         bool comment = first[0] == '#' && first[1] == ' ';
         if (starts_table(table, comment ? first + 2 : text, &nearest)) {
-            if (comment && table->row_waiting) {
-                table->row_waiting = false;
+            if (comment && table->row_pending) {
+                table->row_pending = false;
                 continue;
             }
-            table->width = filled_width(table);
-            table->style.semicolons = table->separator == ';';
-            if (table->row_waiting)
+            table->width = cells_filled_width(&table->row);
+            table->style.semicolons = table->row.separator == ';';
+            if (table->row_pending)
                 return 0;
             table->header = strdup(text);
             return table->header ? check_header(table, err) : error_set(err, "out of memory");
         }
-        /* Were a damaged first row taken for a title, it would be lost without a word. */
-        if (allows_headless(table) && isdigit((unsigned char)*first) && strstr(first, " -1"))
-            return table_refuse(table, err, "the row is cut short, or is not all numbers");
+        /* A damaged first row must not be silently skipped as a title. */
+        if (header_is_optional(table) && isdigit((unsigned char)*first) && strstr(first, " -1"))
+            return table_refuse(table, err, "the row is truncated, or is not all numbers");
         titles += *first != '#' && *first != ';';
         if (nearest.line == 0)
             nearest.line = table->line;
     }
-    return status < 0 ? -1 : refuse_headless(table, &nearest, err);
+    return status < 0 ? -1 : refuse_missing_header(table, &nearest, err);
 }
 
 struct table *table_open(const char *path, const struct table_column *columns, struct errmsg *err)
@@ -346,28 +268,28 @@ static bool is_decoration(const struct table *table, const char *text)
     const char *first = text + strspn(text, BLANKS);
     if (isdigit((unsigned char)*first))
         return false;
-    if (first[0] == '#' && (first[1] == ' ' || !strchr(first, table->separator)))
+    if (first[0] == '#' && (first[1] == ' ' || !strchr(first, table->row.separator)))
         return true;
-    if (first[0] == ';' && (table->separator != ';' || !table->header))
+    if (first[0] == ';' && (table->row.separator != ';' || !table->header))
         return true;
     return (strstr(first, "---") && first[strspn(first, "-:|+" BLANKS)] == '\0') ||
            strcmp(first, "```") == 0 || (table->header && strcmp(text, table->header) == 0);
 }
 
-/* A label in a column that nobody reads would let a row of totals pass for data. */
+/* If the first column is not read, nothing else would tell a row of totals from data. */
 static bool is_total(const struct table *table)
 {
     static const char *const labels[] = {"total", "totals", "sum", "average", "mean", NULL};
     for (int i = 0; table->columns[i].name; i++)
         if (table->places[i] == 0)
             return false;
-    return table->separator != '|' && is_among(table->cells[0], labels);
+    return table->row.separator != '|' && is_among(table->row.items[0], labels);
 }
 
 int table_next(struct table *table, struct errmsg *err)
 {
-    if (table->row_waiting) {
-        table->row_waiting = false;
+    if (table->row_pending) {
+        table->row_pending = false;
         return 1;
     }
     const char *text;
@@ -375,17 +297,17 @@ int table_next(struct table *table, struct errmsg *err)
     while ((status = next_line(table, &text, err)) > 0) {
         if (is_decoration(table, text))
             continue;
-        if (split(table, text, err) < 0)
+        if (cells_split(&table->row, text, table->width ? table->lines : NULL, err) < 0)
             return locate_error(table, err);
-        int filled = filled_width(table);
+        int filled = cells_filled_width(&table->row);
         if (filled == 0)
             continue;
-        if (filled > table->width || table->cell_count < table->width)
+        if (filled > table->width || table->row.count < table->width)
             return table_refuse(table, err, "expected %d cells, but found %d", table->width,
-                                filled > table->width ? filled : table->cell_count);
+                                filled > table->width ? filled : table->row.count);
         if (is_total(table))
             return table_refuse(table, err, "'%s' seems to start a row of totals; remove it",
-                                table->cells[0]);
+                                table->row.items[0]);
         return 1;
     }
     return status;
@@ -413,7 +335,7 @@ const char *table_name(const struct table *table)
 
 /* Cells */
 
-/* Looking past apostrophes lets a text that starts with one come back unchanged too. */
+/* Skips apostrophes, so that a text which starts with one also reads back unchanged. */
 static bool is_formula(const char *text)
 {
     text += strspn(text, "' ");
@@ -424,7 +346,7 @@ const char *table_text(const struct table *table, int column)
 {
     if (!table_has_column(table, column))
         return "";
-    const char *text = table->cells[table->places[column]];
+    const char *text = table->row.items[table->places[column]];
     return *text == '\'' && is_formula(text) ? text + 1 : text;
 }
 

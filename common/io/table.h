@@ -1,4 +1,4 @@
-/* The one reader of tables, and a writer of CSV cells. doc/tables.md says what is accepted.
+/* The reader of all tables, and a writer of CSV cells. doc/tables.md says what is accepted.
  *
  * A table is read a row at a time in constant memory. The caller lists the columns that it wants,
  * and asks for cells by their place in that list:
@@ -21,7 +21,6 @@
 
 #include "common/util/error.h"
 
-#define TABLE_MAX_COLUMNS 1024
 #define TABLE_MAX_TITLE_LINES 100 /* above the header, not counting comments and blank lines */
 
 struct table_column {
@@ -38,7 +37,7 @@ struct table_column {
 
 struct table;
 
-/* Opens the file, or standard input for "-", and finds the header. `columns` must outlast the
+/* Opens the file, or standard input for "-", and finds the header. `columns` must outlive the
  * table. */
 struct table *table_open(const char *path, const struct table_column *columns, struct errmsg *err);
 void table_close(struct table *table);
@@ -60,7 +59,7 @@ const char *table_text(const struct table *table, int column);
 bool table_is_missing(const struct table *table, int column);
 
 /* The cell as a number from `min` to `max`, with a decimal point or comma. A missing cell is an
- * error. A tight range helps, since it can settle what "1,234" means. */
+ * error. A tight range helps, since it can decide what "1,234" means. */
 int table_number(struct table *table, int column, double min, double max, double *value,
                  struct errmsg *err);
 
@@ -68,7 +67,7 @@ int table_number(struct table *table, int column, double min, double max, double
 int table_whole(struct table *table, int column, long min, long max, long *value,
                 struct errmsg *err);
 
-/* For the caller's own objections to a row: sets "FILE: line N: ...", and returns -1. */
+/* For errors that the caller finds in a row: sets "FILE: line N: ...", and returns -1. */
 int table_refuse(const struct table *table, struct errmsg *err, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 

@@ -73,7 +73,7 @@ EOF
     run -0 --separate-stderr replay jobs.txt --policy oracle --json
     json_holds "$output" '.jobs == 2 and (.makespan_s | round) == 10000'
     json_holds "$output" '.jobs_that_never_ran == 2 and .jobs_too_large == 1'
-    contains "${stderr-}" 'left out 1 job larger than the cluster'
+    contains "${stderr-}" 'skipped 1 job larger than the cluster'
 }
 
 @test "files read the same as a spreadsheet or an archive saves them" {

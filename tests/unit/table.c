@@ -105,7 +105,7 @@ static void rows_of_numbers_need_no_header_where_columns_have_positions(void **s
     const char *trace = "; name seconds\n;\n  7  -1 1,5\n; note\n8\t-1  2\n";
     assert_string_equal(read_bytes(placed, trace, strlen(trace)), "7=1.5;8=2;");
     trace = "7 -1 x\n8 -1 2\n";
-    assert_contains(read_bytes(placed, trace, strlen(trace)), "line 1: the row is cut short");
+    assert_contains(read_bytes(placed, trace, strlen(trace)), "line 1: the row is truncated");
     trace = "seconds|name\n3|a\n";
     assert_string_equal(read_bytes(placed, trace, strlen(trace)), "a=3;");
 }
@@ -123,7 +123,7 @@ static void utf16_is_read_with_or_without_a_mark(void **state)
     }
 }
 
-static void gzip_is_read_unless_it_is_cut_short(void **state)
+static void gzip_is_read_unless_it_is_truncated(void **state)
 {
     (void)state;
     unsigned char packed[256];
@@ -134,7 +134,7 @@ static void gzip_is_read_unless_it_is_cut_short(void **state)
     size_t size = (size_t)pread(fd, packed, sizeof packed, 0);
     close(fd);
     assert_string_equal(read_bytes(named, packed, size), "a=1;");
-    assert_contains(read_bytes(named, packed, size - 6), "cut short");
+    assert_contains(read_bytes(named, packed, size - 6), "truncated");
 }
 
 static void lines_are_counted_across_chunks_and_limited_in_length(void **state)
@@ -180,7 +180,7 @@ int main(void)
         cmocka_unit_test(what_is_ambiguous_or_damaged_is_refused_with_its_line),
         cmocka_unit_test(rows_of_numbers_need_no_header_where_columns_have_positions),
         cmocka_unit_test(utf16_is_read_with_or_without_a_mark),
-        cmocka_unit_test(gzip_is_read_unless_it_is_cut_short),
+        cmocka_unit_test(gzip_is_read_unless_it_is_truncated),
         cmocka_unit_test(lines_are_counted_across_chunks_and_limited_in_length),
         cmocka_unit_test(written_cells_come_back_and_are_never_formulas),
     };

@@ -9,12 +9,6 @@
 #include "common/io/table.h"
 #include "common/util/array.h"
 
-enum grouping {
-    BY_JOB,
-    BY_USER,
-    BY_ACCOUNT,
-    BY_ALL
-};
 static const char *const grouping_names[] = {"job", "user", "account", NULL};
 
 static const struct names *sums_by(const struct bill *bill, int grouping)
@@ -45,16 +39,17 @@ static void put_job(json_object *object, const struct job_charge *job)
     json_put_text(object, "evidence", evidence_names[job->evidence]);
 }
 
-static void print_json(const struct bill *bill, int by)
+static void print_json(const void *data)
 {
+    const struct bill *bill = data;
     json_object *result = json_object_new_object();
-    if (by == BY_JOB || by == BY_ALL) {
+    if (bill->by == BY_JOB || bill->by == BY_ALL) {
         json_object *jobs = json_put_array(result, "jobs");
         for (size_t i = 0; i < bill->jobs.count; i++)
             put_job(json_append_object(jobs), &bill->jobs.items[i]);
     }
     for (int grouping = BY_USER; grouping <= BY_ACCOUNT; grouping++) {
-        if (by != grouping && by != BY_ALL)
+        if (bill->by != grouping && bill->by != BY_ALL)
             continue;
         json_object *array = json_put_array(result, grouping == BY_USER ? "users" : "accounts");
         for (size_t i = 0; i < sums_by(bill, grouping)->all.count; i++) {
@@ -85,17 +80,17 @@ static void print_csv_job(const struct job_charge *job)
     puts(evidence_names[job->evidence]);
 }
 
-static void print_csv(const struct bill *bill, int by)
+static void print_csv(const struct bill *bill)
 {
-    if (by == BY_JOB || by == BY_ALL) {
+    if (bill->by == BY_JOB || bill->by == BY_ALL) {
         puts("job,name,user,account,cores,hours,shared_hours,slowdown,usual,charge,evidence");
         for (size_t i = 0; i < bill->jobs.count; i++)
             print_csv_job(&bill->jobs.items[i]);
         return;
     }
-    printf("%s,jobs,without_estimate,usual,charge\n", grouping_names[by]);
-    for (size_t i = 0; i < sums_by(bill, by)->all.count; i++) {
-        const struct charge_sum *sum = sums_by(bill, by)->all.items[i];
+    printf("%s,jobs,without_estimate,usual,charge\n", grouping_names[bill->by]);
+    for (size_t i = 0; i < sums_by(bill, bill->by)->all.count; i++) {
+        const struct charge_sum *sum = sums_by(bill, bill->by)->all.items[i];
         table_write_cell(stdout, sum->named.name);
         printf(",%zu,%zu,%.10g,%.10g\n", sum->jobs, sum->without_estimate, sum->usual, sum->charge);
     }
@@ -132,16 +127,15 @@ static void describe_sums(const struct bill *bill, int grouping, struct page *pa
     }
 }
 
-static int print_tables(const struct bill *bill, int by, struct errmsg *err)
+static void describe(const void *data, struct page *page)
 {
-    struct page *page = page_create(NULL, "Bill", err);
-    if (!page)
-        return -1;
+    const struct bill *bill = data;
+    page_title(page, "Bill");
     page_paragraph(page, "%zu finished %s charged %.4f, where the usual price is %.4f.",
                    bill->total.jobs, bill->total.jobs == 1 ? "job is" : "jobs are",
                    bill->total.charge, bill->total.usual);
     for (int grouping = BY_JOB; grouping < BY_ALL && bill->jobs.count > 0; grouping++) {
-        if (by != grouping && by != BY_ALL)
+        if (bill->by != grouping && bill->by != BY_ALL)
             continue;
         page_heading(page, "By %s", grouping_names[grouping]);
         if (grouping == BY_JOB)
@@ -149,15 +143,13 @@ static int print_tables(const struct bill *bill, int by, struct errmsg *err)
         else
             describe_sums(bill, grouping, page);
     }
-    return page_finish(page, err);
 }
 
 static int run(int argc, char **argv)
 {
     struct sacct_query query = {0};
-    struct bill bill = {.rate = 1};
-    int by = BY_ALL;
-    bool json = false;
+    struct bill bill = {.rate = 1, .by = BY_ALL};
+    struct page_options output = {0};
     bool csv = false;
     const struct arg args[] = {
         {"start", "TIME", "jobs that ended from then (default: today)", .text = &query.start},
@@ -165,12 +157,12 @@ static int run(int argc, char **argv)
         {"user", "LIST", "only these users' jobs", .text = &query.users},
         {"account", "LIST", "only these accounts' jobs", .text = &query.accounts},
         {"jobs", "LIST", "only these jobs, whenever they ended", .text = &query.jobs},
-        {"by", "WHAT", "only the charges by job, user or account", .choice = &by,
+        {"by", "WHAT", "only the charges by job, user or account", .choice = &bill.by,
          .choices = grouping_names},
         {"rate", "L", "price of a core-hour (default 1)", .number = &bill.rate, .min = 1e-9,
          .max = 1e9},
         {"csv", NULL, "print CSV, by job unless --by says otherwise", .flag = &csv},
-        {"json", NULL, "print JSON", .flag = &json},
+        JSON_ARG(&output.json),
         {0},
     };
     const struct usage usage = {
@@ -180,17 +172,17 @@ static int run(int argc, char **argv)
         .args = args,
     };
     args_parse(&usage, argc, argv);
-    if (json && csv) {
+    if (output.json && csv) {
         output_note("give --json or --csv, not both");
         return STATUS_USAGE;
     }
 
     struct errmsg err;
     int status = bill_read(&bill, &query, &err);
-    if (status == 0 && (json || csv))
-        (json ? print_json : print_csv)(&bill, by);
+    if (status == 0 && csv)
+        print_csv(&bill);
     else if (status == 0)
-        status = print_tables(&bill, by, &err);
+        status = page_present(output, describe, print_json, &bill, &err);
     bill_clear(&bill);
     return status < 0 ? output_failure(&err) : STATUS_OK;
 }

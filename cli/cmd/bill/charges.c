@@ -80,10 +80,8 @@ int bill_read(struct bill *bill, const struct sacct_query *query, struct errmsg 
 {
     if (sacct_read(query, take_job, bill, err) < 0)
         return -1;
-    if (bill->jobs.count > 0) {
-        qsort(bill->users.all.items, bill->users.all.count, sizeof(void *), compare_names);
-        qsort(bill->accounts.all.items, bill->accounts.all.count, sizeof(void *), compare_names);
-    }
+    names_sort(&bill->users, compare_names);
+    names_sort(&bill->accounts, compare_names);
     return 0;
 }
 

@@ -31,9 +31,17 @@ struct charge_sum {
     double usual, charge;
 };
 
-/* All zero but for the rate is empty. */
+enum grouping {
+    BY_JOB,
+    BY_USER,
+    BY_ACCOUNT,
+    BY_ALL
+};
+
+/* Set `rate` and `by`, and leave the rest zero. */
 struct bill {
     double rate; /* the price of a core-hour */
+    int by;      /* the enum grouping to print */
     VECTOR(struct job_charge) jobs;
     struct names users, accounts; /* of struct charge_sum, sorted by name */
     struct charge_sum total;

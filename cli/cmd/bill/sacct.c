@@ -3,16 +3,15 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/random.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "common/util/array.h"
 #include "common/util/parse.h"
+#include "node/proc/child.h"
 
 #define FIELD_MAX_BYTES ((size_t)66 << 10) /* the database keeps no more than 64 KiB */
 #define ENDED_STATES "BF,CA,CD,DL,F,NF,OOM,PR,RQ,RS,TO"
@@ -67,17 +66,13 @@ static int start_sacct(struct reader *reader, const struct sacct_query *query, s
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) < 0)
         return error_set(err, "cannot run sacct: %s", strerror(errno));
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    int cause = posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
-    if (cause == 0)
-        cause = posix_spawnp(&reader->pid, "sacct", &actions, NULL, (char **)argv, environ);
-    posix_spawn_file_actions_destroy(&actions);
+    struct child_setup setup = {.fds = {STDIN_FILENO, ends[1], STDERR_FILENO}};
+    reader->pid = child_start(argv, &setup, err);
     close(ends[1]);
-    if (cause == 0 && (reader->input = fdopen(ends[0], "r")))
+    if (reader->pid > 0 && (reader->input = fdopen(ends[0], "r")))
         return 0;
     close(ends[0]);
-    return error_set(err, "cannot run sacct: %s", strerror(cause ? cause : ENOMEM));
+    return reader->pid < 0 ? -1 : error_set(err, "cannot run sacct: out of memory");
 }
 
 static int read_field(struct reader *reader, char *field, struct errmsg *err)
@@ -136,10 +131,8 @@ static int read_jobs(struct reader *reader, sacct_taker *take, void *context, st
     while ((status = read_job(reader, &job, err)) > 0 && (status = take(&job, context, err)) == 0)
         continue;
     fclose(reader->input);
-    int ending = 0;
-    waitpid(reader->pid, &ending, 0);
-    if (status == 0 && ending != 0)
-        return error_set(err, "sacct failed, so there is no bill");
+    if (child_wait(reader->pid, "sacct", status == 0 ? err : NULL) < 0 && status == 0)
+        return error_wrap(err, "sacct failed, so there is no bill");
     return status;
 }
 

@@ -5,32 +5,27 @@
 #include "cli/lib/output.h"
 #include "common/io/file.h"
 
-static int compare(char *const paths[], size_t count, size_t jobs, const char *html_path, bool json,
+static int compare(char *const paths[], size_t count, size_t jobs, struct page_options output,
                    struct errmsg *err)
 {
     for (size_t i = 0; i < count; i++)
-        if (file_refuse_same(paths[i], html_path, err) < 0)
+        if (file_refuse_same(paths[i], output.html_path, err) < 0)
             return -1;
     struct comparison comparison;
-    if (comparison_load(&comparison, paths, count, jobs, err) < 0 ||
-        (html_path && comparison_describe(&comparison, html_path, err) < 0))
+    if (comparison_load(&comparison, paths, count, jobs, err) < 0)
         return -1;
-    if (!json)
-        return comparison_describe(&comparison, NULL, err);
-    comparison_print_json(&comparison);
-    return 0;
+    return page_present(output, comparison_describe, comparison_print_json, &comparison, err);
 }
 
 static int run(int argc, char **argv)
 {
-    const char *html_path = NULL;
+    struct page_options output = {0};
     long jobs = 1;
-    bool json = false;
     const struct arg args[] = {
         {"jobs", "N", "the files come in sets of N jobs that ran together (1)", .whole = &jobs,
          .min = 1, .max = COMPARE_MAX_REPORTS},
-        {"html", "OUT", "also write a page", .text = &html_path},
-        {"json", NULL, "print JSON", .flag = &json},
+        {"html", "OUT", "also write a page", .text = &output.html_path},
+        JSON_ARG(&output.json),
         {0},
     };
     const struct usage usage = {
@@ -55,7 +50,7 @@ static int run(int argc, char **argv)
         return STATUS_USAGE;
     }
     struct errmsg err;
-    if (compare(argv + first, (size_t)count, (size_t)jobs, html_path, json, &err) < 0)
+    if (compare(argv + first, (size_t)count, (size_t)jobs, output, &err) < 0)
         return output_failure(&err);
     return STATUS_OK;
 }

@@ -95,19 +95,14 @@ static void describe_sets(const struct comparison *comparison, struct page *page
         page_paragraph(page, "SEE is unavailable where a report has no energy.");
 }
 
-int comparison_describe(const struct comparison *comparison, const char *html_path,
-                        struct errmsg *err)
+void comparison_describe(const void *data, struct page *page)
 {
-    char title[64];
-    snprintf(title, sizeof title, "%zu runs side by side", comparison->run_count);
-    struct page *page = page_create(html_path, title, err);
-    if (!page)
-        return -1;
+    const struct comparison *comparison = data;
+    page_title(page, "%zu runs side by side", comparison->run_count);
     describe_doubts(comparison, page);
     describe_speed(comparison, page);
     describe_efficiency(comparison, page);
     describe_sets(comparison, page);
-    return page_finish(page, err);
 }
 
 static void append_run(json_object *list, const struct compared_run *run)
@@ -130,8 +125,9 @@ static void append_run(json_object *list, const struct compared_run *run)
     json_put_number(entry, "joules", run->joules);
 }
 
-void comparison_print_json(const struct comparison *comparison)
+void comparison_print_json(const void *data)
 {
+    const struct comparison *comparison = data;
     json_object *summary = json_object_new_object();
     json_object *runs = json_put_array(summary, "runs");
     for (size_t i = 0; i < comparison->run_count; i++)

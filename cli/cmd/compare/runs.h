@@ -5,7 +5,7 @@
 
 #include <stdbool.h>
 
-#include "common/util/error.h"
+#include "cli/lib/page/page.h"
 #include "model/analysis/efficiency.h"
 
 #define COMPARE_MAX_REPORTS 64
@@ -35,8 +35,8 @@ struct comparison {
 int comparison_load(struct comparison *comparison, char *const paths[], size_t count, size_t jobs,
                     struct errmsg *err);
 
-int comparison_describe(const struct comparison *comparison, const char *html_path,
-                        struct errmsg *err);
-void comparison_print_json(const struct comparison *comparison);
+/* For page_present(). `data` is a struct comparison. */
+void comparison_describe(const void *data, struct page *page);
+void comparison_print_json(const void *data);
 
 #endif

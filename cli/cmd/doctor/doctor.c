@@ -92,7 +92,7 @@ static int run(int argc, char **argv)
         {"conf", "FILE", "slurm.conf (default: $SLURM_CONF, or the usual places)",
          .text = &doctor.conf_path},
         {"sysfs", "DIR", "where sysfs is mounted (default /sys)", .text = &doctor.sysfs},
-        {"json", NULL, "print JSON", .flag = &json},
+        JSON_ARG(&json),
         {0},
     };
     const struct usage usage = {

@@ -38,12 +38,12 @@ struct doctor {
 
 #define DOCTOR_PRINTF(index) __attribute__((format(printf, index, (index) + 1)))
 
-void doctor_pass(struct doctor *doctor, const char *format, ...) DOCTOR_PRINTF(2);
-
-/* Every finding goes straight on to finding_fix(). */
+/* Adds a finding. The caller passes the result straight to finding_fix(). */
 struct finding *doctor_find(struct doctor *doctor, enum grade grade, const char *affects,
                             const char *format, ...) DOCTOR_PRINTF(4);
 void finding_fix(struct finding *finding, const char *format, ...) DOCTOR_PRINTF(2);
+
+#define doctor_pass(doctor, ...) doctor_find(doctor, GRADE_OK, NULL, __VA_ARGS__)
 
 /* Where Slurm would find the plugin's file; empty if nowhere. */
 struct conf_text doctor_find_plugin(const struct doctor *doctor, const char *name);

@@ -240,7 +240,7 @@ static bool srun_lacks_pmix(const struct doctor *doctor, struct errmsg *err)
     static const char *const trial[] = {"srun", "--mpi=pmix", "--test-only", "true", NULL};
     if (!doctor->controller_is_up)
         return false;
-    char *output = program_output(trial, err);
+    char *output = child_output(trial, err);
     bool lacks = !output && strcasestr(err->text, "pmix");
     free(output);
     return lacks;

@@ -5,21 +5,19 @@
 #include <string.h>
 
 #include "cli/cmd/doctor/doctor.h"
+#include "cli/lib/scontrol.h"
 #include "node/proc/child.h"
 
 static void check_controller(struct doctor *doctor)
 {
-    struct errmsg err;
     /* A dead controller fails a ping at once, and any other request after many seconds. */
-    char *answer = program_output((const char *[]){"scontrol", "ping", NULL}, NULL);
-    bool up = answer && strstr(answer, " is UP");
-    doctor->controller_is_up = up;
+    char *answer = child_output((const char *[]){"scontrol", "ping", NULL}, NULL);
+    doctor->controller_is_up = answer && strstr(answer, " is UP");
     free(answer);
-    answer = up ? program_output((const char *[]){"scontrol", "show", "config", NULL}, &err) : NULL;
 
     char running[32];
-    const char *line = answer ? strstr(answer, "\nSLURM_VERSION ") : NULL;
-    if (!line || sscanf(line, " SLURM_VERSION = %31s", running) != 1)
+    if (!doctor->controller_is_up ||
+        scontrol_config("SLURM_VERSION", running, sizeof running, NULL) < 0)
         finding_fix(doctor_find(doctor, GRADE_WARNING, "this check, which cannot see its version",
                                 "the controller does not answer"),
                     "on the controller: slurmctld -D -v");
@@ -31,14 +29,13 @@ static void check_controller(struct doctor *doctor)
     else
         doctor_pass(doctor, "Weft %s, and Slurm %s here and on the controller", PACKAGE_VERSION,
                     running);
-    free(answer);
 }
 
 void check_versions(struct doctor *doctor)
 {
     doctor->subject = "versions";
     struct errmsg err = {"sinfo --version printed no version"};
-    char *answer = program_output((const char *[]){"sinfo", "--version", NULL}, &err);
+    char *answer = child_output((const char *[]){"sinfo", "--version", NULL}, &err);
     if (answer && sscanf(answer, "%*s %31[0-9.]", doctor->slurm_version) == 1)
         check_controller(doctor);
     else

@@ -35,8 +35,9 @@ static void put_score(json_object *result, const char *key, const struct score *
         json_put_count(object, outcome_names[i], (size_t)score->counts[i]);
 }
 
-static void print_json(const struct verdicts *verdicts)
+static void print_json(const void *data)
 {
+    const struct verdicts *verdicts = data;
     const struct evaluation *evaluation = &verdicts->evaluation;
     json_object *result = json_object_new_object();
     json_put_count(result, "runs", verdicts->runs);
@@ -64,12 +65,11 @@ static void add_row(struct page *page, const char *name, const struct score *sco
     page_cell(page, "%s", page_percent(score_coverage(score)).text);
 }
 
-static int print_page(const struct verdicts *verdicts, struct errmsg *err)
+static void describe(const void *data, struct page *page)
 {
+    const struct verdicts *verdicts = data;
     const struct evaluation *evaluation = &verdicts->evaluation;
-    struct page *page = page_create(NULL, "Predictions of criticality", err);
-    if (!page)
-        return -1;
+    page_title(page, "Predictions of criticality");
     page_paragraph(page, "%.0f labelled phases of %zu recorded run%s.",
                    score_phases(&evaluation->online), verdicts->runs, PLURAL(verdicts->runs));
     page_table(page, (const char *const[]){"Predictor", ">False positives", ">False negatives",
@@ -82,7 +82,7 @@ static int print_page(const struct verdicts *verdicts, struct errmsg *err)
     if (!evaluation->has_trained) {
         page_notice(page, "One run leaves none to hold out. Give several, or --model, to judge a "
                           "trained model and rank the features.");
-        return page_finish(page, err);
+        return;
     }
     page_heading(page, "Features");
     page_table(page, (const char *const[]){"Feature", ">Log-loss added without it", NULL});
@@ -93,7 +93,6 @@ static int print_page(const struct verdicts *verdicts, struct errmsg *err)
         page_cell(page, "%s", feature_name(verdicts->ranking[i]));
         page_cell(page, "%.4f", importance);
     }
-    return page_finish(page, err);
 }
 
 static int evaluate(const struct study *study, const struct weights *given,
@@ -116,11 +115,11 @@ static int run(int argc, char **argv)
 {
     struct thresholds thresholds = default_thresholds;
     const char *model_path = NULL;
-    bool json = false;
+    struct page_options output = {0};
     const struct arg args[] = {
         {"model", "MODEL", "judge this one, which was trained on other runs", .text = &model_path},
         THRESHOLD_ARGS(thresholds),
-        {"json", NULL, "print JSON", .flag = &json},
+        JSON_ARG(&output.json),
         {0},
     };
     const struct usage usage = {
@@ -146,10 +145,8 @@ static int run(int argc, char **argv)
         status = evaluate(&(struct study){recordings.runs.items, recordings.runs.count, thresholds},
                           model_path ? &given : NULL, &verdicts, &err);
     recordings_clear(&recordings);
-    if (status == 0 && json)
-        print_json(&verdicts);
-    else if (status == 0)
-        status = print_page(&verdicts, &err);
+    if (status == 0)
+        status = page_present(output, describe, print_json, &verdicts, &err);
     return status < 0 ? output_failure(&err) : STATUS_OK;
 }
 

@@ -2,10 +2,8 @@
 #include <errno.h>
 #include <limits.h>
 #include <math.h>
-#include <spawn.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "cli/cmd/model/verbs.h"
@@ -16,6 +14,7 @@
 #include "common/util/array.h"
 #include "model/analysis/comparison.h"
 #include "model/power/dvfs_policy.h"
+#include "node/proc/child.h"
 
 #define MAX_ROUNDS 100
 
@@ -27,34 +26,15 @@ struct experiment {
     bool node_wide;
 };
 
-/* The job's output goes to standard error, so that the result stands alone. */
-static int launch(char **command, struct errmsg *err)
-{
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    pid_t pid;
-    int status, cause = posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
-    if (cause == 0)
-        cause = posix_spawnp(&pid, command[0], &actions, NULL, command, environ);
-    posix_spawn_file_actions_destroy(&actions);
-    if (cause != 0 || waitpid(pid, &status, 0) < 0)
-        return error_set(err, "cannot run %s: %s", command[0], strerror(cause ? cause : errno));
-    if (WIFSIGNALED(status))
-        return error_set(err, "%s was ended by signal %d", command[0], WTERMSIG(status));
-    return status ? error_set(err, "%s exited with status %d", command[0], WEXITSTATUS(status)) : 0;
-}
-
 static int take_figures(struct experiment *experiment, const struct report *report, int policy,
                         size_t round, struct errmsg *err)
 {
     json_object *energy = report_value(report, "energy");
     const char *reason = record_text(energy, "reason");
-    double joules = record_number(energy, "joules"), seconds = 0;
+    double joules = record_number(energy, "joules");
     bool controlled = false;
-    for (size_t i = 0; i < report_rank_count(report); i++) {
-        seconds = fmax(seconds, report_rank(report, i).wall_s);
+    for (size_t i = 0; i < report->ranks.count; i++)
         controlled = controlled || report_rank_value(report, i, "dvfs");
-    }
     if (!report_is_complete(report))
         return error_set(err, "the job did not reach MPI_Finalize on every rank");
     if (!controlled)
@@ -62,10 +42,9 @@ static int take_figures(struct experiment *experiment, const struct report *repo
     if (!(joules > 0))
         return error_set(err, "the job's energy is unavailable: %s",
                          reason ? reason : "the counters did not move");
-    experiment->seconds[policy][round] = seconds;
+    experiment->seconds[policy][round] = report->totals.longest_wall_s;
     experiment->joules[policy][round] = joules;
-    experiment->node_wide |=
-        json_object_get_boolean(record_member(energy, "node_wide", json_type_boolean));
+    experiment->node_wide |= record_flag(energy, "node_wide");
     return 0;
 }
 
@@ -78,7 +57,9 @@ static int run_once(struct experiment *experiment, int policy, size_t round, str
     if (setenv("WEFT_SLACK", "dvfs", 1) < 0 || setenv("WEFT_REPORT", path, 1) < 0 ||
         setenv(DVFS_POLICY_VARIABLE, dvfs_mode_names[policy], 1) < 0)
         return error_set(err, "out of memory");
-    if (launch(experiment->command, err) < 0)
+    /* The job's output goes to standard error, so that standard output has only the result. */
+    struct child_setup setup = {.fds = {STDIN_FILENO, STDERR_FILENO, STDERR_FILENO}};
+    if (child_run((const char *const *)experiment->command, &setup, err) < 0)
         return -1;
     struct report *report = report_load(path, err);
     if (!report)
@@ -130,8 +111,9 @@ static void put_ratio(json_object *object, const char *key, struct ratio ratio)
     json_put_number(object, bound, ratio.high);
 }
 
-static void print_json(const struct experiment *experiment)
+static void print_json(const void *data)
 {
+    const struct experiment *experiment = data;
     size_t rounds = experiment->rounds;
     json_object *result = json_object_new_object();
     json_put_flag(result, "simulated", false);
@@ -162,12 +144,11 @@ static void add_ratio(struct page *page, struct ratio ratio)
         page_cell(page, "%.1f%%", 100 * ratio.value);
 }
 
-static int print_page(const struct experiment *experiment, struct errmsg *err)
+static void describe(const void *data, struct page *page)
 {
+    const struct experiment *experiment = data;
     size_t rounds = experiment->rounds;
-    struct page *page = page_create(NULL, "Frequency policies, measured", err);
-    if (!page)
-        return -1;
+    page_title(page, "Frequency policies, measured");
     page_table(page, (const char *const[]){"Policy", ">Energy saved", ">Slowdown", NULL});
     for (int i = DVFS_NONE + 1; i < DVFS_MODE_COUNT; i++) {
         page_cell(page, "%s", dvfs_mode_names[i]);
@@ -181,17 +162,16 @@ static int print_page(const struct experiment *experiment, struct errmsg *err)
         rounds, PLURAL(rounds), rounds > 1 ? ", with 95% intervals" : "", experiment->directory);
     if (experiment->node_wide)
         page_notice(page, "The energy includes CPUs that were not the job's; use --exclusive.");
-    return page_finish(page, err);
 }
 
 static int run(int argc, char **argv)
 {
     long rounds = 5;
-    bool json = false;
+    struct page_options output = {0};
     const struct arg args[] = {
         {"rounds", "N", "runs of each policy (default 5)", .whole = &rounds, .min = 1,
          .max = MAX_ROUNDS},
-        {"json", NULL, "print JSON", .flag = &json},
+        JSON_ARG(&output.json),
         {0},
     };
     const struct usage usage = {
@@ -209,11 +189,8 @@ static int run(int argc, char **argv)
     experiment.rounds = (size_t)rounds;
 
     struct errmsg err;
-    if (conduct(&experiment, &err) < 0)
-        return output_failure(&err);
-    if (json)
-        print_json(&experiment);
-    else if (print_page(&experiment, &err) < 0)
+    if (conduct(&experiment, &err) < 0 ||
+        page_present(output, describe, print_json, &experiment, &err) < 0)
         return output_failure(&err);
     return STATUS_OK;
 }

@@ -40,8 +40,9 @@ static double share_of_oracle(const struct comparison *comparison, int policy)
     return best > 1e-9 ? saving(comparison, policy) / best : NAN;
 }
 
-static void print_json(const struct comparison *comparison)
+static void print_json(const void *data)
 {
+    const struct comparison *comparison = data;
     const struct simulation *simulation = &comparison->simulation;
     json_object *result = json_object_new_object();
     json_put_flag(result, "simulated", true);
@@ -65,12 +66,11 @@ static void print_json(const struct comparison *comparison)
     output_json(result);
 }
 
-static int print_page(const struct comparison *comparison, struct errmsg *err)
+static void describe(const void *data, struct page *page)
 {
+    const struct comparison *comparison = data;
     const struct simulation *simulation = &comparison->simulation;
-    struct page *page = page_create(NULL, "Frequency policies, simulated", err);
-    if (!page)
-        return -1;
+    page_title(page, "Frequency policies, simulated");
     page_table(page, (const char *const[]){"Policy", ">Energy saved", ">Slowdown",
                                            ">Of the oracle's saving", NULL});
     for (int i = 0; i < POLICIES; i++) {
@@ -87,7 +87,6 @@ static int print_page(const struct comparison *comparison, struct errmsg *err)
                    simulation->range.top_khz / 1000, simulation->range.latency_ns / 1000,
                    simulation->static_share, 1 - simulation->static_share, simulation->exponent,
                    100 * simulation->cpu_share, simulation->budget_pct);
-    return page_finish(page, err);
 }
 
 static int compare(struct comparison *comparison, char **paths, int count, struct errmsg *err)
@@ -114,7 +113,7 @@ static int run(int argc, char **argv)
     struct simulation *simulation = &comparison.simulation;
     long floor_mhz = 1200, top_mhz = 3000, latency_us = 50;
     const char *model_path = NULL;
-    bool json = false;
+    struct page_options output = {0};
     const struct arg args[] = {
         {"floor-mhz", "F", "the lowest frequency (default 1200)", .whole = &floor_mhz, .min = 100,
          .max = 10000},
@@ -132,7 +131,7 @@ static int run(int argc, char **argv)
          .max = DVFS_GREATEST_BUDGET_PCT},
         {"model", "MODEL", "start from this model", .text = &model_path},
         THRESHOLD_ARGS(simulation->thresholds),
-        {"json", NULL, "print JSON", .flag = &json},
+        JSON_ARG(&output.json),
         {0},
     };
     const struct usage usage = {
@@ -157,11 +156,8 @@ static int run(int argc, char **argv)
     struct weights trained;
     simulation->trained = model_path ? &trained : NULL;
     if ((model_path && weights_load(model_path, &trained, &err) < 0) ||
-        compare(&comparison, argv + first, argc - first, &err) < 0)
-        return output_failure(&err);
-    if (json)
-        print_json(&comparison);
-    else if (print_page(&comparison, &err) < 0)
+        compare(&comparison, argv + first, argc - first, &err) < 0 ||
+        page_present(output, describe, print_json, &comparison, &err) < 0)
         return output_failure(&err);
     return STATUS_OK;
 }

@@ -102,7 +102,7 @@ static int run(int argc, char **argv)
         {"examples", "CSV", "also write each phase's features and label",
          .text = &training.examples_path},
         THRESHOLD_ARGS(training.thresholds),
-        {"json", NULL, "print JSON", .flag = &json},
+        JSON_ARG(&json),
         {0},
     };
     const struct usage usage = {

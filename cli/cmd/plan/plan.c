@@ -40,7 +40,7 @@ static int read_args(int argc, char **argv, struct plan_args *plan, struct errms
         {"allowed", "LIST", "the node's usable CPUs, such as 0-7,16-23", .text = &plan->allowed},
         {"lane-mem", "local|strict|off", "how memory is bound (local)", .text = &memory},
         {"protect", "PERCENT", "plan a protected job's memory tier", .bare = "5", .text = &protect},
-        {"json", NULL, "print JSON", .flag = &plan->json},
+        JSON_ARG(&plan->json),
         {0}};
     args_parse(
         &(struct usage){.command = "plan",

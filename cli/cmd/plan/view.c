@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "cli/lib/output.h"
+#include "cli/lib/json.h"
 #include "common/util/array.h"
 #include "model/affinity/lanes.h"
 #include "node/topo/cpuset.h"
@@ -148,26 +148,22 @@ static json_object *task_json(const struct binding *task)
     json_object *object = json_object_new_object();
     json_object_object_add(object, "cpus", number_array(cpuset_of_map(task->cpus, NULL)));
     json_object_object_add(object, "numa", number_array(nodes));
-    json_object_object_add(object, "memory", json_object_new_string(memory));
+    json_put_text(object, "memory", memory);
     return object;
 }
 
 json_object *plan_view_json(const struct plan_view *view)
 {
-    json_object *lanes = json_object_new_array();
+    json_object *object = json_object_new_object();
+    json_put_count(object, "lane", (size_t)view->lane);
+    json_put_text(object, "unit", unit_names[view->unit]);
+    json_object *lanes = json_put_array(object, "lanes"), *tasks = json_put_array(object, "tasks");
     for (int lane = 0; lane < LANE_COUNT; lane++) {
         struct cpu_map *cpus = lane_extract(view->node, view->unit, lane, NULL);
         json_object_array_add(lanes, number_array(cpus ? cpuset_of_map(cpus, NULL) : NULL));
         cpu_map_destroy(cpus);
     }
-    json_object *tasks = json_object_new_array();
     for (int task = 0; task < view->task_count; task++)
         json_object_array_add(tasks, task_json(&view->tasks[task]));
-
-    json_object *object = json_object_new_object();
-    json_object_object_add(object, "lane", json_object_new_int(view->lane));
-    json_object_object_add(object, "unit", json_object_new_string(unit_names[view->unit]));
-    json_object_object_add(object, "lanes", lanes);
-    json_object_object_add(object, "tasks", tasks);
     return object;
 }

@@ -20,7 +20,7 @@ static int run(int argc, char **argv)
         {"performance", "P", "its speed, where 1 is that with the other lane idle",
          .required = true, .number = &performance},
         {"rate", "L", "price of a core-hour (default 1)", .number = &rate},
-        {"json", NULL, "print JSON", .flag = &json},
+        JSON_ARG(&json),
         {0},
     };
     for (struct arg *arg = args; arg->number; arg++) {

@@ -8,29 +8,26 @@
 #include "cli/lib/args.h"
 #include "cli/lib/command.h"
 #include "cli/lib/json.h"
+#include "cli/lib/scontrol.h"
 #include "common/util/array.h"
-#include "node/proc/child.h"
 #include "store/store.h"
 
 static int list(const struct profiles_request *request, struct errmsg *err)
 {
-    if (!request->json)
-        return selection_list(&request->selection, err);
-    selection_print_json(&request->selection, false);
-    return 0;
+    return page_present(request->output, selection_list, selection_print_json, &request->selection,
+                        err);
 }
 
 static int explain(const struct profiles_request *request, struct errmsg *err)
 {
-    if (!request->json)
-        return selection_explain(&request->selection, err);
-    selection_print_json(&request->selection, true);
-    return 0;
+    struct selection selection = request->selection;
+    selection.with_history = true;
+    return page_present(request->output, selection_explain, selection_print_json, &selection, err);
 }
 
 static int export(const struct profiles_request *request, struct errmsg *err)
 {
-    if (request->json)
+    if (request->output.json)
         return list(request, err);
     exchange_write(&request->selection, stdout);
     return 0;
@@ -54,21 +51,15 @@ static const struct verb {
 
 static int find_store(const char *given, char path[PATH_MAX], struct errmsg *err)
 {
-    static const char *const query[] = {"scontrol", "show", "config", NULL};
     given = given ? given : getenv("WEFT_STORE");
     if (given && *given)
         return snprintf(path, PATH_MAX, "%s", given) < PATH_MAX
                    ? 0
                    : error_set(err, "the store's path is too long");
-    char *config = program_output(query, err);
-    if (!config)
+    if (scontrol_config("StateSaveLocation", path, PATH_MAX - sizeof STORE_FILE_NAME, err) < 0)
         return error_wrap(err, "cannot find the profile store without --store");
-    const char *line = strstr(config, "\nStateSaveLocation"), *folder = NULL;
-    if (line && (folder = strstr(line, "= ")))
-        snprintf(path, PATH_MAX, "%.*s/" STORE_FILE_NAME, (int)strcspn(folder + 2, "\n"),
-                 folder + 2);
-    free(config);
-    return folder ? 0 : error_set(err, "scontrol shows no StateSaveLocation; give --store");
+    strncat(path, "/" STORE_FILE_NAME, PATH_MAX - 1 - strlen(path));
+    return 0;
 }
 
 static int by_key(const void *a, const void *b)
@@ -135,7 +126,7 @@ static int run_verb(const struct verb *verb, struct profiles_request *request,
     int count = verb->act(request, err);
     if (store_file_end(request->file, MIN(count, 0), err) < 0)
         return -1;
-    return report_change(verb, count, request->json);
+    return report_change(verb, count, request->output.json);
 }
 
 static int run_on_store(const struct verb *verb, struct profiles_request *request,
@@ -194,7 +185,7 @@ static int run(int argc, char **argv)
          .number = &given->sensitivity, .max = TRAIT_MAX},
         {"pressure", "P", "pin the pressure: 0 only computes, 1 streams",
          .number = &given->pressure, .max = TRAIT_MAX},
-        {"json", NULL, "print JSON", .flag = &request.json},
+        JSON_ARG(&request.output.json),
         {0},
     };
     const struct usage usage = {

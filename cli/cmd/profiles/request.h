@@ -10,7 +10,7 @@ struct profiles_request {
     struct profile_key key; /* with any user and any size where none was given */
     bool names_user;
     struct override override;
-    bool json;
+    struct page_options output;
 
     struct store_file *file;
     struct selection selection; /* what the store holds of that name, user and size */

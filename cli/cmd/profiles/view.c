@@ -41,13 +41,12 @@ static void add_key(struct page *page, const struct profile_key *key)
     page_cell(page, "%s", size_text(key->size).text);
 }
 
-int selection_list(const struct selection *selection, struct errmsg *err)
+void selection_list(const void *data, struct page *page)
 {
+    const struct selection *selection = data;
     static const char *const columns[] = {"Name", "User",  ">CPUs",     "Class", ">Sure",
                                           "From", ">Gain", ">Pressure", ">Runs", NULL};
-    struct page *page = page_create(NULL, "Profiles", err);
-    if (!page)
-        return -1;
+    page_title(page, "Profiles");
     if (selection->chosen.count > 0)
         page_table(page, columns);
     else
@@ -63,7 +62,6 @@ int selection_list(const struct selection *selection, struct errmsg *err)
         page_cell(page, traits->pressure.source ? "%.2f" : "-", traits->pressure.value);
         page_cell(page, "%d", profile->run_count);
     }
-    return page_finish(page, err);
 }
 
 static void add_source(struct page *page, double confidence, enum profile_source source)
@@ -149,11 +147,10 @@ static void explain_runs(struct page *page, const struct profile *profile)
         page_paragraph(page, "Those are the latest of %d runs.", profile->run_count);
 }
 
-int selection_explain(const struct selection *selection, struct errmsg *err)
+void selection_explain(const void *data, struct page *page)
 {
-    struct page *page = page_create(NULL, "Profiles (estimated)", err);
-    if (!page)
-        return -1;
+    const struct selection *selection = data;
+    page_title(page, "Profiles (estimated)");
     for (size_t i = 0; i < selection->chosen.count; i++) {
         const struct profile *profile = selection->chosen.items[i];
         page_heading(page, "%s, of user %s, on %s CPUs", profile->key.name,
@@ -162,7 +159,6 @@ int selection_explain(const struct selection *selection, struct errmsg *err)
         explain_partners(page, selection->profiles, profile);
         explain_runs(page, profile);
     }
-    return page_finish(page, err);
 }
 
 /* For programs */
@@ -210,8 +206,9 @@ static void put_history(json_object *object, const struct profiles *profiles,
     }
 }
 
-void selection_print_json(const struct selection *selection, bool explain)
+void selection_print_json(const void *data)
 {
+    const struct selection *selection = data;
     json_object *root = json_object_new_object(), *list = json_put_array(root, "profiles");
     for (size_t i = 0; i < selection->chosen.count; i++) {
         const struct profile *profile = selection->chosen.items[i];
@@ -226,7 +223,7 @@ void selection_print_json(const struct selection *selection, bool explain)
         put_estimate(object, "gain", &traits->gain);
         put_estimate(object, "sensitivity", &traits->sensitivity);
         put_estimate(object, "pressure", &traits->pressure);
-        if (explain)
+        if (selection->with_history)
             put_history(object, selection->profiles, profile);
     }
     output_json(root);

@@ -2,6 +2,7 @@
 #ifndef WEFT_CLI_CMD_PROFILES_VIEW_H
 #define WEFT_CLI_CMD_PROFILES_VIEW_H
 
+#include "cli/lib/page/page.h"
 #include "common/util/vector.h"
 #include "model/profile/profile.h"
 
@@ -9,12 +10,12 @@
 struct selection {
     const struct profiles *profiles;
     VECTOR(const struct profile *) chosen;
+    bool with_history; /* JSON also gives the partners and runs of each */
 };
 
-int selection_list(const struct selection *selection, struct errmsg *err);
-int selection_explain(const struct selection *selection, struct errmsg *err);
-
-/* With `explain`, each profile has its partners and its runs. */
-void selection_print_json(const struct selection *selection, bool explain);
+/* For page_present(). `data` is a struct selection. */
+void selection_list(const void *data, struct page *page);
+void selection_explain(const void *data, struct page *page);
+void selection_print_json(const void *data);
 
 #endif

@@ -4,6 +4,7 @@
 #include "cli/lib/json.h"
 #include "common/io/file.h"
 #include "common/io/table.h"
+#include "common/util/array.h"
 
 static void put_metrics(json_object *object, const struct replay_results *results,
                         enum replay_policy policy)
@@ -23,8 +24,12 @@ static void put_metrics(json_object *object, const struct replay_results *result
     json_put_number(object, "worst_speedup", metrics->worst_speedup);
 }
 
-void replay_print_json(const struct replay_results *results)
+void replay_print_json(const void *data)
 {
+    const struct replay_results *results = data;
+    size_t too_large = results->trace->too_large;
+    if (too_large > 0)
+        output_note("skipped %zu job%s larger than the cluster", too_large, PLURAL(too_large));
     json_object *root = json_object_new_object();
     json_put_flag(root, "simulated", true);
     json_put_count(root, "jobs", results->trace->jobs.count);

@@ -13,12 +13,12 @@
 #define EVERY_POLICY (-1)
 
 struct settings {
-    const char *trace, *speedups, *html, *schedule;
+    const char *trace, *speedups, *schedule;
     long nodes, cores_per_node, seed, bf_interval_s;
     int policy;
     struct pairing_policy limits;
     double noise_pct;
-    bool json;
+    struct page_options output;
 };
 
 static struct settings read_settings(int argc, char **argv)
@@ -45,9 +45,9 @@ static struct settings read_settings(int argc, char **argv)
          .whole = &settings.bf_interval_s, .max = 86400},
         {"noise", "PERCENT", "error in what a finished job shows (default 3)",
          .number = &settings.noise_pct, .max = 100},
-        {"html", "OUT", "write a page with plots", .text = &settings.html},
+        {"html", "OUT", "write a page with plots", .text = &settings.output.html_path},
         {"schedule", "OUT", "write each job's start and end as CSV", .text = &settings.schedule},
-        {"json", NULL, "print JSON", .flag = &settings.json},
+        JSON_ARG(&settings.output.json),
         {0},
     };
     const struct usage usage = {
@@ -67,7 +67,7 @@ static int check_files(const struct settings *settings, struct errmsg *err)
     if (strcmp(settings->trace, "-") == 0 && strcmp(settings->speedups, "-") == 0)
         return error_set(err, "only one of --trace and --speedups can be standard input");
     for (size_t i = 0; i < ARRAY_LENGTH(inputs); i++)
-        if (file_refuse_same(inputs[i], settings->html, err) < 0 ||
+        if (file_refuse_same(inputs[i], settings->output.html_path, err) < 0 ||
             file_refuse_same(inputs[i], settings->schedule, err) < 0)
             return -1;
     return 0;
@@ -83,22 +83,6 @@ static int run_policy(struct replay_results *results, enum replay_policy policy,
     if (replay_run(&setup, result->outcomes, err) < 0)
         return -1;
     result->metrics = replay_measure(&setup, result->outcomes);
-    return 0;
-}
-
-static int present(const struct settings *settings, const struct replay_results *results,
-                   struct errmsg *err)
-{
-    if (settings->schedule && replay_write_schedule(results, settings->schedule, err) < 0)
-        return -1;
-    if (settings->html && replay_show(results, settings->html, err) < 0)
-        return -1;
-    if (!settings->json)
-        return replay_show(results, NULL, err);
-    size_t too_large = results->trace->too_large;
-    if (too_large > 0)
-        output_note("left out %zu job%s larger than the cluster", too_large, PLURAL(too_large));
-    replay_print_json(results);
     return 0;
 }
 
@@ -121,8 +105,10 @@ static int replay(const struct settings *settings, const struct app_table *apps,
     for (int policy = 0; policy < REPLAY_POLICY_COUNT && status == 0; policy++)
         if (every || policy == REPLAY_COMPACT || policy == settings->policy)
             status = run_policy(&results, policy, err);
+    if (status == 0 && settings->schedule)
+        status = replay_write_schedule(&results, settings->schedule, err);
     if (status == 0)
-        status = present(settings, &results, err);
+        status = page_present(settings->output, replay_describe, replay_print_json, &results, err);
     for (int policy = 0; policy < REPLAY_POLICY_COUNT; policy++)
         free(results.of[policy].outcomes);
     return status;

@@ -3,6 +3,7 @@
 #define WEFT_CLI_CMD_REPLAY_RESULTS_H
 
 #include "cli/cmd/replay/trace.h"
+#include "cli/lib/page/page.h"
 
 struct policy_result {
     struct replay_outcome *outcomes; /* NULL unless the policy was run */
@@ -17,10 +18,9 @@ struct replay_results {
     struct policy_result of[REPLAY_POLICY_COUNT];
 };
 
-void replay_print_json(const struct replay_results *results);
-
-/* As text on standard output if `html_path` is NULL. */
-int replay_show(const struct replay_results *results, const char *html_path, struct errmsg *err);
+/* For page_present(). `data` is a struct replay_results. */
+void replay_describe(const void *data, struct page *page);
+void replay_print_json(const void *data);
 
 /* Writes a CSV row for each job, under the headline's policy. */
 int replay_write_schedule(const struct replay_results *results, const char *path,

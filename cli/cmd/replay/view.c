@@ -175,11 +175,10 @@ static void show_notes(struct page *page, const struct replay_results *results)
                     PLURAL(trace->too_large));
 }
 
-int replay_show(const struct replay_results *results, const char *html_path, struct errmsg *err)
+void replay_describe(const void *data, struct page *page)
 {
-    struct page *page = page_create(html_path, "Replay of a trace (simulated)", err);
-    if (!page)
-        return -1;
+    const struct replay_results *results = data;
+    page_title(page, "Replay of a trace (simulated)");
     show_headline(page, results);
     show_table(page, results);
     if (page_is_html(page)) {
@@ -194,5 +193,4 @@ int replay_show(const struct replay_results *results, const char *html_path, str
         plot_speedups(page, results);
     }
     show_notes(page, results);
-    return page_finish(page, err);
 }

@@ -115,8 +115,7 @@ static void balance_gather(struct balance *balance, const struct report *report)
         add_repartitioning(balance, report_rank_value(report, i, "repartitioning"));
         add_regions(balance, report_rank_value(report, i, "regions"));
     }
-    if (balance->regions.all.count > 0)
-        qsort(balance->regions.all.items, balance->regions.all.count, sizeof(void *), by_time);
+    names_sort(&balance->regions, by_time);
 }
 
 static void balance_clear(struct balance *balance)

@@ -39,8 +39,8 @@ struct sum {
 
 static void add_up(const struct report *report, struct sum sums[METRIC_COUNT])
 {
-    for (size_t i = 0; i < report_rank_count(report); i++) {
-        struct report_rank rank = report_rank(report, i);
+    for (size_t i = 0; i < report->ranks.count; i++) {
+        const struct rank_time *time = &report->ranks.items[i].time;
         json_object *mode = NULL;
         for (int metric = 0; metric < METRIC_COUNT; metric++) {
             if (metric == SLEPT_S || metric == LOWERED_S)
@@ -50,8 +50,8 @@ static void add_up(const struct report *report, struct sum sums[METRIC_COUNT])
                 continue;
             sums[metric].value += value;
             sums[metric].ranks++;
-            sums[metric].wall_s += rank.wall_s;
-            sums[metric].slack_s += rank.slack_s;
+            sums[metric].wall_s += time->wall_s;
+            sums[metric].slack_s += time->slack_s;
         }
     }
 }
@@ -67,7 +67,7 @@ static void describe_joules(json_object *energy, struct page *page)
     const char *reason = record_text(energy, "reason");
     if (!isfinite(joules))
         page_paragraph(page, "Energy is unavailable: %s.", reason ? reason : "it was not measured");
-    else if (json_object_get_boolean(record_member(energy, "node_wide", json_type_boolean)))
+    else if (record_flag(energy, "node_wide"))
         page_paragraph(page,
                        "%.1f J, node-wide: RAPL also counts whatever else ran on the same "
                        "packages.",

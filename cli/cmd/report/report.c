@@ -16,7 +16,7 @@ static const struct report_section *const sections[] = {
     NULL,
 };
 
-static void write_title(const struct report *report, char *title, size_t size)
+static void put_title(const struct report *report, struct page *page)
 {
     const char *program = record_text(report->job, "program");
     const char *job = record_text(report->job, "job");
@@ -30,26 +30,23 @@ static void write_title(const struct report *report, char *title, size_t size)
     if (job)
         snprintf(slurm, sizeof slurm, " (job %.32s%s%.32s)", job, step ? "." : "",
                  step ? step : "");
-    snprintf(title, size, "%.64s%s: %zu rank%s on %s for %s", program ? program : "MPI job", slurm,
-             report->ranks.count, PLURAL(report->ranks.count), hosts,
-             page_seconds(report->totals.longest_wall_s).text);
+    page_title(page, "%.64s%s: %zu rank%s on %s for %s", program ? program : "MPI job", slurm,
+               report->ranks.count, PLURAL(report->ranks.count), hosts,
+               page_seconds(report->totals.longest_wall_s).text);
 }
 
-static int describe(const struct findings *findings, const char *html_path, struct errmsg *err)
+static void describe(const void *data, struct page *page)
 {
-    char title[320];
-    write_title(findings->report, title, sizeof title);
-    struct page *page = page_create(html_path, title, err);
-    if (!page)
-        return -1;
+    const struct findings *findings = data;
+    put_title(findings->report, page);
     findings_describe(findings, page);
     for (const struct report_section *const *section = sections; *section; section++)
         (*section)->describe(findings->report, page);
-    return page_finish(page, err);
 }
 
-static void summarise(const struct findings *findings)
+static void print_json(const void *data)
 {
+    const struct findings *findings = data;
     json_object *summary = json_object_new_object();
     findings_summarise(findings, summary);
     for (const struct report_section *const *section = sections; *section; section++)
@@ -57,25 +54,12 @@ static void summarise(const struct findings *findings)
     output_json(summary);
 }
 
-static int show(const struct report *report, const char *html_path, bool json, struct errmsg *err)
-{
-    struct findings findings;
-    if (findings_gather(&findings, report, err) < 0 ||
-        (html_path && describe(&findings, html_path, err) < 0))
-        return -1;
-    if (!json)
-        return describe(&findings, NULL, err);
-    summarise(&findings);
-    return 0;
-}
-
 static int run(int argc, char **argv)
 {
-    const char *html_path = NULL;
-    bool json = false;
+    struct page_options output = {0};
     const struct arg args[] = {
-        {"html", "OUT", "also write a page with a heat map of slack", .text = &html_path},
-        {"json", NULL, "print JSON", .flag = &json},
+        {"html", "OUT", "also write a page with a heat map of slack", .text = &output.html_path},
+        JSON_ARG(&output.json),
         {0},
     };
     const struct usage usage = {
@@ -87,16 +71,17 @@ static int run(int argc, char **argv)
         .min_operands = 1,
         .max_operands = 1,
     };
-    int operand = args_parse(&usage, argc, argv);
-    const char *path = argv[operand];
+    const char *path = argv[args_parse(&usage, argc, argv)];
 
     struct errmsg err;
-    if (file_refuse_same(path, html_path, &err) < 0)
-        return output_failure(&err);
-    struct report *report = report_load(path, &err);
-    int result = report ? show(report, html_path, json, &err) : -1;
+    struct report *report = NULL;
+    struct findings findings;
+    bool done = file_refuse_same(path, output.html_path, &err) == 0 &&
+                (report = report_load(path, &err)) &&
+                findings_gather(&findings, report, &err) == 0 &&
+                page_present(output, describe, print_json, &findings, &err) == 0;
     report_destroy(report);
-    return result < 0 ? output_failure(&err) : STATUS_OK;
+    return done ? STATUS_OK : output_failure(&err);
 }
 
 const struct command command_report = {"report", "explain where an MPI run's time went", run};

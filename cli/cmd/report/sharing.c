@@ -7,8 +7,8 @@
 
 static void describe_cost(json_object *sharing, struct page *page)
 {
-    json_object *flag = record_member(sharing, "self_reported", json_type_boolean);
-    const char *source = json_object_get_boolean(flag) ? "self-reported" : "measured by the node";
+    const char *source =
+        record_flag(sharing, "self_reported") ? "self-reported" : "measured by the node";
     double degradation = record_number(sharing, "degradation");
     double withheld_s = record_number(sharing, "withheld_s");
     if (isfinite(degradation))

@@ -104,7 +104,7 @@ static int run(int argc, char **argv)
          .choices = filter_names},
         {"delta", "D", "the published filter's limit on |before - after| (default 0.05)",
          .number = &delta, .min = LEAST_RATE, .max = GREATEST_RATE},
-        {"json", NULL, "print JSON", .flag = &json},
+        JSON_ARG(&json),
         {0},
     };
     const struct usage usage = {

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "cli/lib/scontrol.h"
 #include "common/job/environment.h"
 #include "common/job/options.h"
 #include "common/util/array.h"
@@ -41,7 +42,7 @@ static void forget_layout_options(void)
 static long default_nodes(struct errmsg *err)
 {
     char *names =
-        program_output((const char *[]){"sinfo", "--noheader", "--Node", "--format=%N", NULL}, err);
+        child_output((const char *[]){"sinfo", "--noheader", "--Node", "--format=%N", NULL}, err);
     if (!names)
         return error_wrap(err, "a trial needs Slurm");
     long nodes = 1;
@@ -99,7 +100,7 @@ static long fewest_held_cpus(void)
 
 static bool prints(const char *const argv[], const char *key, const char *value)
 {
-    char *text = program_output(argv, NULL);
+    char *text = child_output(argv, NULL);
     const char *found = text ? strstr(text, key) : NULL;
     if (found) {
         found += strlen(key);
@@ -114,10 +115,10 @@ static bool prints(const char *const argv[], const char *key, const char *value)
 static long count_cores(const struct allocation *alloc, struct errmsg *err)
 {
     const char *node_list = variable("SLURM_JOB_NODELIST");
-    char *text = program_output((const char *[]){"sinfo", "--noheader", "--all", "--Node",
-                                                 "--format=%X %Y %c", "--nodes",
-                                                 node_list ? node_list : "", NULL},
-                                err);
+    char *text =
+        child_output((const char *[]){"sinfo", "--noheader", "--all", "--Node", "--format=%X %Y %c",
+                                      "--nodes", node_list ? node_list : "", NULL},
+                     err);
     if (!text)
         return -1;
     long held = fewest_held_cpus(), fewest_cpus = LONG_MAX, cores = 0;
@@ -165,9 +166,9 @@ static int fit_tasks(struct allocation *alloc, long cores, struct errmsg *err)
 static const char *default_mpi(void)
 {
     /* Newer releases of Slurm show no default as "(null)". */
-    static const char *const config[] = {"scontrol", "show", "config", NULL};
-    if (variable("SLURM_MPI_TYPE") ||
-        !(prints(config, "\nMpiDefault", "none") || prints(config, "\nMpiDefault", "(null)")))
+    char type[32];
+    if (variable("SLURM_MPI_TYPE") || scontrol_config("MpiDefault", type, sizeof type, NULL) < 0 ||
+        (strcmp(type, "none") != 0 && strcmp(type, "(null)") != 0))
         return NULL;
     return prints((const char *[]){"srun", "--mpi=list", NULL}, "pmix", "") ? "pmix" : NULL;
 }

@@ -102,18 +102,15 @@ static void describe_limits(const struct trial *trial, struct page *page)
                    trial_path(trial, "speedups.csv").text);
 }
 
-int trial_describe(const struct trial_result *result, const char *html_path, struct errmsg *err)
+void trial_describe(const void *data, struct page *page)
 {
+    const struct trial_result *result = data;
     const struct trial *trial = result->trial;
     const struct allocation *alloc = &trial->alloc;
     size_t runs = trial->job.compact.seconds.count;
-    char title[160];
-    snprintf(title, sizeof title, "Trial of %.64s: %ld rank%s, %ld node%s, %zu round%s",
-             trial->job.name, alloc->tasks, PLURAL(alloc->tasks), alloc->nodes,
-             PLURAL(alloc->nodes), runs, PLURAL(runs));
-    struct page *page = page_create(html_path, title, err);
-    if (!page)
-        return -1;
+    page_title(page, "Trial of %.64s: %ld rank%s, %ld node%s, %zu round%s", trial->job.name,
+               alloc->tasks, PLURAL(alloc->tasks), alloc->nodes, PLURAL(alloc->nodes), runs,
+               PLURAL(runs));
     if (!trial->complete)
         page_notice(page, "This trial is incomplete: it ended before its last run.");
     describe_verdict(result, page);
@@ -124,5 +121,4 @@ int trial_describe(const struct trial_result *result, const char *html_path, str
     else
         plot_rows(result, page);
     describe_limits(trial, page);
-    return page_finish(page, err);
 }

@@ -1,24 +1,22 @@
 #include "cli/cmd/trial/step.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <math.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "common/util/array.h"
 #include "common/util/clock.h"
+#include "node/proc/child.h"
 
 enum {
-    MAX_OPTIONS = 16,
-    STATUS_CANNOT_RUN = 127
+    MAX_OPTIONS = 16
 };
 
 struct srun {
@@ -80,20 +78,6 @@ static void choose_options(struct srun *srun, const struct allocation *alloc, en
         add(srun, "--slack");
 }
 
-/* In a group of its own, since srun would answer the terminal's interrupt with a question. */
-_Noreturn static void become_srun(const char *const words[], const int streams[3])
-{
-    setpgid(0, 0);
-    prctl(PR_SET_PDEATHSIG, SIGTERM);
-    sigprocmask(SIG_SETMASK, &original, NULL);
-    int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
-    for (int fd = 0; fd < 3; fd++)
-        dup2(streams[fd] < 0 ? nothing : streams[fd], fd);
-    execvp("srun", (char *const *)words);
-    dprintf(STDERR_FILENO, "cannot run srun: %s\n", strerror(errno));
-    _exit(STATUS_CANNOT_RUN);
-}
-
 int step_start(struct step *step, const struct allocation *alloc, enum step_kind kind,
                const char *const command[], const int streams[3], struct errmsg *err)
 {
@@ -109,14 +93,14 @@ int step_start(struct step *step, const struct allocation *alloc, enum step_kind
         words[i] = srun.options[i];
     memcpy(words + srun.count, command, length * sizeof *command);
 
+    /* In the terminal's process group, srun would answer an interrupt with a question. */
+    struct child_setup setup = {
+        .fds = {streams[0], streams[1], streams[2]}, .signal_mask = &original, .background = true};
     *step = (struct step){.started_s = clock_monotonic_s()};
-    pid_t child = fork();
-    if (child == 0)
-        become_srun(words, streams);
-    int status = child < 0 ? error_set(err, "cannot start srun: %s", strerror(errno)) : 0;
-    step->pid = MAX(child, 0);
+    pid_t pid = child_start(words, &setup, err);
+    step->pid = MAX(pid, 0);
     free(words);
-    return status;
+    return MIN(pid, 0);
 }
 
 static bool reap(struct step *step, int flags)

@@ -102,14 +102,15 @@ static void add_partners(struct trial *trial, const struct request *request)
     trial->partner_count = ARRAY_LENGTH(references);
 }
 
-/* The terminal comes first, so that a full disk loses nothing. */
+/* Unlike page_present(), this prints first, so that a full disk does not lose the measurements. */
 static int present(const struct trial *trial, bool json, struct errmsg *err)
 {
     struct trial_result result;
     trial_evaluate(trial, &result);
-    if ((!json && trial_describe(&result, NULL, err) < 0) || trial_save(&result, json, err) < 0)
+    if ((!json && page_write(NULL, trial_describe, &result, err) < 0) ||
+        trial_save(&result, json, err) < 0)
         return -1;
-    return trial_describe(&result, trial_path(trial, "trial.html").text, err);
+    return page_write(trial_path(trial, "trial.html").text, trial_describe, &result, err);
 }
 
 static int run_trial(const struct request *request, int argc, char **argv)
@@ -158,7 +159,7 @@ static int run(int argc, char **argv)
         {"partition", "NAME", "for salloc", .text = &request.alloc.partition},
         {"time", "LIMIT", "for salloc", .text = &request.alloc.time_limit},
         {"dir", "DIR", "for the results and logs (weft-trial-JOBID)", .text = &request.directory},
-        {"json", NULL, "print JSON", .flag = &request.json},
+        JSON_ARG(&request.json),
         {0},
     };
     const struct usage usage = {

@@ -3,6 +3,7 @@
 #define WEFT_CLI_CMD_TRIAL_TRIAL_H
 
 #include "cli/cmd/trial/meter.h"
+#include "cli/lib/page/page.h"
 #include "common/util/vector.h"
 #include "model/analysis/trial.h"
 
@@ -72,8 +73,8 @@ struct trial_result {
 };
 void trial_evaluate(const struct trial *trial, struct trial_result *result);
 
-/* The terminal's page, or with a path the HTML. */
-int trial_describe(const struct trial_result *result, const char *html_path, struct errmsg *err);
+/* For page_write(). `data` is a struct trial_result. */
+void trial_describe(const void *data, struct page *page);
 
 /* Writes speedups.csv and trial.json, and prints the latter if asked. */
 int trial_save(const struct trial_result *result, bool print_json, struct errmsg *err);

@@ -134,16 +134,13 @@ static void describe_report(const struct study *study, struct page *page)
                          "cores, the machine is the cause.");
 }
 
-int study_describe(const struct study *study, const char *html_path, struct errmsg *err)
+void study_describe(const void *data, struct page *page)
 {
+    const struct study *study = data;
     const struct variability *result = &study->result;
-    char title[160];
-    snprintf(title, sizeof title, "Variability%s%s: %zu rank%s, %zu iteration%s",
-             *study->subject ? " of " : "", study->subject, result->rank_count,
-             PLURAL(result->rank_count), result->iteration_count, PLURAL(result->iteration_count));
-    struct page *page = page_create(html_path, title, err);
-    if (!page)
-        return -1;
+    page_title(page, "Variability%s%s: %zu rank%s, %zu iteration%s", *study->subject ? " of " : "",
+               study->subject, result->rank_count, PLURAL(result->rank_count),
+               result->iteration_count, PLURAL(result->iteration_count));
     describe_missing(study, page);
     describe_cost(study, page);
     describe_slow(study, page);
@@ -153,5 +150,4 @@ int study_describe(const struct study *study, const char *html_path, struct errm
         describe_report(study, page);
     if (page_is_html(page))
         study_plot(study, page);
-    return page_finish(page, err);
 }

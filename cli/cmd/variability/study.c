@@ -37,8 +37,7 @@ static void judge_nodes(struct study *study)
         node->slow = variability_node_is_slow(node->slow_ranks, node->ranks, count);
         study->slow_node_count += node->slow;
     }
-    if (count > 0)
-        qsort(study->nodes.all.items, count, sizeof(void *), slowest_node_first);
+    names_sort(&study->nodes, slowest_node_first);
 }
 
 int study_analyse(struct study *study, double threshold, struct errmsg *err)

@@ -65,8 +65,10 @@ struct readings {
 struct readings study_readings(const struct study *study, enum direction direction);
 const char *reading_in_words(enum distribution reading, enum direction direction);
 
-int study_describe(const struct study *study, const char *html_path, struct errmsg *err);
 void study_plot(const struct study *study, struct page *page);
-void study_print_json(const struct study *study);
+
+/* For page_present(). `data` is a struct study. */
+void study_describe(const void *data, struct page *page);
+void study_print_json(const void *data);
 
 #endif

@@ -81,8 +81,9 @@ static void print_direction(const struct study *study, enum direction direction,
     putchar(']');
 }
 
-void study_print_json(const struct study *study)
+void study_print_json(const void *data)
 {
+    const struct study *study = data;
     const struct variability *result = &study->result;
     puts("{");
     print_member("timings", json_object_new_uint64(study->timings.count));

@@ -37,27 +37,17 @@ static int examine(struct study *study, const char *path, bool is_report, double
     return 0;
 }
 
-static int show(const struct study *study, const char *html_path, bool json, struct errmsg *err)
-{
-    if (html_path && study_describe(study, html_path, err) < 0)
-        return -1;
-    if (!json)
-        return study_describe(study, NULL, err);
-    study_print_json(study);
-    return 0;
-}
-
 static int run(int argc, char **argv)
 {
-    const char *html_path = NULL;
+    struct page_options output = {0};
     double threshold_pct = 10;
-    bool is_report = false, json = false;
+    bool is_report = false;
     const struct arg args[] = {
         {"threshold", "PERCENT", "name ranks that are this much slower than most (10)",
          .number = &threshold_pct, .min = 0, .max = 10000},
         {"report", NULL, "FILE is a report; needed only for a pipe", .flag = &is_report},
-        {"html", "OUT", "also write a page with the distributions", .text = &html_path},
-        {"json", NULL, "print JSON", .flag = &json},
+        {"html", "OUT", "also write a page with the distributions", .text = &output.html_path},
+        JSON_ARG(&output.json),
         {0},
     };
     const struct usage usage = {
@@ -70,15 +60,14 @@ static int run(int argc, char **argv)
         .min_operands = 1,
         .max_operands = 1,
     };
-    int operand = args_parse(&usage, argc, argv);
-    const char *path = argv[operand];
+    const char *path = argv[args_parse(&usage, argc, argv)];
 
     struct errmsg err;
     struct study study = {0};
-    bool done = file_refuse_same(path, html_path, &err) == 0 &&
+    bool done = file_refuse_same(path, output.html_path, &err) == 0 &&
                 examine(&study, path, is_report || looks_like_report(path), threshold_pct / 100,
                         &err) == 0 &&
-                show(&study, html_path, json, &err) == 0;
+                page_present(output, study_describe, study_print_json, &study, &err) == 0;
     study_clear(&study);
     return done ? STATUS_OK : output_failure(&err);
 }

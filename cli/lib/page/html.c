@@ -39,36 +39,38 @@ static void begin(struct page *page, const char *title)
 
 static void prose(struct page *page, enum prose kind, const char *text)
 {
-    put_element(page->out, kind == PROSE_HEADING ? "h2" : "p",
-                kind == PROSE_NOTICE ? "notice" : NULL, text);
+    if (kind == PROSE_TITLE)
+        begin(page, text);
+    else
+        put_element(page->out, kind == PROSE_HEADING ? "h2" : "p",
+                    kind == PROSE_NOTICE ? "notice" : NULL, text);
 }
 
-static void headlines(struct page *page, const struct cells *cells)
+static void headlines(struct page *page, const struct page_cells *cells)
 {
     fputs("<dl>\n", page->out);
-    for (size_t i = 0; i < cells->count; i += cells->columns) {
+    for (size_t i = 0; i < cells->texts.count; i += cells->columns) {
         fputs("<div>\n", page->out);
-        put_element(page->out, "dt", NULL, cells->texts[i]);
-        put_element(page->out, "dd", "value", cells->texts[i + 1]);
-        put_element(page->out, "dd", NULL, cells->texts[i + 2]);
+        put_element(page->out, "dt", NULL, cells->texts.items[i]);
+        put_element(page->out, "dd", "value", cells->texts.items[i + 1]);
+        put_element(page->out, "dd", NULL, cells->texts.items[i + 2]);
         fputs("</div>\n", page->out);
     }
     fputs("</dl>\n", page->out);
 }
 
-static void table(struct page *page, const struct cells *cells)
+static void table(struct page *page, const struct page_cells *cells)
 {
     fputs("<div class=\"wide\"><table>\n", page->out);
-    for (size_t i = 0; i < cells->count; i++) {
+    for (size_t i = 0; i < cells->texts.count; i++) {
         size_t column = i % cells->columns;
         bool is_title = i < cells->columns;
-        bool to_right = cells->texts[column][0] == '>';
+        bool to_right = cells->texts.items[column][0] == '>';
         fputs(column == 0 ? "<tr>" : "", page->out);
         put_element(page->out, is_title ? "th" : "td", to_right ? "number" : NULL,
-                    cells->texts[i] + (is_title && to_right));
+                    cells->texts.items[i] + (is_title && to_right));
     }
     fputs("</table></div>\n", page->out);
 }
 
-const struct renderer html_renderer = {begin, prose, headlines, table,
-                                       "</main>\n</body>\n</html>\n"};
+const struct renderer html_renderer = {prose, headlines, table, "</main>\n</body>\n</html>\n"};

@@ -3,49 +3,44 @@
 #include <math.h>
 #include <stdarg.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "cli/lib/page/renderer.h"
 #include "common/io/file.h"
 
-static void page_destroy(struct page *page)
+int page_write(const char *html_path, page_describer *describe, const void *result,
+               struct errmsg *err)
 {
-    if (!page)
-        return;
-    free(page->pending.texts);
-    free(page->content);
-    free(page->path);
-    free(page);
-}
-
-struct page *page_create(const char *html_path, const char *title, struct errmsg *err)
-{
-    struct page *page = calloc(1, sizeof *page);
-    if (!page || (html_path && !(page->path = strdup(html_path))) ||
-        !(page->out = open_memstream(&page->content, &page->length))) {
-        page_destroy(page);
-        error_format(err, "out of memory");
-        return NULL;
-    }
-    page->renderer = html_path ? &html_renderer : &text_renderer;
-    page->renderer->begin(page, title);
-    return page;
-}
-
-int page_finish(struct page *page, struct errmsg *err)
-{
-    page_flush(page);
-    fputs(page->renderer->ending, page->out);
-    bool failed = ferror(page->out) || page->out_of_memory;
-    int result = 0;
-    if (fclose(page->out) != 0 || failed)
-        result = error_set(err, "out of memory");
-    else if (page->path)
-        result = file_replace(page->path, page->content, page->length, err);
+    char *content = NULL;
+    size_t length;
+    struct page page = {.renderer = html_path ? &html_renderer : &text_renderer,
+                        .out = open_memstream(&content, &length)};
+    if (!page.out)
+        return error_set(err, "out of memory");
+    describe(result, &page);
+    page_flush(&page);
+    fputs(page.renderer->ending, page.out);
+    bool failed = ferror(page.out) || page.out_of_memory;
+    int status = 0;
+    if (fclose(page.out) != 0 || failed)
+        status = error_set(err, "out of memory");
+    else if (html_path)
+        status = file_replace(html_path, content, length, err);
     else
-        fwrite(page->content, 1, page->length, stdout);
-    page_destroy(page);
-    return result;
+        fwrite(content, 1, length, stdout);
+    free(page.pending.texts.items);
+    free(content);
+    return status;
+}
+
+int page_present(struct page_options options, page_describer *describe,
+                 void (*print_json)(const void *result), const void *result, struct errmsg *err)
+{
+    if (options.html_path && page_write(options.html_path, describe, result, err) < 0)
+        return -1;
+    if (!options.json)
+        return page_write(NULL, describe, result, err);
+    print_json(result);
+    return 0;
 }
 
 bool page_is_html(const struct page *page)
@@ -55,13 +50,13 @@ bool page_is_html(const struct page *page)
 
 void page_flush(struct page *page)
 {
-    struct cells *cells = &page->pending;
-    if (cells->count > 0 && !page->out_of_memory) {
+    struct page_cells *cells = &page->pending;
+    if (cells->texts.count > 0 && !page->out_of_memory) {
         (cells->are_headlines ? page->renderer->headlines : page->renderer->table)(page, cells);
         page->after_heading = false;
     }
-    while (cells->count > 0)
-        free(cells->texts[--cells->count]);
+    while (cells->texts.count > 0)
+        free(cells->texts.items[--cells->texts.count]);
     cells->are_headlines = false;
 }
 
@@ -75,8 +70,16 @@ __attribute__((format(printf, 3, 0))) static void add_prose(struct page *page, e
         return;
     }
     page->renderer->prose(page, kind, text);
-    page->after_heading = kind == PROSE_HEADING;
+    page->after_heading = kind == PROSE_TITLE || kind == PROSE_HEADING;
     free(text);
+}
+
+void page_title(struct page *page, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    add_prose(page, PROSE_TITLE, format, args);
+    va_end(args);
 }
 
 void page_heading(struct page *page, const char *format, ...)
@@ -103,28 +106,17 @@ void page_notice(struct page *page, const char *format, ...)
     va_end(args);
 }
 
-static bool make_room(struct cells *cells)
-{
-    if (cells->count < cells->capacity)
-        return true;
-    size_t capacity = 2 * cells->capacity + 64;
-    char **texts = reallocarray(cells->texts, capacity, sizeof *texts);
-    if (!texts)
-        return false;
-    cells->texts = texts;
-    cells->capacity = capacity;
-    return true;
-}
-
 void page_cell(struct page *page, const char *format, ...)
 {
-    struct cells *cells = &page->pending;
+    char *text;
     va_list args;
     va_start(args, format);
-    if (make_room(cells) && vasprintf(&cells->texts[cells->count], format, args) >= 0)
-        cells->count++;
-    else
+    if (vasprintf(&text, format, args) < 0) {
         page->out_of_memory = true;
+    } else if (!vector_push(&page->pending.texts, text)) {
+        page->out_of_memory = true;
+        free(text);
+    }
     va_end(args);
 }
 
@@ -133,7 +125,7 @@ void page_table(struct page *page, const char *const columns[])
     page_flush(page);
     for (; *columns; columns++)
         page_cell(page, "%s", *columns);
-    page->pending.columns = page->pending.count;
+    page->pending.columns = page->pending.texts.count;
 }
 
 void page_headline(struct page *page, const char *label, const char *value, const char *note)

@@ -1,8 +1,8 @@
-/* A result for people, described once and shown in the terminal or as one HTML file.
+/* A command's result, described once and shown in the terminal or as one HTML file.
  *
- * The HTML has no script and loads nothing, and follows the reader's light or dark setting. Every
- * string is text, never markup or a terminal code, and is copied at once. Only page_finish() can
- * fail; it reports whatever went wrong before.
+ * The HTML has no script, loads nothing, and follows the reader's light or dark setting. Every
+ * string is treated as text, never as markup or a terminal code, and is copied at once. The
+ * functions that add to a page cannot fail; page_write() reports what went wrong in them.
  */
 #ifndef WEFT_CLI_LIB_PAGE_PAGE_H
 #define WEFT_CLI_LIB_PAGE_PAGE_H
@@ -16,15 +16,27 @@
 
 struct page;
 
-/* A page for the file `html_path`, or for standard output as plain text if that is NULL. */
-struct page *page_create(const char *html_path, const char *title, struct errmsg *err);
+/* Fills a page with the result, beginning with page_title(). */
+typedef void page_describer(const void *result, struct page *page);
 
-/* Writes the page out, a file in one step, and frees it. */
-int page_finish(struct page *page, struct errmsg *err);
+/* Writes the page to the file `html_path`, or as text to standard output if that is NULL. */
+int page_write(const char *html_path, page_describer *describe, const void *result,
+               struct errmsg *err);
+
+/* A command's --html and --json. */
+struct page_options {
+    const char *html_path;
+    bool json;
+};
+
+/* How a command ends: writes the HTML file if one was asked for, and then prints JSON or text. */
+int page_present(struct page_options options, page_describer *describe,
+                 void (*print_json)(const void *result), const void *result, struct errmsg *err);
 
 /* For what would not fit on a terminal's screen. */
 bool page_is_html(const struct page *page);
 
+void page_title(struct page *page, const char *format, ...) PAGE_PRINTF(2);
 void page_heading(struct page *page, const char *format, ...) PAGE_PRINTF(2);
 void page_paragraph(struct page *page, const char *format, ...) PAGE_PRINTF(2);
 /* A paragraph that stands out: advice, or a warning. */

@@ -53,39 +53,33 @@ static void put_wrapped(FILE *out, const char *margin, const char *text)
     fputc('\n', out);
 }
 
-static void begin(struct page *page, const char *title)
-{
-    put_bold(page->out, title);
-    page->after_heading = true;
-}
-
 static void prose(struct page *page, enum prose kind, const char *text)
 {
-    if (kind == PROSE_HEADING) {
+    if (kind == PROSE_HEADING)
         fputc('\n', page->out);
+    if (kind == PROSE_TITLE || kind == PROSE_HEADING)
         put_bold(page->out, text);
-    } else {
+    else
         put_wrapped(page->out, kind == PROSE_NOTICE ? "* " : "  ", text);
-    }
 }
 
-static void put_rows(struct page *page, const struct cells *cells, const bool *to_right)
+static void put_rows(struct page *page, const struct page_cells *cells, const bool *to_right)
 {
     if (cells->columns == 0)
         return;
     size_t widths[MAX_COLUMNS] = {0};
     size_t titles = cells->are_headlines ? 0 : cells->columns;
-    for (size_t i = 0; i < cells->count; i++) {
+    for (size_t i = 0; i < cells->texts.count; i++) {
         size_t column = i % cells->columns % MAX_COLUMNS;
-        const char *text = cells->texts[i] + (i < titles && to_right[column]);
+        const char *text = cells->texts.items[i] + (i < titles && to_right[column]);
         widths[column] = MAX(widths[column], width_of(text, strlen(text)));
     }
     if (!page->after_heading)
         fputc('\n', page->out);
     size_t blanks = 0; /* held back, so that no line ends in them */
-    for (size_t i = 0; i < cells->count; i++) {
+    for (size_t i = 0; i < cells->texts.count; i++) {
         size_t column = i % cells->columns % MAX_COLUMNS;
-        const char *text = cells->texts[i] + (i < titles && to_right[column]);
+        const char *text = cells->texts.items[i] + (i < titles && to_right[column]);
         size_t padding = widths[column] - width_of(text, strlen(text));
         blanks += 2 + (to_right[column] ? padding : 0);
         if (*text) {
@@ -94,24 +88,24 @@ static void put_rows(struct page *page, const struct cells *cells, const bool *t
             blanks = 0;
         }
         blanks += to_right[column] ? 0 : padding;
-        if ((i + 1) % cells->columns == 0 || i + 1 == cells->count) {
+        if ((i + 1) % cells->columns == 0 || i + 1 == cells->texts.count) {
             fputc('\n', page->out);
             blanks = 0;
         }
     }
 }
 
-static void headlines(struct page *page, const struct cells *cells)
+static void headlines(struct page *page, const struct page_cells *cells)
 {
     put_rows(page, cells, (const bool[MAX_COLUMNS]){false, true, false});
 }
 
-static void table(struct page *page, const struct cells *cells)
+static void table(struct page *page, const struct page_cells *cells)
 {
     bool to_right[MAX_COLUMNS] = {0};
     for (size_t i = 0; i < MIN(cells->columns, MAX_COLUMNS); i++)
-        to_right[i] = cells->texts[i][0] == '>';
+        to_right[i] = cells->texts.items[i][0] == '>';
     put_rows(page, cells, to_right);
 }
 
-const struct renderer text_renderer = {begin, prose, headlines, table, ""};
+const struct renderer text_renderer = {prose, headlines, table, ""};

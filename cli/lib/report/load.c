@@ -308,12 +308,6 @@ static int by_slack(const void *a, const void *b)
     return order != 0 ? order : by_time(a, b);
 }
 
-static void sort_names(struct names *names, int (*compare)(const void *, const void *))
-{
-    if (names->all.count > 0)
-        qsort(names->all.items, names->all.count, sizeof(void *), compare);
-}
-
 static int put_in_order(struct report *report, struct errmsg *err)
 {
     if (report->ranks.count == 0)
@@ -323,9 +317,9 @@ static int put_in_order(struct report *report, struct errmsg *err)
     for (size_t i = 1; i < report->ranks.count; i++)
         if (ranks[i].number == ranks[i - 1].number)
             return error_set(err, "it holds rank %d twice", ranks[i].number);
-    sort_names(&report->hosts, by_useful_time);
-    sort_names(&report->calls, by_time);
-    sort_names(&report->sites, by_slack);
+    names_sort(&report->hosts, by_useful_time);
+    names_sort(&report->calls, by_time);
+    names_sort(&report->sites, by_slack);
     return 0;
 }
 

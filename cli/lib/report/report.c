@@ -32,18 +32,6 @@ json_object *report_value(const struct report *report, const char *key)
     return json_object_object_get(report->job, key);
 }
 
-size_t report_rank_count(const struct report *report)
-{
-    return report->ranks.count;
-}
-
-struct report_rank report_rank(const struct report *report, size_t index)
-{
-    const struct rank *rank = &report->ranks.items[index];
-    return (struct report_rank){rank->number, rank->host->named.name, rank->time.wall_s,
-                                rank->time.mpi_s, rank->time.slack_s};
-}
-
 json_object *report_rank_value(const struct report *report, size_t index, const char *key)
 {
     json_object_put(*report->borrowed);
@@ -69,8 +57,7 @@ size_t report_world_size(const struct report *report)
 
 bool report_is_complete(const struct report *report)
 {
-    return json_object_get_boolean(record_member(report->job, "complete", json_type_boolean)) &&
-           report_world_size(report) == report->ranks.count;
+    return record_flag(report->job, "complete") && report_world_size(report) == report->ranks.count;
 }
 
 double host_mean_useful_s(const struct host *host)

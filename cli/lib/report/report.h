@@ -72,17 +72,6 @@ void report_destroy(struct report *report);
 /* The report's top-level value for a feature's key; NULL if there is none. The report owns it. */
 json_object *report_value(const struct report *report, const char *key);
 
-/* Ranks are indexed from 0 to below report_rank_count(), in ascending order of their numbers. */
-size_t report_rank_count(const struct report *report);
-
-struct report_rank {
-    int number;
-    const char *host;
-    double wall_s, mpi_s;
-    double slack_s; /* NAN if it was not measured */
-};
-struct report_rank report_rank(const struct report *report, size_t index);
-
 /* A rank's value for a feature's key; NULL if there is none. It is parsed on demand, and lasts
  * only until the next call, so that a large report stays small in memory. */
 json_object *report_rank_value(const struct report *report, size_t index, const char *key);

@@ -23,6 +23,12 @@ void *names_get(struct names *names, const char *name, size_t item_bytes)
     return lh_table_insert(names->table, item->name, item) == 0 ? item : NULL;
 }
 
+void names_sort(struct names *names, int (*compare)(const void *, const void *))
+{
+    if (names->all.count > 0)
+        qsort(names->all.items, names->all.count, sizeof(void *), compare);
+}
+
 void names_clear(struct names *names)
 {
     for (size_t i = 0; i < names->all.count; i++)

@@ -1,4 +1,4 @@
-/* Items that are looked up by name, and made on first use. Needs json-c, for its hash table. */
+/* Items that are looked up by name in json-c's hash table, and created on first use. */
 #ifndef WEFT_COMMON_IO_JSON_NAMES_H
 #define WEFT_COMMON_IO_JSON_NAMES_H
 
@@ -10,15 +10,18 @@ struct named {
     size_t index; /* how many items were made before it */
 };
 
-/* All zero is empty. The caller may sort `all`. */
+/* All zero is empty.  */
 struct names {
     VECTOR(void *) all;
     struct lh_table *table;
 };
 
-/* The item of that name. A new one has `item_bytes`, all zero behind its struct named. Items never
+/* The item of that name. A new one has `item_bytes`, all zero after its struct named. Items never
  * move. Returns NULL if memory runs out. */
 void *names_get(struct names *names, const char *name, size_t item_bytes);
+
+/* Sorts `all`. `compare` gets pointers to the pointers to two items. */
+void names_sort(struct names *names, int (*compare)(const void *, const void *));
 
 /* Frees the items, and leaves the set empty. */
 void names_clear(struct names *names);

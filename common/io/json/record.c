@@ -64,6 +64,11 @@ double record_number(json_object *object, const char *key)
     return isfinite(number) ? number : NAN;
 }
 
+bool record_flag(json_object *object, const char *key)
+{
+    return json_object_get_boolean(record_member(object, key, json_type_boolean));
+}
+
 const char *record_text(json_object *object, const char *key)
 {
     return json_object_get_string(record_member(object, key, json_type_string));
