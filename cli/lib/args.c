@@ -73,7 +73,7 @@ static int read_options(const struct usage *usage, int argc, char **argv, struct
             exit(STATUS_OK);
         }
         if (code == ':')
-            return error_set(err, "%s needs a value", argv[optind - 1]);
+            return error_set(err, "%s requires a value", argv[optind - 1]);
         if (code == '?' && optopt >= FIRST_CODE)
             return error_set(err, "--%s takes no value", usage->args[optopt - FIRST_CODE].name);
         if (code == '?' && optopt)
@@ -92,7 +92,7 @@ static int read_options(const struct usage *usage, int argc, char **argv, struct
     if (argc - optind < usage->min_operands)
         return error_set(err, "expected %s", usage->operands);
     if (usage->max_operands >= 0 && argc - optind > usage->max_operands)
-        return error_set(err, "did not expect '%.64s'", argv[optind + usage->max_operands]);
+        return error_set(err, "unexpected argument '%.64s'", argv[optind + usage->max_operands]);
     return optind;
 }
 

@@ -10,7 +10,7 @@ struct arg {
     const char *value_name; /* for the help text; NULL for a flag */
     const char *help;
     bool required;
-    const char *bare; /* if set, the value is optional, and this stands in for it */
+    const char *bare; /* if set, the value is optional, and this is its default */
 
     bool *flag;
     const char **text;
@@ -38,7 +38,7 @@ struct usage {
 };
 
 /* Reads the options, and returns the index in argv of the first operand. Exits after printing
- * the help (status 0) or a mistake (status 2). */
+ * the help (status 0) or a usage error (status 2). */
 int args_parse(const struct usage *usage, int argc, char **argv);
 
 #endif

@@ -1,4 +1,4 @@
-/* Short ways to fill the object that --json prints. What is not known becomes null. */
+/* Helpers to fill the object that --json prints. NAN and NULL become null. */
 #ifndef WEFT_CLI_LIB_JSON_H
 #define WEFT_CLI_LIB_JSON_H
 

@@ -43,7 +43,7 @@ void output_json(json_object *object)
 {
     int style = JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED | JSON_C_TO_STRING_NOSLASHESCAPE;
     const char *text = json_object_to_json_string_ext(object, style);
-    /* json-c passes on whatever bytes a string has. */
+    /* json-c does not check that strings are UTF-8. */
     while (text && *text) {
         size_t good = 0;
         for (size_t length; text[good] && (length = utf8_length(text + good));)
@@ -70,8 +70,8 @@ json_object *output_json_number(double value)
 
 bool output_has_colour(void)
 {
-    const char *refusal = getenv("NO_COLOR");
+    const char *no_colour = getenv("NO_COLOR");
     const char *terminal = getenv("TERM");
-    return isatty(STDOUT_FILENO) && !(refusal && *refusal) && terminal &&
+    return isatty(STDOUT_FILENO) && !(no_colour && *no_colour) && terminal &&
            strcmp(terminal, "dumb") != 0;
 }

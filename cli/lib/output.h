@@ -1,4 +1,4 @@
-/* What the subcommands print, in one manner. */
+/* Messages, untrusted text and JSON, as every subcommand prints them. */
 #ifndef WEFT_CLI_LIB_OUTPUT_H
 #define WEFT_CLI_LIB_OUTPUT_H
 
@@ -15,8 +15,8 @@ void output_note(const char *format, ...) __attribute__((format(printf, 1, 2)));
 /* Prints the error, and returns STATUS_FAILED. */
 int output_failure(const struct errmsg *err);
 
-/* Prints text that came from a job or a file, with '?' for each control character and stray
- * byte, so that it cannot steer the terminal. */
+/* Prints text that came from a job or a file, with '?' for each control character and invalid byte,
+ * so that it cannot send escape sequences to the terminal. */
 void output_text(FILE *out, const char *text);
 
 /* Prints the object on standard output, and releases it. */

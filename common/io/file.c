@@ -94,17 +94,17 @@ static int write_and_rename(const char *path, const struct stat *old, const char
     unsigned suffix;
     if (getrandom(&suffix, sizeof suffix, GRND_NONBLOCK) < 0)
         suffix = (unsigned)getpid();
-    char draft[PATH_MAX + 16];
-    snprintf(draft, sizeof draft, "%.*s.%08x", PATH_MAX, path, suffix);
-    int fd = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    char temporary[PATH_MAX + 16];
+    snprintf(temporary, sizeof temporary, "%.*s.%08x", PATH_MAX, path, suffix);
+    int fd = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (fd < 0)
         return -1;
     if (old)
         fchmod(fd, old->st_mode & 0777);
-    if (write_descriptor(fd, content, length, true) == 0 && rename(draft, path) == 0)
+    if (write_descriptor(fd, content, length, true) == 0 && rename(temporary, path) == 0)
         return 0;
     int cause = errno;
-    unlink(draft);
+    unlink(temporary);
     errno = cause;
     return -1;
 }

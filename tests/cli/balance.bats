@@ -25,7 +25,7 @@ edited() {
     json_holds "$output" '.lending | .saved_low_s == 5 and .saved_high_s == 10'
 }
 
-@test "spare threads that were a loss are called one" {
+@test "spare threads that cost more than they saved are reported" {
     run -0 edited '.ranks[].lending += {borrowed_s: 0, used_s: 0, spare_cost_s: 2}'
     contains "$output" 'Spare threads cost an estimated 2.00 s more'
 }
@@ -42,7 +42,7 @@ edited() {
     contains "$(<"$BATS_TEST_TMPDIR/page.html")" '&#60;b&#62;sweep'
 }
 
-@test "keys of the wrong type are passed over" {
+@test "keys of the wrong type are ignored" {
     run -0 edited '.ranks[0] += {lending: 3, regions: [1, {name: 2}], repartitioning: []} |
         .ranks[1].lending += {cpus: 0, borrowed_s: "x", not_borrowing: null}'
     contains "$output" 'No rank worked on a borrowed core.'

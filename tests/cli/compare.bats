@@ -14,7 +14,7 @@ invent() {
             {rank: .key, host: .value, wall_s: $seconds, mpi_s: 1, slack_s: 1}]}' "${@:4}" >"$1"
 }
 
-@test "one job's runs are set against the first" {
+@test "one job's runs are compared with the first" {
     invent compact.json 100 300 n1
     invent spread.json 80 400 n1 n2
     run -0 weft compare compact.json spread.json --json
@@ -53,7 +53,7 @@ invent() {
 @test "an uneven set, a bad report and a page in a report's place are refused" {
     invent a.json 100 null n1
     run -2 weft compare --jobs 2 a.json a.json a.json
-    contains "$output" 'needs two or more sets of 2 files'
+    contains "$output" 'requires two or more sets of 2 files'
     head -c 30 a.json >cut.json
     run -1 weft compare a.json cut.json
     contains "$output" 'cut.json: it is truncated'

@@ -34,7 +34,7 @@ doctor() {
     run "${isolated[@]}" weft doctor --json --conf "$PWD/slurm.conf" "$@"
 }
 
-# finds GRADE TEXT MEND: one finding has that grade, and those words in its text and its mend.
+# finds GRADE TEXT FIX: one finding has that grade, and those words in its text and its fix.
 finds() {
     json_holds "$output" "[.findings[] | select(.grade == \"$1\" and (.text | contains(\"$2\"))
         and (.mend | contains(\"$3\")) and (.affects | length > 0))] | length == 1"
@@ -52,7 +52,7 @@ restamp() {
         "memory", "cgroups", "PMIx", "lanes", "counters", "cpufreq", "RAPL", "resctrl"] | sort)'
     json_holds "$output" '[.findings[] | select(.subject == "plugins") | .grade] == [range(6) | "ok"]'
     json_holds "$output" '[.findings[] | select(.grade == "warning") | .subject] == ["versions"]'
-    finds warning "the controller does not answer" slurmctld
+    finds warning "the controller is not responding" slurmctld
 }
 
 @test "a plugin for another Slurm fails; only the SPANK plugin may differ in the micro version" {
@@ -71,14 +71,14 @@ restamp() {
     finds failure "/weft.so was built for Slurm 19." --with-slurm-source
 }
 
-@test "missing, damaged and open files are named" {
+@test "missing, damaged and world-writable files are named" {
     rm lib/slurm/select_cons_tres_weft.so
     : >lib/slurm/cli_filter_weft.so
     chmod o+w lib/slurm/weft.so
     doctor
     finds failure "select_cons_tres_weft.so is not in" "slurm.conf: PluginDir="
     finds failure "cli_filter_weft.so is damaged" "make install"
-    finds warning "others than root can change" "chmod go-w $PWD/lib/slurm/weft.so"
+    finds warning "is writable by users other than root" "chmod go-w $PWD/lib/slurm/weft.so"
 }
 
 @test "plugstack.conf is followed through its includes, and must load the plugin once" {
@@ -94,7 +94,7 @@ restamp() {
     finds failure "load weft.so 2 times" "keep only"
 }
 
-@test "a mend keeps the plugins that the site has already" {
+@test "a fix keeps the plugins that the site has already" {
     sed -i 's/^JobSubmitPlugins=.*/JobSubmitPlugins=lua/; s|task/cgroup,||' slurm.conf
     doctor
     finds failure "JobSubmitPlugins lacks weft" "slurm.conf: JobSubmitPlugins=lua,weft"
@@ -108,7 +108,7 @@ restamp() {
     finds warning "'mian', which is not a partition" weft_default=
 }
 
-@test "memory defaults that keep two jobs apart are found, and the mend cures them" {
+@test "memory defaults that keep two jobs apart are found, and the fix works" {
     local default
     for default in '' DefMemPerCPU=2001 DefMemPerNode=16001; do
         sed -i "/^DefMem/d" slurm.conf
@@ -135,7 +135,7 @@ restamp() {
 @test "a slurm.conf that is missing or includes itself is a failure, and the machine is still checked" {
     echo "Include slurm.conf" >>slurm.conf
     doctor
-    finds failure "include one another without end" --conf
+    finds failure "the Include lines form a loop" --conf
     rm slurm.conf
     doctor
     equal "$status" 1
@@ -143,10 +143,10 @@ restamp() {
     json_holds "$output" 'any(.findings[]; .subject == "RAPL")'
 }
 
-@test "absent hardware is a note, or a warning where it has been turned on" {
+@test "absent hardware is a note, or a warning where it is enabled" {
     mkdir -p sys/fs/resctrl
     doctor --sysfs "$PWD/sys"
-    finds note "it is not mounted" /etc/fstab
+    finds note "resctrl is not mounted" /etc/fstab
     json_holds "$output" '[.findings[] | select(.subject == "cpufreq") | .grade] == ["note"]'
     mkdir -p sys/fs/resctrl/info/L3DATA
     sed -i 's/$/ dvfs=yes/' plugstack.conf

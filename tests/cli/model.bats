@@ -23,7 +23,7 @@ run_of() {
     contains "$output" 'trained on other runs'
 }
 
-@test "a run is judged by a model that has not seen it" {
+@test "a run is evaluated with a model that has not seen it" {
     run_of 1 >first.csv
     run_of 2 >second.csv
     weft model train --output first.model first.csv
@@ -82,10 +82,10 @@ run_of() {
         contains "$output" "$1"
         cmp kept "$model"
     }
-    mkdir empty && refuses 'empty holds no .csv file' empty
+    mkdir empty && refuses 'empty contains no .csv file' empty
     refuses 'has a phase of rank 0 twice' "$phases" "$phases"
     head -n 1 "$phases" >bad.csv && refuses 'no phase was recorded in bad.csv' bad.csv
-    head -n 9 "$phases" >bad.csv && refuses 'it takes 10 of each' bad.csv
+    head -n 9 "$phases" >bad.csv && refuses 'training requires 10 of each' bad.csv
     sed '4s/^1/2/' "$phases" >bad.csv && refuses 'line 4: it has format 2' bad.csv
     sed '5s/,[0-9]*$/,-1/' "$phases" >bad.csv && refuses 'line 5: column cache_misses' bad.csv
     run -1 weft model train --output bad.csv bad.csv

@@ -35,23 +35,23 @@ holds() {
     contains "$output" 'runs beside partners'
 }
 
-@test "a pin outlasts measurements and imports, until it is taken off" {
+@test "a pin outlasts measurements and imports, until it is removed" {
     import_pairings
     weft profiles pin heat --class compute --gain 1.1
     import_pairings
     run -0 weft profiles import - <<<$'job,class\nheat,network'
-    contains "$output" "'heat' is pinned, and stays so"
+    contains "$output" "'heat' is pinned, so its imported traits are ignored"
     holds heat '.pinned and .class == "compute" and .gain.value == 1.1'
     weft profiles unpin heat
     holds heat '(.pinned | not) and .class == "memory" and .runs == 6'
 }
 
-@test "a pin without traits holds the present ones" {
+@test "a pin without traits freezes the current ones" {
     import_pairings
     weft profiles pin heat
     weft profiles import - <<<$'job,partner,speedup\nheat,idle,0.5'
     holds heat '.class == "memory" and .class_source == "pinned" and .gain.value > 1.5'
-    run -1 weft profiles pin stranger
+    run -1 weft profiles pin unknown
     contains "$output" 'give --class'
 }
 
@@ -88,17 +88,17 @@ holds() {
         contains "$output" "$cause"
     done <<'EOF'
 job,class\nnew,memory\nother,disk|line 3: column class
-job,gain\nnew,1.2\nnew,1.3|line 3: 'new' is there twice
+job,gain\nnew,1.2\nnew,1.3|line 3: 'new' appears twice
 job,user,class\nnew,no such user,memory|line 2: there is no user
 job,partner,speedup\nnew,heat,1.2\nnew,idle,0|line 3: column speedup
-job,speedup\nnew,1.2|partner and speedup go together
+job,speedup\nnew,1.2|partner and speedup require each other
 job,colour\nnew,red|expected the columns
 format,job,class\n2,new,memory|format 2
 EOF
     equal "$(weft profiles export)" "$before"
 }
 
-@test "a missing or foreign store is an error, and is left alone" {
+@test "a missing or foreign store is an error, and is not modified" {
     run -1 weft profiles
     contains "$output" 'No such file'
     [[ ! -e $WEFT_STORE ]]
@@ -112,7 +112,7 @@ EOF
     run -2 weft profiles lsit
     contains "$output" "'lsit' is not a verb"
     run -2 weft profiles forget
-    contains "$output" 'forget needs a NAME'
+    contains "$output" 'forget requires a NAME'
     run -2 weft profiles list --class memory
-    contains "$output" 'go with pin'
+    contains "$output" 'valid only with pin'
 }

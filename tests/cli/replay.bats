@@ -99,7 +99,7 @@ EOF
     done <<'EOF'
 speedups^job,partner,speedup\na,b,1.1\nb,a,1,2^bad: line 3: expected 3 cells
 speedups^job,partner,speedup\na,b,-1^line 2: column speedup
-speedups^job,partner,speedup\na,b,1.1\nB,a,1.2^line 3: is 'B' the same as 'b'?
+speedups^job,partner,speedup\na,b,1.1\nB,a,1.2^line 3: 'B' and 'b' differ only in case
 speedups^job,partner,speedup\na,b,1.1\nTotal,,1.1^line 3: 'Total' has no partner
 trace^Submit|Elapsed|NNodes\n45335.42|10:00|1^count of days
 speedups^job,partner\na,b^the column 'speedup' is missing

@@ -65,9 +65,9 @@ samples() {
     contains "$output" 'cannot run sacct'
 }
 
-@test "the report gives the cost, the promise, its outcome and what the partner gave up" {
+@test "the report gives the cost, the protection target, its outcome and what the partner gave up" {
     text=$(weft report "$top_dir/tests/data/report-sharing-1.json" | tr -s ' \n' ' ')
     contains "$text" "cost 30.0% of this job's speed (95% interval: 28.0% to 32.0%; measured by the node)"
-    contains "$text" 'at most 5.0%; lost 7.5%. The promise was missed, and held in 12 of 80 seconds'
+    contains "$text" 'at most 5.0%; lost 7.5%. The target was missed, and held in 12 of 80 seconds'
     contains "$text" 'The partner gave up 75.0% of its time. Controls: pause, frequency.'
 }

@@ -21,5 +21,5 @@ refused() {
 
 @test "without Slurm, the trial says that it needs it" {
     run -1 env -u SLURM_JOB_ID PATH=/nonexistent "$stage_dir/bin/weft" trial true
-    contains "$output" 'a trial needs Slurm'
+    contains "$output" 'a trial requires Slurm'
 }

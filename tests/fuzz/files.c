@@ -1,5 +1,5 @@
 /* Targets that are files, most of them read by the very commands that users run. What a command
- * prints must be JSON where that was asked for, and must never steer the terminal. */
+ * prints must be JSON where that was asked for, and must never contain an escape sequence. */
 #include <getopt.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -6,13 +6,13 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-/* `bytes` is the target's own copy, with a NUL behind it. */
+/* `bytes` is the target's own copy, NUL-terminated. */
 struct input {
     char *bytes;
     size_t size;
 };
 
-/* Returns whether the input was accepted. Aborts if a promise about the result is broken. */
+/* Returns whether the input was accepted. Aborts if the result breaks an invariant. */
 struct target {
     const char *name;
     bool (*run)(struct input input);

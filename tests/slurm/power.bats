@@ -80,5 +80,5 @@ limits() { sort -u "$sys"/devices/system/cpu/cpu*/cpufreq/scaling_max_freq; }
 
     unset STRAGGLERS_FINALLY
     run -1 weft model measure srun "${job[@]}" "$stragglers" steady 2 1000
-    contains "$output" "the job's energy is unavailable: the counters did not move"
+    contains "$output" "the job's energy is unavailable: the energy counters did not change"
 }

@@ -33,7 +33,7 @@ teardown() {
         .percent == 1 and .partner_withheld_s > 2 and .controls == ["pause"] and
         .predicted_wall_s > .protected_s'
     run -0 weft report "weft-$(<ward.job).0.json"
-    contains "$output" 'Promised a loss of at most 1.0%'
+    contains "$output" 'Protection target: a loss of at most 1.0%'
     contains "$output" 'The partner gave up'
     inside send TERM "$(<partner.pid)"
     eventually 60 job_is "$(<partner.job)" FAILED

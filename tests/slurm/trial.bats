@@ -30,8 +30,8 @@ trial() {
     in_sandbox weft trial --dir out --ntasks 2 "$@"
 }
 
-# seats LOG: where the tasks of that run said that they were.
-seats() {
+# placements LOG: where the tasks of that run said that they were.
+placements() {
     grep -h '^n[12] ' "$1" | cut -d' ' -f1,2 | sort | paste -sd' '
 }
 
@@ -40,10 +40,10 @@ seats() {
     contains "$(<screen)" 'beside weft-heavy'
     contains "$(<screen)" 'SEE is unavailable'
     contains "$(<out/trial.html)" '<svg'
-    equal "$(seats out/logs/*-job-compact.log)" 'n1 compact n1 compact'
-    equal "$(seats out/logs/*-job-halved.log)" 'n1 lane=0'
+    equal "$(placements out/logs/*-job-compact.log)" 'n1 compact n1 compact'
+    equal "$(placements out/logs/*-job-halved.log)" 'n1 lane=0'
     for log in out/logs/*-job-lane-0.log; do
-        equal "$(seats "$log")" 'n1 lane=0 n2 lane=0'
+        equal "$(placements "$log")" 'n1 lane=0 n2 lane=0'
     done
 
     cpus_in() { tail -n +2 "$1" | head -n 2 | cut -d, -f5 | sort -u; }
@@ -129,7 +129,7 @@ END
     contains "$output" 'sh ended with status 3 in a warm-up run; its output is in out/logs/002-job-warm-up.log'
     contains "$(<out/logs/002-job-warm-up.log)" 'no input'
     run -1 trial true
-    contains "$output" 'out holds an earlier trial'
+    contains "$output" 'out contains an earlier trial'
 }
 
 @test "an interrupted trial keeps what it measured, and leaves no step behind" {
@@ -157,21 +157,21 @@ END
     sbatch --nodes=2 --exclusive --ntasks-per-node=1 --hint=nomultithread --stripe=1 --output=screen \
         --wrap 'weft trial --dir out --ntasks 2 --runs 1 --same-ranks --with true ./tell'
     sandboxctl wait
-    equal "$(seats out/logs/*-job-compact.log)" 'n1 compact n1 compact'
-    equal "$(seats out/logs/005-job-lane-0.log)" 'n1 lane=0 n2 lane=0'
+    equal "$(placements out/logs/*-job-compact.log)" 'n1 compact n1 compact'
+    equal "$(placements out/logs/005-job-lane-0.log)" 'n1 lane=0 n2 lane=0'
 }
 
 @test "an allocation that cannot hold the trial is refused" {
     run -1 in_sandbox weft trial --ntasks 100000 true
     contains "$output" 'give more --nodes or fewer --ntasks'
     run -1 salloc --nodes=1 --ntasks=1 weft trial true
-    contains "$output" 'a trial needs whole nodes'
+    contains "$output" 'a trial requires whole nodes'
 }
 
 @test "on one node, compact is its first half" {
     in_sandbox weft trial --nodes 1 --ntasks 1 --runs 1 --with true --dir out ./tell >screen
     contains "$(<screen)" 'On one node'
-    equal "$(seats out/logs/005-job-lane-0.log | cut -d' ' -f2)" lane=0
+    equal "$(placements out/logs/005-job-lane-0.log | cut -d' ' -f2)" lane=0
 }
 
 @test "weft-varbench runs spread and striped, and its timings name the nodes" {

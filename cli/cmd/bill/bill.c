@@ -1,4 +1,4 @@
-/* weft bill: fair charges beside the usual ones, from Slurm's accounting. */
+/* weft bill: charges that allow for a partner's slowdown, from Slurm's accounting. */
 #include <math.h>
 
 #include "cli/cmd/bill/charges.h"
@@ -152,8 +152,8 @@ static int run(int argc, char **argv)
     struct page_options output = {0};
     bool csv = false;
     const struct arg args[] = {
-        {"start", "TIME", "jobs that ended from then (default: today)", .text = &query.start},
-        {"end", "TIME", "jobs that ended until then (default: now)", .text = &query.end},
+        {"start", "TIME", "jobs that ended since this time (default: today)", .text = &query.start},
+        {"end", "TIME", "jobs that ended before this time (default: now)", .text = &query.end},
         {"user", "LIST", "only these users' jobs", .text = &query.users},
         {"account", "LIST", "only these accounts' jobs", .text = &query.accounts},
         {"jobs", "LIST", "only these jobs, whenever they ended", .text = &query.jobs},
@@ -167,8 +167,9 @@ static int run(int argc, char **argv)
     };
     const struct usage usage = {
         .command = "bill",
-        .about = "Reads finished jobs with sacct, and charges each for its time less what a\n"
-                 "partner cost it. A job with no estimate pays the usual price, and is marked.",
+        .about = "Reads finished jobs with sacct, and charges each for its time, less the\n"
+                 "slowdown that a partner caused. A job without an estimate is marked, and pays\n"
+                 "the usual price.",
         .args = args,
     };
     args_parse(&usage, argc, argv);

@@ -9,35 +9,35 @@
 const char *const evidence_names[] = {"measured", "self-reported", "no record of sharing",
                                       "no estimate", "damaged record"};
 
-static enum evidence read_account(const struct sacct_job *job, struct sharing_usage *account)
+static enum evidence read_usage(const struct sacct_job *job, struct sharing_usage *usage)
 {
     struct errmsg err;
-    int status = sharing_usage_parse(job->admin_comment, account, &err);
+    int status = sharing_usage_parse(job->admin_comment, usage, &err);
     if (status < 0) {
         output_note("job %s pays the usual price: %s", job->id, err.text);
         return EVIDENCE_DAMAGED;
     }
     if (status == 0)
         return EVIDENCE_NO_RECORD;
-    if (!sharing_usage_has_estimate(account))
+    if (!sharing_usage_has_estimate(usage))
         return EVIDENCE_NO_ESTIMATE;
-    bool from_job = account->basis == PROGRESS_HEARTBEAT &&
-                    (account->slowdown.known || account->qos.protected_s > 0);
+    bool from_job =
+        usage->basis == PROGRESS_HEARTBEAT && (usage->slowdown.known || usage->qos.protected_s > 0);
     return from_job ? EVIDENCE_SELF_REPORTED : EVIDENCE_MEASURED;
 }
 
 static struct job_charge price_job(const struct sacct_job *job, double rate)
 {
-    struct sharing_usage account = {0};
-    enum evidence evidence = read_account(job, &account);
+    struct sharing_usage usage = {0};
+    enum evidence evidence = read_usage(job, &usage);
     bool recorded = evidence <= EVIDENCE_SELF_REPORTED || evidence == EVIDENCE_NO_ESTIMATE;
     return (struct job_charge){
         .cores = job->cores,
         .hours = job->elapsed_s / 3600,
-        .shared_hours = recorded ? fmin(account.shared_s, job->elapsed_s) / 3600 : NAN,
-        .slowdown = evidence_has_estimate(evidence) ? 1 - sharing_usage_speed(&account) : NAN,
+        .shared_hours = recorded ? fmin(usage.shared_s, job->elapsed_s) / 3600 : NAN,
+        .slowdown = evidence_has_estimate(evidence) ? 1 - sharing_usage_speed(&usage) : NAN,
         .usual = rate * price_of_job(job->cores, job->elapsed_s, &(struct sharing_usage){0}),
-        .charge = rate * price_of_job(job->cores, job->elapsed_s, &account),
+        .charge = rate * price_of_job(job->cores, job->elapsed_s, &usage),
         .evidence = evidence,
     };
 }
@@ -50,7 +50,7 @@ static void add_to_sum(struct charge_sum *sum, const struct job_charge *job)
     sum->charge += job->charge;
 }
 
-static int take_job(const struct sacct_job *record, void *context, struct errmsg *err)
+static int add_job(const struct sacct_job *record, void *context, struct errmsg *err)
 {
     struct bill *bill = context;
     struct charge_sum *user = names_get(&bill->users, record->user, sizeof *user);
@@ -78,7 +78,7 @@ static int compare_names(const void *a, const void *b)
 
 int bill_read(struct bill *bill, const struct sacct_query *query, struct errmsg *err)
 {
-    if (sacct_read(query, take_job, bill, err) < 0)
+    if (sacct_read(query, add_job, bill, err) < 0)
         return -1;
     names_sort(&bill->users, compare_names);
     names_sort(&bill->accounts, compare_names);

@@ -5,7 +5,7 @@
 #include "cli/cmd/bill/sacct.h"
 #include "common/io/json/names.h"
 
-/* What a job's charge rests on. */
+/* What a job's charge is based on. */
 enum evidence {
     EVIDENCE_MEASURED,
     EVIDENCE_SELF_REPORTED,

@@ -29,8 +29,8 @@ enum {
     FIELD_COUNT
 };
 
-/* sacct quotes nothing, and a job's name may hold any byte, newlines too. So every field ends
- * with a random word, which no job could have known. */
+/* sacct quotes nothing, and a job's name may hold any byte, newlines too. So the delimiter is a
+ * random word, which no job can predict. */
 struct reader {
     FILE *input;
     pid_t pid;
@@ -105,9 +105,9 @@ static int parse_job(struct reader *reader, struct sacct_job *job, struct errmsg
         if (strncmp(item, "billing=", 8) == 0)
             cores = item + 8;
     if (parse_double(fields[ELAPSED], 0, 1e10, &job->elapsed_s, err) < 0)
-        return error_wrap(err, "job %.32s: its elapsed time", job->id);
+        return error_wrap(err, "job %.32s: invalid elapsed time", job->id);
     if (parse_double(cores, 0, 1e15, &job->cores, err) < 0)
-        return error_wrap(err, "job %.32s: its cores", job->id);
+        return error_wrap(err, "job %.32s: invalid CPU count", job->id);
     return 0;
 }
 
@@ -124,19 +124,19 @@ static int read_job(struct reader *reader, struct sacct_job *job, struct errmsg 
     return parse_job(reader, job, err) < 0 ? -1 : 1;
 }
 
-static int read_jobs(struct reader *reader, sacct_taker *take, void *context, struct errmsg *err)
+static int read_jobs(struct reader *reader, sacct_visitor *visit, void *context, struct errmsg *err)
 {
     struct sacct_job job;
     int status;
-    while ((status = read_job(reader, &job, err)) > 0 && (status = take(&job, context, err)) == 0)
+    while ((status = read_job(reader, &job, err)) > 0 && (status = visit(&job, context, err)) == 0)
         continue;
     fclose(reader->input);
     if (child_wait(reader->pid, "sacct", status == 0 ? err : NULL) < 0 && status == 0)
-        return error_wrap(err, "sacct failed, so there is no bill");
+        return error_wrap(err, "failed to read the accounting records");
     return status;
 }
 
-int sacct_read(const struct sacct_query *query, sacct_taker *take, void *context,
+int sacct_read(const struct sacct_query *query, sacct_visitor *visit, void *context,
                struct errmsg *err)
 {
     uint64_t secret;
@@ -146,7 +146,7 @@ int sacct_read(const struct sacct_query *query, sacct_taker *take, void *context
         return error_set(err, "cannot run sacct: %s", strerror(errno));
     }
     snprintf(reader->delimiter, sizeof reader->delimiter, "<%016" PRIx64 ">", secret);
-    int status = start_sacct(reader, query, err) < 0 ? -1 : read_jobs(reader, take, context, err);
+    int status = start_sacct(reader, query, err) < 0 ? -1 : read_jobs(reader, visit, context, err);
     free(reader);
     return status;
 }

@@ -14,12 +14,13 @@ struct sacct_query {
 struct sacct_job {
     const char *id, *user, *account, *name, *admin_comment;
     double elapsed_s;
-    double cores; /* Slurm's billing units, which are the CPUs unless the site weighs them */
+    double
+        cores; /* Slurm's billing units, which are the CPUs unless the site sets billing weights */
 };
 
-/* Calls `take` for each job, whose strings last until it returns. Stops if it fails. */
-typedef int sacct_taker(const struct sacct_job *job, void *context, struct errmsg *err);
-int sacct_read(const struct sacct_query *query, sacct_taker *take, void *context,
+/* Calls `visit` for each job, whose strings are valid only during the call. Stops if it fails. */
+typedef int sacct_visitor(const struct sacct_job *job, void *context, struct errmsg *err);
+int sacct_read(const struct sacct_query *query, sacct_visitor *visit, void *context,
                struct errmsg *err);
 
 #endif

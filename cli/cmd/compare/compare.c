@@ -32,7 +32,7 @@ static int run(int argc, char **argv)
         .command = "compare",
         .operands = "BASELINE FILE...",
         .about =
-            "Sets reports side by side, with speed-up, throughput (STP) and energy efficiency\n"
+            "Compares reports by speed-up, throughput (STP) and energy efficiency\n"
             "(SEE) against the first. For two jobs, each run alone and then striped together:\n"
             "  weft compare --jobs 2 a.json b.json a-striped.json b-striped.json",
         .args = args,
@@ -41,12 +41,12 @@ static int run(int argc, char **argv)
     };
     int first = args_parse(&usage, argc, argv), count = argc - first;
     if (count > COMPARE_MAX_REPORTS) {
-        output_note("%d files are more than the limit of %d", count, COMPARE_MAX_REPORTS);
+        output_note("too many files: %d, and the limit is %d", count, COMPARE_MAX_REPORTS);
         return STATUS_USAGE;
     }
     if (count % jobs != 0 || count == jobs) {
-        output_note("--jobs %ld needs two or more sets of %ld files, but there are %d files", jobs,
-                    jobs, count);
+        output_note("--jobs %ld requires two or more sets of %ld files, but there are %d files",
+                    jobs, jobs, count);
         return STATUS_USAGE;
     }
     struct errmsg err;
@@ -55,4 +55,4 @@ static int run(int argc, char **argv)
     return STATUS_OK;
 }
 
-const struct command command_compare = {"compare", "set runs side by side", run};
+const struct command command_compare = {"compare", "compare the reports of several runs", run};

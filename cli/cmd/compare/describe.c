@@ -1,4 +1,4 @@
-/* A comparison for people and for programs. */
+/* A comparison as a page and as JSON. */
 #include <math.h>
 #include <string.h>
 
@@ -22,13 +22,13 @@ static const char *label_of(const struct compared_run *run)
     return label > run->path && slash ? slash + 1 : label;
 }
 
-static void describe_doubts(const struct comparison *comparison, struct page *page)
+static void describe_warnings(const struct comparison *comparison, struct page *page)
 {
     for (size_t i = 0; i < comparison->run_count; i++) {
         const struct compared_run *run = &comparison->runs[i];
         const struct compared_run *baseline = &comparison->runs[i % comparison->jobs];
         if (!run->complete)
-            page_notice(page, "%s is incomplete, so its time gives no speed-up.", run->path);
+            page_notice(page, "%s is incomplete, so it has no speed-up.", run->path);
         if (*run->program && *baseline->program && strcmp(run->program, baseline->program) != 0)
             page_notice(page, "%s is a run of %s, but its baseline %s is one of %s.", run->path,
                         run->program, baseline->path, baseline->program);
@@ -99,7 +99,7 @@ void comparison_describe(const void *data, struct page *page)
 {
     const struct comparison *comparison = data;
     page_title(page, "%zu runs side by side", comparison->run_count);
-    describe_doubts(comparison, page);
+    describe_warnings(comparison, page);
     describe_speed(comparison, page);
     describe_efficiency(comparison, page);
     describe_sets(comparison, page);

@@ -1,5 +1,5 @@
 /* Reports side by side. They come in sets of jobs that ran together; the first set is the baseline,
- * in which each job ran by itself. What is not known is NAN. */
+ * in which each job ran by itself. Unknown values are NAN. */
 #ifndef WEFT_CLI_CMD_COMPARE_RUNS_H
 #define WEFT_CLI_CMD_COMPARE_RUNS_H
 

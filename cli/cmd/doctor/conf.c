@@ -42,7 +42,7 @@ static int append(text_buffer *line, const char *text)
 static int include(struct conf *conf, const char *file, const char *name, int depth,
                    struct errmsg *err)
 {
-    /* Slurm puts the cluster's name for %c. */
+    /* Slurm replaces %c with the cluster's name. */
     char pattern[PATH_MAX];
     const char *mark = strstr(name, "%c");
     if (snprintf(pattern, sizeof pattern, "%.*s%s%s",
@@ -61,8 +61,8 @@ static int include(struct conf *conf, const char *file, const char *name, int de
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion) */
-static int take_line(struct conf *conf, const char *file, const text_buffer *buffer, int depth,
-                     struct errmsg *err)
+static int add_line(struct conf *conf, const char *file, const text_buffer *buffer, int depth,
+                    struct errmsg *err)
 {
     if (!buffer->count)
         return 0;
@@ -84,7 +84,7 @@ static int take_line(struct conf *conf, const char *file, const text_buffer *buf
 static int read_file(struct conf *conf, const char *path, int depth, struct errmsg *err)
 {
     if (depth > MAX_DEPTH || ++conf->files > CONF_MAX_FILES)
-        return error_set(err, "cannot read %s: the files include one another without end", path);
+        return error_set(err, "cannot read %s: the Include lines form a loop", path);
     struct lines *lines = lines_open(path, err);
     if (!lines)
         return error_wrap(err, "cannot read %s", path);
@@ -100,7 +100,7 @@ static int read_file(struct conf *conf, const char *path, int depth, struct errm
         } else if (continued < 0) {
             status = error_set(err, "%s, line %ld is too long", path, lines_number(lines));
         } else if (!continued) {
-            status = take_line(conf, path, &line, depth, err);
+            status = add_line(conf, path, &line, depth, err);
             line.count = 0;
         }
     }

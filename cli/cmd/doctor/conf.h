@@ -14,7 +14,8 @@
 #define CONF_MAX_LINES 1000000
 #define CONF_MAX_FILES 10000
 
-/* All zero is an empty file. In each line one blank parts the words, and none is beside a '='. */
+/* All zero is an empty file. In each line the words are separated by one blank, and no blank is
+ * next to a '='. */
 struct conf {
     VECTOR(char *) lines;
     int files;
@@ -31,13 +32,13 @@ void conf_clear(struct conf *conf);
 /* The value of `key=` in one line, in any case and without quotes; empty if it is not there. */
 struct conf_text conf_line_value(const char *line, const char *key);
 
-/* The last value of a key, leaving out the lines that define nodes and partitions. */
+/* The last value of a key, ignoring the lines that define nodes and partitions. */
 struct conf_text conf_value(const struct conf *conf, const char *key);
 
 /* Whether a comma-separated value has `item`, with or without a plugin's "type/" in front. */
 bool conf_list_has(const char *list, const char *item);
 
-/* A path as Slurm takes it from `file`: unless absolute, it is in that file's directory. */
+/* Resolves a path that appears in `file` as Slurm does: relative to that file's directory. */
 struct conf_text conf_path_beside(const char *file, const char *path);
 
 #endif

@@ -1,4 +1,4 @@
-/* weft doctor: checks an installation, and says how to mend what is wrong. */
+/* weft doctor: checks an installation, and says how to fix what is wrong. */
 #include <stdio.h>
 #include <unistd.h>
 
@@ -24,7 +24,7 @@ static const char *find_conf(void)
     return usual[0];
 }
 
-static void examine(struct doctor *doctor)
+static void run_checks(struct doctor *doctor)
 {
     struct errmsg err;
     if (conf_read(&doctor->slurm, doctor->conf_path, &err) < 0) {
@@ -57,7 +57,7 @@ static void print_text(const struct doctor *doctor, const size_t counts[GRADE_CO
         print_line(grade_names[finding->grade], finding->subject, "", finding->text);
         if (finding->affects) {
             print_line("", "", "  affects: ", finding->affects);
-            print_line("", "", "  mend:    ", finding->fix);
+            print_line("", "", "  fix:     ", finding->fix);
         }
     }
     for (int grade = GRADE_FAILURE; grade > GRADE_OK; grade--)
@@ -97,12 +97,12 @@ static int run(int argc, char **argv)
     };
     const struct usage usage = {
         .command = "doctor",
-        .about = "Checks this host's installation of Weft, and says how to mend what is wrong.",
+        .about = "Checks this host's installation of Weft, and says how to fix what is wrong.",
         .args = args,
     };
     args_parse(&usage, argc, argv);
 
-    examine(&doctor);
+    run_checks(&doctor);
     size_t counts[GRADE_COUNT] = {0};
     for (size_t i = 0; i < doctor.findings.count; i++)
         counts[doctor.findings.items[i].grade]++;

@@ -6,9 +6,9 @@
 
 enum grade {
     GRADE_OK,
-    GRADE_NOTE,    /* an optional feature is off */
-    GRADE_WARNING, /* something that is turned on will work badly */
-    GRADE_FAILURE, /* or not at all */
+    GRADE_NOTE,    /* an optional feature is disabled */
+    GRADE_WARNING, /* an enabled feature will work badly */
+    GRADE_FAILURE, /* an enabled feature will not work */
     GRADE_COUNT
 };
 
@@ -17,7 +17,7 @@ struct finding {
     const char *subject;
     const char *affects; /* the feature; NULL if all is well */
     char text[768];
-    char fix[768]; /* a line of configuration or a command, after the place where it goes */
+    char fix[768]; /* a command, or "FILE: line of configuration" */
 };
 
 struct doctor {
@@ -32,7 +32,7 @@ struct doctor {
 
     const char *subject; /* of the findings that follow */
     VECTOR(struct finding) findings;
-    struct finding spare; /* stands in when memory runs out */
+    struct finding spare; /* is filled instead when memory runs out */
     bool out_of_memory;
 };
 
@@ -48,10 +48,10 @@ void finding_fix(struct finding *finding, const char *format, ...) DOCTOR_PRINTF
 /* Where Slurm would find the plugin's file; empty if nowhere. */
 struct conf_text doctor_find_plugin(const struct doctor *doctor, const char *name);
 
-/* Whether Weft's line in plugstack.conf turns this on, as `key`, or `key=` and anything but no. */
+/* Whether Weft's line in plugstack.conf enables this, as `key`, or `key=` and anything but no. */
 bool doctor_is_enabled(const struct doctor *doctor, const char *key);
 
-/* In this order: each may use what those before it put in the doctor. */
+/* Call them in this order: each may use what earlier ones stored in the doctor. */
 void check_versions(struct doctor *doctor);
 void check_plugins(struct doctor *doctor);
 void check_scheduling(struct doctor *doctor);

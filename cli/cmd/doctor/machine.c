@@ -1,4 +1,4 @@
-/* What can this machine's hardware and kernel do for Weft? */
+/* Checks which features this machine's hardware and kernel support. */
 #include "config.h"
 
 #include <dlfcn.h>
@@ -16,7 +16,8 @@
 
 #define AS_ROOT "sudo weft doctor"
 
-/* A missing piece is only a note, unless the administrator has turned on what needs it. */
+/* A missing piece is only a note, unless the administrator has enabled a feature that requires it.
+ */
 static enum grade grade_for(const struct doctor *doctor, const char *key)
 {
     return doctor_is_enabled(doctor, key) ? GRADE_WARNING : GRADE_NOTE;
@@ -29,7 +30,7 @@ static void check_lanes(struct doctor *doctor)
     struct cpu_map *node = topology_read_machine(TOPOLOGY_WHOLE, &err);
     if (!node) {
         finding_fix(doctor_find(doctor, GRADE_FAILURE, "all binding", "%s", err.text),
-                    "run lstopo, and mend what it reports");
+                    "run lstopo, and fix what it reports");
         return;
     }
     enum level unit;
@@ -43,7 +44,7 @@ static void check_lanes(struct doctor *doctor)
     if (lane_choose_unit(node, true, &unit, NULL) < 0)
         finding_fix(doctor_find(doctor, GRADE_NOTE, "--isolate",
                                 "the cores share one NUMA node and one cache"),
-                    "firmware: turn on sub-NUMA clustering (Intel SNC, AMD NPS)");
+                    "firmware: enable sub-NUMA clustering (Intel SNC, AMD NPS)");
     cpu_map_destroy(node);
 }
 
@@ -52,26 +53,29 @@ static void check_counters(struct doctor *doctor)
     doctor->subject = "counters";
     static const char users[] = "classes from cache misses, and counters in reports";
     struct errmsg err;
-    char paranoia[16] = "";
+    char paranoid[16] = "";
     long level = 0;
-    sysfs_text(paranoia, sizeof paranoia, "/proc/sys/kernel/perf_event_paranoid");
-    parse_long(paranoia, -1, INT_MAX, &level, NULL);
+    sysfs_text(paranoid, sizeof paranoid, "/proc/sys/kernel/perf_event_paranoid");
+    parse_long(paranoid, -1, INT_MAX, &level, NULL);
     void *papi = *PAPI_SONAME ? dlopen(PAPI_SONAME, RTLD_LAZY | RTLD_LOCAL) : NULL;
 
     if (geteuid() == 0 && sampler_probe(SAMPLER_INSTRUCTIONS, &err) < 0)
-        finding_fix(doctor_find(doctor, grade_for(doctor, "shutter"),
-                                "counters in reports; shutters believe the jobs' own heartbeats",
-                                "%s", err.text),
-                    "hypervisor or firmware: expose the performance monitoring unit");
+        finding_fix(
+            doctor_find(doctor, grade_for(doctor, "shutter"),
+                        "counters in reports; shutters must rely on the jobs' own heartbeats", "%s",
+                        err.text),
+            "hypervisor or firmware: expose the performance monitoring unit");
     else if (level > 2)
-        finding_fix(doctor_find(doctor, GRADE_NOTE, users, "users may not count their own events"),
+        finding_fix(doctor_find(doctor, GRADE_NOTE, users,
+                                "users are not permitted to count their own events"),
                     "/etc/sysctl.conf: kernel.perf_event_paranoid = 2");
     else if (!papi)
         finding_fix(doctor_find(doctor, GRADE_NOTE, users, "PAPI is not installed"),
                     "apt install libpapi-dev, and rebuild Weft");
     else if (geteuid() != 0)
-        finding_fix(doctor_find(doctor, GRADE_NOTE, "this check", "only root can try them"),
-                    AS_ROOT);
+        finding_fix(
+            doctor_find(doctor, GRADE_NOTE, "this check", "testing the counters requires root"),
+            AS_ROOT);
     else
         doctor_pass(doctor, "instructions are counted, and users may read them through PAPI");
     if (papi)
@@ -89,7 +93,7 @@ static void check_cpufreq(struct doctor *doctor)
                     "firmware: let the operating system control P-states");
     else if (!doctor_is_enabled(doctor, "dvfs"))
         finding_fix(doctor_find(doctor, GRADE_NOTE, "--slack=dvfs",
-                                "%s works, but jobs may not use it", domain.driver),
+                                "%s works, but dvfs is disabled in plugstack.conf", domain.driver),
                     "plugstack.conf: %s dvfs=yes",
                     doctor->spank_line.text[0] ? doctor->spank_line.text : "optional weft.so");
     else
@@ -123,16 +127,18 @@ static void check_resctrl(struct doctor *doctor)
     bool cache = resctrl_has(doctor, "info/L3") || resctrl_has(doctor, "info/L3DATA");
     bool bandwidth = resctrl_has(doctor, "info/MB");
     if (cache || bandwidth)
-        doctor_pass(doctor, "%s%s%s can be shared out", cache ? "the cache" : "",
+        doctor_pass(doctor, "%s%s%s can be partitioned", cache ? "the cache" : "",
                     cache && bandwidth ? " and " : "", bandwidth ? "memory bandwidth" : "");
     /* The kernel makes the mount point only if the processor has the feature. */
     else if (resctrl_has(doctor, "") && !resctrl_has(doctor, "info"))
-        finding_fix(doctor_find(doctor, GRADE_NOTE, affects, "it is not mounted"),
+        finding_fix(doctor_find(doctor, GRADE_NOTE, affects, "resctrl is not mounted"),
                     "/etc/fstab: resctrl /sys/fs/resctrl resctrl defaults 0 0");
     else
-        finding_fix(doctor_find(doctor, GRADE_NOTE, affects,
-                                "the processor or the kernel cannot allocate either"),
-                    "kernel: CONFIG_X86_CPU_RESCTRL=y, on a processor with Intel RDT or AMD QoS");
+        finding_fix(
+            doctor_find(
+                doctor, GRADE_NOTE, affects,
+                "the processor or the kernel supports neither cache nor bandwidth allocation"),
+            "kernel: CONFIG_X86_CPU_RESCTRL=y, on a processor with Intel RDT or AMD QoS");
 }
 
 void check_machine(struct doctor *doctor)

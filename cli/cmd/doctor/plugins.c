@@ -1,4 +1,4 @@
-/* Are Weft's files where Slurm looks, built for this Slurm, and safe to run as root? */
+/* Checks that Weft's files are where Slurm looks, built for this Slurm, and safe to run as root. */
 #include "config.h"
 
 #include <errno.h>
@@ -116,14 +116,16 @@ static bool check_owners(struct doctor *doctor, const char *file)
         *end = '\0';
         if (stat(path, &status) < 0)
             break;
-        /* The owner of slurm.conf has that power already. */
+        /* The owner of slurm.conf can do that already. */
         bool foreign = status.st_uid != root_status.st_uid && status.st_uid != conf_status.st_uid;
-        bool open_to_others = !(status.st_mode & S_ISVTX) &&
-                              (status.st_mode & S_IWOTH ||
-                               (status.st_mode & S_IWGRP && status.st_gid != root_status.st_gid));
-        if (foreign || open_to_others) {
-            finding_fix(doctor_find(doctor, GRADE_WARNING, "the safety of every host that loads it",
-                                    "others than root can change %s", path),
+        bool writable_by_others =
+            !(status.st_mode & S_ISVTX) &&
+            (status.st_mode & S_IWOTH ||
+             (status.st_mode & S_IWGRP && status.st_gid != root_status.st_gid));
+        if (foreign || writable_by_others) {
+            finding_fix(doctor_find(doctor, GRADE_WARNING,
+                                    "the security of every host that loads it",
+                                    "%s is writable by users other than root", path),
                         "chown root: %s && chmod go-w %s", path, path);
             return false;
         }
@@ -174,7 +176,7 @@ static void check_named_plugin(struct doctor *doctor, const char *key, const cha
                     "slurm.conf: PluginDir=%s:%s", doctor->plugin_dirs.text, own_plugin_dir().text);
 }
 
-/* Keeps Weft's line of plugstack.conf, and returns the plugin's path as written there. */
+/* Stores Weft's line of plugstack.conf, and returns the plugin's path as written there. */
 static struct conf_text find_spank_line(struct doctor *doctor)
 {
     struct conf stack = {0};
@@ -226,7 +228,7 @@ static void check_spank_plugin(struct doctor *doctor)
     if (!path.text[0] || !realpath(path.text, real.text)) {
         finding_fix(doctor_find(doctor, GRADE_FAILURE, SPANK_OPTIONS, "%s %s",
                                 doctor->plugstack_path.text,
-                                path.text[0] ? "names a weft.so that is not there"
+                                path.text[0] ? "names a weft.so that does not exist"
                                              : "does not load weft.so"),
                     "plugstack.conf: optional %s/weft.so", own_plugin_dir().text);
         return;

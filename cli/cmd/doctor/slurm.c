@@ -1,4 +1,4 @@
-/* Does slurm.conf let Weft work? */
+/* Checks that the settings in slurm.conf let Weft work. */
 #include "config.h"
 
 #include <linux/magic.h>
@@ -26,9 +26,9 @@ static bool has(const struct doctor *doctor, const char *key, const char *item)
     return conf_list_has(conf_value(&doctor->slurm, key).text, item);
 }
 
-/* Finds that a list of plugins lacks one, and mends it by adding to what is there. */
-static void lack(struct doctor *doctor, enum grade grade, const char *affects, const char *key,
-                 const char *item)
+/* Reports a plugin that is missing from a list. The fix keeps the plugins that are there. */
+static void report_missing(struct doctor *doctor, enum grade grade, const char *affects,
+                           const char *key, const char *item)
 {
     struct conf_text list = conf_value(&doctor->slurm, key);
     bool empty = !list.text[0] || conf_list_has(list.text, "none");
@@ -79,7 +79,7 @@ static void check_policy(struct doctor *doctor)
     struct policy policy;
     struct errmsg err;
     if (policy_parse(conf_value(conf, "SchedulerParameters").text, &policy, &err) < 0)
-        finding_fix(doctor_find(doctor, GRADE_FAILURE, "all of the policy",
+        finding_fix(doctor_find(doctor, GRADE_FAILURE, "every weft_ setting in SchedulerParameters",
                                 "SchedulerParameters: %s", err.text),
                     "slurm.conf: correct the key as weft(5) lists it, then scontrol reconfigure");
     check_names(doctor, "weft_partitions", policy.partitions);
@@ -111,10 +111,10 @@ void check_scheduling(struct doctor *doctor)
                                 doctor->plugin_dirs.text),
                     "slurm.conf: PluginDir=%s:/path/to/slurm/lib/slurm", doctor->plugin_dirs.text);
     if (!has(doctor, "JobSubmitPlugins", "weft"))
-        lack(doctor, GRADE_FAILURE, PAIRING, "JobSubmitPlugins", "weft");
+        report_missing(doctor, GRADE_FAILURE, PAIRING, "JobSubmitPlugins", "weft");
     if (!has(doctor, "CliFilterPlugins", "weft"))
-        lack(doctor, GRADE_WARNING, "--stripe and --spread with -N, in srun and salloc",
-             "CliFilterPlugins", "weft");
+        report_missing(doctor, GRADE_WARNING, "--stripe and --spread with -N, in srun and salloc",
+                       "CliFilterPlugins", "weft");
     if (strcasestr(conf_value(&doctor->slurm, "SelectTypeParameters").text, "CR_Socket"))
         finding_fix(doctor_find(doctor, GRADE_FAILURE, PAIRING,
                                 "Slurm allocates whole sockets, and a lane is half of each"),
@@ -185,7 +185,7 @@ void check_memory_defaults(struct doctor *doctor)
     /* CR_Core_Memory is the default. */
     if (parameters.text[0] && !strcasestr(parameters.text, "_Memory")) {
         finding_fix(doctor_find(doctor, GRADE_WARNING, PAIRING,
-                                "Slurm does not count memory, so partners can exhaust it"),
+                                "Slurm does not track memory, so partners can exhaust it"),
                     "slurm.conf: SelectTypeParameters=CR_Core_Memory");
         return;
     }
@@ -213,12 +213,12 @@ void check_cgroups(struct doctor *doctor)
         parse_bool(conf_value(&cgroup, "ConstrainCores").text, &constrained, NULL);
     conf_clear(&cgroup);
     if (!has(doctor, "TaskPlugin", "cgroup"))
-        lack(doctor, GRADE_WARNING, confinement, "TaskPlugin", "task/cgroup");
+        report_missing(doctor, GRADE_WARNING, confinement, "TaskPlugin", "task/cgroup");
     else if (!constrained)
         finding_fix(doctor_find(doctor, GRADE_WARNING, confinement, "cores are not constrained"),
                     "cgroup.conf: ConstrainCores=yes");
 
-    static const char pausing[] = "shutters and --protect, which fall back on signals to pause";
+    static const char pausing[] = "shutters and --protect, which must use signals to pause jobs";
     struct conf_text tracker = conf_value(&doctor->slurm, "ProctrackType");
     char path[PATH_MAX];
     struct statfs mounted;
@@ -237,10 +237,10 @@ void check_cgroups(struct doctor *doctor)
 /* Slurm loads the library by a path that was compiled in, so only srun can tell. No job starts. */
 static bool srun_lacks_pmix(const struct doctor *doctor, struct errmsg *err)
 {
-    static const char *const trial[] = {"srun", "--mpi=pmix", "--test-only", "true", NULL};
+    static const char *const test_run[] = {"srun", "--mpi=pmix", "--test-only", "true", NULL};
     if (!doctor->controller_is_up)
         return false;
-    char *output = child_output(trial, err);
+    char *output = child_output(test_run, err);
     bool lacks = !output && strcasestr(err->text, "pmix");
     free(output);
     return lacks;
@@ -252,7 +252,7 @@ void check_pmix(struct doctor *doctor)
     static const char affects[] = "--slack across nodes: exact slack, one report, and lending";
     struct errmsg err;
     if (!BUILT_WITH_PMIX)
-        finding_fix(doctor_find(doctor, GRADE_WARNING, affects, "Weft was built without it"),
+        finding_fix(doctor_find(doctor, GRADE_WARNING, affects, "Weft was built without PMIx"),
                     "apt install libpmix-dev, and rebuild Weft");
     else if (!doctor_find_plugin(doctor, "mpi_pmix.so").text[0])
         finding_fix(doctor_find(doctor, GRADE_WARNING, affects, "Slurm has no mpi_pmix.so"),
@@ -261,8 +261,8 @@ void check_pmix(struct doctor *doctor)
         finding_fix(doctor_find(doctor, GRADE_WARNING, affects, "%s", err.text),
                     "apt install libpmix-dev");
     else if (!strstr(conf_value(&doctor->slurm, "MpiDefault").text, "pmix"))
-        finding_fix(doctor_find(doctor, GRADE_NOTE, affects, "jobs get it only with --mpi=pmix"),
+        finding_fix(doctor_find(doctor, GRADE_NOTE, affects, "jobs get PMIx only with --mpi=pmix"),
                     "slurm.conf: MpiDefault=pmix");
     else
-        doctor_pass(doctor, "srun gives it to every job");
+        doctor_pass(doctor, "srun provides PMIx to every job");
 }

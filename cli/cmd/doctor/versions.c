@@ -1,4 +1,4 @@
-/* Which Slurm is installed here, and which one does the controller run? */
+/* Compares this host's version of Slurm with the controller's. */
 #include "config.h"
 
 #include <stdio.h>
@@ -18,8 +18,9 @@ static void check_controller(struct doctor *doctor)
     char running[32];
     if (!doctor->controller_is_up ||
         scontrol_config("SLURM_VERSION", running, sizeof running, NULL) < 0)
-        finding_fix(doctor_find(doctor, GRADE_WARNING, "this check, which cannot see its version",
-                                "the controller does not answer"),
+        finding_fix(doctor_find(doctor, GRADE_WARNING,
+                                "this check, which cannot read the controller's version",
+                                "the controller is not responding"),
                     "on the controller: slurmctld -D -v");
     else if (strcmp(running, doctor->slurm_version) != 0)
         finding_fix(doctor_find(doctor, GRADE_NOTE, "this check, which sees only local plugins",

@@ -1,4 +1,4 @@
-/* weft exec: binds one rank that mpirun started, and becomes its program. */
+/* weft exec: binds one rank that mpirun started, and executes its program. */
 #include <errno.h>
 #include <limits.h>
 #include <stdlib.h>
@@ -15,13 +15,13 @@
 #include "node/topo/cpuset.h"
 #include "node/topo/topology.h"
 
-/* As a shell has them. */
+/* The same as a shell's. */
 enum {
     STATUS_CANNOT_RUN = 126,
     STATUS_NOT_FOUND = 127
 };
 
-/* How each launcher tells a rank its place. */
+/* How each launcher tells a rank its numbers. */
 static const struct launcher {
     const char *local_rank, *local_size, *rank;
 } launchers[] = {
@@ -30,7 +30,7 @@ static const struct launcher {
     {"MV2_COMM_WORLD_LOCAL_RANK", "MV2_COMM_WORLD_LOCAL_SIZE", "MV2_COMM_WORLD_RANK"},
 };
 
-/* Leaves *value alone if the variable is unset. */
+/* Does not change *value if the variable is unset. */
 static int read_variable(const char *name, long min, long max, long *value, struct errmsg *err)
 {
     const char *text = environment_get(&own_environment, name);
@@ -40,7 +40,7 @@ static int read_variable(const char *name, long min, long max, long *value, stru
 }
 
 /* Without a launcher, the program is the node's only task. */
-static int find_place(struct task *task, struct errmsg *err)
+static int read_rank_numbers(struct task *task, struct errmsg *err)
 {
     long local_rank = 0, local_size = 1;
     for (size_t i = 0; i < ARRAY_LENGTH(launchers); i++) {
@@ -103,12 +103,13 @@ static int read_options(const char *const typed[OPTION_COUNT], struct job_option
     if (request_resolve(&request, options, err) < 0)
         return -1;
     if (!job_options_want_lane(options))
-        return error_set(err, "there is no lane to bind to; give --stripe or --spread, here or to "
-                              "the job");
+        return error_set(
+            err,
+            "there is no lane to bind to; give --stripe or --spread to weft exec or to the job");
     return 0;
 }
 
-/* The job's own -c and --hint count unless the command line says otherwise. */
+/* The job's own -c and --hint apply unless the command line overrides them. */
 static int read_shape(long cpus_per_task, int hint, struct task_shape *shape, struct errmsg *err)
 {
     const char *job_hint = getenv("SLURM_HINT");
@@ -158,8 +159,8 @@ static int run(int argc, char **argv)
     struct errmsg err;
     struct task task = {.env = &own_environment};
     if (read_options(typed, &task.options, &err) < 0 ||
-        read_shape(cpus_per_task, hint, &task.shape, &err) < 0 || find_place(&task, &err) < 0 ||
-        bind_rank(&task, &err) < 0)
+        read_shape(cpus_per_task, hint, &task.shape, &err) < 0 ||
+        read_rank_numbers(&task, &err) < 0 || bind_rank(&task, &err) < 0)
         return output_failure(&err);
     if (json) {
         json_object *line = json_object_new_object();

@@ -86,7 +86,8 @@ static int load_path(struct recordings *recordings, const char *path, struct err
     int count = scandir(path, &entries, is_table, alphasort);
     if (count < 0)
         return load_file(recordings, path, err);
-    int status = count > 0 ? 0 : error_set(err, "%s holds no .csv file of recorded phases", path);
+    int status =
+        count > 0 ? 0 : error_set(err, "%s contains no .csv file of recorded phases", path);
     for (int i = 0; i < count; i++) {
         char file[2 * PATH_MAX];
         snprintf(file, sizeof file, "%s/%s", path, entries[i]->d_name);
@@ -109,7 +110,7 @@ static int compare_rows(const void *a, const void *b)
            (left->phase.arrival_ns < right->phase.arrival_ns);
 }
 
-/* Refuses what no run could have recorded, which also keeps every sum of times in range. */
+/* Rejects data that no run could have recorded. This also keeps sums of times from overflowing. */
 static int check_run(const struct recording *run, struct errmsg *err)
 {
     size_t ranks = 0;
@@ -128,7 +129,7 @@ static int check_run(const struct recording *run, struct errmsg *err)
                                  row->rank, row->run);
         }
         if (++ranks > MAX_RANKS_IN_RUN)
-            return error_set(err, "run %u has over %d ranks; give the files of fewer",
+            return error_set(err, "run %u has over %d ranks; give the files of fewer ranks",
                              run->phases->run, MAX_RANKS_IN_RUN);
     }
     return 0;

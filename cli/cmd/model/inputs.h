@@ -11,7 +11,8 @@ struct recordings {
     VECTOR(struct recording) runs;
 };
 
-/* Each path is a file of phases, or a directory of them. Clear it also after a failure. */
+/* Each path is a file of phases, or a directory of them. Call recordings_clear() even after a
+ * failure. */
 int recordings_load(struct recordings *recordings, char **paths, int count, struct errmsg *err);
 void recordings_clear(struct recordings *recordings);
 
@@ -28,10 +29,10 @@ int weights_load(const char *path, struct weights *weights, struct errmsg *err);
     THRESHOLD_ARG(thresholds, imbalance_ms, "imbalance-ms", "MS",                                  \
                   "label only phases with this much imbalance (default 0.5)"),                     \
         THRESHOLD_ARG(thresholds, imbalance_share, "imbalance-share", "S",                         \
-                      "and with this part of their length (default 0.1)"),                         \
+                      "and at least this fraction of their length (default 0.1)"),                 \
         THRESHOLD_ARG(thresholds, share, "critical-share", "S",                                    \
-                      "critical ranks wait under this part of it (default 0.25)"),                 \
+                      "critical ranks wait under this fraction of the imbalance (default 0.25)"),  \
         THRESHOLD_ARG(thresholds, confidence, "confidence", "P",                                   \
-                      "answer only when this sure (default 0.95)")
+                      "predict only with this confidence (default 0.95)")
 
 #endif

@@ -26,8 +26,8 @@ struct experiment {
     bool node_wide;
 };
 
-static int take_figures(struct experiment *experiment, const struct report *report, int policy,
-                        size_t round, struct errmsg *err)
+static int record_run(struct experiment *experiment, const struct report *report, int policy,
+                      size_t round, struct errmsg *err)
 {
     json_object *energy = report_value(report, "energy");
     const char *reason = record_text(energy, "reason");
@@ -41,7 +41,7 @@ static int take_figures(struct experiment *experiment, const struct report *repo
         return error_set(err, "no rank could control its frequency; the job's message says why");
     if (!(joules > 0))
         return error_set(err, "the job's energy is unavailable: %s",
-                         reason ? reason : "the counters did not move");
+                         reason ? reason : "the energy counters did not change");
     experiment->seconds[policy][round] = report->totals.longest_wall_s;
     experiment->joules[policy][round] = joules;
     experiment->node_wide |= record_flag(energy, "node_wide");
@@ -65,17 +65,18 @@ static int run_once(struct experiment *experiment, int policy, size_t round, str
     if (!report)
         return error_wrap(err, "the command must start an MPI program with srun, in a directory "
                                "that the nodes share");
-    int status = take_figures(experiment, report, policy, round, err);
+    int status = record_run(experiment, report, policy, round, err);
     report_destroy(report);
     return status;
 }
 
-static int conduct(struct experiment *experiment, struct errmsg *err)
+static int run_rounds(struct experiment *experiment, struct errmsg *err)
 {
     char name[] = "weft-measure.XXXXXX";
     if (!mkdtemp(name) || !realpath(name, experiment->directory))
-        return error_set(err, "cannot make a directory for the reports here: %s", strerror(errno));
-    /* Each round starts with another policy, so that none always meets a cold machine. */
+        return error_set(err, "cannot create a directory for the reports here: %s",
+                         strerror(errno));
+    /* Each round starts with another policy, so that no policy always runs on a cold machine. */
     for (size_t round = 0; round < experiment->rounds; round++) {
         for (size_t turn = 0; turn < DVFS_MODE_COUNT; turn++) {
             if (run_once(experiment, (int)((round + turn) % DVFS_MODE_COUNT), round, err) < 0) {
@@ -87,11 +88,11 @@ static int conduct(struct experiment *experiment, struct errmsg *err)
     return 0;
 }
 
-/* By how much the policy's figure is above that of none. */
-static struct ratio excess(const double figures[][MAX_ROUNDS], int policy, size_t rounds)
+/* The policy's relative excess over the policy "none". */
+static struct ratio excess(const double values[][MAX_ROUNDS], int policy, size_t rounds)
 {
-    struct ratio ratio = comparison_speedup((struct repeats){figures[policy], rounds},
-                                            (struct repeats){figures[DVFS_NONE], rounds});
+    struct ratio ratio = comparison_speedup((struct repeats){values[policy], rounds},
+                                            (struct repeats){values[DVFS_NONE], rounds});
     return (struct ratio){ratio.value - 1, ratio.low - 1, ratio.high - 1};
 }
 
@@ -156,7 +157,7 @@ static void describe(const void *data, struct page *page)
         add_ratio(page, excess(experiment->seconds, i, rounds));
     }
     page_paragraph(
-        page, "Against %.0f J and %s at full speed, in %zu round%s%s. The reports are in %s.",
+        page, "Compared with %.0f J and %s at full speed, in %zu round%s%s. The reports are in %s.",
         repeats_mean_s((struct repeats){experiment->joules[DVFS_NONE], rounds}),
         page_seconds(repeats_mean_s((struct repeats){experiment->seconds[DVFS_NONE], rounds})).text,
         rounds, PLURAL(rounds), rounds > 1 ? ", with 95% intervals" : "", experiment->directory);
@@ -177,9 +178,8 @@ static int run(int argc, char **argv)
     const struct usage usage = {
         .command = "model measure",
         .operands = "srun [OPTION...] PROGRAM [ARGUMENT...]",
-        .about =
-            "Runs the job again and again under each policy of --slack=dvfs, and compares its\n"
-            "energy and time with those at full speed. Give srun no --slack of its own.",
+        .about = "Runs the job repeatedly under each policy of --slack=dvfs, and compares its\n"
+                 "energy and time with those at full speed. Do not pass --slack to srun.",
         .args = args,
         .min_operands = 1,
         .max_operands = -1,
@@ -189,7 +189,7 @@ static int run(int argc, char **argv)
     experiment.rounds = (size_t)rounds;
 
     struct errmsg err;
-    if (conduct(&experiment, &err) < 0 ||
+    if (run_rounds(&experiment, &err) < 0 ||
         page_present(output, describe, print_json, &experiment, &err) < 0)
         return output_failure(&err);
     return STATUS_OK;

@@ -14,7 +14,7 @@
 struct training {
     struct thresholds thresholds;
     const char *output, *examples_path;
-    size_t runs, critical, has_early_sample;
+    size_t runs, critical, early_samples;
     example_list examples;
     struct weights weights;
 };
@@ -43,14 +43,15 @@ static int fit(struct training *training, const struct recordings *recordings, s
     training->runs = study.run_count;
     for (size_t n = 0; n < examples->count; n++) {
         training->critical += examples->items[n].critical;
-        training->has_early_sample += examples->items[n].has_early_sample;
+        training->early_samples += examples->items[n].has_early_sample;
     }
     size_t others = examples->count - training->critical;
     if (MIN(training->critical, others) < LEAST_OF_EACH_LABEL)
-        return error_set(err,
-                         "cannot train on %zu critical and %zu other phases: it takes %d of each; "
-                         "give every rank of a longer or less balanced run",
-                         training->critical, others, LEAST_OF_EACH_LABEL);
+        return error_set(
+            err,
+            "cannot train on %zu critical and %zu other phases: training requires %d of each; "
+            "give every rank of a longer or less balanced run",
+            training->critical, others, LEAST_OF_EACH_LABEL);
     training->weights = weights_fit(examples, 0);
     return 0;
 }
@@ -87,7 +88,7 @@ static void print_json(const struct training *training)
     json_put_count(result, "runs", training->runs);
     json_put_count(result, "phases", training->examples.count);
     json_put_count(result, "critical", training->critical);
-    json_put_count(result, "glimpsed", training->has_early_sample);
+    json_put_count(result, "glimpsed", training->early_samples);
     put_weights(json_put_object(result, "history"), training->weights.history, HISTORY_FEATURES);
     put_weights(json_put_object(result, "glimpse"), training->weights.early_sample, FEATURE_COUNT);
     output_json(result);
@@ -122,9 +123,10 @@ static int run(int argc, char **argv)
     if (status == 0 && json)
         print_json(&training);
     else if (status == 0)
-        printf("Trained on %zu labelled phases of %zu run%s: %zu critical, %zu with a glimpse.\n",
+        printf("Trained on %zu labelled phases of %zu run%s: %zu critical, %zu with an early "
+               "sample.\n",
                training.examples.count, training.runs, PLURAL(training.runs), training.critical,
-               training.has_early_sample);
+               training.early_samples);
     free(training.examples.items);
     return status < 0 ? output_failure(&err) : STATUS_OK;
 }

@@ -1,4 +1,4 @@
-/* The verbs of `weft model`. Each is run as a command is. */
+/* The verbs of `weft model`.  */
 #ifndef WEFT_CLI_CMD_MODEL_VERBS_H
 #define WEFT_CLI_CMD_MODEL_VERBS_H
 

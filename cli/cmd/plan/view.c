@@ -114,7 +114,7 @@ void plan_view_draw(const struct plan_view *view)
     printf("Each lane has every second %s.\n", unit_names[view->unit]);
     draw_node(view);
     puts("\nA column is a core, under its first CPU. A number is the task on it, # is a\n"
-         "core of that lane with no task, and | parts last-level caches.\n");
+         "core of that lane with no task, and | separates last-level caches.\n");
 
     printf("%5s  %-24s %s\n", "Task", "CPUs", "Memory");
     for (int task = 0; task < view->task_count; task++) {
@@ -126,7 +126,7 @@ void plan_view_draw(const struct plan_view *view)
     }
 }
 
-/* Takes the set, and returns its members in ascending order. */
+/* Frees the set, and returns its members in ascending order. */
 static json_object *number_array(hwloc_bitmap_t set)
 {
     json_object *array = json_object_new_array();

@@ -74,7 +74,7 @@ static int import_one(struct store_file *file, const struct profile *profile,
 {
     bool overrides = !old || !override_is_blank(&profile->override);
     if (overrides && old && old->override.pinned && !profile->override.pinned)
-        output_note("'%s' is pinned, and stays so", profile->key.name);
+        output_note("'%s' is pinned, so its imported traits are ignored", profile->key.name);
     else if (overrides && store_file_set_override(file, &profile->key, &profile->override, err) < 0)
         return -1;
     for (int i = 0; i < profile->run_count; i++)
@@ -85,13 +85,13 @@ static int import_one(struct store_file *file, const struct profile *profile,
 
 int profiles_import(const struct profiles_request *request, struct errmsg *err)
 {
-    const struct profiles *held = request->selection.profiles;
+    const struct profiles *stored = request->selection.profiles;
     int count = profiles_count(request->imported), added = 0;
     for (int i = 0; i < count; i++) {
         const struct profile *profile = profiles_at(request->imported, i);
-        const struct profile *old = profiles_find(held, profile->id);
+        const struct profile *old = profiles_find(stored, profile->id);
         added += !old;
-        if (check_capacity(held, added, err) < 0 ||
+        if (check_capacity(stored, added, err) < 0 ||
             import_one(request->file, profile, old, err) < 0)
             return -1;
     }

@@ -90,7 +90,7 @@ void exchange_write(const struct selection *selection, FILE *out)
     }
 }
 
-/* Import. A reader leaves its value alone where the cell is missing. */
+/* Import. If a cell is missing, its reader does not change the value. */
 
 static int read_user(struct table *table, uint32_t *uid, struct errmsg *err)
 {
@@ -152,11 +152,11 @@ static struct override current_override(const struct profiles *profiles,
 
 static int refuse_as_full(const struct table *table, struct errmsg *err)
 {
-    return table_refuse(table, err, "there is no room for more than %d profiles", PROFILES_MAX);
+    return table_refuse(table, err, "there are more than %d profiles", PROFILES_MAX);
 }
 
-static int take_speedup(struct table *table, const struct profile_key *key,
-                        struct profiles *profiles, struct errmsg *err)
+static int import_speedup(struct table *table, const struct profile_key *key,
+                          struct profiles *profiles, struct errmsg *err)
 {
     struct speedup_row row;
     if (speedup_row_read(table, &row, err) < 0)
@@ -179,15 +179,15 @@ static int take_speedup(struct table *table, const struct profile_key *key,
     return profiles_add_run(profiles, key, &run) < 0 ? refuse_as_full(table, err) : 0;
 }
 
-static int take_row(struct table *table, const struct profile_key *defaults,
-                    struct profiles *profiles, struct errmsg *err)
+static int import_row(struct table *table, const struct profile_key *defaults,
+                      struct profiles *profiles, struct errmsg *err)
 {
     long format = FORMAT;
     if (!table_is_missing(table, FORMAT_NUMBER) &&
         table_whole(table, FORMAT_NUMBER, 1, INT32_MAX, &format, err) < 0)
         return -1;
     if (format != FORMAT)
-        return table_refuse(table, err, "it is of format %ld, and this Weft knows only %d", format,
+        return table_refuse(table, err, "it has format %ld, and this Weft reads only %d", format,
                             FORMAT);
     struct profile_key key =
         profile_key_make(defaults->uid, table_text(table, COLUMN_JOB), defaults->size);
@@ -198,22 +198,22 @@ static int take_row(struct table *table, const struct profile_key *defaults,
 
     bool measured = table_has_column(table, COLUMN_SPEEDUP);
     if (!measured && profiles_find(profiles, profile_key_id(&key)))
-        return table_refuse(table, err, "'%s' is there twice for this user and size", key.name);
+        return table_refuse(table, err, "'%s' appears twice for this user and size", key.name);
     struct override override = current_override(profiles, &key);
     if (read_override(table, &override, err) < 0)
         return -1;
     if (profiles_set_override(profiles, &key, &override) < 0)
         return refuse_as_full(table, err);
-    return measured ? take_speedup(table, &key, profiles, err) : 0;
+    return measured ? import_speedup(table, &key, profiles, err) : 0;
 }
 
 static int check_columns(const struct table *table, struct errmsg *err)
 {
     if (table_has_column(table, COLUMN_PARTNER) != table_has_column(table, COLUMN_SPEEDUP))
-        return table_refuse(table, err, "the columns partner and speedup go together");
-    static const int telling[] = {COLUMN_SPEEDUP, CLASS, GAIN, SENSITIVITY, PRESSURE};
-    for (size_t i = 0; i < ARRAY_LENGTH(telling); i++)
-        if (table_has_column(table, telling[i]))
+        return table_refuse(table, err, "the columns partner and speedup require each other");
+    static const int informative[] = {COLUMN_SPEEDUP, CLASS, GAIN, SENSITIVITY, PRESSURE};
+    for (size_t i = 0; i < ARRAY_LENGTH(informative); i++)
+        if (table_has_column(table, informative[i]))
             return 0;
     return table_refuse(table, err, "expected the columns partner and speedup, or any of %s",
                         "class, gain, sensitivity and pressure");
@@ -228,7 +228,7 @@ int exchange_read(const char *path, const struct profile_key *defaults, struct p
     int status = check_columns(table, err);
     for (long rows = 0; status == 0 && (status = table_next(table, err)) > 0; rows++)
         status = rows < MAX_ROWS
-                     ? take_row(table, defaults, profiles, err)
+                     ? import_row(table, defaults, profiles, err)
                      : table_refuse(table, err, "there are more than %d rows", MAX_ROWS);
     table_close(table);
     return status;

@@ -6,7 +6,7 @@
 
 #include "cli/cmd/profiles/view.h"
 
-/* What has been stated or measured of a profile, without what is only assumed. */
+/* The traits that were set or measured. Those that are only assumed are left blank. */
 struct override exchange_known_traits(const struct profile *profile);
 
 void exchange_write(const struct selection *selection, FILE *out);

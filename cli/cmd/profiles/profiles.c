@@ -36,9 +36,9 @@ static int export(const struct profiles_request *request, struct errmsg *err)
 static const struct verb {
     const char *name;
     int (*act)(const struct profiles_request *request, struct errmsg *err);
-    const char *operand; /* that it needs, or NULL if a name is optional */
-    const char *done;    /* NULL if it changes nothing */
-    bool adds;           /* so it needs neither a store nor a matching profile */
+    const char *operand; /* the required one, or NULL if a name is optional */
+    const char *done;    /* the verb's past tense; NULL if it changes nothing */
+    bool adds;           /* it requires neither an existing store nor a matching profile */
 } verbs[] = {
     {"list", list, NULL, NULL, false},
     {"explain", explain, "NAME", NULL, false},
@@ -103,8 +103,8 @@ static int report_change(const struct verb *verb, int count, bool json)
     return 0;
 }
 
-/* The input is read and the profiles are fitted before the transaction, which the controller's
- * writes must wait for. */
+/* The input is read and the profiles are fitted before the transaction starts, because it blocks
+ * the controller's writes. */
 static int run_verb(const struct verb *verb, struct profiles_request *request,
                     struct profiles *profiles, struct errmsg *err)
 {
@@ -157,9 +157,9 @@ static const struct verb *find_verb(const char *name, const struct profiles_requ
     if (verb == verbs + ARRAY_LENGTH(verbs))
         error_format(err, "'%.64s' is not a verb", name);
     else if (verb->operand && (!request->operand || !*request->operand))
-        error_format(err, "%s needs a %s", verb->name, verb->operand);
+        error_format(err, "%s requires a %s", verb->name, verb->operand);
     else if (verb->act != profiles_pin && !override_is_blank(&request->override))
-        error_format(err, "--class, --gain, --sensitivity and --pressure go with pin");
+        error_format(err, "--class, --gain, --sensitivity and --pressure are valid only with pin");
     else
         return verb;
     return NULL;
@@ -175,7 +175,7 @@ static int run(int argc, char **argv)
     const struct arg args[] = {
         {"store", "FILE", "the store (default: $WEFT_STORE, or the controller's)", .text = &store},
         {"user", "USER", "only this user's profiles", .text = &user},
-        {"size", "CPUS", "only those of jobs with so many CPUs", .whole = &size, .min = 1,
+        {"size", "CPUS", "only profiles of jobs with this many CPUs", .whole = &size, .min = 1,
          .max = UINT32_MAX},
         {"class", "CLASS", "pin as compute, memory or network", .choice = &class,
          .choices = job_class_names},
@@ -183,7 +183,7 @@ static int run(int argc, char **argv)
          .min = SPEEDUP_MIN, .max = SPEEDUP_MAX},
         {"sensitivity", "S", "pin how much a partner's pressure slows it",
          .number = &given->sensitivity, .max = TRAIT_MAX},
-        {"pressure", "P", "pin the pressure: 0 only computes, 1 streams",
+        {"pressure", "P", "pin the pressure: 0 is compute-only, 1 is STREAM",
          .number = &given->pressure, .max = TRAIT_MAX},
         JSON_ARG(&request.output.json),
         {0},
@@ -193,9 +193,9 @@ static int run(int argc, char **argv)
         .operands = "[VERB [NAME|FILE]]",
         .about = "Shows and changes what the controller knows of applications.\n\n"
                  "  list [NAME]     one line for each profile (the default)\n"
-                 "  explain NAME    its traits, what they rest on, its partners and its runs\n"
-                 "  pin NAME        hold the traits given, or else the present ones\n"
-                 "  unpin NAME      learn again\n"
+                 "  explain NAME    its traits, their sources, its partners and its runs\n"
+                 "  pin NAME        freeze the given traits, or else the current ones\n"
+                 "  unpin NAME      resume learning from runs\n"
                  "  forget NAME     remove the profile and its runs\n"
                  "  import FILE     read exported profiles, or measured speed-ups\n"
                  "  export [NAME]   print profiles as CSV",

@@ -1,4 +1,4 @@
-/* What `weft profiles` was asked, and the verbs that change the store. */
+/* The arguments of `weft profiles`, and the verbs that change the store. */
 #ifndef WEFT_CLI_CMD_PROFILES_REQUEST_H
 #define WEFT_CLI_CMD_PROFILES_REQUEST_H
 
@@ -13,7 +13,7 @@ struct profiles_request {
     struct page_options output;
 
     struct store_file *file;
-    struct selection selection; /* what the store holds of that name, user and size */
+    struct selection selection; /* the stored profiles that match the key */
     struct profiles *imported;
 };
 

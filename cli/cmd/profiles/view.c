@@ -27,7 +27,7 @@ static double speedup_beside(const struct profiles *profiles, profile_id own, pr
     return profiles_predict(profiles, &app, &other).speedup;
 }
 
-/* For people */
+/* Pages */
 
 static struct page_value size_text(uint32_t size)
 {
@@ -44,13 +44,13 @@ static void add_key(struct page *page, const struct profile_key *key)
 void selection_list(const void *data, struct page *page)
 {
     const struct selection *selection = data;
-    static const char *const columns[] = {"Name", "User",  ">CPUs",     "Class", ">Sure",
-                                          "From", ">Gain", ">Pressure", ">Runs", NULL};
+    static const char *const columns[] = {"Name",   "User",  ">CPUs",     "Class", ">Confidence",
+                                          "Source", ">Gain", ">Pressure", ">Runs", NULL};
     page_title(page, "Profiles");
     if (selection->chosen.count > 0)
         page_table(page, columns);
     else
-        page_paragraph(page, "There are none. A profile begins when a job ends.");
+        page_paragraph(page, "No profiles. A profile is created when a job ends.");
     for (size_t i = 0; i < selection->chosen.count; i++) {
         const struct profile *profile = selection->chosen.items[i];
         const struct traits *traits = &profile->traits;
@@ -71,7 +71,7 @@ static void add_source(struct page *page, double confidence, enum profile_source
         [SOURCE_DECLARED] = "--stripe-class",
         [SOURCE_SUMMARY] = "the summaries of runs with --slack",
         [SOURCE_IMPORTED] = "an import",
-        [SOURCE_SPREAD] = "spread runs against compact ones",
+        [SOURCE_SPREAD] = "spread runs compared with compact ones",
         [SOURCE_PAIRINGS] = "runs beside partners",
         [SOURCE_PINNED] = "a pin",
     };
@@ -88,7 +88,7 @@ static void add_estimate(struct page *page, const char *label, const struct esti
 
 static void explain_traits(struct page *page, const struct profile *profile)
 {
-    static const char *const columns[] = {"Trait", ">Value", ">Sure", "Rests on", NULL};
+    static const char *const columns[] = {"Trait", ">Value", ">Confidence", "Source", NULL};
     const struct traits *traits = &profile->traits;
     page_table(page, columns);
     page_cell(page, "class");
@@ -97,13 +97,14 @@ static void explain_traits(struct page *page, const struct profile *profile)
     add_estimate(page, "gain", &traits->gain);
     add_estimate(page, "sensitivity", &traits->sensitivity);
     add_estimate(page, "pressure", &traits->pressure);
-    page_paragraph(page,
-                   "Against compact nodes, it is expected to run %.2f times as fast beside an idle "
-                   "lane, and %.2f times beside a partner that streams from memory.",
-                   traits->gain.value, traits->gain.value * exp(-traits->sensitivity.value));
+    page_paragraph(
+        page,
+        "Compared with compact nodes, it is expected to run %.2f times as fast beside an idle "
+        "lane, and %.2f times beside a partner that streams from memory.",
+        traits->gain.value, traits->gain.value * exp(-traits->sensitivity.value));
     if (traits->gain.source == SOURCE_PAIRINGS && !profile->has_baseline)
         page_notice(page, "No compact run can be compared with the striped ones, so the gain is "
-                          "extrapolated. One compact run with --slack would mend that.");
+                          "extrapolated. One compact run with --slack would fix that.");
 }
 
 static void explain_partners(struct page *page, const struct profiles *profiles,
@@ -161,7 +162,7 @@ void selection_explain(const void *data, struct page *page)
     }
 }
 
-/* For programs */
+/* JSON */
 
 static void put_key(json_object *object, const struct profile_key *key)
 {

@@ -32,7 +32,7 @@ struct app_table {
     int missing_pairs;
 };
 
-static void give_number(struct app_table *apps, struct entry *entry)
+static void assign_number(struct app_table *apps, struct entry *entry)
 {
     if (entry->numbered)
         return;
@@ -57,14 +57,16 @@ static int check_spelling(const struct app_table *apps, size_t first_new, struct
         for (size_t k = 0; k < i; k++) {
             const struct named *old = apps->entries.all.items[k];
             if (are_alike(old->name, new->name))
-                return table_refuse(table, err, "is '%.64s' the same as '%.64s'? Spell them %s",
-                                    new->name, old->name, "alike, or clearly apart");
+                return table_refuse(table, err,
+                                    "'%.64s' and '%.64s' differ only in case or punctuation; use "
+                                    "one spelling, or distinct names",
+                                    new->name, old->name);
         }
     }
     return 0;
 }
 
-static int take_row(struct app_table *apps, struct table *table, struct errmsg *err)
+static int add_row(struct app_table *apps, struct table *table, struct errmsg *err)
 {
     struct speedup_row row;
     if (speedup_row_read(table, &row, err) < 0)
@@ -83,7 +85,7 @@ static int take_row(struct app_table *apps, struct table *table, struct errmsg *
     if (apps->entries.all.count > SPEEDUPS_MAX_APPLICATIONS)
         return table_refuse(table, err, "there are more than %d applications",
                             SPEEDUPS_MAX_APPLICATIONS);
-    give_number(apps, job);
+    assign_number(apps, job);
     return check_spelling(apps, known, table, err);
 }
 
@@ -91,9 +93,9 @@ static int tabulate(struct app_table *apps, const char *name, struct errmsg *err
 {
     apps->measured = apps->numbered;
     if (apps->measured == 0)
-        return error_set(err, "%s: there are no speed-ups in it", name);
+        return error_set(err, "%s: there are no speed-ups in the table", name);
     for (size_t i = 0; i < apps->entries.all.count; i++)
-        give_number(apps, apps->entries.all.items[i]);
+        assign_number(apps, apps->entries.all.items[i]);
     if (!(apps->speedups = speedups_create(apps->numbered)))
         return error_set(err, "cannot read %s: out of memory", name);
     for (size_t i = 0; i < apps->measurements.count; i++) {
@@ -111,7 +113,7 @@ static int fill(struct app_table *apps, const char *path, struct errmsg *err)
     if (!table)
         return -1;
     int status;
-    while ((status = table_next(table, err)) > 0 && (status = take_row(apps, table, err)) == 0)
+    while ((status = table_next(table, err)) > 0 && (status = add_row(apps, table, err)) == 0)
         continue;
     if (status == 0)
         status = tabulate(apps, table_name(table), err);

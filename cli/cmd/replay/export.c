@@ -1,4 +1,4 @@
-/* A replay's results for programs: JSON, and the schedule as CSV. */
+/* A replay's results as JSON, and its schedule as CSV. */
 #include "cli/cmd/replay/results.h"
 
 #include "cli/lib/json.h"

@@ -1,4 +1,4 @@
-/* weft replay: what striping would have made of a trace of jobs. */
+/* weft replay: simulates a trace of jobs with and without striping. */
 #include <string.h>
 
 #include "cli/cmd/replay/results.h"
@@ -32,7 +32,7 @@ static struct settings read_settings(int argc, char **argv)
          .text = &settings.speedups},
         {"nodes", "N", "nodes in the cluster", .required = true, .whole = &settings.nodes, .min = 1,
          .max = MAX_NODES},
-        {"cores-per-node", "C", "the trace's processors in a node", .required = true,
+        {"cores-per-node", "C", "processors in a node, as the trace counts them", .required = true,
          .whole = &settings.cores_per_node, .min = 1, .max = MAX_CORES},
         {"policy", "NAME", "compact, random, class, learned or oracle (default: all)",
          .choice = &settings.policy, .choices = replay_policy_names},
@@ -41,9 +41,9 @@ static struct settings read_settings(int argc, char **argv)
          .number = &settings.limits.max_slowdown_pct, .max = 100},
         {"patience", "SECONDS", "as weft_patience (default 43200)",
          .number = &settings.limits.max_defer_s, .max = 1e9},
-        {"bf-interval", "SECONDS", "backfill so often, as Slurm does (default 0: at once)",
+        {"bf-interval", "SECONDS", "time between backfill passes (default 0: immediately)",
          .whole = &settings.bf_interval_s, .max = 86400},
-        {"noise", "PERCENT", "error in what a finished job shows (default 3)",
+        {"noise", "PERCENT", "noise in a finished job's measurements (default 3)",
          .number = &settings.noise_pct, .max = 100},
         {"html", "OUT", "write a page with plots", .text = &settings.output.html_path},
         {"schedule", "OUT", "write each job's start and end as CSV", .text = &settings.schedule},
@@ -133,5 +133,5 @@ static int run(int argc, char **argv)
     return status < 0 ? output_failure(&err) : STATUS_OK;
 }
 
-const struct command command_replay = {"replay", "simulate what striping makes of a job trace",
+const struct command command_replay = {"replay", "simulate a job trace with and without striping",
                                        run};

@@ -10,7 +10,7 @@ struct policy_result {
     struct replay_metrics metrics;
 };
 
-/* The compact policy is always run, as the yardstick. */
+/* The compact policy is always run, as the baseline. */
 struct replay_results {
     const struct app_table *apps;
     const struct trace *trace;

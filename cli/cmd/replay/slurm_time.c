@@ -17,7 +17,7 @@ struct fields {
     char marks[MAX_FIELDS];
 };
 
-static struct fields cut(const char *text)
+static struct fields split_fields(const char *text)
 {
     struct fields fields = {0};
     while (fields.count < MAX_FIELDS && isdigit((unsigned char)*text)) {
@@ -44,22 +44,22 @@ bool slurm_time_is_unset(const char *text)
 
 int slurm_time_read(const char *text, double *time_s, struct errmsg *err)
 {
-    struct fields fields = cut(text);
+    struct fields fields = split_fields(text);
     const int *value = fields.values;
     if (fields.marks[2] == ' ')
         fields.marks[2] = 'T';
-    bool shaped = strcmp(fields.marks, "--T::") == 0 || strcmp(fields.marks, "--T:") == 0;
+    bool well_formed = strcmp(fields.marks, "--T::") == 0 || strcmp(fields.marks, "--T:") == 0;
     struct tm asked = {.tm_year = value[0] - 1900,
                        .tm_mon = value[1] - 1,
                        .tm_mday = value[2],
                        .tm_hour = value[3],
                        .tm_min = value[4],
                        .tm_sec = value[5]};
-    struct tm settled = asked;
-    *time_s = (double)timegm(&settled);
-    if (!shaped || *time_s < 0 || settled.tm_mon != asked.tm_mon ||
-        settled.tm_mday != asked.tm_mday || settled.tm_hour != asked.tm_hour ||
-        settled.tm_min != asked.tm_min)
+    struct tm normalised = asked;
+    *time_s = (double)timegm(&normalised);
+    if (!well_formed || *time_s < 0 || normalised.tm_mon != asked.tm_mon ||
+        normalised.tm_mday != asked.tm_mday || normalised.tm_hour != asked.tm_hour ||
+        normalised.tm_min != asked.tm_min)
         return error_set(err, "'%.64s' is not a time such as 2024-01-31T09:30:00", text);
     return 0;
 }
@@ -67,10 +67,11 @@ int slurm_time_read(const char *text, double *time_s, struct errmsg *err)
 int slurm_duration_read(const char *text, double *duration_s, struct errmsg *err)
 {
     static const double unit_s[] = {1, 60, 3600, 86400};
-    struct fields fields = cut(text);
-    bool shaped = strcmp(fields.marks, "-::") == 0 || strcmp(fields.marks, "::") == 0 ||
-                  strcmp(fields.marks, ":") == 0;
-    if (!shaped || fields.values[fields.count - 1] > 59 || fields.values[fields.count - 2] > 59)
+    struct fields fields = split_fields(text);
+    bool well_formed = strcmp(fields.marks, "-::") == 0 || strcmp(fields.marks, "::") == 0 ||
+                       strcmp(fields.marks, ":") == 0;
+    if (!well_formed || fields.values[fields.count - 1] > 59 ||
+        fields.values[fields.count - 2] > 59)
         return error_set(err, "'%.64s' is not a duration such as 1-02:30:00", text);
     *duration_s = 0;
     for (int i = 0; i < fields.count; i++)

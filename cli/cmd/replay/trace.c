@@ -35,7 +35,8 @@ enum column {
     STATE
 };
 
-/* Names are sacct's, or the format's own where somebody gave its rows a header. */
+/* Names are sacct's, or the Standard Workload Format's, for a trace that has been given a header.
+ */
 static const struct table_column columns[] = {
     [ID] = {"JobID", "JobIDRaw", .optional = true},
     [SUBMIT] = {"Submit", "submit time", "s", .position = 2},
@@ -147,7 +148,7 @@ static long cpus_of(struct row *row)
     return cpus < 0 ? count_in(row, ASKED_CPUS) : cpus;
 }
 
-/* What sacct says of a job that has not run to its end. */
+/* Whether sacct shows the job as pending or still running. */
 static bool is_unfinished(const struct table *table)
 {
     const char *state = table_text(table, STATE);
@@ -156,7 +157,7 @@ static bool is_unfinished(const struct table *table)
            strcasecmp(state, "RUNNING") == 0;
 }
 
-/* Jobs of one user and one name are one application, even where that is a seeded choice. */
+/* Jobs with the same user and name get the same application, even if it is chosen at random. */
 static int application_of(struct row *row, const struct trace_request *request, struct trace *trace)
 {
     int count = app_table_count(request->apps);
@@ -173,8 +174,8 @@ static int application_of(struct row *row, const struct trace_request *request, 
     return (int)(hash_mix(hash_mix(~request->seed) + key) % (uint64_t)count);
 }
 
-static int take_row(struct table *table, const struct trace_request *request, struct trace *trace,
-                    struct errmsg *err)
+static int add_job(struct table *table, const struct trace_request *request, struct trace *trace,
+                   struct errmsg *err)
 {
     if (strchr(table_text(table, ID), '.')) /* a step */
         return 0;
@@ -185,7 +186,7 @@ static int take_row(struct table *table, const struct trace_request *request, st
     long cpus = cpus_of(&row), nodes = count_in(&row, NODES), cores = request->cores_per_node;
     if (row.failed)
         return -1;
-    /* Nodes count where sacct gives them, since its CPUs may be hardware threads. */
+    /* Prefer sacct's node count, since its CPUs may be hardware threads. */
     if (nodes <= 0 && cpus > 0)
         nodes = (cpus + cores - 1) / cores;
     if (job.submit_s < 0 || job.run_s < 0 || nodes <= 0 || cpus == 0 || is_unfinished(table)) {
@@ -235,8 +236,8 @@ static int sort_jobs(struct trace *trace, const char *name, struct errmsg *err)
         return error_set(err, "%s: no job fits the cluster; check --nodes and --cores-per-node",
                          name);
     if (trace->jobs.count == 0)
-        return error_set(err, "%s: there is no job in it that ran (an id with a dot is a step)",
-                         name);
+        return error_set(
+            err, "%s: it has no job that ran (ids with a dot are steps, and are ignored)", name);
     qsort(jobs, trace->jobs.count, sizeof *jobs, by_submission);
     for (size_t i = trace->jobs.count; i-- > 0;)
         jobs[i].submit_s -= jobs[0].submit_s;
@@ -251,7 +252,7 @@ int trace_read(const struct trace_request *request, struct trace *trace, struct 
         return -1;
     int status = check_columns(table, err);
     while (status == 0 && (status = table_next(table, err)) > 0)
-        status = take_row(table, request, trace, err);
+        status = add_job(table, request, trace, err);
     if (status == 0)
         status = sort_jobs(trace, table_name(table), err);
     table_close(table);

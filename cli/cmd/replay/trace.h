@@ -17,11 +17,11 @@ struct trace_request {
 
 struct trace {
     VECTOR(struct replay_job) jobs; /* in order of submission; the caller frees the items */
-    size_t never_ran, too_large;    /* jobs that were left out */
-    size_t drawn;                   /* jobs whose application was a seeded choice */
+    size_t never_ran, too_large;    /* jobs that were skipped */
+    size_t drawn;                   /* jobs whose application was chosen at random */
 };
 
-/* Fails unless there is a job to replay. *trace is to be freed in either case. */
+/* Fails unless there is a job to replay. The caller frees trace->jobs.items in either case. */
 int trace_read(const struct trace_request *request, struct trace *trace, struct errmsg *err);
 
 #endif

@@ -1,4 +1,4 @@
-/* A replay's results for people. */
+/* A replay's results as a page. */
 #include "cli/cmd/replay/results.h"
 
 #include <math.h>
@@ -162,16 +162,17 @@ static void show_notes(struct page *page, const struct replay_results *results)
     const struct trace *trace = results->trace;
     int missing = app_table_missing_pairs(results->apps);
     if (trace->drawn > 0)
-        page_paragraph(page, "The seed chose the application of %zu job%s; try several seeds.",
+        page_paragraph(page,
+                       "The application of %zu job%s was chosen at random; try several seeds.",
                        trace->drawn, PLURAL(trace->drawn));
     if (missing > 0)
-        page_paragraph(page, "The table lacks %d pair%s, estimated from the others.", missing,
-                       PLURAL(missing));
+        page_paragraph(page, "The table lacks %d pair%s; the missing speed-ups were estimated.",
+                       missing, PLURAL(missing));
     if (trace->never_ran > 0)
-        page_paragraph(page, "Left out: %zu job%s that never ran, or had not ended.",
+        page_paragraph(page, "Skipped: %zu job%s that never ran, or had not ended.",
                        trace->never_ran, PLURAL(trace->never_ran));
     if (trace->too_large > 0)
-        page_notice(page, "Left out: %zu job%s larger than the cluster.", trace->too_large,
+        page_notice(page, "Skipped: %zu job%s larger than the cluster.", trace->too_large,
                     PLURAL(trace->too_large));
 }
 

@@ -8,7 +8,7 @@
 #include "common/util/array.h"
 #include "model/analysis/gain.h"
 
-/* A smaller part of the run is not worth a line. */
+/* A possible saving below this fraction of the run is not mentioned. */
 #define NOTICEABLE 0.05
 
 #define SCREEN_ROWS 3
@@ -125,7 +125,7 @@ static void balance_clear(struct balance *balance)
     names_clear(&balance->regions);
 }
 
-/* Cores stay on their node, so the node with the least slack sets the pace. */
+/* Cores are lent only within a node, so the node with the least slack limits the saving. */
 static double lending_could_save_s(const struct report *report, const struct balance *balance)
 {
     double slack_s = report->hosts.all.count < report->ranks.count ? NAN : 0;
@@ -179,9 +179,10 @@ static void describe_lending(const struct balance *balance, double run_s, struct
     else
         page_paragraph(page, "No rank worked on a borrowed core.");
     if (-high_s > 0.01 * run_s)
-        page_notice(page,
-                    "Spare threads cost an estimated %s more than they saved. Leave out lend.",
-                    page_seconds(-high_s).text);
+        page_notice(
+            page,
+            "Spare threads cost an estimated %s more than they saved. Remove lend from --slack.",
+            page_seconds(-high_s).text);
     describe_obstacles(&balance->not_lending, "lend", page);
     describe_obstacles(&balance->not_borrowing, "borrow", page);
 }
@@ -191,12 +192,11 @@ static void describe_repartitioning(const struct balance *balance, struct page *
     double saved_s = balance->unbalanced_s - balance->busy_s;
 
     if (balance->moves == 0)
-        page_paragraph(page, "weft_rebalance() saw no reason to move work in %.0f steps.",
-                       balance->steps);
+        page_paragraph(page, "weft_rebalance() advised no move in %.0f steps.", balance->steps);
     else
         page_paragraph(page,
-                       "weft_rebalance() advised a move in %.0f of %.0f steps. Against the first "
-                       "shares, the program %s an estimated %s, not counting the moves.",
+                       "weft_rebalance() advised a move in %.0f of %.0f steps. Compared with the "
+                       "initial shares, the program %s an estimated %s, not counting the moves.",
                        balance->moves, balance->steps, saved_s < 0 ? "lost" : "saved",
                        page_seconds(fabs(saved_s)).text);
 }

@@ -7,20 +7,22 @@ static void describe(const struct report *report, struct page *page)
     if (!json_object_is_type(scores, json_type_object))
         return;
     page_heading(page, "Predicting the critical ranks");
-    page_paragraph(page,
-                   "Answered for %s of the imbalanced phases: %s false positives, %s false "
-                   "negatives.",
-                   page_percent(record_number(scores, "coverage")).text,
-                   page_percent(record_number(scores, "false_positive_rate")).text,
-                   page_percent(record_number(scores, "false_negative_rate")).text);
+    page_paragraph(
+        page,
+        "Made a prediction for %s of the imbalanced phases: %s false positives, %s false "
+        "negatives.",
+        page_percent(record_number(scores, "coverage")).text,
+        page_percent(record_number(scores, "false_positive_rate")).text,
+        page_percent(record_number(scores, "false_negative_rate")).text);
     json_object *baseline = record_member(scores, "last_collective", json_type_object);
     if (baseline && page_is_html(page))
-        page_paragraph(page,
-                       "There were %s such phases. Expecting each to be like the last would have "
-                       "given %s false positives and %s false negatives.",
-                       page_number(record_number(scores, "phases"), 0).text,
-                       page_percent(record_number(baseline, "false_positive_rate")).text,
-                       page_percent(record_number(baseline, "false_negative_rate")).text);
+        page_paragraph(
+            page,
+            "There were %s such phases. Predicting each from the previous one would have "
+            "given %s false positives and %s false negatives.",
+            page_number(record_number(scores, "phases"), 0).text,
+            page_percent(record_number(baseline, "false_positive_rate")).text,
+            page_percent(record_number(baseline, "false_negative_rate")).text);
 }
 
 static void summarise(const struct report *report, json_object *summary)

@@ -1,4 +1,4 @@
-/* The report for people: one screen in the terminal, and longer tables in HTML. */
+/* The report as a page: one screen in the terminal, and longer tables in HTML. */
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
@@ -21,13 +21,14 @@ static size_t rows_for(const struct page *page, size_t on_screen, size_t availab
     return MIN(page_is_html(page) ? FINDINGS_MAX_ROWS : on_screen, available);
 }
 
-/* The first is always worth a row. */
+/* The first row is always shown. */
 static bool is_negligible(const struct call_stats *stats, size_t index, const struct report *report)
 {
     return index > 0 && stats->time_s < least_shown_share * report->totals.wall_s;
 }
 
-/* Who was where at the end tells a deadlock from a rank that never arrived. */
+/* Which ranks were inside MPI at the end distinguishes a deadlock from a rank that never arrived.
+ */
 static void describe_ending(const struct report *report, struct page *page)
 {
     const struct rank *longest = NULL, *outside = NULL;
@@ -81,11 +82,11 @@ static void describe_efficiency(const struct findings *findings, struct page *pa
 static void describe_advice(const struct findings *findings, struct page *page)
 {
     page_heading(page, "What to try next");
-    size_t room = rows_for(page, SCREEN_ADVICE, ADVICE_COUNT);
-    for (enum advice advice = 0; advice < ADVICE_COUNT && room > 0; advice++)
+    size_t rows = rows_for(page, SCREEN_ADVICE, ADVICE_COUNT);
+    for (enum advice advice = 0; advice < ADVICE_COUNT && rows > 0; advice++)
         if (findings->advice & 1U << advice) {
             page_notice(page, "%s", advice_phrase(findings, advice).text);
-            room--;
+            rows--;
         }
 }
 
@@ -164,7 +165,7 @@ static void describe_sites(const struct findings *findings, struct page *page)
     }
     if (changed)
         page_paragraph(page,
-                       "The program has changed since the run, so source lines are left out.");
+                       "The program has changed since the run, so source lines are not shown.");
 }
 
 static void describe_calls(const struct report *report, struct page *page)

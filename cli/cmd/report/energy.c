@@ -1,10 +1,10 @@
-/* The job's energy, and what sleeping and frequency control did about it. */
+/* The job's energy, and the effects of sleeping and frequency control. */
 #include <math.h>
 
 #include "cli/cmd/report/section.h"
 #include "cli/lib/json.h"
 
-/* A governor or the firmware is taken to override limits that are missed by this much. */
+/* A frequency this far above the request suggests that a governor or the firmware overrides it. */
 #define OVERRIDDEN_RATIO 1.15
 
 enum metric {
@@ -94,7 +94,8 @@ static void describe_dvfs(const struct sum *sums, struct page *page)
         page_paragraph(page, "While slowed, %.2f GHz was requested and %.2f GHz achieved.",
                        requested_khz / 1e6, achieved_khz / 1e6);
     if (sums[BACKOFFS].value > 0)
-        page_paragraph(page, "The guard kept %.0f phases at full speed, to stay within the budget.",
+        page_paragraph(page,
+                       "%.0f phases were kept at full speed, to stay within the slowdown budget.",
                        sums[BACKOFFS].value);
 }
 

@@ -1,4 +1,4 @@
-/* What `weft report` has to say of a report, before it is put into words or JSON. */
+/* The analysis of a report, which the page and the JSON both show. */
 #ifndef WEFT_CLI_CMD_REPORT_FINDINGS_H
 #define WEFT_CLI_CMD_REPORT_FINDINGS_H
 
@@ -24,7 +24,7 @@ struct findings {
     size_t critical_ranks; /* how many of all ranks stand out, so that others wait for them */
     size_t critical_hosts; /* likewise */
 
-    struct source sources[FINDINGS_MAX_ROWS]; /* of the first of the report's sites */
+    struct source sources[FINDINGS_MAX_ROWS]; /* of the report's first sites */
     size_t source_count;
 };
 
@@ -33,7 +33,7 @@ int findings_gather(struct findings *findings, const struct report *report, stru
 void findings_describe(const struct findings *findings, struct page *page);
 void findings_summarise(const struct findings *findings, json_object *summary);
 
-/* The parts of findings_describe() that only HTML has room for. */
+/* The parts of findings_describe() that appear only in HTML. */
 void findings_plot(const struct findings *findings, struct page *page);
 void findings_list(const struct findings *findings, struct page *page);
 

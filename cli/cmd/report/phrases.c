@@ -22,7 +22,7 @@ const char *const advice_names[ADVICE_COUNT] = {
     [ADVICE_TRY_LANE] = "try-lane",
 };
 
-__attribute__((format(printf, 1, 2))) static struct phrase say(const char *format, ...)
+__attribute__((format(printf, 1, 2))) static struct phrase format_phrase(const char *format, ...)
 {
     struct phrase phrase;
     va_list args;
@@ -49,51 +49,61 @@ struct phrase advice_phrase(const struct findings *findings, enum advice advice)
 
     switch (advice) {
     case ADVICE_RUN_LONGER:
-        return say("The run is too short to judge. Measure one that lasts a few seconds.");
+        return format_phrase(
+            "The run is too short to judge. Measure one that lasts a few seconds.");
     case ADVICE_UNCROWD:
-        return say("%zu ranks are crowded onto fewer CPUs, and take turns. Start fewer ranks on "
-                   "each node, or mend the binding, and measure again.",
-                   facts->crowded_ranks);
+        return format_phrase(
+            "%zu ranks are crowded onto fewer CPUs, and take turns. Start fewer ranks on "
+            "each node, or fix the binding, and measure again.",
+            facts->crowded_ranks);
     case ADVICE_CHECK_OFF_CPU:
-        return say(
+        return format_phrase(
             "Rank %d, the busiest, had a CPU for only %.0f%% of its time "
             "outside MPI. Look there for file I/O, sleeping, or another process on its core.",
             rank, 100 * facts->busiest_cpu_share);
     case ADVICE_CHECK_HOST:
-        return say("All ranks on %.64s are slow. If their work is like the others', the node is at "
-                   "fault: test it with weft-varbench, or run again with --exclude=%.64s.",
-                   host->named.name, host->named.name);
+        return format_phrase(
+            "All ranks on %.64s are slow. If their work is like the others', the node is at "
+            "fault: test it with weft-varbench, or run again with --exclude=%.64s.",
+            host->named.name, host->named.name);
     case ADVICE_LEND:
-        return say("Even work would save up to %.0f%% of the run time. If the program uses OpenMP, "
-                   "try --slack=lend, which lends the cores of waiting ranks to busy ones.",
-                   100 * balance_gain);
+        return format_phrase(
+            "Balanced work would save up to %.0f%% of the run time. If the program uses OpenMP, "
+            "try --slack=lend, which lends the cores of waiting ranks to busy ones.",
+            100 * balance_gain);
     case ADVICE_REBALANCE:
-        return say("Move work away from rank %d: even work would save up to %s, or %.0f%% of the "
-                   "run time. If the program has a load balancer, turn it on.",
-                   rank, page_seconds(balance_gain * run_s).text, 100 * balance_gain);
+        return format_phrase(
+            "Move work away from rank %d: balanced work would save up to %s, or %.0f%% of the "
+            "run time. If the program has a load balancer, turn it on.",
+            rank, page_seconds(balance_gain * run_s).text, 100 * balance_gain);
     case ADVICE_FILES:
-        return say("MPI's file calls take %.0f%% of the time. Write less often, or in larger "
-                   "pieces.",
-                   100 * facts->file_s / facts->totals.wall_s);
+        return format_phrase(
+            "MPI's file calls take %.0f%% of the time. Write less often, or in larger "
+            "pieces.",
+            100 * facts->file_s / facts->totals.wall_s);
     case ADVICE_TAKING_TURNS:
-        return say("Even the busiest rank waits for %.0f%% of the run, so the late rank changes or "
-                   "the ranks work in turn. Look for a serial part, or overlap %.64s with work. "
-                   "'weft variability' tells whether the machine is the cause.",
-                   100 * fmin(facts->totals.busiest.slack_s / run_s, 1),
-                   costliest_call(findings->report));
+        return format_phrase(
+            "Even the busiest rank waits for %.0f%% of the run, so the late rank changes or "
+            "the ranks work in turn. Look for a serial part, or overlap %.64s with work. "
+            "'weft variability' tells whether the machine is the cause.",
+            100 * fmin(facts->totals.busiest.slack_s / run_s, 1), costliest_call(findings->report));
     case ADVICE_TRANSFER:
-        return say("Even the busiest rank is in MPI for %.0f%% of the run; %.64s costs most. Use "
-                   "fewer ranks for this problem, or fewer and larger messages.%s",
-                   100 * (1 - efficiency->communication), costliest_call(findings->report),
-                   facts->hosts > 1 ? " With --stripe, fewer ranks share each network card." : "");
+        return format_phrase(
+            "Even the busiest rank is in MPI for %.0f%% of the run; %.64s costs most. Use "
+            "fewer ranks for this problem, or fewer and larger messages.%s",
+            100 * (1 - efficiency->communication), costliest_call(findings->report),
+            facts->hosts > 1 ? " With --stripe, fewer ranks share each network card." : "");
     case ADVICE_BIND:
-        return say("Bind each rank to cores of its own, with 'srun --cpu-bind=cores' or 'mpirun "
-                   "--bind-to core'.");
+        return format_phrase(
+            "Bind each rank to cores of its own, with 'srun --cpu-bind=cores' or 'mpirun "
+            "--bind-to core'.");
     case ADVICE_SLEEP:
-        return say("Meanwhile, --slack=sleep lets the waiting cores rest, and changes no result.");
+        return format_phrase(
+            "Meanwhile, --slack=sleep lets the waiting cores sleep, and does not change results.");
     default:
-        return say("Little time is lost in MPI. If the ranks compete for memory, a lane may be "
-                   "faster: 'weft trial' measures what --stripe would gain.");
+        return format_phrase(
+            "Little time is lost in MPI. If the ranks compete for memory, a lane may be "
+            "faster: 'weft trial' measures what --stripe would gain.");
     }
 }
 
@@ -101,25 +111,26 @@ struct phrase site_phrase(const struct findings *findings, size_t index, size_t 
 {
     const struct call_stats *site = findings->report->sites.all.items[index];
     const struct source *source = &findings->sources[index];
-    struct phrase place = say("unknown");
+    struct phrase place = format_phrase("unknown");
     if (source->file[0])
-        place = say("%.64s:%d", basename(source->file), source->line);
+        place = format_phrase("%.64s:%d", basename(source->file), source->line);
     else if (site->module && isfinite(site->offset))
-        place = say("%.64s+0x%jx", basename(site->module), (uintmax_t)site->offset);
+        place = format_phrase("%.64s+0x%jx", basename(site->module), (uintmax_t)site->offset);
     if (!source->function[0])
         return place;
 
-    /* The end of a long name tells most: the method rather than its namespace, or the offset. */
+    /* To shorten it, drop the offset and then the namespaces: the method is the most useful part.
+     */
     const char *name = source->function;
     size_t frame = sizeof " ()" - 1;
     if (strlen(name) + frame + strlen(place.text) > width && !source->file[0] && site->module)
-        place = say("%.64s", basename(site->module));
-    size_t room = MAX(width, frame + strlen(place.text) + 16) - frame - strlen(place.text);
-    while (strlen(name) > room && strstr(name, "::"))
+        place = format_phrase("%.64s", basename(site->module));
+    size_t available = MAX(width, frame + strlen(place.text) + 16) - frame - strlen(place.text);
+    while (strlen(name) > available && strstr(name, "::"))
         name = strstr(name, "::") + 2;
-    if (strlen(name) <= room)
-        return say("%s (%s)", name, place.text);
-    return say("%.*s.. (%s)", (int)room - 2, name, place.text);
+    if (strlen(name) <= available)
+        return format_phrase("%s (%s)", name, place.text);
+    return format_phrase("%.*s.. (%s)", (int)available - 2, name, place.text);
 }
 
 struct phrase cpus_phrase(const struct report *report, const struct rank *rank)
@@ -133,10 +144,10 @@ struct phrase cpus_phrase(const struct report *report, const struct rank *rank)
         for (end = i + 1; end < rank->cpu_count && cpus[end] == cpus[end - 1] + 1;)
             end++;
         if (strlen(list.text) > WIDTH)
-            return say("%s,...", list.text);
-        list = say("%s%s%d", list.text, i > 0 ? "," : "", cpus[i]);
+            return format_phrase("%s,...", list.text);
+        list = format_phrase("%s%s%d", list.text, i > 0 ? "," : "", cpus[i]);
         if (end > i + 1)
-            list = say("%s-%d", list.text, cpus[end - 1]);
+            list = format_phrase("%s-%d", list.text, cpus[end - 1]);
     }
-    return rank->cpu_count > 0 ? list : say("unknown");
+    return rank->cpu_count > 0 ? list : format_phrase("unknown");
 }

@@ -1,4 +1,4 @@
-/* What sharing its nodes cost the job. The report holds nothing that names the partner. */
+/* What sharing its nodes cost the job. The report does not identify the partner. */
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
@@ -17,13 +17,13 @@ static void describe_cost(json_object *sharing, struct page *page)
             page_percent(degradation).text, page_percent(record_number(sharing, "low")).text,
             page_percent(record_number(sharing, "high")).text, source);
     if (withheld_s > 0)
-        page_paragraph(page, "It was held back for %s, for the sake of a protected partner.",
+        page_paragraph(page, "It was throttled for %s to protect its partner.",
                        page_seconds(withheld_s).text);
     page_paragraph(page, "It had a partner for %s, %s %s of the usual price.",
                    page_seconds(record_number(sharing, "shared_s")).text,
                    isfinite(record_number(sharing, "speed"))
                        ? "which is charged at"
-                       : "with not enough samples for an estimate, and so pays",
+                       : "with too few samples for an estimate, and so pays",
                    page_percent(record_number(sharing, "charge")).text);
 }
 
@@ -44,17 +44,20 @@ static void describe_protection(json_object *target, struct page *page)
     double protected_s = record_number(target, "protected_s");
     double loss = record_number(target, "lost_s") / protected_s;
     if (!isfinite(loss)) {
-        page_notice(page, "The promise of %s was not in force: the node saw no progress to go by.",
+        page_notice(page,
+                    "The protection target of %s was not enforced: the node could not measure the "
+                    "job's progress.",
                     page_percent(allowed).text);
         return;
     }
-    (loss <= allowed ? page_paragraph : page_notice)(
-        page,
-        "Promised a loss of at most %s; lost %s. The promise %s, and held in %s of %s seconds.",
-        page_percent(allowed).text, page_percent(loss).text,
-        loss <= allowed ? "was kept" : "was missed",
-        page_number(record_number(target, "intervals_kept"), 0).text,
-        page_number(record_number(target, "intervals"), 0).text);
+    (loss <= allowed ? page_paragraph
+                     : page_notice)(page,
+                                    "Protection target: a loss of at most %s; lost %s. The target "
+                                    "%s, and held in %s of %s seconds.",
+                                    page_percent(allowed).text, page_percent(loss).text,
+                                    loss <= allowed ? "was met" : "was missed",
+                                    page_number(record_number(target, "intervals_kept"), 0).text,
+                                    page_number(record_number(target, "intervals"), 0).text);
     char controls[128];
     list_controls(target, controls, sizeof controls);
     page_paragraph(page, "The partner gave up %s of its time. Controls: %s.",

@@ -9,7 +9,7 @@ struct source {
     char function[256]; /* demangled, without its parameters */
     char file[512];
     int line;
-    bool module_changed; /* since the run, so its addresses mean nothing now */
+    bool module_changed; /* since the run, so the recorded offsets do not apply */
 };
 
 /* `started` is when the run began, in seconds since 1970, or NAN. */

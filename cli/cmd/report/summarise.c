@@ -1,4 +1,4 @@
-/* The report for programs. */
+/* The report as JSON. */
 #include "cli/cmd/report/findings.h"
 #include "cli/lib/json.h"
 #include "common/util/array.h"
@@ -92,7 +92,7 @@ static void put_binding(const struct findings *findings, json_object *summary)
     json_put_text(binding, "memory_policy", findings->binding.memory_policy);
 }
 
-static void put_words(const struct findings *findings, json_object *summary)
+static void put_advice_and_notes(const struct findings *findings, json_object *summary)
 {
     json_object *list = json_put_array(summary, "advice");
     for (enum advice advice = 0; advice < ADVICE_COUNT; advice++) {
@@ -125,7 +125,7 @@ void findings_summarise(const struct findings *findings, json_object *summary)
     put_calls(findings, summary);
     put_counters(report, summary);
     put_binding(findings, summary);
-    put_words(findings, summary);
+    put_advice_and_notes(findings, summary);
     json_object *ranks = json_put_array(summary, "ranks");
     for (size_t i = 0; i < report->ranks.count; i++)
         append_rank(ranks, &report->ranks.items[i]);

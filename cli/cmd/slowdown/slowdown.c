@@ -83,7 +83,7 @@ static void print_json(const struct slowdown *slowdown, size_t count, int filter
 static void print_text(const struct slowdown *slowdown, size_t count, int filter)
 {
     if (!slowdown->known) {
-        printf("No estimate: not enough samples (%ld usable of %zu; it takes %d)\n",
+        printf("No estimate: not enough samples (%ld usable of %zu; %d are required)\n",
                slowdown->samples, count, SLOWDOWN_MIN_SAMPLES);
         return;
     }

@@ -25,14 +25,14 @@ static int find_weft(char path[PATH_MAX], struct errmsg *err)
     return 0;
 }
 
-/* The trial chooses every step's layout, and a variable must not choose another. */
-static void forget_layout_options(void)
+/* The trial chooses every step's layout, so inherited variables must not change it. */
+static void unset_layout_variables(void)
 {
-    static const char *const slurms[] = {
+    static const char *const slurm_variables[] = {
         "SLURM_NTASKS_PER_NODE", "SLURM_NTASKS_PER_SOCKET", "SLURM_HINT",
         "SLURM_CPU_BIND",        "SLURM_MEM_BIND",          "SLURM_EXACT"};
-    for (size_t i = 0; i < ARRAY_LENGTH(slurms); i++)
-        unsetenv(slurms[i]);
+    for (size_t i = 0; i < ARRAY_LENGTH(slurm_variables); i++)
+        unsetenv(slurm_variables[i]);
     for (int id = 0; id < OPTION_COUNT; id++)
         if (id != OPTION_SLACK)
             unsetenv(job_option_table[id].variable);
@@ -44,7 +44,7 @@ static long default_nodes(struct errmsg *err)
     char *names =
         child_output((const char *[]){"sinfo", "--noheader", "--Node", "--format=%N", NULL}, err);
     if (!names)
-        return error_wrap(err, "a trial needs Slurm");
+        return error_wrap(err, "a trial requires Slurm");
     long nodes = 1;
     char *rest, *first = strtok_r(names, "\n", &rest);
     for (char *name; first && nodes == 1 && (name = strtok_r(NULL, "\n", &rest));)
@@ -56,7 +56,7 @@ static long default_nodes(struct errmsg *err)
 int allocation_enter(const struct allocation_request *request, int argc, char **argv,
                      struct errmsg *err)
 {
-    forget_layout_options();
+    unset_layout_variables();
     if (variable("SLURM_JOB_ID"))
         return 0;
     char weft[PATH_MAX], nodes_option[32];
@@ -81,7 +81,7 @@ int allocation_enter(const struct allocation_request *request, int argc, char **
     *next++ = weft;
     memcpy(next, argv, (size_t)argc * sizeof *argv);
     execvp(words[0], (char *const *)words);
-    error_format(err, "a trial needs Slurm: cannot run salloc: %s", strerror(errno));
+    error_format(err, "a trial requires Slurm: cannot run salloc: %s", strerror(errno));
     free(words);
     return -1;
 }
@@ -98,7 +98,7 @@ static long fewest_held_cpus(void)
     return fewest;
 }
 
-static bool prints(const char *const argv[], const char *key, const char *value)
+static bool output_has(const char *const argv[], const char *key, const char *value)
 {
     char *text = child_output(argv, NULL);
     const char *found = text ? strstr(text, key) : NULL;
@@ -134,10 +134,10 @@ static long count_cores(const struct allocation *alloc, struct errmsg *err)
         return error_set(err, "sinfo does not describe the nodes of job %s", alloc->job_id);
     /* Cores that are set aside for the system are missing even from an exclusive job. */
     if (held < fewest_cpus &&
-        !prints((const char *[]){"scontrol", "show", "job", alloc->job_id, NULL}, " OverSubscribe",
-                "NO"))
+        !output_has((const char *[]){"scontrol", "show", "job", alloc->job_id, NULL},
+                    " OverSubscribe", "NO"))
         return error_set(err,
-                         "a trial needs whole nodes, but job %s holds %ld of a node's %ld "
+                         "a trial requires whole nodes, but job %s holds %ld of a node's %ld "
                          "CPUs; submit it with --exclusive",
                          alloc->job_id, held, fewest_cpus);
     return cores;
@@ -145,24 +145,25 @@ static long count_cores(const struct allocation *alloc, struct errmsg *err)
 
 static int fit_tasks(struct allocation *alloc, long cores, struct errmsg *err)
 {
-    long room = alloc->nodes * (cores / 2 / alloc->cores_per_task);
-    if (room == 0)
+    long capacity = alloc->nodes * (cores / 2 / alloc->cores_per_task);
+    if (capacity == 0)
         return error_set(err, "a task of %ld core%s does not fit a lane of %ld",
                          alloc->cores_per_task, PLURAL(alloc->cores_per_task), cores / 2);
     if (alloc->tasks == 0)
-        alloc->tasks = room;
-    if (alloc->tasks > room)
+        alloc->tasks = capacity;
+    if (alloc->tasks > capacity)
         return error_set(err,
-                         "one lane of %ld node%s has room for %ld task%s, not %ld; give more "
+                         "one lane of %ld node%s can hold %ld task%s, not %ld; give more "
                          "--nodes or fewer --ntasks",
-                         alloc->nodes, PLURAL(alloc->nodes), room, PLURAL(room), alloc->tasks);
+                         alloc->nodes, PLURAL(alloc->nodes), capacity, PLURAL(capacity),
+                         alloc->tasks);
     if (alloc->tasks < alloc->nodes)
         return error_set(err, "%ld task%s cannot be spread over %ld nodes; give fewer --nodes",
                          alloc->tasks, PLURAL(alloc->tasks), alloc->nodes);
     return 0;
 }
 
-/* Where srun offers nothing by default, no MPI program of several ranks would start. */
+/* Without a default MPI type, srun could not start an MPI program of several ranks. */
 static const char *default_mpi(void)
 {
     /* Newer releases of Slurm show no default as "(null)". */
@@ -170,7 +171,7 @@ static const char *default_mpi(void)
     if (variable("SLURM_MPI_TYPE") || scontrol_config("MpiDefault", type, sizeof type, NULL) < 0 ||
         (strcmp(type, "none") != 0 && strcmp(type, "(null)") != 0))
         return NULL;
-    return prints((const char *[]){"srun", "--mpi=list", NULL}, "pmix", "") ? "pmix" : NULL;
+    return output_has((const char *[]){"srun", "--mpi=list", NULL}, "pmix", "") ? "pmix" : NULL;
 }
 
 int allocation_inspect(struct allocation *alloc, const struct allocation_request *request,

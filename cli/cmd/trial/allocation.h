@@ -6,7 +6,7 @@
 
 #include "common/util/error.h"
 
-/* What the user asked for. 0 and NULL leave it to the alloc. */
+/* What the user asked for. 0 and NULL select the default. */
 struct allocation_request {
     long nodes, tasks, cores_per_task;
     const char *mpi, *partition, *time_limit;
@@ -20,8 +20,8 @@ struct allocation {
     char weft[PATH_MAX];
 };
 
-/* Returns 0 at once inside a job. Outside, it becomes salloc, which runs `weft trial` with the same
- * arguments on whole nodes, and so it returns only on failure. */
+/* Returns 0 at once inside a job. Outside, it executes salloc, which runs `weft trial` with the
+ * same arguments on whole nodes, and so it returns only on failure. */
 int allocation_enter(const struct allocation_request *request, int argc, char **argv,
                      struct errmsg *err);
 

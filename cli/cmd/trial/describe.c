@@ -1,4 +1,4 @@
-/* A trial's result for people. */
+/* A trial's result as a page. */
 #include <math.h>
 
 #include "cli/cmd/trial/trial.h"
@@ -94,8 +94,8 @@ static void describe_limits(const struct trial *trial, struct page *page)
                        "Launching takes about %.0f%% of a run, and pulls every speed-up towards 1.",
                        100 * fmin(launch_share, 1));
     if (trial->alloc.nodes == 1)
-        page_paragraph(page, "On one node, compact means the first half of its cores. That stands "
-                             "for a full node only if the half is whole sockets.");
+        page_paragraph(page, "On one node, compact means the first half of its cores. That "
+                             "represents a full node only if the half consists of whole sockets.");
     if (isnan(series_watts(&trial->job.compact)))
         page_paragraph(page, "SEE is unavailable: %s.", trial->meter.reason.text);
     page_paragraph(page, "For 'weft profiles import' and 'weft replay': %s",

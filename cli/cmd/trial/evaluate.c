@@ -1,4 +1,4 @@
-/* From a trial's runs to its figures, and its advice in words. */
+/* From a trial's runs to its speed-ups and its advice. */
 #include <math.h>
 
 #include "cli/cmd/trial/trial.h"
@@ -88,7 +88,7 @@ static void advise_layout(struct trial_result *result)
     else
         snprintf(result->advice, sizeof result->advice, "Keep it compact: %s.",
                  result->verdict.is_open
-                     ? "no gain was shown. The intervals leave room for one, so more --runs may "
+                     ? "no gain was shown. The intervals do not rule one out, so more --runs may "
                        "change this"
                      : "neither a lane nor a partner gains enough");
 }

@@ -27,7 +27,7 @@ int meter_serve(void)
         if (isfinite(joules))
             printf("%.6f\n", joules);
         else
-            puts(meter ? "an energy counter stopped answering" : err.text);
+            puts(meter ? "failed to read an energy counter" : err.text);
     }
     energy_meter_close(meter);
     return STATUS_OK;
@@ -37,13 +37,14 @@ void meter_start(struct meter *meter, const struct allocation *alloc)
 {
     *meter = (struct meter){.nodes = alloc->nodes};
     if (alloc->nodes == 1) {
-        error_format(&meter->reason, "on one node, a compact run has no power of its own");
+        error_format(&meter->reason,
+                     "on one node, a compact run's power cannot be measured separately");
         return;
     }
     /* A socket can time out, and can be written to without the risk of SIGPIPE. */
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0) {
-        error_format(&meter->reason, "cannot make a socket: %s", strerror(errno));
+        error_format(&meter->reason, "cannot create a socket: %s", strerror(errno));
         return;
     }
     struct timeval timeout = {.tv_sec = TIMEOUT_S};
@@ -62,7 +63,7 @@ static int add_answer(struct meter *meter, struct meter_reading *reading)
 {
     char line[sizeof meter->reason.text], *text, *end;
     if (!fgets(line, sizeof line, meter->answers))
-        return error_set(&meter->reason, "the nodes' meters did not answer");
+        return error_set(&meter->reason, "the nodes' energy meters did not respond");
     line[strcspn(line, "\n")] = '\0';
     long node = strtol(line, &text, 10);
     double joules = strtod(text, &end);
@@ -78,7 +79,7 @@ struct meter_reading meter_read(struct meter *meter)
     struct meter_reading reading = {.seconds = clock_monotonic_s()};
     int status = meter->answers ? 0 : -1;
     if (status == 0 && send(fileno(meter->answers), "\n", 1, MSG_NOSIGNAL) < 0)
-        status = error_set(&meter->reason, "the nodes' meters have ended");
+        status = error_set(&meter->reason, "the nodes' energy meters have exited");
     for (long node = 0; status == 0 && node < meter->nodes; node++)
         status = add_answer(meter, &reading);
     if (status == 0)

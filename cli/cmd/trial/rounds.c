@@ -1,4 +1,5 @@
-/* The order of a trial's runs. The arrangements take turns, so that a drift hits all alike. */
+/* The order of a trial's runs. The layouts alternate, so that a drift in speed affects them
+ * equally. */
 #include <errno.h>
 #include <math.h>
 #include <string.h>
@@ -28,11 +29,11 @@ static int make_directory(const struct trial *trial, struct errmsg *err)
         mkdir(trial_path(trial, "logs").text, 0777) == 0)
         return 0;
     if (errno == EEXIST)
-        return error_set(err, "%s holds an earlier trial; give another --dir", trial->directory);
+        return error_set(err, "%s contains an earlier trial; give another --dir", trial->directory);
     return error_set(err, "cannot write in %s: %s", trial->directory, strerror(errno));
 }
 
-/* For a run that does not count. Returns its seconds, or -1. */
+/* A run that is not part of the results. Returns its seconds, or -1. */
 static double run_once(struct trial *trial, const struct program *program, enum step_kind kind,
                        struct errmsg *err)
 {
@@ -43,7 +44,7 @@ static double run_once(struct trial *trial, const struct program *program, enum 
     return seconds;
 }
 
-/* A node without the plugin would run every arrangement unbound, and say nothing. */
+/* A node without the plugin would silently run every layout unbound. */
 static int check_lanes(struct trial *trial, struct errmsg *err)
 {
     const struct program check = {.name = "printenv",
@@ -69,7 +70,8 @@ static enum job_class class_from_report(const char *path)
     return class_from_summaries(&run, 1, &confidence);
 }
 
-/* It fills the file caches, finds a mistake early, and shows how much the job uses MPI. */
+/* The warm-up run fills the file caches, finds a wrong command early, and measures how much the job
+ * uses MPI. */
 static int warm_up(struct trial *trial, struct errmsg *err)
 {
     char report[PATH_MAX + 16] = "";
@@ -88,7 +90,8 @@ static int warm_up(struct trial *trial, struct errmsg *err)
     return partner->command && run_once(trial, partner, STEP_COMPACT, err) < 0 ? -1 : 0;
 }
 
-/* Many programs run only with certain numbers of ranks, so this one may fail. */
+/* Many programs run only with certain numbers of ranks, so a failure here does not end the trial.
+ */
 static int run_halved(struct trial *trial, struct errmsg *err)
 {
     if (!trial->tries_halved || trial->halved_failure.text[0])
@@ -115,8 +118,8 @@ static int run_round(struct trial *trial, long round, struct errmsg *err)
         return -1;
     for (size_t i = 0; i < trial->partner_count; i++) {
         struct program *partner = &trial->partners[i];
-        /* Two commands have all their runs together in one stretch, so that they drift apart and
-         * meet in every phase. */
+        /* Two commands do all their striped runs back to back, so that they drift relative to each
+         * other and overlap in every phase. */
         bool stripes_now = !partner->command || round == (trial->runs - 1) / 2;
         if (run_baselines(trial, partner, err) < 0 ||
             (stripes_now && run_striped(trial, partner, err) < 0))

@@ -114,7 +114,7 @@ static int add_run(struct series *series, const struct launch *launch, const str
 {
     double seconds = launch->program->command ? step->seconds : reference_seconds(launch);
     if (isnan(seconds))
-        return error_set(err, "%s holds no timings", launch->timings.text);
+        return error_set(err, "%s contains no timings", launch->timings.text);
     return vector_push(&series->seconds, seconds) ? 0 : error_set(err, "out of memory");
 }
 

@@ -11,7 +11,7 @@ int run_alone(struct trial *trial, const struct program *program, enum step_kind
 
 /* Beside a reference partner, the job runs once, and the partner from before its start until after
  * its end. Beside a second command, whichever ends is restarted until each has had all its runs;
- * the run that is then under way would lack a partner, and is cut off and dropped. */
+ * the run that is then under way would lack a partner, and is stopped and discarded. */
 int run_striped(struct trial *trial, struct program *partner, struct errmsg *err);
 
 #endif

@@ -1,4 +1,4 @@
-/* A trial's result for programs. */
+/* A trial's result as JSON and CSV. */
 #include <math.h>
 
 #include "cli/cmd/trial/trial.h"

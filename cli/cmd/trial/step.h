@@ -1,4 +1,4 @@
-/* The srun commands of a trial: started in the background, timed, and never left behind. */
+/* The srun commands of a trial: started in the background, timed, and always cleaned up. */
 #ifndef WEFT_CLI_CMD_TRIAL_STEP_H
 #define WEFT_CLI_CMD_TRIAL_STEP_H
 
@@ -22,10 +22,10 @@ struct step {
     int status; /* as waitpid() gives it */
 };
 
-/* From now on an interrupt only makes step_wait() fail. */
+/* After this call, an interrupt only makes step_wait() fail. */
 void step_catch_signals(void);
 
-/* `streams` become srun's standard input, output and error; -1 stands for /dev/null. */
+/* `streams` become srun's standard input, output and error; -1 means /dev/null. */
 int step_start(struct step *step, const struct allocation *alloc, enum step_kind kind,
                const char *const command[], const int streams[3], struct errmsg *err);
 

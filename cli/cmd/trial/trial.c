@@ -24,7 +24,7 @@ struct request {
     wordexp_t second_words;
 };
 
-/* The light one stays in the first-level cache. */
+/* weft-light's data fits in the first-level cache. */
 static const struct program references[TRIAL_MAX_PARTNERS] = {
     {.name = "weft-light", .kernel = "cache-capacity", .size = "16K", .class = CLASS_COMPUTE},
     {.name = "weft-heavy", .kernel = "stream", .class = CLASS_MEMORY},
@@ -48,7 +48,9 @@ static int check_command(char *const *command, const char **name, struct errmsg 
         return error_set(err, "'%.64s' is not a command", command[0]);
     *name = *name ? *name : basename(command[0]);
     if (!**name || strcasecmp(*name, "idle") == 0 || strlen(*name) >= PROFILE_NAME_BYTES)
-        return error_set(err, "'%.64s' cannot name a job in the table; give another name", *name);
+        return error_set(
+            err, "'%.64s' cannot name a job in the table; give another with --name or --with-name",
+            *name);
     return 0;
 }
 
@@ -84,7 +86,7 @@ static int check_request(struct request *request, struct errmsg *err)
     if (nodes > 1 && nodes % 2 != 0)
         return error_set(err, "--nodes: %ld is odd, and a compact run takes half of them", nodes);
     if (request->second_name && !request->second)
-        return error_set(err, "--with-name needs --with");
+        return error_set(err, "--with-name requires --with");
     if (check_command(request->command, &request->name, err) < 0)
         return -1;
     return request->second ? check_second(request, err) : 0;
@@ -153,11 +155,12 @@ static int run(int argc, char **argv)
          .max = MAX_RUNS},
         {"with", "'COMMAND'", "the partner (a light and a heavy kernel)", .text = &request.second},
         {"name", "NAME", "the job's name in Slurm (the command's)", .text = &request.name},
-        {"with-name", "NAME", "likewise the partner's", .text = &request.second_name},
+        {"with-name", "NAME", "the partner's name in Slurm (its command's)",
+         .text = &request.second_name},
         {"same-ranks", NULL, "do not try half of the ranks", .flag = &request.same_ranks},
-        {"mpi", "TYPE", "for srun (Slurm's default, or else pmix)", .text = &request.alloc.mpi},
-        {"partition", "NAME", "for salloc", .text = &request.alloc.partition},
-        {"time", "LIMIT", "for salloc", .text = &request.alloc.time_limit},
+        {"mpi", "TYPE", "srun's --mpi (Slurm's default, or else pmix)", .text = &request.alloc.mpi},
+        {"partition", "NAME", "the partition, for salloc", .text = &request.alloc.partition},
+        {"time", "LIMIT", "the time limit, for salloc", .text = &request.alloc.time_limit},
         {"dir", "DIR", "for the results and logs (weft-trial-JOBID)", .text = &request.directory},
         JSON_ARG(&request.json),
         {0},

@@ -1,4 +1,4 @@
-/* A trial: who runs, in which arrangements, and what was measured. */
+/* A trial: its programs, their layouts, and what was measured. */
 #ifndef WEFT_CLI_CMD_TRIAL_TRIAL_H
 #define WEFT_CLI_CMD_TRIAL_TRIAL_H
 
@@ -7,7 +7,7 @@
 #include "common/util/vector.h"
 #include "model/analysis/trial.h"
 
-/* One program's runs in one arrangement. */
+/* One program's runs in one layout. */
 struct series {
     VECTOR(double) seconds; /* for a reference partner, those of a fixed amount of work */
     double joules, metered_s;
@@ -17,7 +17,7 @@ struct program {
     const char *name;
     const char *const *command; /* NULL for a reference partner, which is weft-varbench */
     const char *kernel, *size;  /* of a reference partner; `size` may be NULL */
-    enum job_class class;       /* likewise */
+    enum job_class class;       /* of a reference partner */
     struct series compact, spread;
     struct series striped;    /* of a partner, beside the job */
     struct series job_beside; /* of the job, beside this partner */
@@ -32,12 +32,12 @@ struct trial {
     size_t partner_count;
 
     struct series halved;
-    struct errmsg halved_failure; /* empty unless that arrangement was given up */
+    struct errmsg halved_failure; /* empty unless the run with half of the ranks failed */
     struct meter meter;
     enum job_class hint;
     double launch_s;    /* of a step that does nothing */
     double iteration_s; /* of the reference partners */
-    int logs;           /* how many there are */
+    int logs;           /* how many log files exist */
     bool complete;
 };
 
@@ -54,7 +54,7 @@ struct repeats series_repeats(const struct series *series);
 double series_watts(const struct series *series); /* NAN if energy could not be read */
 struct ratio program_speedup(const struct program *program, const struct series *series);
 
-/* One line of the result. Figures that do not apply are NAN. */
+/* One line of the result. Values that do not apply are NAN. */
 struct trial_row {
     const char *layout;
     const struct program *partner; /* NULL unless the layout is "striped" */

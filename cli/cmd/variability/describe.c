@@ -1,4 +1,4 @@
-/* The study for people. */
+/* The study as a page. */
 #include <math.h>
 #include <stdio.h>
 
@@ -29,7 +29,7 @@ static void describe_missing(const struct study *study, struct page *page)
                     result->absent_ranks.count, PLURAL(result->absent_ranks.count),
                     result->absent_ranks.first);
     if (study->blank_cells > 0)
-        page_notice(page, "Left out: %zu row%s without a time.", study->blank_cells,
+        page_notice(page, "Skipped: %zu row%s without a time.", study->blank_cells,
                     PLURAL(study->blank_cells));
 }
 
@@ -41,7 +41,7 @@ static void describe_cost(const struct study *study, struct page *page)
     page_headline(page, "From slow ranks", page_percent(result->lasting_cost).text,
                   "the same ones each time");
     page_headline(page, "From noise", page_percent(result->cost - result->lasting_cost).text,
-                  "now one rank, now another");
+                  "different ranks each time");
     page_headline(page, "Typical time", page_seconds(result->typical_s).text,
                   study->from_report ? "busy in an interval" : "of an iteration");
 }
@@ -94,14 +94,14 @@ static void describe_slow(const struct study *study, struct page *page)
     size_t rows = page_is_html(page) ? PAGE_ROWS : SCREEN_ROWS;
     page_heading(page, "Slow nodes: %zu; slow cores: %zu", nodes, cores);
     if (study->result.rank_count == 1) {
-        page_paragraph(page, "One rank has none to be compared with.");
+        page_paragraph(page, "There is only one rank, so there is nothing to compare.");
         return;
     }
     if (nodes + cores == 0) {
         page_paragraph(page, "No rank is clearly over %g%% slower than the typical one.%s",
                        100 * study->threshold,
                        study->result.iteration_count < FEW_ITERATIONS
-                           ? " With so few iterations, that says little."
+                           ? " There are too few iterations to be sure."
                            : "");
         return;
     }

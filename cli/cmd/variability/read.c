@@ -146,7 +146,7 @@ static int add_ranks(struct study *study, const struct report *report, struct er
     for (size_t i = 0; i < report->ranks.count; i++) {
         const struct rank *rank = &report->ranks.items[i];
         if (rank->number > STUDY_MAX_RANK)
-            return error_set(err, "rank %d is past the limit of %d", rank->number, STUDY_MAX_RANK);
+            return error_set(err, "rank %d is over the limit of %d", rank->number, STUDY_MAX_RANK);
         long cpu = rank->cpu_count == 1 ? report->cpus.items[rank->first_cpu] : NO_CPU;
         double cpu_share = report_cpu_share(report, rank);
         if (add_location(study, rank->number, rank->host->named.name, cpu, cpu_share) < 0 ||

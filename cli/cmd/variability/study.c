@@ -20,7 +20,7 @@ static int slowest_node_first(const void *a, const void *b)
     return (first_s < second_s) - (first_s > second_s);
 }
 
-static void judge_nodes(struct study *study)
+static void find_slow_nodes(struct study *study)
 {
     const struct variability *result = &study->result;
     for (size_t i = 0; i < result->rank_count; i++) {
@@ -46,7 +46,7 @@ int study_analyse(struct study *study, double threshold, struct errmsg *err)
     study->threshold = threshold;
     if (variability_analyse(result, study->timings.items, study->timings.count, threshold, err) < 0)
         return -1;
-    judge_nodes(study);
+    find_slow_nodes(study);
     for (size_t i = 0; i < result->rank_count; i++) {
         const struct rank_timing *rank = &result->ranks[i];
         const struct study_node *node = study->locations.items[rank->rank].node;

@@ -30,7 +30,8 @@ struct study {
     char subject[65];                       /* the kernel or the program; may be empty */
     size_t blank_cells;
     bool from_report;
-    double interval_s; /* what stands for an iteration in a report; NAN for the whole run */
+    double
+        interval_s; /* of a report, which takes the place of an iteration; NAN for the whole run */
 
     double threshold;
     struct variability result;
@@ -39,7 +40,7 @@ struct study {
     VECTOR(const struct rank_timing *) slow_cores;
 };
 
-/* The study must be all zero at first, and cleared at last whether or not these succeed. */
+/* The study must be all zero at first. Call study_clear() whether or not these succeed. */
 int study_read_table(struct study *study, const char *path, struct errmsg *err);
 int study_read_report(struct study *study, const char *path, struct errmsg *err);
 int study_analyse(struct study *study, double threshold, struct errmsg *err);

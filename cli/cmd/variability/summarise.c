@@ -1,4 +1,4 @@
-/* The study for programs. It is printed piece by piece, since json-c would need a hundred bytes for
+/* The study as JSON. It is printed piece by piece, since json-c would need a hundred bytes for
  * each of millions of numbers. */
 #include "cli/cmd/variability/study.h"
 #include "cli/lib/json.h"

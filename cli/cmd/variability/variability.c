@@ -9,7 +9,7 @@
 #include "common/io/file.h"
 #include "common/io/lines.h"
 
-/* A pipe cannot be read twice, so it is taken for a table. */
+/* A pipe cannot be read twice, so it is assumed to be a table. */
 static bool looks_like_report(const char *path)
 {
     struct stat status;
@@ -27,8 +27,8 @@ static bool looks_like_report(const char *path)
     return is_report;
 }
 
-static int examine(struct study *study, const char *path, bool is_report, double threshold,
-                   struct errmsg *err)
+static int load_study(struct study *study, const char *path, bool is_report, double threshold,
+                      struct errmsg *err)
 {
     if ((is_report ? study_read_report : study_read_table)(study, path, err) < 0)
         return -1;
@@ -65,8 +65,8 @@ static int run(int argc, char **argv)
     struct errmsg err;
     struct study study = {0};
     bool done = file_refuse_same(path, output.html_path, &err) == 0 &&
-                examine(&study, path, is_report || looks_like_report(path), threshold_pct / 100,
-                        &err) == 0 &&
+                load_study(&study, path, is_report || looks_like_report(path), threshold_pct / 100,
+                           &err) == 0 &&
                 page_present(output, study_describe, study_print_json, &study, &err) == 0;
     study_clear(&study);
     return done ? STATUS_OK : output_failure(&err);

@@ -22,7 +22,7 @@ struct scale scale_empty(void);
 void scale_include(struct scale *scale, double value);
 double scale_at(const struct scale *scale, double value);
 
-/* Opens a figure whose plotting area is `height` pixels high, with room on its left for a label
+/* Opens a figure whose plotting area is `height` pixels high, with space on its left for a label
  * of `label_length` characters. Returns false if the page shows no plots. */
 bool canvas_begin(struct canvas *canvas, struct page *page, double height, size_t label_length);
 void canvas_end(const struct canvas *canvas);

@@ -33,7 +33,7 @@ struct page_options {
 int page_present(struct page_options options, page_describer *describe,
                  void (*print_json)(const void *result), const void *result, struct errmsg *err);
 
-/* For what would not fit on a terminal's screen. */
+/* HTML has space for details that would not fit on a terminal's screen. */
 bool page_is_html(const struct page *page);
 
 void page_title(struct page *page, const char *format, ...) PAGE_PRINTF(2);
@@ -42,10 +42,10 @@ void page_paragraph(struct page *page, const char *format, ...) PAGE_PRINTF(2);
 /* A paragraph that stands out: advice, or a warning. */
 void page_notice(struct page *page, const char *format, ...) PAGE_PRINTF(2);
 
-/* A headline number. Several in a row are set together. `note` may be NULL. */
+/* A headline number. Several in a row are shown together. `note` may be NULL. */
 void page_headline(struct page *page, const char *label, const char *value, const char *note);
 
-/* Starts a table. `columns` ends with NULL, and a title that starts with '>' is set to the right,
+/* Starts a table. `columns` ends with NULL, and a title that starts with '>' is right-aligned,
  * as for numbers. Cells then fill it row by row, until anything else is added. */
 void page_table(struct page *page, const char *const columns[]);
 void page_cell(struct page *page, const char *format, ...) PAGE_PRINTF(2);
@@ -75,7 +75,7 @@ struct plot_bar {
 void page_bars(struct page *page, const struct plot *plot, const struct plot_bar *bars,
                size_t count);
 
-/* Lines over y from zero. A long one is thinned, and keeps its peaks. */
+/* Lines over y from zero. A long one is downsampled, and keeps its peaks. */
 struct plot_line {
     const char *label; /* for the legend; may be NULL */
     const double *x;   /* ascending; NULL for 0, 1, 2... */

@@ -86,16 +86,16 @@ static void draw_line(const struct canvas *canvas, const struct plot_line *line,
     char pen = 'M';
     for (size_t i = 0, next; i < line->count; i = next) {
         double x = scale_at(&canvas->x, x_of(line, i));
-        struct scale reach = scale_empty();
-        scale_include(&reach, line->y[i]);
+        struct scale range = scale_empty();
+        scale_include(&range, line->y[i]);
         for (next = i + 1; next < line->count && scale_at(&canvas->x, x_of(line, next)) < x + 1;)
-            scale_include(&reach, line->y[next++]);
-        if (reach.low > reach.high || !isfinite(x)) {
+            scale_include(&range, line->y[next++]);
+        if (range.low > range.high || !isfinite(x)) {
             pen = 'M';
             continue;
         }
-        fprintf(canvas->out, "%c%.1f %.1fV%.1f", pen, x, scale_at(&canvas->y, reach.low),
-                scale_at(&canvas->y, reach.high));
+        fprintf(canvas->out, "%c%.1f %.1fV%.1f", pen, x, scale_at(&canvas->y, range.low),
+                scale_at(&canvas->y, range.high));
         if (next > i + 1 && isfinite(line->y[next - 1]))
             fprintf(canvas->out, "V%.1f", scale_at(&canvas->y, line->y[next - 1]));
         pen = 'L';

@@ -76,7 +76,7 @@ static void put_rows(struct page *page, const struct page_cells *cells, const bo
     }
     if (!page->after_heading)
         fputc('\n', page->out);
-    size_t blanks = 0; /* held back, so that no line ends in them */
+    size_t blanks = 0; /* deferred, so that no line ends in blanks */
     for (size_t i = 0; i < cells->texts.count; i++) {
         size_t column = i % cells->columns % MAX_COLUMNS;
         const char *text = cells->texts.items[i] + (i < titles && to_right[column]);

@@ -18,8 +18,8 @@ static const struct record_kind report_kind = {
 struct reader {
     struct scanner scanner;
     struct report *report;
-    /* The first content_error to the content. It waits until the file is known to be a whole report
-     * of a known format, since otherwise that is what the user needs to hear. */
+    /* The first invalid value. It is reported only if the file proves to be a complete report of a
+     * known format, since truncation or a newer format is the more useful message. */
     struct errmsg content_error;
     bool out_of_memory;
 };
@@ -35,7 +35,7 @@ static void *look_up(struct reader *reader, struct names *names, struct span nam
     return item;
 }
 
-/* A string that lasts as long as the report, and is kept once however many ranks have it. */
+/* Interns the string: all ranks share one copy, which the report owns. */
 static const char *read_string(struct reader *reader, struct names *pool)
 {
     struct span span = scanner_string(&reader->scanner);
@@ -112,7 +112,7 @@ static void read_site(struct reader *reader, int rank)
     struct call_stats part = read_call_stats(reader);
     if (!part.call)
         return;
-    /* Equal strings have equal addresses. */
+    /* The strings are interned, so their addresses identify them. */
     char identity[NAME_BYTES];
     snprintf(identity, sizeof identity, "%p %p %a", (const void *)part.call,
              (const void *)part.module, part.offset);
@@ -308,7 +308,7 @@ static int by_slack(const void *a, const void *b)
     return order != 0 ? order : by_time(a, b);
 }
 
-static int put_in_order(struct report *report, struct errmsg *err)
+static int sort_report(struct report *report, struct errmsg *err)
 {
     if (report->ranks.count == 0)
         return error_set(err, "it holds no rank: the job ended before any was recorded");
@@ -338,14 +338,14 @@ static int read_report(struct report *report, const char *path, struct errmsg *e
         return -1;
     if (reader.content_error.text[0])
         return error_set(err, "%s", reader.content_error.text);
-    return put_in_order(report, err);
+    return sort_report(report, err);
 }
 
 struct report *report_load(const char *path, struct errmsg *err)
 {
     struct report *report = calloc(1, sizeof *report);
     if (!report || !(report->job = json_object_new_object()) ||
-        !(report->borrowed = calloc(1, sizeof(json_object *))))
+        !(report->last_value = calloc(1, sizeof(json_object *))))
         error_format(err, "out of memory");
     else if (read_report(report, path, err) == 0)
         return report;

@@ -1,4 +1,4 @@
-/* What can be asked of a report that has been read. */
+/* Queries on a report that has been read. */
 #include "cli/lib/report/report.h"
 
 #include <math.h>
@@ -21,9 +21,9 @@ void report_destroy(struct report *report)
     free(report->text);
     free(report->keys.items);
     names_clear(&report->strings);
-    if (report->borrowed)
-        json_object_put(*report->borrowed);
-    free(report->borrowed);
+    if (report->last_value)
+        json_object_put(*report->last_value);
+    free(report->last_value);
     free(report);
 }
 
@@ -34,15 +34,15 @@ json_object *report_value(const struct report *report, const char *key)
 
 json_object *report_rank_value(const struct report *report, size_t index, const char *key)
 {
-    json_object_put(*report->borrowed);
-    *report->borrowed = NULL;
+    json_object_put(*report->last_value);
+    *report->last_value = NULL;
     const struct rank *rank = &report->ranks.items[index];
     size_t length = strlen(key);
     for (size_t i = 0; i < rank->key_count; i++) {
         const char *name = report->keys.items[rank->first_key + i];
         if (strncmp(name, key, length) == 0 && name[length] == '"') {
             struct scanner scanner = {.at = strchr(name + length, ':') + 1};
-            return *report->borrowed = scanner_value(&scanner);
+            return *report->last_value = scanner_value(&scanner);
         }
     }
     return NULL;

@@ -24,7 +24,7 @@ struct call_stats {
     /* For a site. All but `call` may be missing. */
     const char *call, *module, *symbol;
     double offset;
-    double most_last; /* how often `last_rank` arrived last, which no rank did more often */
+    double most_last; /* how many times `last_rank` arrived last; no rank did so more often */
     int last_rank;
 };
 
@@ -36,7 +36,7 @@ struct counter {
 struct rank {
     int number;
     struct host *host;
-    struct rank_time time; /* with the call that it never left */
+    struct rank_time time; /* including a call that never returned */
     const char *stuck_in;  /* that call; NULL if there is none */
     double stuck_s;
     bool ended_early;
@@ -62,7 +62,7 @@ struct report {
     char *text;
     VECTOR(const char *) keys; /* where each key of each rank is in the text */
     struct names strings;
-    json_object **borrowed; /* what report_rank_value() gave out last */
+    json_object **last_value; /* what report_rank_value() last returned */
 };
 
 /* Reads the file, or standard input for "-". */
@@ -72,8 +72,9 @@ void report_destroy(struct report *report);
 /* The report's top-level value for a feature's key; NULL if there is none. The report owns it. */
 json_object *report_value(const struct report *report, const char *key);
 
-/* A rank's value for a feature's key; NULL if there is none. It is parsed on demand, and lasts
- * only until the next call, so that a large report stays small in memory. */
+/* The value of the rank at `index` in `ranks` for a feature's key; NULL if there is none. It is
+ * parsed on demand, and is valid only until the next call, so that a large report stays small in
+ * memory. */
 json_object *report_rank_value(const struct report *report, size_t index, const char *key);
 
 bool report_is_complete(const struct report *report);

@@ -17,7 +17,7 @@ static char peek(struct scanner *scanner)
     return *at;
 }
 
-/* Keeps the first fault, and moves to an empty text, in which nothing more is found. */
+/* Records the first error, and switches to an empty text so that all further reads fail. */
 static bool fail(struct scanner *scanner, const char *where)
 {
     if (!scanner->fault)
@@ -253,5 +253,6 @@ int scanner_finish(struct scanner *scanner, const char *text, size_t length, str
     for (; (text = memchr(text, '\n', (size_t)(stop - text))); text++)
         line++;
     return error_set(err, "%s at line %zu",
-                     scanner->fault ? "its JSON is damaged" : "more follows its end", line);
+                     scanner->fault ? "its JSON is damaged" : "unexpected text follows its JSON",
+                     line);
 }

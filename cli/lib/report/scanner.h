@@ -1,10 +1,12 @@
 /* Walks through JSON text once, without building a tree.
  *
- * json-c builds every value, which for the ranks of a large job takes several times longer than
- * all else. So the scanner picks out the plain values, and hands json-c the rest on request.
+ * json-c cannot read without building every value. Even when it is given one rank at a time, that
+ * alone takes three times as long as all of `weft report` does with this scanner, and breaks the
+ * time goal for 100,000 ranks (doc/measurements.md). So the scanner picks out the plain values, and
+ * hands json-c the rest on request.
  *
- * Each function that reads a value skips one of another type. After a fault in the text they all
- * return nothing, so the caller need only ask scanner_finish().
+ * Each function that reads a value skips one of another type. After a syntax error they all return
+ * nothing, so the caller need only check scanner_finish().
  */
 #ifndef WEFT_CLI_LIB_REPORT_SCANNER_H
 #define WEFT_CLI_LIB_REPORT_SCANNER_H
@@ -17,12 +19,12 @@
 
 struct scanner {
     const char *at;    /* in a text that ends with a NUL */
-    const char *fault; /* where the text stopped being JSON */
+    const char *fault; /* the first syntax error, or NULL */
     bool just_entered;
     int depth;
 };
 
-/* What stands between a string's quotes, with its escapes. */
+/* The text between a string's quotes, with its escapes. */
 struct span {
     const char *start;
     size_t length;
@@ -33,8 +35,8 @@ bool span_is(struct span span, const char *text);
 /* Undoes the escapes, cuts the text to fit, and returns `buffer`. */
 const char *span_copy(struct span span, char *buffer, size_t size);
 
-/* Steps into an object, for '{', or an array, for '['. While the matching one of the two functions
- * below is true, the caller must then read or skip exactly one value. */
+/* Steps into an object, for '{', or an array, for '['. Each time that scanner_member() or
+ * scanner_element() then returns true, the caller must read or skip exactly one value. */
 bool scanner_enter(struct scanner *scanner, char bracket);
 bool scanner_member(struct scanner *scanner, struct span *key);
 bool scanner_element(struct scanner *scanner);
@@ -44,7 +46,8 @@ struct span scanner_string(struct scanner *scanner); /* `start` is NULL unless i
 json_object *scanner_value(struct scanner *scanner); /* the caller releases it */
 void scanner_skip(struct scanner *scanner);
 
-/* Checks that the whole of `text` was read without a fault. The error gives the cause alone. */
+/* Checks that the whole of `text` was read without a syntax error. The error gives only the cause.
+ */
 int scanner_finish(struct scanner *scanner, const char *text, size_t length, struct errmsg *err);
 
 #endif

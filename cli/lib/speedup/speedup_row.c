@@ -12,7 +12,8 @@ int speedup_row_read(struct table *table, struct speedup_row *row, struct errmsg
     if (!*row->job)
         return table_refuse(table, err, "the job has no name");
     if (strcasecmp(row->job, SPEEDUP_IDLE_NAME) == 0)
-        return table_refuse(table, err, "'%s' stands for an empty lane; rename the job", row->job);
+        return table_refuse(table, err, "'%s' is reserved for an empty lane; rename the job",
+                            row->job);
     if (!*row->partner)
         return table_refuse(table, err, "'%.64s' has no partner; for an empty lane, write '%s'",
                             row->job, SPEEDUP_IDLE_NAME);

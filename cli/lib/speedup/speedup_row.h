@@ -14,7 +14,7 @@ enum {
     SPEEDUP_COLUMNS
 };
 
-/* The names last until the table's next row. */
+/* The names are valid until the table's next row. */
 struct speedup_row {
     const char *job;
     const char *partner; /* NULL if the other lane was idle */
