@@ -33,15 +33,42 @@ cpus_of() {
   lane 1>   .   1   .   #'
 }
 
+# plan_is_sound XML: the lanes are disjoint, and the tasks fill theirs, each within one NUMA node.
+plan_is_sound() {
+    run -0 weft plan --topology "$1"
+    contains "$output" 'lane 0>'
+    run -0 weft plan --topology "$1" --stripe=1 --json
+    json_holds "$output" '([.tasks[].cpus[]] | sort) == .lanes[1] and
+        (.lanes[0] - .lanes[1]) == .lanes[0] and all(.tasks[]; .numa | length == 1)'
+}
+
 @test "every recorded machine is planned and drawn" {
     needs_shared_data
     for file in "$shared_data"/topologies/*.xml; do
-        run -0 weft plan --topology "$file" --stripe=1 --json
-        json_holds "$output" '([.tasks[].cpus[]] | sort) == .lanes[1] and
-            (.lanes[0] - .lanes[1]) == .lanes[0] and all(.tasks[]; .numa | length == 1)'
-        run -0 weft plan --topology "$file"
-        contains "$output" 'lane 0>'
+        plan_is_sound "$file"
     done
+}
+
+@test "on generated machines, the lanes cover every CPU and differ by at most one core" {
+    local file=$BATS_TEST_TMPDIR/generated.xml shape cores threads
+    RANDOM=2013
+    for _ in {1..12}; do
+        shape=($((1 + RANDOM % 3)) $((1 + RANDOM % 2)) $((1 + RANDOM % 3)) $((2 + RANDOM % 8)))
+        cores=$((shape[0] * shape[1] * shape[2] * shape[3])) threads=$((1 << RANDOM % 3))
+        lstopo-no-graphics --force --of xml "$file" --input \
+            "package:${shape[0]} numa:${shape[1]} l3:${shape[2]} core:${shape[3]} pu:$threads"
+        plan_is_sound "$file"
+        json_holds "$output" "(.lanes | add | sort) == [range($cores * $threads)] and
+            (.tasks | length) == $((cores / 2))"
+    done
+}
+
+@test "a protected job gets the fast memory of a generated machine" {
+    cd "$BATS_TEST_TMPDIR"
+    lstopo-no-graphics --input 'package:2 [numa(memory=8GB)] [numa(memory=1GB)] core:4 pu:1' --of xml |
+        sed -E 's/(type="NUMANode") (os_index="[13]")/\1 subtype="HBM" \2/' >hbm.xml
+    run -0 weft plan --topology hbm.xml --stripe=0 --protect --tasks 2 --json
+    json_holds "$output" '[.tasks[] | .numa, .memory] == [[0], "prefer:1", [2], "prefer:3"]'
 }
 
 @test "a protected job on Knights Landing gets the fast memory" {
@@ -83,7 +110,9 @@ cpus_of() {
 }
 
 @test "weft exec binds to a lane of this machine and passes on the exit status" {
-    lane=$(weft plan --stripe=1 --tasks 1 --json) || skip "this machine has one core"
+    needs hwloc-calc hwloc-bind
+    (($(hwloc-calc --number-of core "$(hwloc-bind --get)") > 1)) || skip "lanes require two cores"
+    lane=$(weft plan --stripe=1 --tasks 1 --json)
     run -7 weft exec --stripe=1 sh -c 'hwloc-calc --po -I pu "$(hwloc-bind --get)"; exit 7'
     equal "[$output]" "$(jq -c '.tasks[0].cpus' <<<"$lane")"
     run -127 weft exec --spread ./no-such-program

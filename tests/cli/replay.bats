@@ -131,28 +131,86 @@ EOF
     contains "$(<gordon.csv)" 'job,partner,speedup'
 }
 
+# generate SEED AWK: runs an awk program that has uniform(), which is the same in every awk.
+generate() {
+    awk -v seed="$1" "function uniform() { seed = seed * 16807 % 2147483647; return seed / 2147483647 }
+        BEGIN { uniform(); $2 }"
+}
+
+# generated_table SEED: 12 applications, from compute-bound to memory-bound, with 4% of noise.
+generated_table() {
+    generate "$1" 'print "job,partner,speedup"
+        for (a = 0; a < 12; a++)
+            for (b = 0; b < 12; b++)
+                printf "app%d,app%d,%.4f\n", a, b,
+                    (1 + 0.5 * a / 11) * (1 - 0.35 * a / 11 * b / 11) * (0.98 + 0.04 * uniform())'
+}
+
+# generated_trace SEED: 1,000 jobs that overload 64 nodes of 16 cores. Every 50th never ran.
+generated_trace() {
+    generate "$1" 'print "; Version: 2.2"
+        for (job = 1; job <= 1000; job++) {
+            submit += int(-100 * log(uniform()))
+            seconds = job % 50 ? int(30 * exp(6 * uniform())) : -1
+            limit = job % 50 ? int(seconds * (1 + 2 * uniform())) : -1
+            cpus = int(2 ^ (1 + 7.5 * uniform()))
+            print job, submit, -1, seconds, cpus, -1, -1, cpus, limit, -1, 1, -1, -1, -1, -1, -1, -1, -1
+        }'
+}
+
+# learning_beats_compact TRACE TABLE NODES CORES: over three seeds.
+learning_beats_compact() {
+    json_holds "$(for seed in 1 2 3; do
+        replay "$1" --speedups "$2" --nodes "$3" --cores-per-node "$4" --policy learned --seed "$seed" --json
+    done | jq -s 'map(.policies)')" '
+        def ratio(f): (map(.learned | f) | add) / (map(.compact | f) | add);
+        length == 3 and ratio(.makespan_s) < 1 and ratio(.mean_turnaround_s) < 0.95'
+}
+
+# learning_nears_oracle TABLE: on a full queue. Leaves the result in $output.
+learning_nears_oracle() {
+    generate 1 'for (i = 1; i <= 3000; i++) print 1, 0, -1, 600 + i * 7919 % 6000, 64, -1, -1, 64,
+        -1, -1, 1, -1, -1, -1, -1, -1, -1, -1' >full.swf
+    run -0 replay full.swf --speedups "$1" --nodes 64 --json
+    json_holds "$output" '.policies | map_values(.throughput) |
+        .learned - .random > 0.7 * (.oracle - .random)'
+}
+
+@test "on a generated trace, each job runs once, after its submission, and within the cluster" {
+    generated_table 11 >table.csv
+    generated_trace 12 >trace.swf
+    for policy in compact random class learned oracle; do
+        run -0 replay trace.swf --speedups table.csv --nodes 64 --policy $policy --schedule jobs.csv --json
+        json_holds "$output" '.jobs == 980 and .jobs_that_never_ran == 20'
+        equal "$(tail -n +2 jobs.csv | cut -d, -f1 | sort -u | wc -l)" 980
+        equal "$(awk -F, 'NR > 1 && ($6 < $5 || $7 <= $6)' jobs.csv)" ''
+        # A striped job has half of twice the nodes, so every job uses its compact count.
+        equal "$(awk -F, 'NR > 1 { print $6, $3; print $7, -$3 }' jobs.csv | sort -k1,1n -k2,2n |
+            awk '(used += $2) > 64')" ''
+    done
+}
+
+@test "on generated traces and tables, learning beats compact and gets most of the oracle's lead" {
+    for seed in 21 22; do
+        generated_table $seed >table.csv
+        generated_trace $seed >trace.swf
+        learning_beats_compact trace.swf table.csv 64 16
+        learning_nears_oracle table.csv
+    done
+}
+
 @test "on the public traces, learning beats compact in makespan and turnaround" {
     needs_shared_data
-    for cluster in hpc2n-sample:120:2 lublin_256:256:1; do
-        IFS=: read -r trace nodes cores <<<"$cluster"
-        for table in "$shared_data"/colocation/*.csv; do
-            json_holds "$(for seed in 1 2 3; do
-                replay "$shared_data/traces/$trace.swf" --speedups "$table" --nodes "$nodes" \
-                    --cores-per-node "$cores" --policy learned --seed "$seed" --json
-            done | jq -s 'map(.policies)')" '
-                def ratio(f): (map(.learned | f) | add) / (map(.compact | f) | add);
-                ratio(.makespan_s) < 1 and ratio(.mean_turnaround_s) < 0.95'
-        done
+    for table in "$shared_data"/colocation/*.csv; do
+        learning_beats_compact "$shared_data/traces/hpc2n-sample.swf" "$table" 120 2
+        learning_beats_compact "$shared_data/traces/lublin_256.swf" "$table" 256 1
     done
 }
 
 @test "on the public tables, learning gets most of the oracle's lead" {
     needs_shared_data
-    for i in {1..3000}; do swf_job 0 $((600 + i * 7919 % 6000)) 64 -1; done >full.swf
     for table in "$shared_data"/colocation/*.csv; do
-        result=$(replay full.swf --speedups "$table" --nodes 64 --json)
-        json_holds "$result" '.policies | map_values(.throughput) |
-            .learned - .random > 0.7 * (.oracle - .random)'
-        [[ $table != *nas.csv ]] || json_holds "$result" '.throughput > 1.145'
+        learning_nears_oracle "$table"
+        [[ $table != *nas.csv ]] || json_holds "$output" '.throughput > 1.145'
     done
 }

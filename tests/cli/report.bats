@@ -94,7 +94,8 @@ advice_for() {
     jq --sort-keys . "$sample" >pretty.json
     gzip <"$sample" >report.json.gz
     sed 's/$/\r/' "$sample" | iconv -t UTF-16 >windows.json
-    for file in pretty.json report.json.gz windows.json -; do
+    { printf '\xef\xbb\xbf' && jq -cj . "$sample"; } >one-line.json
+    for file in pretty.json report.json.gz windows.json one-line.json -; do
         equal "$(weft report $file --json <"$sample")" "$expected"
     done
 }

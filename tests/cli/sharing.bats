@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# weft slowdown and weft price, and weft bill where there is no accounting.
+# weft slowdown and weft price, and weft bill with a stand-in for sacct.
 
 load ../lib/common
 
@@ -58,6 +58,31 @@ samples() {
             contains "$output" "--$name"
         done
     done
+}
+
+# fake_sacct STATUS COMMENT: puts on PATH an sacct that prints one job of an hour on 16 CPUs.
+fake_sacct() {
+    cat >sacct <<END
+#!/bin/sh
+until [ "\$1" = --delimiter ]; do shift; done
+printf "%s\$2" 7 ann physics 3600 16 cpu=16 '$2' ocean
+echo
+exit $1
+END
+    chmod +x sacct
+    PATH=$PWD:$PATH
+}
+
+@test "a sharing record of version 1 is billed" {
+    fake_sacct 0 "$(<"$top_dir/tests/data/sharing-account-1.txt")"
+    run -0 weft bill --json
+    json_holds "$output" '.jobs[0] | .usual == 16 and .charge == 13.12 and .evidence == "measured"'
+}
+
+@test "an sacct that fails gives no bill" {
+    fake_sacct 3 ''
+    run -1 weft bill
+    equal "$output" 'weft: failed to read the accounting records: sacct exited with status 3'
 }
 
 @test "without sacct there is no bill, and it says why" {

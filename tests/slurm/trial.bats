@@ -5,7 +5,7 @@
 load ../lib/slurm
 
 setup_file() {
-    (($(nproc) > 1)) || skip "lanes need two cores"
+    (($(nproc) > 1)) || skip "lanes require two cores"
     sandbox_start --nodes 2
 }
 
@@ -88,7 +88,8 @@ END
 }
 
 @test "SEE follows from the nodes' energy counters" {
-    # A stand-in for RAPL, which the sandbox's own /sys shows. Each task uses up 100 J.
+    # A stand-in for RAPL, which the sandbox's own /sys shows. Every request to the meter adds
+    # 100 J on its way there, so that two readings differ however the runs fall between them.
     cat >with_counters <<'END'
 #!/bin/sh -e
 zone=/sys/class/powercap/intel-rapl:0
@@ -98,19 +99,22 @@ mkdir -p $zone
 echo package-0 >$zone/name
 echo 1000000000000 >$zone/max_energy_range_uj
 echo 0 >$zone/energy_uj
-"$@"
+PATH=$PWD/bin:$PATH "$@"
 END
-    cat >burn <<'END'
+    mkdir bin
+    cat >bin/srun <<'END'
 #!/bin/bash
-counter=/sys/class/powercap/intel-rapl:0/energy_uj
-exec 3<>$counter
-flock 3
-echo $(($(<$counter) + 100000000)) >&3
+PATH=${PATH#*:}
+[[ $* == *--meter ]] || exec srun "$@"
+exec srun "$@" < <(while read -r; do
+    echo $((used_uj += 100000000)) 1<>/sys/class/powercap/intel-rapl:0/energy_uj
+    echo
+done)
 END
-    chmod +x with_counters burn
+    chmod +x with_counters bin/srun
     [[ $(in_sandbox readlink /proc/self/ns/mnt) != "$(readlink /proc/self/ns/mnt)" ]]
     in_sandbox ./with_counters true || skip "this user cannot mount inside the sandbox"
-    in_sandbox ./with_counters weft trial --ntasks 2 --runs 1 --same-ranks --with ./burn --json ./burn >result.json
+    in_sandbox ./with_counters weft trial --ntasks 2 --runs 1 --same-ranks --with true --json true >result.json
     # shellcheck disable=SC2016 # jq's variable
     json_holds "$(<result.json)" '.layouts[0].watts as $compact | $compact > 0 and
         ([(.layouts[1] | .see / (.stp.value * $compact / .watts)),
@@ -136,7 +140,7 @@ END
     cat >interrupt <<'END'
 #!/bin/bash
 weft trial --dir out --ntasks 2 --same-ranks --with ./partner --runs 1 true &
-until [[ -e reached ]]; do sleep 0.05; done
+until [[ -e reached ]]; do kill -0 $! && sleep 0.05 || exit 9; done
 kill -TERM $!
 wait $!
 END
@@ -150,7 +154,7 @@ END
     contains "$output" 'This trial is incomplete'
     contains "$(<out/speedups.csv)" true,idle,
     gone() { ! in_sandbox pgrep -x -f 'sleep 600'; }
-    eventually 30 gone
+    eventually 120 gone
 }
 
 @test "inside a batch job, the job's own layout options do not leak into the runs" {

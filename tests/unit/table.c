@@ -123,6 +123,23 @@ static void utf16_is_read_with_or_without_a_mark(void **state)
     }
 }
 
+static void utf16_is_read_across_chunks_unless_it_is_damaged(void **state)
+{
+    (void)state;
+    static uint16_t text[100000] = u"name,seconds,note\na,1,";
+    size_t length = 22;
+    text[length++] = 'x'; /* so that a chunk ends inside a surrogate pair */
+    while (length + 2 <= ARRAY_LENGTH(text)) {
+        text[length++] = 0xD83D;
+        text[length++] = 0xDE00;
+    }
+    assert_string_equal(read_bytes(named, text, 2 * length), "a=1;");
+    assert_string_equal(read_bytes(named, text, 2 * length + 1), "a=1;");
+    assert_contains(read_bytes(named, text, 2 * length - 2), "line 2: its UTF-16 text is damaged");
+    text[length / 2] = 'x';
+    assert_contains(read_bytes(named, text, 2 * length), "line 2: its UTF-16 text is damaged");
+}
+
 static void gzip_is_read_unless_it_is_truncated(void **state)
 {
     (void)state;
@@ -180,6 +197,7 @@ int main(void)
         cmocka_unit_test(what_is_ambiguous_or_damaged_is_refused_with_its_line),
         cmocka_unit_test(rows_of_numbers_need_no_header_where_columns_have_positions),
         cmocka_unit_test(utf16_is_read_with_or_without_a_mark),
+        cmocka_unit_test(utf16_is_read_across_chunks_unless_it_is_damaged),
         cmocka_unit_test(gzip_is_read_unless_it_is_truncated),
         cmocka_unit_test(lines_are_counted_across_chunks_and_limited_in_length),
         cmocka_unit_test(written_cells_come_back_and_are_never_formulas),

@@ -68,12 +68,12 @@ struct phrase advice_phrase(const struct findings *findings, enum advice advice)
             host->named.name, host->named.name);
     case ADVICE_LEND:
         return format_phrase(
-            "Balanced work would save up to %.0f%% of the run time. If the program uses OpenMP, "
+            "Even work would save up to %.0f%% of the run time. If the program uses OpenMP, "
             "try --slack=lend, which lends the cores of waiting ranks to busy ones.",
             100 * balance_gain);
     case ADVICE_REBALANCE:
         return format_phrase(
-            "Move work away from rank %d: balanced work would save up to %s, or %.0f%% of the "
+            "Move work away from rank %d: even work would save up to %s, or %.0f%% of the "
             "run time. If the program has a load balancer, turn it on.",
             rank, page_seconds(balance_gain * run_s).text, 100 * balance_gain);
     case ADVICE_FILES:
@@ -99,7 +99,7 @@ struct phrase advice_phrase(const struct findings *findings, enum advice advice)
             "--bind-to core'.");
     case ADVICE_SLEEP:
         return format_phrase(
-            "Meanwhile, --slack=sleep lets the waiting cores sleep, and does not change results.");
+            "Meanwhile, --slack=sleep idles the waiting cores; results do not change.");
     default:
         return format_phrase(
             "Little time is lost in MPI. If the ranks compete for memory, a lane may be "
