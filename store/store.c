@@ -17,7 +17,8 @@
 
 #define POLL_S 1.0
 #define MAX_UNWRITTEN 100000
-#define COPY_INTERVAL_FACTOR 50 /* times as long as the last copy took */
+#define COPY_INTERVAL_FACTOR                                                                       \
+    50 /* the pause between copies, as a multiple of the last one's duration */
 
 struct queued_run {
     STAILQ_ENTRY(queued_run) link;
@@ -28,21 +29,21 @@ struct queued_run {
 STAILQ_HEAD(run_queue, queued_run);
 
 struct store {
-    /* Never held during I/O, since the controller takes it under its own locks. */
+    /* Never held during I/O, because slurmctld takes it while it holds its own locks. */
     pthread_mutex_t mutex;
     pthread_cond_t changed;
     struct profiles *profiles;
-    struct run_queue incoming; /* learned, and not yet taken by the thread */
-    long unwritten;            /* those, and the ones that the thread has */
-    bool loaded;               /* the profiles hold all that the file did */
+    struct run_queue incoming; /* learned, but not yet taken by the thread */
+    long unwritten;            /* the number of runs in both queues */
+    bool loaded;               /* the file has been read into `profiles` */
     bool closing;
 
-    /* The thread's own. */
+    /* Used only by the thread. */
     pthread_t thread;
     struct store_file *file;
     struct run_queue outgoing;
-    bool rewrite; /* the file is gone, and is to be made again from memory */
-    bool rebuilt; /* after damage, and no round has gone well since */
+    bool rewrite; /* the file is gone, and must be rebuilt from memory */
+    bool rebuilt; /* the file was rebuilt after damage, and no round has succeeded since */
     bool copy_due;
     double next_copy_s;
     struct errmsg last_error; /* as last logged */
@@ -50,7 +51,7 @@ struct store {
     char path[];
 };
 
-/* Returns false once the time has come. */
+/* Returns false on timeout. */
 static bool await_change(struct store *store, double until_s)
 {
     struct timespec until = {(time_t)until_s, (long)(fmod(until_s, 1) * 1e9)};
@@ -71,12 +72,13 @@ static long clear_queue(struct run_queue *queue)
 
 static void relearn(struct profiles *profiles, struct run_queue *queue)
 {
-    struct queued_run *queued;
-    STAILQ_FOREACH(queued, queue, link)
-    profiles_learn(profiles, &queued->key, &queued->run, &queued->evicted);
+    for (struct queued_run *queued = STAILQ_FIRST(queue); queued;
+         queued = STAILQ_NEXT(queued, link))
+        profiles_learn(profiles, &queued->key, &queued->run, &queued->evicted);
 }
 
-/* Puts what was read in place, with the runs that the file did not have yet. */
+/* Replaces the profiles with those just read, after adding the runs that are not yet in the
+ * file. */
 static void install_profiles(struct store *store, struct profiles *profiles)
 {
     relearn(profiles, &store->outgoing);
@@ -103,7 +105,7 @@ static int load(struct store *store, struct errmsg *err)
     return 0;
 }
 
-/* Whatever can be read of the file with that suffix, or NULL. */
+/* Returns whatever can be read of the file with that suffix, or NULL if out of memory. */
 static struct profiles *salvage(const struct store *store, const char *suffix, bool *complete)
 {
     char path[PATH_MAX];
@@ -116,8 +118,8 @@ static struct profiles *salvage(const struct store *store, const char *suffix, b
     return profiles;
 }
 
-/* Keeps the damaged file under another name. Its contents live on in memory or, if they never got
- * there, in the spare copy. */
+/* Renames the damaged file. The profiles are recovered from memory or, if they were never loaded,
+ * from the backup copy. */
 static int move_damaged_file(struct store *store, struct errmsg *err)
 {
     const char *source = "memory";
@@ -140,8 +142,8 @@ static int move_damaged_file(struct store *store, struct errmsg *err)
         snprintf(new_name, sizeof new_name, "%s.damaged-%d", store->path, number++);
     while (access(new_name, F_OK) == 0);
     if (rename(store->path, new_name) < 0)
-        return error_set(err, "cannot set the damaged %s aside: %s", store->path, strerror(errno));
-    error_format(err, "%s; keeping it as %s, and making it again from %s", err->text, new_name,
+        return error_set(err, "failed to rename the damaged %s: %s", store->path, strerror(errno));
+    error_format(err, "%s; renamed it to %s, and rebuilding it from %s", err->text, new_name,
                  source);
     store->log(err->text);
     return 0;
@@ -229,19 +231,20 @@ static int synchronise(struct store *store, bool closing, struct errmsg *err)
     store->rewrite |= store->loaded && access(store->path, F_OK) < 0 && errno == ENOENT;
     if (store_file_connect(store->file, true, err) < 0)
         return -1;
-    /* While a rewrite is due the file knows less than memory does, and must not be loaded. */
+    /* While a rewrite is due, the file has less than memory does and must not be loaded. */
     int changed = store->rewrite ? 0 : store_file_has_changed(store->file, err);
     if (changed < 0 || (changed && load(store, err) < 0) || save(store, err) < 0)
         return -1;
     return update_copy(store, closing, err);
 }
 
-/* Returns whether all went well. */
+/* Returns whether it succeeded. */
 static bool sync_round(struct store *store, bool closing)
 {
     struct errmsg err = {""};
     int status = synchronise(store, closing, &err);
-    /* If a new file is damaged at once, the disk is at fault, and more files would only fill it. */
+    /* If a rebuilt file is damaged at once, the disk is at fault, and more files would only fill
+     * it. */
     if (status < 0 && store_file_is_damaged(store->file) && !store->rebuilt &&
         move_damaged_file(store, &err) == 0) {
         store->rebuilt = true;
@@ -251,7 +254,7 @@ static bool sync_round(struct store *store, bool closing)
         store->rebuilt = false;
         err.text[0] = '\0';
     } else {
-        error_format(&err, "%s; going on with the profiles in memory", err.text);
+        error_format(&err, "%s; continuing with the profiles in memory", err.text);
         if (strcmp(err.text, store->last_error.text) != 0)
             store->log(err.text);
     }

@@ -1,8 +1,8 @@
-/* The profile store: profiles in memory, kept in SQLite by a thread of their own.
+/* The profile store: profiles in memory, written to SQLite by a background thread.
  *
- * No call but store_close() and store_wait() waits for the disk. A missing, damaged, full or
- * newer file is reported through `log`, and scheduling goes on from memory. What `weft profiles`
- * changes in the file is taken up within about a second.
+ * Only store_close() and store_wait() wait for the disk. If the file is missing, damaged, on a full
+ * disk or of a newer version, that is reported through `log` and scheduling continues from memory.
+ * Changes that `weft profiles` makes to the file are loaded within about a second.
  */
 #ifndef WEFT_STORE_STORE_H
 #define WEFT_STORE_STORE_H
@@ -14,10 +14,10 @@
 
 struct store;
 
-/* `log` is called from the store's thread, with one sentence, once for each new trouble. */
+/* `log` is called from the store's thread, once for each new error. */
 struct store *store_open(const char *path, void (*log)(const char *message), struct errmsg *err);
 
-/* Writes what is left, and ends the thread. */
+/* Writes the queued runs, and joins the thread. */
 void store_close(struct store *store);
 
 /* Waits until the file has been read and all runs are written, but at most `timeout_s`. Returns

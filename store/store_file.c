@@ -95,7 +95,7 @@ static int execute(struct store_file *file, const char *sql, struct errmsg *err)
                                                                       : fail(file, "write", err);
 }
 
-/* NULL on failure, which binding and stepping pass on. */
+/* Returns NULL on failure, which the callers detect when they step the statement. */
 static sqlite3_stmt *prepare(struct store_file *file, const char *sql)
 {
     sqlite3_stmt *query = NULL;
@@ -136,7 +136,8 @@ static int check_format(struct store_file *file, struct errmsg *err)
     return 0;
 }
 
-/* A file that root makes must stay writable for SlurmUser, who owns the folder. */
+/* Creates a temporary file. If root creates it, it must stay writable for SlurmUser, who owns the
+ * directory. */
 static int create_beside(const struct store_file *file, char name[PATH_MAX], struct errmsg *err)
 {
     struct stat folder;
@@ -146,7 +147,7 @@ static int create_beside(const struct store_file *file, char name[PATH_MAX], str
     int fd = mkostemp(name, O_CLOEXEC);
     int status = fd < 0 || (change_owner && fchown(fd, folder.st_uid, folder.st_gid) < 0) ? -1 : 0;
     if (status < 0)
-        error_format(err, "cannot make a file beside %s: %s", file->path, strerror(errno));
+        error_format(err, "cannot create a file beside %s: %s", file->path, strerror(errno));
     if (fd >= 0)
         close(fd);
     if (fd >= 0 && status < 0)
@@ -154,7 +155,7 @@ static int create_beside(const struct store_file *file, char name[PATH_MAX], str
     return status;
 }
 
-/* The file appears with its tables or not at all. So an empty one is a damaged one. */
+/* The file appears atomically with its tables, so an empty file is a damaged one. */
 static int create_file(struct store_file *file, struct errmsg *err)
 {
     char name[PATH_MAX];
@@ -162,11 +163,11 @@ static int create_file(struct store_file *file, struct errmsg *err)
         return -1;
     int status = sqlite3_open_v2(name, &file->db, SQLITE_OPEN_READWRITE, NULL) == SQLITE_OK
                      ? execute(file, schema, err)
-                     : fail(file, "make", err);
+                     : fail(file, "create", err);
     store_file_disconnect(file);
     if (status == 0 && link(name, file->path) < 0 && errno != EEXIST &&
         rename(name, file->path) < 0)
-        status = error_set(err, "cannot make %s: %s", file->path, strerror(errno));
+        status = error_set(err, "cannot create %s: %s", file->path, strerror(errno));
     unlink(name);
     return status;
 }
@@ -184,8 +185,8 @@ int store_file_connect(struct store_file *file, bool writing, struct errmsg *err
     if (writing && access(file->path, F_OK) < 0 && errno == ENOENT && create_file(file, err) < 0)
         return -1;
 
-    /* Even a reader asks to write, since it may have to roll back what a crash left. SQLite falls
-     * back to reading where it must. */
+    /* Even a reader opens for writing, because it may have to roll back after a crash. SQLite falls
+     * back to read-only if it must. */
     int status = 0;
     if (sqlite3_open_v2(file->path, &file->db, SQLITE_OPEN_READWRITE, NULL) != SQLITE_OK) {
         status = fail(file, "open", err);
@@ -217,7 +218,7 @@ static double number_at(sqlite3_stmt *row, int column, double min, double max)
     return value >= min && value <= max ? value : NAN;
 }
 
-/* 0 for those. */
+/* 0 for NULL, and for a value that is out of range. */
 static double count_at(sqlite3_stmt *row, int column, double max)
 {
     return fmax(0, number_at(row, column, 0, max));
@@ -271,7 +272,7 @@ static int load_profile(struct store_file *file, sqlite3_stmt *row, sqlite3_stmt
     return code == SQLITE_DONE ? 0 : fail(file, "read", err);
 }
 
-/* Goes on past a profile whose runs are damaged. */
+/* Continues after a profile whose runs are damaged. */
 static int load_profiles(struct store_file *file, struct profiles *profiles, struct errmsg *err)
 {
     sqlite3_stmt *rows = prepare(file, "SELECT * FROM profiles ORDER BY pinned DESC, id");
@@ -404,7 +405,7 @@ static int write_copy(struct store_file *file, const char *name, struct errmsg *
     if (code != SQLITE_DONE)
         return error_set(err, "cannot copy %s: %s", file->path, sqlite3_errstr(code));
 
-    /* Damage that has not shown yet must not replace a good copy. */
+    /* Check the copy, so that undetected damage does not replace a good one. */
     struct store_file *written = store_file_create(name);
     if (!written)
         return error_set(err, "cannot copy %s: out of memory", file->path);

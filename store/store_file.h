@@ -1,5 +1,5 @@
-/* The profile store's SQLite file. The controller's store thread and `weft profiles` both go
- * through here, and may do so at the same time. Every call may wait for the disk. */
+/* The profile store's SQLite file. The controller's store thread and `weft profiles` both use these
+ * functions, possibly at the same time. Every call may wait for the disk. */
 #ifndef WEFT_STORE_STORE_FILE_H
 #define WEFT_STORE_STORE_FILE_H
 
@@ -10,18 +10,19 @@
 
 struct store_file;
 
-/* Only names the file. Returns NULL if memory is short. */
+/* Does not open the file. Returns NULL if out of memory. */
 struct store_file *store_file_create(const char *path);
 void store_file_destroy(struct store_file *file);
 
-/* Opens the file unless it is open. If `writing`, makes it if need be, for its folder's owner. */
+/* Opens the file unless it is open. If `writing`, creates a missing file, which then belongs to the
+ * owner of its directory. */
 int store_file_connect(struct store_file *file, bool writing, struct errmsg *err);
 void store_file_disconnect(struct store_file *file);
 
-/* Whether the last failure was the file's contents, which trying again will not mend. */
+/* Whether the last failure was caused by the file's contents, so that retrying will not help. */
 bool store_file_is_damaged(const struct store_file *file);
 
-/* Returns 1 if somebody else changed the file since the last load, 0 if not, or -1. */
+/* Returns 1 if another connection has changed the file since the last load, 0 if not, or -1. */
 int store_file_has_changed(struct store_file *file, struct errmsg *err);
 
 /* Adds the file's contents to `profiles`, and refits them. After a failure, `profiles` holds as
@@ -39,7 +40,7 @@ int store_file_set_override(struct store_file *file, const struct profile_key *k
                             const struct override *override, struct errmsg *err);
 int store_file_forget(struct store_file *file, profile_id id, struct errmsg *err);
 
-/* Replaces the spare copy, whose name has STORE_COPY_SUFFIX added, in one step. */
+/* Atomically replaces the backup copy, whose name ends in STORE_COPY_SUFFIX. */
 int store_file_copy(struct store_file *file, struct errmsg *err);
 
 #endif

@@ -6,15 +6,15 @@
 #define MILD_GAIN 1.2
 #define HIGH_PRESSURE 0.55
 
-/* A fifth of the time spent moving data is more than a second NIC can be ignored for. A rank that
- * streams 1 GB/s takes a third or so of its share of a socket's bandwidth. */
+/* A job that spends a fifth of its time transferring data gains noticeably from a second NIC. A
+ * rank that streams 1 GB/s uses about a third of its share of a socket's bandwidth. */
 #define NETWORK_TRANSFER_SHARE 0.2
 #define MEMORY_TRAFFIC_GB_S 1.0
 #define MEMORY_MISSES_PER_KI 5.0
 #define MAX_SUMMARIES 8
 
-/* Each class is about as fast beside its own kind as it is compact, where its neighbours on the
- * socket are its own ranks. */
+/* Each class runs about as fast beside its own class as it does compact, where it shares the socket
+ * with its own ranks. */
 static const struct {
     double log_gain[2], sensitivity[2], pressure[2]; /* mean and standard deviation */
 } class_priors[] = {
@@ -94,6 +94,6 @@ enum job_class class_from_traits(double gain, double pressure, enum job_class hi
 {
     if (gain < MILD_GAIN)
         return hint == CLASS_NETWORK ? CLASS_NETWORK : CLASS_COMPUTE;
-    /* What gains much and yet presses little on a partner gains from the added network links. */
+    /* A job with a high gain and a low pressure must be gaining from the added network links. */
     return hint == CLASS_NETWORK || pressure < HIGH_PRESSURE ? CLASS_NETWORK : CLASS_MEMORY;
 }

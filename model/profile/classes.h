@@ -1,4 +1,4 @@
-/* Classes: what each leads one to expect before anything is measured, and how one is told. */
+/* Application classes: the prior of each class, and how a class is inferred. */
 #ifndef WEFT_MODEL_PROFILE_CLASSES_H
 #define WEFT_MODEL_PROFILE_CLASSES_H
 
@@ -18,13 +18,13 @@ struct prior {
 
 struct prior prior_of_class(enum job_class class, enum profile_source source);
 
-/* `prior` as traits, which is all that there is to say of an application that never ran. */
+/* Converts `prior` to traits. For an application that never ran, nothing more is known. */
 struct traits traits_of_prior(const struct prior *prior);
 
-/* The class that the latest summaries among the runs point to, and how sure that is. */
+/* The class that the latest summaries among the runs indicate, and the confidence in it. */
 enum job_class class_from_summaries(const struct run *runs, int count, double *confidence);
 
-/* The class that fits a measured gain and pressure. `hint` settles what they cannot. */
+/* The class that fits a measured gain and pressure. `hint` decides the ambiguous cases. */
 enum job_class class_from_traits(double gain, double pressure, enum job_class hint);
 
 #endif

@@ -10,7 +10,7 @@
 #include "common/util/utf8.h"
 #include "model/profile/profile_fit.h"
 
-#define REFIT_ROUNDS 6 /* each profile's fit leans on its partners' */
+#define REFIT_ROUNDS 6 /* each profile's fit depends on its partners' */
 #define MEASURED_RUNS 0.75
 #define MEASURED_CONFIDENCE 0.5
 
@@ -101,7 +101,7 @@ const struct profile *profiles_at(const struct profiles *profiles, int index)
     return profiles->all[index];
 }
 
-/* Asking */
+/* Queries */
 
 static double reliability(const struct profile *profile)
 {
@@ -180,7 +180,7 @@ static int64_t last_use(const struct profile *profile)
     return profile->run_count ? profile->runs[profile->run_count - 1].ended : INT64_MAX - 1;
 }
 
-/* If the set is full, or the user's part of it, drops the profile that was unused for longest. */
+/* If the set or the user's quota is full, evicts the least recently used profile. */
 static int evict_if_full(struct profiles *profiles, uint32_t uid, profile_id *evicted)
 {
     int owned = 0, oldest = -1;
@@ -250,7 +250,8 @@ int profiles_set_override(struct profiles *profiles, const struct profile_key *k
     return 0;
 }
 
-/* Fits a profile, and tells its latest partners, at most `told`, what it saw of them. */
+/* Fits a profile, and passes its pressure reports to at most `max_reports` of its latest
+ * partners. */
 static void refit(struct profiles *profiles, struct profile *profile, int max_reports)
 {
     struct pressure_report reports[PROFILE_MAX_CORRECTIONS];

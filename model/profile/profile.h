@@ -1,10 +1,10 @@
-/* Profiles: what is known of each application, and what is expected when two share nodes.
+/* Profiles: what is known about each application, and the speeds expected when two share nodes.
  *
- * An application's speed on a lane, against its speed on compact nodes, is taken to be
+ * An application's speed on a lane, relative to its speed on compact nodes, is modelled as
  *
- *     gain * exp(-sensitivity * the partner's pressure) * a correction for that very partner
+ *     gain * exp(-sensitivity * the partner's pressure) * a correction for that partner
  *
- * Only the runs and the administrator's statements are kept. All else is fitted from them.
+ * Only the runs and the administrator's overrides are stored. Everything else is fitted from them.
  */
 #ifndef WEFT_MODEL_PROFILE_PROFILE_H
 #define WEFT_MODEL_PROFILE_PROFILE_H
@@ -19,10 +19,10 @@
 #define PROFILE_ANY_USER UINT32_MAX
 #define PROFILE_ANY_SIZE 0
 #define PROFILE_MAX_RUNS 128       /* the latest are kept */
-#define PROFILES_MAX 20000         /* past this or the next, the one unused for longest goes */
-#define PROFILES_MAX_PER_USER 1000 /* so that nobody pushes out everybody else's */
+#define PROFILES_MAX 20000         /* beyond either limit, the least recently used is evicted */
+#define PROFILES_MAX_PER_USER 1000 /* so that one user cannot evict everyone else's */
 
-/* What may be stated of an application. */
+/* The range of an override. */
 #define SPEEDUP_MIN 0.01
 #define SPEEDUP_MAX 100
 #define TRAIT_MAX 5 /* of sensitivity and pressure, which start at 0 */
@@ -40,9 +40,9 @@ struct profile_key profile_key_make(uint32_t uid, const char *name, uint32_t siz
 /* Different users' keys never share an id. */
 profile_id profile_key_id(const struct profile_key *key);
 
-/* What an administrator pinned or imported. NAN and CLASS_UNKNOWN state nothing. */
+/* What an administrator pinned or imported. NAN and CLASS_UNKNOWN mean "not set". */
 struct override {
-    bool pinned; /* it holds whatever runs show; otherwise learning starts from it */
+    bool pinned; /* it holds whatever the runs show; otherwise it is the prior for learning */
     enum job_class class;
     double gain;
     double sensitivity;
@@ -65,7 +65,7 @@ extern const char *const profile_source_names[];
 
 struct estimate {
     double value;
-    double confidence; /* 0 to 1: the share of the first uncertainty that is gone */
+    double confidence; /* 0 to 1: the share of the initial uncertainty that is gone */
     enum profile_source source;
 };
 
@@ -78,7 +78,7 @@ struct traits {
     struct estimate pressure;    /* about 0 for a partner that only computes, 1 for a stream */
 };
 
-/* How one partner turned out, beyond what its pressure explains. */
+/* The effect of one partner, beyond what its pressure explains. */
 struct correction {
     profile_id partner;
     float runs; /* how many runs' worth of time was spent beside it */
@@ -87,7 +87,7 @@ struct correction {
 
 struct pressure_report;
 
-/* Callers only read it. A pointer to it lasts until the set next changes. */
+/* Read-only for callers. A pointer to it is valid until the set of profiles next changes. */
 struct profile {
     struct profile_key key;
     profile_id id;
@@ -97,13 +97,13 @@ struct profile {
     struct traits traits;
     struct correction *corrections;
     int correction_count;
-    bool has_baseline;     /* some run on a lane could be set against a compact one */
-    double prior_pressure; /* what is believed without the witnesses */
+    bool has_baseline;     /* some run on a lane could be compared with a compact one */
+    double prior_pressure; /* the estimate without any pressure reports */
     struct pressure_report *reports;
     int report_count;
 };
 
-/* A job's application, as far as the scheduler needs it. */
+/* What the scheduler needs to know about a job's application. */
 struct application {
     profile_id id;
     uint64_t program; /* the same for one user's one name at every size */
@@ -115,12 +115,12 @@ struct profiles;
 struct profiles *profiles_create(void);
 void profiles_destroy(struct profiles *profiles);
 
-/* Picks the profile that speaks for a job: its own or one imported for any user or any size,
- * whichever is pinned or else best known. The profile need not exist yet. */
+/* Selects a job's profile: its own, or one imported for any user or any size, whichever is pinned
+ * or else has the highest confidence. The profile need not exist yet. */
 struct application profiles_recognise(const struct profiles *profiles,
                                       const struct profile_key *key, enum job_class declared);
 
-/* With `declared` standing in for what has not been measured. */
+/* The declared class is used if the profile is missing or has less confidence. */
 struct traits profiles_traits(const struct profiles *profiles, const struct application *app);
 
 struct speedup_estimate {
@@ -133,8 +133,8 @@ struct speedup_estimate profiles_predict(const struct profiles *profiles,
                                          const struct application *app,
                                          const struct application *partner);
 
-/* Adds a run to the key's own profile, and refits that. If another profile had to make room,
- * *evicted, which may be NULL, is its id, and otherwise 0. Returns -1 if there is no room. */
+/* Adds a run to the key's own profile, and refits that. Sets *evicted, which may be NULL, to the id
+ * of the profile that was evicted to make room, or to 0. Returns -1 if there is no room. */
 int profiles_learn(struct profiles *profiles, const struct profile_key *key, const struct run *run,
                    profile_id *evicted);
 

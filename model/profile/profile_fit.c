@@ -7,19 +7,20 @@
 #include "common/util/median.h"
 #include "model/profile/regression.h"
 
-#define PAIR_VARIANCE (0.04 * 0.04) /* of what is peculiar to one pair, in log speed */
+#define PAIR_VARIANCE (0.04 * 0.04) /* of the pair residual, in log speed */
 #define IMPORTED_VARIANCE (0.05 * 0.05)
 #define PINNED_VARIANCE 1e-8
 #define MAX_PRESSURE 1.5
-#define MIN_SENSITIVITY 0.05 /* an application that feels less is no witness */
-#define CLASS_CONFIDENCE 0.4 /* from which a measured gain decides the class */
+#define MIN_SENSITIVITY 0.05 /* a less sensitive application reports no pressures */
+#define CLASS_CONFIDENCE 0.4 /* the confidence at which a measured gain decides the class */
 
-/* What gains from half a socket was pressing on its own ranks, and will press on a partner's. */
+/* An application that gains from half a socket was slowing its own ranks, and will slow a partner's
+ * too. */
 #define LOG_GAIN_OF_FULL_PRESSURE 0.55
 #define OWN_PRESSURE_VARIANCE (0.2 * 0.2)
 
-/* Other users' jobs count only when this many users have a word, and then each stays this close to
- * their median. So nobody can give somebody else's application a bad name. */
+/* Reports from other users count once this many users have reported, and are clamped to within
+ * MAX_FROM_MEDIAN of their median. So no single user can distort another's profile. */
 #define MIN_OTHER_USERS 3
 #define MAX_FROM_MEDIAN 0.3
 
@@ -41,7 +42,7 @@ static void apply_override(struct gaussian *estimate, const struct override *ove
             (struct gaussian){value, override->pinned ? PINNED_VARIANCE : IMPORTED_VARIANCE};
 }
 
-/* What is believed before any run's pace is looked at. Sets the class that goes with it. */
+/* The prior, before any run's rate is used. Also sets the class that it is based on. */
 static struct prior choose_prior(const struct profile *profile, struct traits *traits)
 {
     const struct override *override = &profile->override;
@@ -63,14 +64,14 @@ static struct prior choose_prior(const struct profile *profile, struct traits *t
     return prior;
 }
 
-/* Witnesses */
+/* Pressure reports */
 
 static bool is_trusted(const struct profile *profile, const struct pressure_report *report)
 {
     return report->uid == profile->key.uid || report->uid == PROFILE_ANY_USER;
 }
 
-/* The median of what other users say, or NAN if they are too few. */
+/* The median of other users' reports, or NAN if there are too few. */
 static double other_users_median(const struct profile *profile)
 {
     double pressures[PROFILE_MAX_REPORTS];
@@ -99,8 +100,8 @@ static struct gaussian combine_reports(const struct profile *profile, struct gau
     return (struct gaussian){sum / weight, 1 / weight};
 }
 
-/* The witness's earlier word or, since a stranger has one voice, that user's. Failing that a new
- * place, or the weakest. */
+/* Reuses this reporter's slot; all profiles of one other user share a slot. Otherwise appends a
+ * slot or, if they are full, evicts the report with the lowest weight. */
 static struct pressure_report *find_report_slot(struct profile *profile,
                                                 const struct pressure_report *report)
 {
@@ -153,7 +154,8 @@ static void update_class(struct profile *profile)
         return;
     enum job_class class =
         class_from_traits(traits->gain.value, traits->pressure.value, traits->class);
-    /* That class rests on the gain alone, which without a compact run is extrapolated. */
+    /* The network class rests on the gain alone, which is extrapolated if there is no compact
+     * run. */
     bool doubtful = class == CLASS_NETWORK && traits->class != class && !profile->has_baseline;
     traits->class = doubtful ? CLASS_COMPUTE : class;
     traits->class_confidence = traits->gain.confidence;
@@ -175,9 +177,9 @@ void profile_update_pressure(struct profile *profile, const struct pressure_repo
 struct partner {
     profile_id id;
     double pressure, prior_pressure, pressure_variance;
-    double pair_residual; /* its correction from the last fit, which this one improves on */
+    double pair_residual; /* its correction from the last fit, which this fit refines */
     double runs;
-    /* Sums over the runs, by the partner's share of each. */
+    /* Sums over the runs, weighted by the partner's share of each. */
     double presence, weight, residual;
 };
 
@@ -266,7 +268,7 @@ static double next_pair_residual(const struct profile *profile, const struct par
            (partner->presence + 1 / variance);
 }
 
-/* The partners' mean pressure, with and without what witnesses have said. */
+/* The partners' mean pressure, with and without pressure reports. */
 struct centre {
     double reported, prior;
 };
@@ -287,9 +289,9 @@ static struct centre centre_of(const struct partners *partners)
     return centre;
 }
 
-/* Runs show only how partners differ, and only as a product with the sensitivity. A witness that
- * took the level and the scale from the other witnesses would echo them, and all would drift. So
- * the level is what was believed without them, and the scale is that of a full pressure. */
+/* Runs show only the differences between partners, and only multiplied by the sensitivity. A report
+ * that took its level and scale from other reports would feed them back, and all estimates would
+ * drift. So the level comes from the prior pressures, and the scale is that of a full pressure. */
 static struct pressure_report make_report(const struct profile *profile,
                                           const struct partner *partner, struct centre centre)
 {

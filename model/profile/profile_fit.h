@@ -8,7 +8,7 @@
 #define PROFILE_MAX_CORRECTIONS 48
 #define PROFILE_MAX_REPORTS 32
 
-/* What one application's runs say of another's pressure. */
+/* One application's estimate, from its own runs, of a partner's pressure. */
 struct pressure_report {
     profile_id id;
     uint32_t uid;
@@ -17,11 +17,11 @@ struct pressure_report {
 };
 
 /* Sets the profile's traits and corrections, taking its partners' pressures from `profiles`.
- * `testimony` gets what the runs say of each corrected partner, in the same order. */
+ * `reports` gets one report for each correction, in the same order. */
 void profile_fit(struct profile *profile, const struct profiles *profiles,
                  struct pressure_report reports[PROFILE_MAX_CORRECTIONS]);
 
-/* Takes a witness's word, and updates the profile's pressure and class. */
+/* Records a partner's report, and updates the profile's pressure and class. */
 void profile_update_pressure(struct profile *profile, const struct pressure_report *report);
 
 #endif

@@ -3,9 +3,9 @@
 #include <math.h>
 
 #define SAME_INPUT_TOLERANCE 0.02
-#define SAME_INPUT_RATE_RATIO 2.0 /* no partner does more to a job; another input does */
-#define NOISE_PRIOR_RUNS 3.0      /* how many runs the noise that is assumed counts for */
-#define MODEL_DEVIATION 0.02      /* what two numbers cannot capture of an application */
+#define SAME_INPUT_RATE_RATIO 2.0 /* a larger ratio means another input, not a partner */
+#define NOISE_PRIOR_RUNS 3.0      /* the weight of the prior noise, in runs */
+#define MODEL_DEVIATION 0.02      /* what gain and sensitivity cannot capture */
 #define SHUTTER_DEVIATION 0.06    /* shuttering's published mean error is 4% */
 #define SELF_DEVIATION 0.08
 
@@ -84,7 +84,7 @@ static struct group *join_group(struct design *design, const struct run *run, st
     return group;
 }
 
-/* Taking each group's mean away removes its unknown level. A speed-up needs none. */
+/* Subtracting each group's mean removes its unknown intercept. Speed-ups have none. */
 static void build_design(struct design *design, const struct sample *samples, int count)
 {
     design->group_count = 0;
@@ -109,7 +109,7 @@ static void build_design(struct design *design, const struct sample *samples, in
     }
 }
 
-/* What holds before any pace is compared. */
+/* The equations from the prior and the shutters' measurements, before rates are compared. */
 static struct equations prior_equations(const struct prior *prior, const struct sample *samples,
                                         int count, struct regression *fit)
 {
@@ -127,8 +127,8 @@ static struct equations prior_equations(const struct prior *prior, const struct 
     return sums;
 }
 
-/* On compact nodes a job's neighbours are its own ranks, so beside a partner of its own pressure
- * it runs about as fast. That gives a scale to an application that never ran compact. */
+/* On compact nodes a job shares each socket with its own ranks, so it runs about as fast beside a
+ * partner of its own pressure. That gives a scale to an application that never ran compact. */
 static void observe_self(struct equations *sums, const struct prior *prior)
 {
     double uncertainty =
@@ -151,7 +151,7 @@ static void measure_noise(const struct design *design, const struct regression *
         squares[basis] += samples[i].residual * samples[i].residual;
         freedom[basis] += 1 - 1.0 / design->group_of[i]->count;
     }
-    /* A trial's scatter is the partners' own doing, and no noise. */
+    /* The scatter of a trial's speed-ups comes from the partners, and is not noise. */
     for (int basis = 0; basis < BASIS_SPEEDUP; basis++) {
         double first = prior_deviation[basis] * prior_deviation[basis];
         variances[basis] =

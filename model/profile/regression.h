@@ -1,8 +1,8 @@
 /* An application's gain and sensitivity, by Bayesian linear regression on its runs:
  *
- *     log pace = the input's own level + on a lane * (log gain - sensitivity * pressure) + noise
+ *     log rate = the input's intercept + on a lane * (log gain - sensitivity * pressure) + noise
  *
- * Each input has a level of its own, so a larger input is never taken for a worse partner.
+ * Each input has its own intercept, so a larger input is never mistaken for a worse partner.
  */
 #ifndef WEFT_MODEL_PROFILE_REGRESSION_H
 #define WEFT_MODEL_PROFILE_REGRESSION_H
@@ -12,15 +12,15 @@
 struct sample {
     const struct run *run;
     double pressure;      /* of its partners, over its whole time */
-    double pair_residual; /* what is put down to those very partners, in log pace */
+    double pair_residual; /* the part of the log rate that is specific to those partners */
     /* Results. The weight is 1 / variance, and 0 if no other run compares with this one. */
     double residual, weight;
 };
 
 struct regression {
     struct gaussian log_gain, sensitivity;
-    bool has_baseline;    /* a run on a lane could be set against a compact one */
-    bool compared_spread; /* a spread run could be set against a compact one */
+    bool has_baseline;    /* a run on a lane could be compared with a compact one */
+    bool compared_spread; /* a spread run could be compared with a compact one */
     bool compared_pairings;
 };
 

@@ -11,9 +11,9 @@
 
 typedef uint64_t profile_id; /* see profile_key_id(); never 0 */
 
-/* Whom a striped job ran beside. A job with several neighbours at once runs at the pace of the
- * worst, so each moment counts for that one alone. For the rest of its time, the other lane was
- * idle. */
+/* The partners of a striped job. A job with several partners at once runs at the speed that the
+ * worst allows, so each moment counts for that partner alone. For the rest of the job's time, the
+ * other lane was idle. */
 struct exposure {
     struct {
         profile_id partner; /* 0 ends the list */
@@ -24,14 +24,14 @@ struct exposure {
 enum run_layout {
     RUN_COMPACT, /* on whole nodes */
     RUN_LANE,    /* spread or striped, as `exposure` tells */
-    RUN_OTHER    /* it failed, or had company that is not known, so its time says nothing */
+    RUN_OTHER    /* it failed or had unknown partners, so its time means nothing */
 };
 
-/* What `pace` is. Runs are compared only within one basis and one `input`. */
+/* What `rate` measures. Runs are compared only if they have the same basis and `input`. */
 enum run_basis {
     BASIS_TIME,         /* 1 / run time; a change of input may hide in it */
     BASIS_SAME_WORK,    /* 1 / run time, where `input` tells how much MPI work was done */
-    BASIS_INSTRUCTIONS, /* instructions outside MPI a second, which input size hardly moves */
+    BASIS_INSTRUCTIONS, /* instructions per second outside MPI; hardly depends on the input */
     BASIS_SPEEDUP,      /* against a compact run of the same input, as a trial measures it */
     BASIS_COUNT
 };
@@ -50,8 +50,8 @@ struct run {
     double misses_per_ki;  /* in the last-level cache, for a thousand instructions */
 };
 
-/* The record of a job that ran for `elapsed_s`. `summary` may be NULL. The caller fills in
- * `exposure` for RUN_LANE, and `lost_share` if it is known. */
+/* The record of a job that ran for `elapsed_s`. `summary` may be NULL. For RUN_LANE, the caller
+ * fills in `exposure` and `lost_share`. */
 struct run run_describe(enum run_layout layout, int64_t ended, double elapsed_s,
                         const struct summary *summary);
 

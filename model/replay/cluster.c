@@ -6,7 +6,7 @@
 
 #include "common/util/array.h"
 
-/* The first place whose moment is not after the given one. Job numbers break ties. */
+/* The first index whose time is not after `time_s`. Job numbers break ties. */
 static int events_find(const struct event_list *list, double time_s, const struct sim_job *running)
 {
     int low = 0, high = list->count;
@@ -73,7 +73,7 @@ void cluster_destroy(struct cluster *cluster)
     free(cluster);
 }
 
-/* A striped job runs at the pace of its worst neighbour. */
+/* A striped job runs at the speed that its worst partner allows. */
 static double true_speed(const struct cluster *cluster, const struct sim_job *running)
 {
     if (running->job.spread)
@@ -89,7 +89,7 @@ static double true_speed(const struct cluster *cluster, const struct sim_job *ru
     return speed;
 }
 
-/* For the first `count` of machine->neighbours. */
+/* Updates the first `count` jobs of cluster->partners. */
 static void update_speeds(struct cluster *cluster, int count)
 {
     for (int i = 0; i < count; i++) {
@@ -111,7 +111,7 @@ static int list_partners(struct cluster *cluster, const struct sim_job *running)
                              cluster->setup->nodes);
 }
 
-/* `sign` is 1 when the job comes, and -1 when it goes. */
+/* `sign` is 1 when the job starts, and -1 when it ends. */
 static void count_lanes(struct cluster *cluster, const struct sim_job *running, int sign)
 {
     for (int i = 0; i < running->job.nodes; i++) {

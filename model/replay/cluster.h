@@ -4,18 +4,18 @@
 
 #include "model/replay/predictor.h"
 
-/* A job that is running. Its tenant's job_id is its place in the trace. A compact job stands on
- * the floor as a spread one, since either keeps its nodes to itself. */
+/* A running job. Its job_id is its index in the trace. A compact job is entered in the lane map as
+ * a spread one, because both keep their nodes to themselves. */
 struct sim_job {
     struct sched_job job;
     int lane;
-    double speed;   /* against compact */
+    double speed;   /* relative to compact */
     double end_s;   /* at that speed */
-    double limit_s; /* when the scheduler expects it to be gone */
+    double limit_s; /* when its time limit expires */
     int nodes[];
 };
 
-/* Running jobs, with the earliest last, so that it is cheap to take. */
+/* Running jobs by time, with the earliest last, so that it is cheap to remove. */
 struct event_list {
     struct event {
         double time_s;
@@ -35,19 +35,19 @@ struct cluster {
     struct partition_load load; /* jobs are added when submitted */
     int empty_nodes;
     int open_lanes[LANE_COUNT];        /* free ones, beside a striped job */
-    const struct sched_job **partners; /* room for any job's, twice */
+    const struct sched_job **partners; /* scratch space for two lists of partners */
 };
 
 struct cluster *cluster_create(const struct replay_setup *setup, struct replay_outcome *outcomes);
 void cluster_destroy(struct cluster *cluster);
 
-/* Returns -1 if memory is short, or a lane is taken. */
+/* Returns -1 if out of memory, or if a lane is taken. */
 int cluster_start(struct cluster *cluster, const struct sched_job *job, const int *nodes, int lane);
 
 /* INFINITY if nothing runs. */
 double cluster_next_end_s(const struct cluster *cluster);
 
-/* Moves the clock on, no further than the next end, and ends the jobs that are due. */
+/* Advances the clock, which must not pass the next end, and ends the jobs that are due. */
 void cluster_advance(struct cluster *cluster, double now_s);
 
 #endif

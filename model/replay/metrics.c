@@ -15,7 +15,7 @@ struct replay_metrics replay_measure(const struct replay_setup *setup,
         metrics.mean_turnaround_s += wait_s + took_s;
         metrics.mean_wait_s += wait_s;
         metrics.max_wait_s = fmax(metrics.max_wait_s, wait_s);
-        /* Against the compact time, so that being slowed by a partner counts as waiting does. */
+        /* Relative to the compact run time, so that a partner's slowdown counts like waiting. */
         metrics.mean_bounded_slowdown +=
             fmax(1, (wait_s + took_s) / fmax(job->run_s, REPLAY_SHORT_JOB_S));
         metrics.worst_speedup = fmin(metrics.worst_speedup, job->run_s / took_s);

@@ -6,10 +6,10 @@
 
 #include "common/util/hash.h"
 
-/* One pass over the queue asks for the same few forecasts many times. */
+/* One pass over the queue asks for the same few predictions many times. */
 struct cache_entry {
-    long generation; /* of the profiles; it holds while that is the present one */
-    struct speedup_estimate predict;
+    long generation; /* the entry is valid while this is the predictor's generation */
+    struct speedup_estimate estimate;
 };
 
 struct predictor {
@@ -34,7 +34,7 @@ static double draw_normal(const struct predictor *predictor, uint64_t number)
     return sqrt(-2 * log(draw(predictor, number, 1))) * cos(2 * M_PI * draw(predictor, number, 2));
 }
 
-/* Every partner is welcome, and chance ranks them. */
+/* Every partner is allowed, and they are ranked at random. */
 static struct speedup_estimate predict_randomly(const void *context, const struct application *app,
                                                 const struct application *partner)
 {
@@ -64,7 +64,7 @@ static struct speedup_estimate predict_from_profiles(const void *context,
     if (entry->generation != predictor->generation)
         *entry = (struct cache_entry){predictor->generation,
                                       profiles_predict(predictor->profiles, app, partner)};
-    return entry->predict;
+    return entry->estimate;
 }
 
 static enum job_class class_as_profiled(const void *context, const struct application *app)
@@ -166,8 +166,8 @@ struct application predictor_application(const struct predictor *predictor, int 
     return app;
 }
 
-/* The learner sees what a summary holds: instructions and seconds. How many instructions a second
- * make a speed-up of 1 differs between applications, and it is not told. */
+/* The learner sees only what a summary holds: instructions and seconds. It is not told the
+ * instruction rate of a compact run, which differs between applications. */
 void predictor_observe(struct predictor *predictor, int job, double took_s,
                        const struct exposure *exposure)
 {

@@ -1,4 +1,4 @@
-/* What the scheduler knows under each policy. Only the oracle is shown the table. */
+/* The scheduler's predictions under each policy. Only the oracle reads the speed-up table. */
 #ifndef WEFT_MODEL_REPLAY_PREDICTOR_H
 #define WEFT_MODEL_REPLAY_PREDICTOR_H
 
@@ -16,7 +16,7 @@ const struct profiles *predictor_profiles(const struct predictor *predictor);
 /* The application of a job of the trace. Its `program` is its row in the table. */
 struct application predictor_application(const struct predictor *predictor, int job);
 
-/* Shows it a finished job. `exposure` is NULL for a compact one. */
+/* Learns from a finished job. `exposure` is NULL for a compact one. */
 void predictor_observe(struct predictor *predictor, int job, double took_s,
                        const struct exposure *exposure);
 

@@ -10,12 +10,12 @@
 
 #define BACKFILL_DEPTH 500  /* jobs looked at in one pass, as Slurm's bf_max_job_test */
 #define LOOKAHEAD_DEPTH 256 /* how far down the queue the select plugin sees */
-#define RETRY_S 30          /* between passes while a job stands aside */
+#define RETRY_S 30          /* between passes while a job is deferred */
 
 const char *const replay_policy_names[] = {"compact", "random", "class", "learned", "oracle", NULL};
 
 struct pending_job {
-    struct sched_job job; /* `spread` marks a compact job, as on the machine */
+    struct sched_job job; /* `spread` marks a compact job, as in struct sim_job */
     struct deferral deferral;
 };
 
@@ -29,13 +29,13 @@ struct scheduler {
 
     /* Within one pass. */
     int position;                      /* in the queue, of the next job to look at */
-    const struct pending_job *blocked; /* the first that had to wait */
+    const struct pending_job *blocked; /* the first job that had to wait */
     struct reservation *reservation;
-    bool reserved;   /* the reservation is that job's */
+    bool reserved;   /* the reservation has been made for `blocked` */
     bool stale;      /* other nodes may have become spare since it was made */
-    bool restricted; /* the job in question would run into it */
-    bool cut_short;  /* it is for backfill to go on */
-    bool deferred;   /* some job stood aside */
+    bool restricted; /* the job being decided would overlap it */
+    bool cut_short;  /* the pass has stopped until the next backfill */
+    bool deferred;   /* some job was deferred */
 };
 
 static void submit(struct scheduler *scheduler, int index)
@@ -68,7 +68,7 @@ static bool overlaps_reservation(const struct scheduler *scheduler, const struct
     return scheduler->cluster->now_s + job->time_limit_s > scheduler->reservation->start_s;
 }
 
-/* Most jobs of a long queue are turned away here, by counting alone. */
+/* Most jobs of a long queue are rejected here, by counting alone. */
 static bool might_start(struct scheduler *scheduler, const struct sched_job *job)
 {
     const struct cluster *cluster = scheduler->cluster;
@@ -78,7 +78,7 @@ static bool might_start(struct scheduler *scheduler, const struct sched_job *job
         return false;
     if (!scheduler->blocked)
         return true;
-    /* A job that a stale reservation turns away would fare no better with a fresh one. */
+    /* A job that a stale reservation rejects would be rejected by a fresh one too. */
     if (!scheduler->reserved ||
         (scheduler->stale && overlaps_reservation(scheduler, job) &&
          fits_in(job, reservation->spare_nodes, reservation->spare_lanes))) {
@@ -164,7 +164,7 @@ static int continue_pass(struct scheduler *scheduler)
         if (decision.action == PAIRING_START) {
             if (start(scheduler, position, &decision) < 0)
                 return -1;
-            if (scheduler->deferred) /* those that stood aside come first for whatever is left */
+            if (scheduler->deferred) /* deferred jobs come first for whatever is left */
                 begin_pass(scheduler);
         } else if (!backfills) {
             scheduler->cut_short = true;
@@ -192,7 +192,7 @@ static int simulate(struct scheduler *scheduler)
             next_s = fmin(next_s, next_backfill_s(cluster));
         if (isinf(next_s))
             break;
-        /* Where jobs only arrive, those that could not start still cannot. */
+        /* If jobs have only arrived, those that could not start still cannot. */
         bool restart = next_s == cluster_next_end_s(cluster) || scheduler->deferred ||
                        setup->backfill_interval_s > 0;
         cluster_advance(cluster, next_s);

@@ -1,7 +1,7 @@
 /* Replay: a trace run through the pairing decisions, on a simulated cluster with EASY backfill.
  * doc/pairing.md states what the simulation assumes. */
-#ifndef WEFT_MODEL_REPLAY_H
-#define WEFT_MODEL_REPLAY_H
+#ifndef WEFT_MODEL_REPLAY_REPLAY_H
+#define WEFT_MODEL_REPLAY_REPLAY_H
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -28,7 +28,7 @@ struct replay_job {
     int nodes;      /* compact; at most the cluster's */
     int app;        /* its row in the table */
     bool narrow;    /* it fills no lane, so no partition stripes it by default */
-    long line;      /* where the trace has it */
+    long line;      /* its line in the trace */
 };
 
 struct replay_setup {
@@ -38,8 +38,8 @@ struct replay_setup {
     int nodes;
     enum replay_policy policy;
     struct pairing_policy limits;
-    double noise; /* the relative error of the pace that a finished job shows */
-    /* Jobs pass one another only at multiples of this, as in Slurm; or at any time if it is 0. */
+    double noise; /* the relative error of the rate that a finished job reports */
+    /* Backfill runs only at multiples of this, as in Slurm; or at any time if it is 0. */
     double backfill_interval_s;
     uint64_t seed;
 };
@@ -53,7 +53,8 @@ struct replay_outcome {
 int replay_run(const struct replay_setup *setup, struct replay_outcome *outcomes,
                struct errmsg *err);
 
-#define REPLAY_SLOWED_BY 0.05 /* a job that took so much longer than compact counts as slowed */
+#define REPLAY_SLOWED_BY 0.05 /* a job that takes this much longer than compact counts as slowed   \
+                               */
 #define REPLAY_SHORT_JOB_S 10 /* the bound in bounded slowdown */
 
 struct replay_metrics {

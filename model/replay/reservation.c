@@ -5,9 +5,9 @@
 
 #include "model/sched/lane_map_private.h"
 
-#define WHOLE LANE_COUNT /* beside the lanes, as a way to have a node */
+#define WHOLE LANE_COUNT /* an option is a lane's number, or this for the whole node */
 
-/* A mark counts if it is the number of the present round, so none needs clearing. */
+/* A mark is set if it equals the current round, so marks never need clearing. */
 struct node_marks {
     long released[LANE_COUNT];
     long ready[LANE_COUNT + 1];
@@ -18,8 +18,7 @@ struct search {
     struct reservation *reservation;
     const struct pairing *pairing;
     const struct sched_job *job;
-    const struct sched_job
-        *last_partner; /* the last neighbour asked about; the next is often the same */
+    const struct sched_job *last_partner; /* cached with `acceptable`; the next is often the same */
     bool acceptable;
 };
 
@@ -28,10 +27,10 @@ struct reservation *reservation_create(int nodes)
     struct reservation *reservation = calloc(1, sizeof *reservation);
     if (!reservation)
         return NULL;
-    bool whole = (reservation->marks = calloc((size_t)nodes, sizeof *reservation->marks));
-    for (int option = 0; option <= WHOLE && whole; option++)
-        whole = (reservation->ready[option] = calloc((size_t)nodes, sizeof(int)));
-    if (whole)
+    bool allocated = (reservation->marks = calloc((size_t)nodes, sizeof *reservation->marks));
+    for (int option = 0; option <= WHOLE && allocated; option++)
+        allocated = (reservation->ready[option] = calloc((size_t)nodes, sizeof(int)));
+    if (allocated)
         return reservation;
     reservation_destroy(reservation);
     return NULL;
@@ -68,7 +67,7 @@ static bool accepts(struct search *search, const struct sched_job *partner)
     return search->acceptable;
 }
 
-/* Notes the ways in which the job could have the node, once the released jobs are gone. */
+/* Records the options that the job has on the node once the released jobs are gone. */
 static void inspect(struct search *search, int node)
 {
     struct reservation *reservation = search->reservation;
@@ -99,7 +98,7 @@ static void inspect_free_nodes(struct search *search)
     }
 }
 
-/* The way in which the job fits, or -1. */
+/* The option with which the job fits, or -1. */
 static int find_option(const struct reservation *reservation, const struct sched_job *job)
 {
     for (int lane = 0; lane < LANE_COUNT && !job->spread; lane++)
@@ -108,7 +107,7 @@ static int find_option(const struct reservation *reservation, const struct sched
     return reservation->ready_count[WHOLE] >= job->nodes ? WHOLE : -1;
 }
 
-/* Takes the nodes that come free last, which leaves as much as can be to later jobs. */
+/* Reserves the nodes that come free last, which leaves the most to later jobs. */
 static void take(struct reservation *reservation, const struct cluster *cluster, int option,
                  int count)
 {

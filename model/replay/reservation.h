@@ -7,7 +7,7 @@
 
 struct reservation {
     double start_s;
-    /* Of what is free now, how much lies outside it. */
+    /* How much of what is free now lies outside the reservation. */
     int spare_nodes;
     int spare_lanes[LANE_COUNT];
 

@@ -6,8 +6,10 @@
 #include "common/util/array.h"
 
 #define WORD_BITS 64
-#define SLOWEST_SPEED 0.5       /* beside a partner, that a time limit allows for */
-#define MIN_OBSERVED_SHARE 0.75 /* of a job's time, for its exposure to stand for all of it */
+#define SLOWEST_SPEED                                                                              \
+    0.5 /* the slowest speed beside a partner that a time extension makes up for */
+#define MIN_OBSERVED_SHARE                                                                         \
+    0.75 /* of a job's run time, for its exposure to count for the whole run */
 
 static void mark_empty(struct lane_map *lane_map, int node, bool empty)
 {
@@ -73,7 +75,7 @@ void lane_map_destroy(struct lane_map *lane_map)
 
 /* Exposure */
 
-/* When there are too many partners, the briefest is forgotten. */
+/* If there are too many partners, the one with the least time is dropped. */
 static void add_seconds(struct exposure *seconds, profile_id partner, double more_s)
 {
     int shortest = 0;
@@ -91,7 +93,7 @@ static void add_seconds(struct exposure *seconds, profile_id partner, double mor
     }
 }
 
-/* Closes the books on the time so far, and looks at who is next door now. */
+/* Records the time since the last update, then finds the worst of the current partners. */
 static void update_exposure(struct running_job *running, const struct profiles *profiles,
                             double now_s)
 {
@@ -135,7 +137,7 @@ static bool final_exposure(const struct running_job *running, struct exposure *e
     return true;
 }
 
-/* Coming and going */
+/* Adding and removing jobs */
 
 static void change_open_nodes(struct lane_map *lane_map, struct running_job *running, int change)
 {
@@ -170,7 +172,7 @@ static int find_partner(const struct running_job *running, const struct running_
     return at;
 }
 
-/* Does all that can fail, and nothing that shows on the floor. */
+/* Does everything that can fail, without any visible change to the map. */
 static int prepare(const struct lane_map *lane_map, struct running_job *running, const int *nodes)
 {
     if (!(running->nodes = calloc((size_t)running->job.nodes, sizeof *nodes)))
@@ -218,7 +220,7 @@ int lane_map_enter(struct lane_map *lane_map, const struct profiles *profiles,
         update_exposure(other, profiles, now_s);
     }
     update_exposure(running, profiles, now_s);
-    /* Whom it ran beside before a restart is not known, and it must not lose its grace. */
+    /* Its partners before a restart are unknown, so assume that it had one throughout. */
     if (!job->spread)
         running->extension_s =
             MAX(1 - SLOWEST_SPEED, running->extension_rate) * MAX(0, now_s - started_s);

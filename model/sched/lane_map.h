@@ -1,6 +1,6 @@
-/* The floor: which running job holds which lane of which node, and whom each has run beside.
+/* The lane map: which running job holds which lane of which node, and which partners each has had.
  *
- * It is kept up as jobs start and end, so that a decision never has to scan the jobs. Nodes are
+ * It is updated as jobs start and end, so that a decision never has to scan the jobs. Nodes are
  * numbered from 0. A job has the same lane on all its nodes. Jobs that hold no lane need not be
  * entered.
  */
@@ -13,7 +13,7 @@
 #include "model/affinity/lanes.h"
 #include "model/profile/profile.h"
 
-/* A job, running or waiting, as far as pairing goes. */
+/* What pairing needs to know about a running or pending job. */
 struct sched_job {
     uint32_t job_id;
     uint32_t uid;
@@ -22,11 +22,11 @@ struct sched_job {
     uint64_t label;      /* likewise for the MCS label, or 0; only equal labels share */
     bool own_user_only;  /* --exclusive=user */
     bool spread;         /* it keeps the other lane idle */
-    bool isolate;        /* its lane is of whole domains, and so must its partners' be */
-    int nodes;           /* on a lane, which is twice its compact nodes */
+    bool isolate;        /* its lane consists of whole domains, so its partners' must too */
+    int nodes;           /* the number of nodes: twice the compact number, for a striped job */
     double time_limit_s; /* INFINITY if there is none */
-    double protect_pct;  /* the most that partners may cost it; 0 without a promise */
-    double min_share;    /* of its time, 0 to 1, that a partner keeps under that promise */
+    double protect_pct;  /* the protection target: the most that partners may slow it; or 0 */
+    double min_share;    /* the least share of its time, 0 to 1, that a throttled partner keeps */
 };
 
 struct lane_map;
@@ -34,27 +34,26 @@ struct lane_map;
 struct lane_map *lane_map_create(int node_count);
 void lane_map_destroy(struct lane_map *lane_map);
 
-/* Enters a job on `lane` of its `tenant->nodes` nodes. After a restart, `started_s` is before
- * `now_s`. Returns -1, and changes nothing, if a lane is held already or memory is short. */
+/* Enters a job on `lane` of the job->nodes nodes in `nodes`. After a restart, `started_s` is before
+ * `now_s`. Returns -1, and changes nothing, if a lane is held already or memory runs out. */
 int lane_map_enter(struct lane_map *lane_map, const struct profiles *profiles,
                    const struct sched_job *job, const int *nodes, int lane, double started_s,
                    double now_s);
 
-/* Takes a job off, if it is there. Returns whether most of its time was seen, and free of the
- * pauses that keep a promise, and then fills in
- * *exposure, which may be NULL. */
+/* Removes a job, if it is there. Returns whether most of its run time was observed and free of
+ * throttling, and if so fills in *exposure, which may be NULL. */
 bool lane_map_leave(struct lane_map *lane_map, const struct profiles *profiles, uint32_t job_id,
                     double now_s, struct exposure *exposure);
 
 /* The job on that lane, or NULL. */
 const struct sched_job *lane_map_job(const struct lane_map *lane_map, int node, int lane);
 
-/* Lists up to `room` of a job's present neighbours, and returns how many it has. */
+/* Lists up to `room` of a job's current partners, and returns how many it has. */
 int lane_map_partners(const struct lane_map *lane_map, uint32_t job_id,
                       const struct sched_job **partners, int room);
 
-/* How far past its time limit the job may run by now: enough to make up for half speed while it
- * had a neighbour, and for all the pauses that a protected neighbour may have imposed. */
+/* How far past its time limit the job may run, as of `now_s`: enough to make up for half speed
+ * while it had a partner, and for all the pauses that a protected partner may have imposed. */
 double lane_map_extension_s(const struct lane_map *lane_map, uint32_t job_id, double now_s);
 
 #endif

@@ -1,4 +1,4 @@
-/* The inside of a floor, for the files of model/ that search it. */
+/* The internals of the lane map, for the files of model/ that search it. */
 #ifndef WEFT_MODEL_SCHED_LANE_MAP_PRIVATE_H
 #define WEFT_MODEL_SCHED_LANE_MAP_PRIVATE_H
 
@@ -11,19 +11,19 @@ struct running_job {
     struct sched_job job;
     int lane;
     int *nodes;
-    int open_nodes; /* where the other lane is free */
+    int open_nodes; /* the number on which the other lane is free */
     double started_s;
     TAILQ_ENTRY(running_job) open_link;
 
     struct running_job **partners;
     int partner_count, partner_room;
 
-    /* Whom it has run beside, up to `noted_s`. Here the shares are still seconds. */
+    /* Its partners up to `updated_s`. The shares are in seconds until the job ends. */
     struct exposure seconds;
-    profile_id worst_partner; /* of the present neighbours, or 0 */
-    bool throttled;           /* by a promise, so that its pace says nothing of its partners */
+    profile_id worst_partner; /* the current partner that slows it most, or 0 */
+    bool throttled; /* it or a partner is protected, so its speed says nothing about its partners */
     double updated_s, alone_s;
-    double extension_s, extension_rate; /* earned up to `noted_s`, and for each second since */
+    double extension_s, extension_rate; /* earned up to `updated_s`, and for each second since */
 };
 
 struct lane_map {
@@ -31,7 +31,7 @@ struct lane_map {
     struct running_job *(*holders)[LANE_COUNT];
     uint64_t *empty; /* a bit for each node on which neither lane is held */
     struct id_map by_job;
-    /* By their own lane, and newest first: the residents that could take a partner somewhere. */
+    /* The jobs that could take a partner on some node, by their own lane and newest first. */
     TAILQ_HEAD(running_job_list, running_job) open_jobs[LANE_COUNT];
     uint64_t starts;
 };

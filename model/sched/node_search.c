@@ -4,14 +4,15 @@
 #include <stdlib.h>
 
 #include "common/util/array.h"
+#include "common/util/vector.h"
 #include "model/sched/lane_map_private.h"
 
-/* Once there is room enough, so many partners are compared and no more. That keeps the cost of a
- * decision apart from the size of the cluster. */
+/* Once enough nodes are found, at most this many partners are compared. That makes the cost of a
+ * decision independent of the size of the cluster. */
 #define ENOUGH_CANDIDATES 32
 
-/* What a partner of another size, or one that ends at another time, counts for in speed-up. The
- * first brings more neighbours, and either leaves lanes that suit nobody. */
+/* The penalties, in units of speed-up, for a partner of another size or with another end time. The
+ * first means more partners, and both leave lanes that suit no job. */
 #define SIZE_WEIGHT 0.1
 #define END_WEIGHT 0.02
 #define LAST_RESORT_PENALTY 100
@@ -20,15 +21,14 @@ struct candidate {
     const struct running_job *running;
     struct pair_rating rating;
     double score;
-    int order; /* breaks ties, so that every qsort() gives the same answer */
+    size_t order; /* breaks ties, so that every qsort() gives the same answer */
 };
 
 struct search {
     const struct pairing *pairing;
     const struct pairing_request *request;
     struct node_search result;
-    struct candidate *candidates;
-    int count, room;
+    VECTOR(struct candidate) candidates;
     int *nodes; /* NULL to count only */
 };
 
@@ -49,7 +49,7 @@ static double score_of(const struct pairing_request *request, const struct runni
            (rating->last_resort ? LAST_RESORT_PENALTY : 0);
 }
 
-/* Lists up to `wanted` of the host's nodes on which the job could have the other lane. */
+/* Lists up to `wanted` of a running job's nodes on which the new job could have the other lane. */
 static int open_nodes(const struct search *search, const struct running_job *running, int wanted,
                       int *nodes)
 {
@@ -91,18 +91,9 @@ int node_search_whole(const struct lane_map *lane_map, const struct pairing_requ
 static bool add_candidate(struct search *search, const struct running_job *running,
                           struct pair_rating rating)
 {
-    if (search->count == search->room) {
-        int room = 2 * search->room + ENOUGH_CANDIDATES;
-        void *larger = reallocarray(search->candidates, (size_t)room, sizeof *search->candidates);
-        if (!larger)
-            return false;
-        search->candidates = larger;
-        search->room = room;
-    }
-    search->candidates[search->count] = (struct candidate){
-        running, rating, score_of(search->request, running, &rating), search->count};
-    search->count++;
-    return true;
+    struct candidate candidate = {running, rating, score_of(search->request, running, &rating),
+                                  search->candidates.count};
+    return vector_push(&search->candidates, candidate);
 }
 
 static int by_falling_score(const void *a, const void *b)
@@ -110,7 +101,7 @@ static int by_falling_score(const void *a, const void *b)
     const struct candidate *first = a, *second = b;
     if (first->score != second->score)
         return first->score > second->score ? -1 : 1;
-    return first->order - second->order;
+    return (first->order > second->order) - (first->order < second->order);
 }
 
 static void find_candidates(struct search *search)
@@ -120,7 +111,7 @@ static void find_candidates(struct search *search)
     int open = 0;
     TAILQ_FOREACH(running, &search->pairing->lane_map->open_jobs[!search->result.lane], open_link)
     {
-        if (open >= job->nodes && search->count >= ENOUGH_CANDIDATES)
+        if (open >= job->nodes && search->candidates.count >= ENOUGH_CANDIDATES)
             break;
         int found = open_nodes(search, running, MIN(job->nodes, running->open_nodes), NULL);
         if (found == 0)
@@ -133,8 +124,8 @@ static void find_candidates(struct search *search)
             open += found;
         }
     }
-    if (search->count > 1)
-        qsort(search->candidates, (size_t)search->count, sizeof *search->candidates,
+    if (search->candidates.count > 1)
+        qsort(search->candidates.items, search->candidates.count, sizeof(struct candidate),
               by_falling_score);
 }
 
@@ -147,8 +138,8 @@ static void take_partners(struct search *search, bool last_resort, int *most)
 {
     struct node_search *result = &search->result;
     int needed = search->request->job->nodes;
-    for (int i = 0; i < search->count && result->found < needed; i++) {
-        const struct candidate *candidate = &search->candidates[i];
+    for (size_t i = 0; i < search->candidates.count && result->found < needed; i++) {
+        const struct candidate *candidate = &search->candidates.items[i];
         if (candidate->rating.last_resort != last_resort)
             continue;
         int taken =
@@ -179,7 +170,7 @@ static struct node_search search_lane(const struct pairing *pairing,
     take_partners(&search, true, &most);
     if (!result->partner)
         result->speedup = pairing->model.predict(pairing->model.context, &job->app, NULL).speedup;
-    free(search.candidates);
+    free(search.candidates.items);
     return *result;
 }
 

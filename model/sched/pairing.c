@@ -7,8 +7,8 @@
 #include "model/sched/lane_map_private.h"
 #include "model/sched/node_search.h"
 
-#define MIN_DEFERRAL_GAIN 0.01 /* the least gain in mean speed-up for which a job stands aside */
-#define DEEP_QUEUE 4L          /* times the partition, in nodes asked for */
+#define MIN_DEFERRAL_GAIN 0.01 /* the least gain in mean speed-up for which a job is deferred */
+#define DEEP_QUEUE 4L          /* requested nodes, as a multiple of the partition's size */
 #define STALL_S 120            /* several rounds of backfill */
 
 const struct pairing_policy pairing_default_policy = {
@@ -75,8 +75,8 @@ static void apply_class_rules(const struct speedup_model *model, const struct ap
         rating->reason = REASON_SAME_PROGRAM;
 }
 
-/* The share of its time that a partner can be left while `job` keeps its promise. A guess from
- * classes is too rough to refuse a partner for, and the node enforces the promise anyway. */
+/* The share of its time that a partner keeps while `job` meets its protection target. An estimate
+ * from classes is too rough to reject a partner for, and the node enforces the target anyway. */
 static double share_left(const struct speedup_model *model, const struct sched_job *job,
                          struct speedup_estimate beside_partner)
 {
@@ -87,8 +87,8 @@ static double share_left(const struct speedup_model *model, const struct sched_j
     return loss_pct > job->protect_pct ? job->protect_pct / loss_pct : 1;
 }
 
-/* All of a job runs at the pace of its worst neighbour. So a small job beside a large one can
- * cost that more work than it does itself. */
+/* A whole job runs at the speed that its worst partner allows. A small job can therefore cost a
+ * large partner more work than it does itself. */
 static bool slows_larger_partner(const struct pairing *pairing, const struct sched_job *job,
                                  const struct sched_job *partner, const struct pair_rating *rating)
 {
@@ -117,7 +117,7 @@ struct pair_rating pairing_rate(const struct pairing *pairing, const struct sche
         return (struct pair_rating){.reason = REASON_OWNER};
     if (job->isolate != partner->isolate)
         return (struct pair_rating){.reason = REASON_LANE_KIND};
-    /* A promise is kept at the partner's cost, so two cannot both be. */
+    /* A protection target is met by throttling the partner, so both jobs cannot have one. */
     if (job->protect_pct > 0 && partner->protect_pct > 0)
         return (struct pair_rating){.reason = REASON_PROTECTION};
 
@@ -147,7 +147,7 @@ enum pairing_reason pairing_check(const struct pairing *pairing, const struct sc
     return pairing_rate(pairing, job, partner).reason;
 }
 
-/* Standing aside */
+/* Deferral */
 
 static double joint_speedup(const struct speedup_model *model, const struct sched_job *a,
                             const struct sched_job *b)
@@ -157,17 +157,17 @@ static double joint_speedup(const struct speedup_model *model, const struct sche
            2;
 }
 
-/* The job in question and its rivals, and their joint speed-ups as far as they were needed. */
+/* The job being decided, the jobs behind it, and a cache of their joint speed-ups. */
 struct lookahead {
     const struct speedup_model *model;
     int count;
     const struct sched_job *jobs[1 + PAIRING_LOOKAHEAD];
-    double joint[1 + PAIRING_LOOKAHEAD][1 + PAIRING_LOOKAHEAD]; /* 0 until then */
+    double joint[1 + PAIRING_LOOKAHEAD][1 + PAIRING_LOOKAHEAD]; /* 0 until computed */
 };
 
-/* How much better one of them does with `host` than with the partners that it may get later. Going
- * by joint speed-up alone would use up the jobs that suit everybody, and leave the rest to each
- * other. */
+/* How much better one of those jobs does beside `partner` than beside the partners that it may get
+ * later. Ranking by joint speed-up alone would use up the jobs that suit every partner, and leave
+ * the rest to be paired with each other. */
 static double advantage(struct lookahead *lookahead, int job, const struct sched_job *partner)
 {
     double usual = 0;
@@ -180,8 +180,8 @@ static double advantage(struct lookahead *lookahead, int job, const struct sched
     return joint_speedup(lookahead->model, lookahead->jobs[job], partner) - usual;
 }
 
-/* The rivals that the lanes would reach whole. A job of another size would take a part of them or
- * reserve their nodes, and then standing aside only costs a place in the queue. */
+/* The number of jobs directly behind this one that have its size. A job of another size would take
+ * only some of the lanes, or reserve their nodes, and deferring would then gain nothing. */
 static int count_same_size(const struct pairing_request *request)
 {
     int count = 0;
@@ -191,7 +191,7 @@ static int count_same_size(const struct pairing_request *request)
     return count;
 }
 
-/* A waiting job that would make better use of the lanes beside `host`. */
+/* A later job that would make better use of the lanes beside `partner`, or NULL. */
 static const struct sched_job *find_better_job(const struct pairing *pairing,
                                                const struct pairing_request *request,
                                                const struct sched_job *partner)
@@ -210,7 +210,7 @@ static const struct sched_job *find_better_job(const struct pairing *pairing,
     return NULL;
 }
 
-/* Whether a waiting job could have the lanes beside `host`, which this one may not. */
+/* Whether a later job may have the lanes beside `partner`, which this job may not. */
 static bool has_substitute(const struct pairing *pairing, const struct pairing_request *request,
                            const struct sched_job *partner)
 {
@@ -221,8 +221,8 @@ static bool has_substitute(const struct pairing *pairing, const struct pairing_r
     return false;
 }
 
-/* Patience ends for good when the time is up, when enough others have started, or when the lanes
- * were offered and nobody came. */
+/* Deferral ends permanently when its time is up, when enough other jobs have started, or when no
+ * job has taken the lanes for STALL_S. */
 static bool may_defer(const struct pairing *pairing, const struct pairing_request *request)
 {
     struct deferral *deferral = request->deferral;
@@ -249,7 +249,8 @@ static void record_deferral(struct deferral *deferral, uint64_t starts, double n
 
 /* The decision */
 
-/* A job that waits reserves whole nodes, and would so keep the lanes that it refused empty. */
+/* A waiting job reserves whole nodes, which would keep the lanes that it cannot use empty. So it is
+ * deferred instead if a later job can use them. */
 static struct decision decide_to_wait(const struct pairing *pairing,
                                       const struct pairing_request *request,
                                       const struct node_search *search)
@@ -272,7 +273,7 @@ struct decision pairing_decide(const struct pairing *pairing, const struct pairi
     if (search.found < job->nodes)
         return decide_to_wait(pairing, request, &search);
 
-    /* Where nodes stand empty, there is room for the rival too. */
+    /* If enough nodes are empty, the later job can start too, and deferring is pointless. */
     if (search.partner && may_defer(pairing, request)) {
         const struct sched_job *next_job = find_better_job(pairing, request, search.partner);
         if (next_job &&

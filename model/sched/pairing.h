@@ -1,7 +1,7 @@
-/* The choice of partners. The select plugin and `weft replay` both decide here.
+/* The choice of partners, used by both the select plugin and `weft replay`.
  *
- * A select plugin is asked about one job at a time, and cannot reorder the queue. So all that a
- * decision can do is to place the job, or let it step aside for a bounded time.
+ * A select plugin is asked about one job at a time, and cannot reorder the queue. A decision can
+ * therefore only place the job, or defer it for a bounded time so that later jobs overtake it.
  */
 #ifndef WEFT_MODEL_SCHED_PAIRING_H
 #define WEFT_MODEL_SCHED_PAIRING_H
@@ -11,8 +11,8 @@
 #include "model/profile/profile.h"
 #include "model/sched/lane_map.h"
 
-#define PAIRING_LOOKAHEAD 16     /* waiting jobs that are weighed against the one in question */
-#define PAIRING_MAX_OVERTAKES 64 /* so many may start while one job stands aside */
+#define PAIRING_LOOKAHEAD 16     /* later jobs that are compared with the one being decided */
+#define PAIRING_MAX_OVERTAKES 64 /* jobs that may start while one job is deferred */
 
 enum sharing_scope {
     SHARE_ANYONE,
@@ -23,11 +23,11 @@ enum sharing_scope {
 struct pairing_policy {
     double max_slowdown_pct; /* of either job's speed on compact nodes */
     enum sharing_scope share;
-    double max_defer_s; /* how long a job may stand aside; 0 keeps strictly to the queue */
+    double max_defer_s; /* how long a job may be deferred; 0 keeps strictly to the queue order */
 };
 extern const struct pairing_policy pairing_default_policy;
 
-/* What is known of applications: the profiles or, in a replay, something to compare them with. */
+/* The source of predictions: the profiles or, in a replay, a baseline to compare them with. */
 struct speedup_model {
     const void *context;
     struct speedup_estimate (*predict)(const void *context, const struct application *app,
@@ -42,7 +42,7 @@ struct pairing {
     struct speedup_model model;
 };
 
-/* Why two jobs may not share a node, or why one does not start. */
+/* Why two jobs may not share a node, or why a job does not start. */
 enum pairing_reason {
     REASON_NONE,
     REASON_NO_LANES,
@@ -60,13 +60,22 @@ enum pairing_reason {
 /* One word each, such as "both-memory", for a job's comment or reason. */
 extern const char *const pairing_reason_names[REASON_COUNT];
 
+struct pair_rating {
+    enum pairing_reason reason; /* REASON_NONE if the pair is allowed */
+    bool last_resort;           /* allowed only if there is no other place */
+    double speedup, partner_speedup;
+};
+struct pair_rating pairing_rate(const struct pairing *pairing, const struct sched_job *job,
+                                const struct sched_job *partner);
+
+/* The `reason` of pairing_rate(). */
 enum pairing_reason pairing_check(const struct pairing *pairing, const struct sched_job *job,
                                   const struct sched_job *partner);
 
-/* The caller keeps one for each waiting job, all zero at first. */
+/* The caller keeps one for each pending job, all zero at first. */
 struct deferral {
     bool started;
-    bool expired; /* the job's patience is used up */
+    bool expired; /* the job may not be deferred again */
     double first_s, latest_s;
     uint64_t first_starts, latest_starts;
 };
@@ -74,33 +83,33 @@ struct deferral {
 struct pairing_request {
     const struct sched_job *job;
     double now_s;
-    /* Whether Slurm would give the job this lane now. It is asked only about lanes that are free
-     * on the floor. If `whole`, the question is about the whole node. */
+    /* Whether Slurm would give the job this lane now, or the whole node if `whole`. It is called
+     * only for lanes that are free in the lane map. */
     bool (*usable)(int node, int lane, bool whole, void *context);
     void *context;
     /* The next striped jobs that wait for the same nodes, in priority order. */
     const struct sched_job *const *next_jobs;
     int next_count;
-    struct deferral *deferral; /* NULL forbids standing aside */
+    struct deferral *deferral; /* NULL forbids deferring the job */
 };
 
 enum pairing_action {
     PAIRING_START, /* start on `lane` of the chosen nodes */
-    PAIRING_DEFER, /* do not start, and reserve nothing, so that later jobs can pass */
+    PAIRING_DEFER, /* do not start, and reserve nothing, so that later jobs can overtake */
     PAIRING_WAIT   /* there is no place: wait, and reserve nodes as any job does */
 };
 
 struct decision {
     enum pairing_action action;
     enum pairing_reason reason; /* for DEFER and WAIT */
-    uint32_t other_job;         /* the main partner, or whom the objection is about; or 0 */
+    uint32_t other_job;         /* the main partner, or the job that `reason` refers to; or 0 */
     int lane;
     int node_count;
-    double speedup; /* expected, beside the worst neighbour */
+    double speedup; /* expected, beside the worst partner */
 };
 
-/* Decides about one job. `nodes` has room for job->nodes numbers. It changes nothing but
- * *request->deferral, so it may be asked again. */
+/* Decides about one job. `nodes` has room for job->nodes numbers. Only *request->deferral is
+ * changed, so the call may be repeated. */
 struct decision pairing_decide(const struct pairing *pairing, const struct pairing_request *request,
                                int *nodes);
 
@@ -111,7 +120,7 @@ struct partition_load {
     long asked_nodes; /* by those jobs, counting a striped job's nodes as halves */
 };
 
-/* At submission: whether a job that left the choice to its partition should be striped. */
+/* At submission: whether a job to which weft_default applies should be striped. */
 bool pairing_worth_striping(const struct partition_load *partition, int compact_nodes);
 
 #endif

@@ -17,22 +17,22 @@ struct name_list {
 
 struct policy {
     struct name_list partitions;         /* that allow striping */
-    struct name_list default_partitions; /* that stripe unless the job declines */
+    struct name_list default_partitions; /* that stripe unless the job opts out */
     struct name_list protect_partitions; /* whose jobs may ask for --protect */
-    struct name_list protect_qos;        /* likewise */
-    double min_share_pct;                /* of its time, that a protected job's partner keeps */
-    bool advise;                         /* log the choices, and do not impose them */
+    struct name_list protect_qos;        /* likewise, by QOS */
+    double min_share_pct; /* the least share of its time that a protected job's partner keeps */
+    bool advise;          /* log the decisions without applying them */
     struct pairing_policy pairing;
 };
 
-/* Reads comma-separated parameters, which may be NULL, and passes over Slurm's own. On a mistake
- * it returns -1 and names the first; *policy then holds all that could be read. */
+/* Parses comma-separated parameters, which may be NULL, ignoring Slurm's own. If any is invalid,
+ * returns -1 with the first error; *policy then holds all the valid ones. */
 int policy_parse(const char *parameters, struct policy *policy, struct errmsg *err);
 
-/* `name` may be NULL, which only "ALL" has. */
+/* A NULL `name` matches only "ALL". */
 bool name_list_has(const struct name_list *list, const char *name);
 
-/* Whether a job may have what it asks for in this partition. `qos` may be NULL. */
+/* Returns -1 if the policy forbids what the job asks for in this partition. `qos` may be NULL. */
 int policy_admit(const struct policy *policy, const struct job_state *state, const char *partition,
                  const char *qos, struct errmsg *err);
 

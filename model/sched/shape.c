@@ -34,12 +34,12 @@ static long task_count(const struct shape *shape)
     return shape->tasks_per_node * MAX(shape->min_nodes, 1);
 }
 
-/* For a node that runs `after` tasks in place of `before`. */
+/* Scales the per-node requests for a node that runs `after` tasks instead of `before`. */
 static void scale_per_node(struct shape *shape, long before, long after)
 {
     if (before < 1)
         return;
-    /* Whole parts first, so that no size of memory can overflow. */
+    /* Divide first, so that no memory size can overflow. */
     long memory_mb = shape->memory_per_node_mb;
     shape->memory_per_node_mb =
         memory_mb / before * after + divide_up(memory_mb % before * after, before);
@@ -66,7 +66,7 @@ void shape_double(struct shape *shape)
     if (!shape->whole_sockets)
         shape->tasks_per_socket = divide_up(shape->tasks_per_socket, LANE_COUNT);
 
-    /* Where no one number per node gives the same tasks, say their total instead. */
+    /* If no number of tasks per node gives the same total, request the total instead. */
     shape->tasks_per_node = divide_up(shape->tasks_per_node, LANE_COUNT);
     if (tasks && shape->tasks_per_node * doubled != tasks) {
         shape->tasks = tasks;
@@ -115,7 +115,7 @@ static long lane_cpus(const struct shape *shape, const struct node_kind *kind)
     return kind->lane_cores * shape_cpus_per_core(shape, kind->threads);
 }
 
-/* What the lanes that are wide enough for the job offer together. */
+/* The combined capacity of the lanes that are wide enough for the job. */
 struct capacity {
     long nodes;
     long tasks;
@@ -177,8 +177,8 @@ int shape_fit(struct shape *shape, enum job_layout layout, const struct node_kin
     if (capacity.nodes == 0)
         return report_narrow_lanes(shape, verb, capacity.widest_cpus, err);
 
-    /* The select plugin adds nodes if it picks narrow lanes. A spread job takes whole nodes, so
-     * nobody would notice that there. */
+    /* For a striped job, the select plugin adds nodes if it picks narrow lanes. A spread job is
+     * allocated whole nodes without that check, so assume the narrowest lane. */
     long tasks = shape->overcommit ? 1 : MAX(task_count(shape), 1);
     long per_lane = layout == LAYOUT_SPREAD ? capacity.fewest_tasks : capacity.most_tasks;
     long nodes = MAX(shape->min_nodes, divide_up(tasks, per_lane));

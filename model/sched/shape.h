@@ -1,8 +1,8 @@
 /* The shape of a job: how a request written for compact nodes becomes one for lanes.
  *
- * It takes two steps, because they need different knowledge. shape_double() needs none, and runs
- * in srun, sbatch and salloc, which keep their own copy of the request. shape_fit() needs the
- * nodes, and runs in the controller.
+ * There are two steps. shape_double() needs nothing but the request, and runs in srun, sbatch and
+ * salloc, which keep their own copy of it. shape_fit() needs the nodes' hardware, and runs in the
+ * controller.
  */
 #ifndef WEFT_MODEL_SCHED_SHAPE_H
 #define WEFT_MODEL_SCHED_SHAPE_H
@@ -22,7 +22,7 @@ enum job_layout {
  * means that the job keeps its shape and stripes its own steps. */
 enum job_layout layout_asked(const struct job_options *options, bool exclusive);
 
-/* 0 means that the user did not say. */
+/* 0 means that the user gave no value. */
 struct shape {
     long min_nodes;
     long max_nodes;
@@ -49,7 +49,7 @@ bool shape_double_step(struct shape *shape, long job_nodes, long lane_cpus);
 /* How many of a core's `threads` the job's tasks use. */
 long shape_cpus_per_core(const struct shape *shape, long threads);
 
-/* Nodes that are alike. */
+/* A group of identical nodes. */
 struct node_kind {
     long count;
     long cores;      /* usable ones */
@@ -57,8 +57,9 @@ struct node_kind {
     long threads;
 };
 
-/* Raises min_nodes to what the tasks need on lanes of such nodes, and divides the memory if that
- * is the first word on nodes. Returns -1, with the cause and the mend, if they can never fit. */
+/* Raises min_nodes to what the tasks need on lanes of such nodes. If the request gave no node
+ * count, also scales the memory per node. Returns -1, with the cause and the fix, if the tasks can
+ * never fit. */
 int shape_fit(struct shape *shape, enum job_layout layout, const struct node_kind *kinds,
               int kind_count, struct errmsg *err);
 

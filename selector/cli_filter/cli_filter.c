@@ -1,6 +1,6 @@
 /* cli_filter/weft: turns a request for compact nodes into one for lanes, inside srun, sbatch and
- * salloc. They launch tasks and set variables from their own copy of it, which job_submit cannot
- * reach. */
+ * salloc. These launch tasks and set variables from their own copy of the request, which job_submit
+ * cannot change. */
 #include "selector/compat/compat.h"
 
 #include <stdio.h>
@@ -73,7 +73,7 @@ static void write_shape(slurm_opt_t *options, const struct shape *shape)
     set_number(options, "mem", before.memory_per_node_mb, shape->memory_per_node_mb);
 }
 
-/* An earlier component's, or an enclosing job's, may be there still. */
+/* Sets FILTERED_VARIABLE, replacing any value from an earlier component or an enclosing job. */
 static void send_request(slurm_opt_t *options, const struct request *request, int component)
 {
     static const char prefix[] = FILTERED_VARIABLE "=";
@@ -95,7 +95,7 @@ static void send_request(slurm_opt_t *options, const struct request *request, in
 
 /* Jobs and steps */
 
-/* The user has named every node, or every task's. */
+/* Whether the user has listed the nodes, or the node of each task. */
 static bool nodes_are_fixed(const slurm_opt_t *options)
 {
     return (options->distribution & SLURM_DIST_STATE_BASE) == SLURM_DIST_ARBITRARY ||
@@ -108,7 +108,7 @@ static void reshape_job(slurm_opt_t *options, struct request *request, enum job_
 {
     struct shape shape = read_shape(options);
     shape.whole_sockets = isolate;
-    /* The SPANK plugin is about to hide it from Slurm. */
+    /* The SPANK plugin hides --cpus-per-task from Slurm next, so pass it on in the request. */
     if (options->srun_opt && layout == LAYOUT_SPREAD)
         request->cpus_per_task = shape.cpus_per_task;
     /* srun would run one task on each node, and more nodes must not mean more tasks. */
@@ -117,7 +117,8 @@ static void reshape_job(slurm_opt_t *options, struct request *request, enum job_
         return;
     shape_double(&shape);
     write_shape(options, &shape);
-    /* "At least one node" tells the SPANK plugin that somebody else counts them. */
+    /* A minimum of one node and no maximum tells the SPANK plugin that the controller chooses the
+     * number of nodes. */
     if (request->cpus_per_task && !options->nodes_set) {
         slurm_option_set(options, "nodes", "1", false);
         options->max_nodes = 0;
@@ -130,12 +131,12 @@ static long getenv_number(const char *variable)
     return text ? strtol(text, NULL, 10) : 0;
 }
 
-/* A script that was written for compact nodes may repeat their number for its steps. */
+/* A script written for compact nodes may repeat the compact node count in its steps. */
 static void reshape_step(slurm_opt_t *options, const struct job_options *weft)
 {
     bool names_nodes = slurm_option_set_by_cli(options, 'N');
-    bool names_share = slurm_option_set_by_cli(options, LONG_OPT_NTASKSPERNODE);
-    if (!(names_nodes || names_share) || weft->lane_chosen || nodes_are_fixed(options) ||
+    bool names_tasks_per_node = slurm_option_set_by_cli(options, LONG_OPT_NTASKSPERNODE);
+    if (!(names_nodes || names_tasks_per_node) || weft->lane_chosen || nodes_are_fixed(options) ||
         getenv("SLURM_HET_SIZE"))
         return;
 
@@ -145,8 +146,8 @@ static void reshape_step(slurm_opt_t *options, const struct job_options *weft)
     long lane_cpus = getenv_number("SLURM_JOB_CPUS_PER_NODE") / (weft->spread ? LANE_COUNT : 1);
     if (!names_nodes)
         shape.min_nodes = shape.max_nodes = 0;
-    /* These are the job's, and are right for a lane already. */
-    if (!names_share)
+    /* Values inherited from the job have been scaled for a lane already. */
+    if (!names_tasks_per_node)
         shape.tasks_per_node = 0;
     if (!slurm_option_set_by_cli(options, LONG_OPT_MEM))
         shape.memory_per_node_mb = 0;
@@ -190,8 +191,8 @@ int cli_filter_p_pre_submit(slurm_opt_t *options, int component)
     return SLURM_SUCCESS;
 }
 
-/* sbatch exports a component's SPANK options for the job's steps, and would then read them back as
- * the next component's. */
+/* sbatch exports a component's SPANK options for the job's steps. Unset them, or it would read them
+ * back as options of the next component. */
 int cli_filter_p_setup_defaults(slurm_opt_t *options, bool early)
 {
     (void)options, (void)early;

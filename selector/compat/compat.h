@@ -1,13 +1,13 @@
-/* Slurm's internal headers, and all that differs between its versions.
+/* Slurm's private headers, and the differences between Slurm versions.
  *
- * 22.05 and 24.11 are run. The releases between them, 25.05 and 25.11 have only been compiled
+ * 22.05 and 24.11 are tested. The releases between them, 25.05 and 25.11 have only been compiled
  * against.
  */
 #ifndef WEFT_SELECTOR_COMPAT_COMPAT_H
 #define WEFT_SELECTOR_COMPAT_COMPAT_H
 
-/* Slurm's headers include its config.h, and find Weft's. This is all that they need from theirs,
- * so Slurm's source need not be configured. */
+/* Slurm's headers include "config.h" and find Weft's. These two macros are all that they need from
+ * Slurm's own, so Slurm's source does not have to be configured. */
 #define HAVE_FUNC__ 1
 #define USE_ALIAS 1
 
@@ -18,10 +18,10 @@
 #define SLURM_IS_AT_LEAST(major, minor) (SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(major, minor, 0))
 
 #if !SLURM_IS_AT_LEAST(22, 5)
-#error "the controller's plugins need Slurm 22.05 or later"
+#error "the controller's plugins require Slurm 22.05 or later"
 #endif
 
-/* First, because it renames functions to what every program that loads a plugin exports. */
+/* This must come first: it renames functions to the aliases that every plugin host exports. */
 #include "src/common/slurm_xlator.h"
 
 #include "src/common/assoc_mgr.h"
@@ -40,7 +40,8 @@
 
 #define PLUGIN_EXPORT __attribute__((visibility("default")))
 
-/* Saved in the jobs' state, so it can never change. From 25.05 it must be that of cons_tres. */
+/* Slurm saves this id in its job state, so it must never change. From 25.05, Slurm requires the id
+ * of cons_tres. */
 #define WEFT_SELECT_PLUGIN_ID (SLURM_IS_AT_LEAST(25, 5) ? 109 : 187)
 
 #if SLURM_IS_AT_LEAST(23, 2)
@@ -63,7 +64,7 @@ typedef ListIterator slurm_iterator_t;
 #define CR_SOCKET SELECT_SOCKET
 #endif
 
-/* Whether details->whole_node has this WHOLE_NODE_* value, which later became a flag. */
+/* Tests details->whole_node for a WHOLE_NODE_* value. These became flags in 24.05. */
 #if SLURM_IS_AT_LEAST(24, 5)
 #define WHOLE_NODE_IS(details, kind) (((details)->whole_node & (kind)) != 0)
 #else
@@ -73,14 +74,14 @@ typedef ListIterator slurm_iterator_t;
 /* The arguments of select_p_job_test(). */
 struct job_test {
     job_record_t *job;
-    bitstr_t *nodes; /* the candidates, and afterwards the choice */
+    bitstr_t *nodes; /* in: the candidates; out: the chosen nodes */
     uint32_t min_nodes;
     uint32_t max_nodes;
     uint32_t req_nodes;
     uint16_t mode;
     slurm_list_t preemptable;
     slurm_list_t *preempted;
-    void *excluded; /* what reservations keep from the job */
+    void *excluded; /* the resources that reservations exclude */
     void *will_run;
 };
 
@@ -99,11 +100,12 @@ struct job_test {
     (test)->job, (test)->nodes, (test)->min_nodes, (test)->max_nodes, (test)->req_nodes,           \
         (test)->mode, (test)->preemptable, (test)->preempted, cores WILL_RUN((test)->will_run)
 
-/* The ways into the loaded cons_tres. A core array has a bitmap of cores, or NULL, for each node.
+/* Entry points of the loaded cons_tres. A core array has a bitmap of cores, or NULL, for each node.
  *
- * cons_tres_link() returns whether it found them all. cons_tres_test_without() tests a job while
- * the cores of an array are barred, in place of those that are reserved. reserved_cores_take()
- * gives these as an array, or NULL, until reserved_cores_release(). */
+ * cons_tres_link() returns whether it found them all. cons_tres_test_without() tests a job with the
+ * cores of `barred` excluded instead of the reserved cores. reserved_cores_take() returns the
+ * reserved cores as an array, or NULL, which is valid until reserved_cores_release().
+ */
 struct cons_tres {
     int (*job_test)(JOB_TEST_PARAMETERS);
     int (*job_test_with_array)(JOB_TEST_PARAMETERS);
@@ -141,8 +143,9 @@ static inline void reserved_cores_release(const struct cons_tres *stock, bitstr_
 
 #else
 
-/* Here select_p_job_test() takes one bitmap of all the cluster's cores, and only turns that into an
- * array, bit by bit. Going past it saves as much time as all the rest of Weft's work takes. */
+/* In these versions select_p_job_test() takes one bitmap of all the cluster's cores, and converts
+ * it to an array bit by bit. Calling the function behind it saves as much time as all the rest of
+ * Weft's work takes. */
 static inline bool cons_tres_link(struct cons_tres *stock, void *plugin)
 {
     *stock =
@@ -171,8 +174,8 @@ static inline void reserved_cores_release(const struct cons_tres *stock, bitstr_
 
 #endif
 
-/* The select interface, as X(result, name, parameters, arguments) for select_p_NAME. Weft has a
- * part in these, */
+/* The select interface, as X(result, name, parameters, arguments) for select_p_NAME. First, the
+ * functions that Weft adds to. */
 /* clang-format off */
 #define EACH_WRAPPED_FUNCTION(X)                                                                   \
     X(int, node_init, (void), ())                                                                  \
@@ -194,7 +197,7 @@ static inline void reserved_cores_release(const struct cons_tres *stock, bitstr_
 #define STATE_SAVE_FUNCTION(X)
 #endif
 
-/* and only passes these on, so it need not know what their pointers point to. */
+/* The functions that are only forwarded, so that their pointer types do not matter. */
 #define EACH_FORWARDED_FUNCTION(X)                                                                 \
     X(int, job_ready, (void *job), (job))                                                          \
     X(int, select_nodeinfo_set_all, (void), ())                                                    \

@@ -6,12 +6,13 @@
 static const struct geometry *geometry_at(struct alloc_state *allocs, int node)
 {
     struct node_usage *usage = &allocs->nodes[node];
-    const struct geometry *now = geometry_find(&allocs->geometries, node_record_table_ptr[node]);
-    if (usage->geometry != now) {
+    const struct geometry *current =
+        geometry_find(&allocs->geometries, node_record_table_ptr[node]);
+    if (usage->geometry != current) {
         allocs->stale |= usage->jobs > 0;
-        usage->geometry = now;
+        usage->geometry = current;
     }
-    return now;
+    return current;
 }
 
 const struct lane *alloc_state_lane(struct alloc_state *allocs, int node, enum lane_kind kind,
@@ -47,7 +48,7 @@ void alloc_state_exclude_protected(const struct alloc_state *allocs, bitstr_t *n
 
 /* Reading a job's resources */
 
-/* `first` is where the node's cores begin in `held`. Returns whether there are any. */
+/* `first` is the index of the node's first core in `held`. Returns whether the job holds any. */
 static bool read_cores(struct alloc_state *allocs, struct node_alloc *on_node, bitstr_t *held,
                        int first)
 {
@@ -94,7 +95,7 @@ static struct job_alloc *job_alloc_create(struct alloc_state *allocs, const job_
     return alloc;
 }
 
-/* The lane that the job keeps to on all its nodes, if there is one. */
+/* The one lane that the job uses on all its nodes, or JOB_STATE_NO_LANE. */
 static int only_lane(const struct job_alloc *alloc)
 {
     if (alloc->state.spread)
@@ -107,7 +108,7 @@ static int only_lane(const struct job_alloc *alloc)
     return lane;
 }
 
-/* Coming and going */
+/* Adding and removing jobs */
 
 static void add_to_lane_map(struct alloc_state *allocs, const struct profiles *profiles,
                             struct job_alloc *alloc, const job_record_t *job)
@@ -133,7 +134,7 @@ static void mark_beside_unmapped(struct alloc_state *allocs, int node)
             holders[lane]->beside_unmapped = true;
 }
 
-/* `sign` is 1 to add the seat to its nodes, and -1 to take it away. */
+/* `sign` is 1 to add the job to its nodes, and -1 to remove it. */
 static void update_node_usage(struct alloc_state *allocs, struct job_alloc *alloc, int sign)
 {
     allocs->protected_count += sign * is_protected(alloc);
@@ -163,7 +164,7 @@ struct job_alloc *alloc_state_add(struct alloc_state *allocs, const struct profi
                                   const job_record_t *job)
 {
     struct job_alloc *alloc = job_alloc_create(allocs, job);
-    /* Slurm names every job again when it rereads its configuration. Their past must survive. */
+    /* Slurm reports every running job again on reconfiguration. Keep its history of partners. */
     struct job_alloc *old = alloc_state_find(allocs, job->job_id);
     if (old && alloc && old->lane != JOB_STATE_NO_LANE && same_nodes(old, alloc)) {
         xfree(alloc);
@@ -196,7 +197,7 @@ bool alloc_state_remove(struct alloc_state *allocs, const struct profiles *profi
     return known;
 }
 
-/* Starting anew */
+/* Rebuilding */
 
 void alloc_state_clear(struct alloc_state *allocs)
 {

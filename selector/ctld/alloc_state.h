@@ -1,7 +1,8 @@
-/* Which lanes and how much memory the running jobs hold, kept up as jobs start and end.
+/* The lanes and memory that running jobs hold, updated as jobs start and end.
  *
- * cons_tres's own books decide what is given out. These let Weft choose what to ask it for without
- * scanning jobs. They cover every job; those that hold one lane are on the floor as well.
+ * cons_tres decides from its own records what is allocated. This copy lets Weft choose what to ask
+ * it for without scanning the job list. It covers every job. Jobs that hold one lane on all their
+ * nodes are in the lane map as well; the others are called unmapped.
  */
 #ifndef WEFT_SELECTOR_CTLD_ALLOC_STATE_H
 #define WEFT_SELECTOR_CTLD_ALLOC_STATE_H
@@ -22,13 +23,13 @@ struct node_alloc {
 /* A running job. */
 struct job_alloc {
     uint32_t job_id;
-    int lane;               /* JOB_STATE_NO_LANE unless it is on the floor */
-    struct job_state state; /* as at its start; only on the floor */
-    bool beside_unmapped;   /* it has shared a node with a job that is not on the floor */
+    int lane;               /* JOB_STATE_NO_LANE for an unmapped job */
+    struct job_state state; /* as it was when the job was added; only for a mapped job */
+    bool beside_unmapped;   /* it has shared a node with an unmapped job */
 
-    /* What the test numbered `judged_in` made of it. */
+    /* Cached for the job test with the number `rated_in`. */
     uint64_t rated_in;
-    const char *conflict;
+    const char *conflict; /* why the tested job may not be its partner, or NULL */
     time_t end_time;
 
     LIST_ENTRY(job_alloc) link;
@@ -37,7 +38,7 @@ struct job_alloc {
 };
 
 struct node_usage {
-    const struct geometry *geometry; /* by which its jobs were counted */
+    const struct geometry *geometry; /* the one by which its jobs were counted */
     int jobs;
     int jobs_on[LANE_KIND_COUNT][LANE_COUNT];
     uint64_t memory_mb;
@@ -46,10 +47,10 @@ struct node_usage {
 
 /* All zero is empty. */
 struct alloc_state {
-    uint64_t fingerprint; /* of the nodes */
-    bool stale;           /* a busy node has other lanes now, as its system cores became known */
+    uint64_t fingerprint; /* a hash of the node table */
+    bool stale; /* a busy node's lanes have changed, because its specialised cores became known */
     int node_count;
-    int protected_count; /* of the jobs on the floor */
+    int protected_count; /* among the mapped jobs */
     struct node_usage *nodes;
     struct geometry *geometries;
     struct lane_map *lane_map;
@@ -57,8 +58,8 @@ struct alloc_state {
     LIST_HEAD(, job_alloc) jobs;
 };
 
-/* If the books are stale, or were made for other nodes, starts anew from the running jobs.
- * Returns whether the books can be used. */
+/* Rebuilds the state from the running jobs if it is stale or the node table has changed. Returns
+ * false if out of memory. */
 bool alloc_state_refresh(struct alloc_state *allocs, const struct profiles *profiles);
 void alloc_state_clear(struct alloc_state *allocs);
 
@@ -66,18 +67,17 @@ const struct lane *alloc_state_lane(struct alloc_state *allocs, int node, enum l
                                     int lane);
 struct job_alloc *alloc_state_find(const struct alloc_state *allocs, uint32_t job_id);
 
-/* Whether a job that is not on the floor runs there. */
 bool alloc_state_has_unmapped_job(const struct alloc_state *allocs, int node);
 
-/* Clears the nodes on which a protected job runs. */
+/* Removes the nodes on which a protected job runs from `nodes`. */
 void alloc_state_exclude_protected(const struct alloc_state *allocs, bitstr_t *nodes);
 
-/* Enters what the job holds now, in place of what it held. Returns NULL if that is nothing. */
+/* Records what the job holds, replacing any earlier record. Returns NULL if it holds nothing. */
 struct job_alloc *alloc_state_add(struct alloc_state *allocs, const struct profiles *profiles,
                                   const job_record_t *job);
 
-/* Takes the job out, if it is there. Returns whether it is known whom it ran beside, and then
- * fills in *exposure, which may be NULL. */
+/* Removes the job, if it is there. Returns whether its partners are known, and if so fills in
+ * *exposure, which may be NULL. */
 bool alloc_state_remove(struct alloc_state *allocs, const struct profiles *profiles,
                         uint32_t job_id, struct exposure *exposure);
 

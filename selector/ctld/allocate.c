@@ -1,9 +1,9 @@
-/* cons_tres is asked up to three questions, each only if the one before brought nothing:
+/* cons_tres is given up to three tests, each only if the one before failed:
  *
- *   1. Can the job start where model/sched/pairing.h would like it?
- *   2. Can it start on any free lanes whose neighbours are allowed? The model knows nothing of
- *      GRES, switches or required nodes, so this is what makes all of those work.
- *   3. When could it start, or whom would it have to preempt?
+ *     1. Can the job start on the nodes that model/sched/pairing.h prefers?
+ *     2. Can it start on any free lanes with allowed partners? The model ignores GRES, switches
+ *        and required nodes, so jobs with such constraints rely on this test.
+ *     3. When could it start, or which jobs would it have to preempt?
  */
 #include "selector/ctld/allocate.h"
 
@@ -15,7 +15,7 @@
 
 #define NEVER ((time_t)INT64_MAX)
 
-/* One test of one job. */
+/* The state of one call of allocate_lane(). */
 struct job_test_context {
     struct allocator *allocator;
     struct alloc_state *allocs;
@@ -28,15 +28,15 @@ struct job_test_context {
     time_t now;
     bitstr_t **reserved;
 
-    /* The question that is being put together. */
+    /* The offer: the nodes that cons_tres may use, and the cores on each that it may not. */
     bitstr_t *nodes;
     bitstr_t **barred;
 
     const char *wait_reason; /* the best guess at why the job cannot start */
-    bool deferred;           /* it gets no estimate either, so backfill reserves nothing for it */
+    bool deferred;           /* it gets no start time either, so backfill reserves nothing for it */
 };
 
-/* Looking at a node */
+/* Node queries */
 
 static const char *find_conflict(const struct job_test_context *ctx,
                                  const struct job_alloc *partner)
@@ -51,7 +51,7 @@ static const char *find_conflict(const struct job_test_context *ctx,
     return pairing_reason_names[reason];
 }
 
-/* The job on that lane, or NULL, with what this test makes of it. */
+/* The job on that lane, or NULL. Its `conflict` and `end_time` are valid for this test. */
 static const struct job_alloc *holder_of(const struct job_test_context *ctx, int node, int lane)
 {
     struct job_alloc *alloc = ctx->allocs->nodes[node].holders[lane];
@@ -125,7 +125,7 @@ static bool memory_fits(const struct job_test_context *ctx, int node)
     return asked_mb && asked_mb <= free_memory_mb(ctx, node);
 }
 
-/* Asking cons_tres */
+/* Calling cons_tres */
 
 static void clear_offer(struct job_test_context *ctx)
 {
@@ -148,8 +148,8 @@ static bool test_offer(const struct job_test_context *ctx, slurm_list_t preempta
     request.nodes = ctx->nodes;
     request.preemptable = preemptable;
 
-    /* --cores-per-socket and --sockets-per-node have chosen the nodes already. cons_tres would
-     * look for that many in the lane. */
+    /* --cores-per-socket and --sockets-per-node have selected the nodes already. Halve the count,
+     * or cons_tres would require that many within the lane. */
     multi_core_data_t none = {0}, *hardware = ctx->job->details->mc_ptr;
     hardware = hardware ? hardware : &none;
     uint16_t *count =
@@ -162,8 +162,8 @@ static bool test_offer(const struct job_test_context *ctx, slurm_list_t preempta
     return status == SLURM_SUCCESS;
 }
 
-/* cons_tres gives only the cores that the tasks need. A part of a lane would be uneven over the
- * sockets, and the rest would be of no use to another striped job. */
+/* Extends the allocation to whole lanes. cons_tres allocates only the cores that the tasks need,
+ * which would be uneven over the sockets and leave a remainder that no striped job can use. */
 static void fill_lanes(const struct job_test_context *ctx, int lane)
 {
     job_resources_t *resources = ctx->job->job_resrcs;
@@ -180,8 +180,9 @@ static void fill_lanes(const struct job_test_context *ctx, int lane)
     ctx->job->total_cpus = (uint32_t)build_job_resources_cpu_array(resources);
 }
 
-/* cons_tres has given memory only for the CPUs that it picked. The rest of a lane gets its own, up
- * to half of the node's, or to what the fullest node has, as the tasks are now dealt out evenly. */
+/* With --mem-per-cpu, cons_tres has allocated memory only for the CPUs that it picked. Add memory
+ * for the rest of the lane, because the tasks are spread evenly over the nodes. The limit is half
+ * of the node's memory, or the job's largest allocation on any node if that is more. */
 static void balance_memory(const struct job_test_context *ctx)
 {
     job_resources_t *resources = ctx->job->job_resrcs;
@@ -200,7 +201,7 @@ static void balance_memory(const struct job_test_context *ctx)
     }
 }
 
-/* Whether the job can start at once on what is offered, all of which is `lane` and free. */
+/* Whether the job can start now on the offer, which must consist of free lanes numbered `lane`. */
 static bool test_now(const struct job_test_context *ctx, int lane, uint64_t flags)
 {
     job_record_t *job = ctx->job;
@@ -215,7 +216,7 @@ static bool test_now(const struct job_test_context *ctx, int lane, uint64_t flag
     return starts;
 }
 
-/* The model's choice */
+/* Test 1: the model's choice */
 
 static bool is_usable(int node, int lane, bool whole, void *context)
 {
@@ -234,15 +235,15 @@ static struct decision decide(struct job_test_context *ctx, int *nodes)
     const struct sched_job *next_jobs[PAIRING_LOOKAHEAD];
     struct pairing_request request = {
         .job = &ctx->sched_job, .now_s = (double)ctx->now, .usable = is_usable, .context = ctx};
-    /* Only backfill lets a later job pass one that does not start. A job that may preempt
-     * others has no reason to give way. */
+    /* Only backfill lets a later job overtake a deferred one. A job that may preempt others has no
+     * reason to defer. */
     if (xstrcmp(slurm_conf.schedtype, "sched/backfill") == 0 && !ctx->test->preemptable)
         pending_queue_look_ahead(&ctx->allocator->pending, ctx->pairing.model.context, ctx->job,
                                  &request, next_jobs);
     return pairing_decide(&ctx->pairing, &request, nodes);
 }
 
-/* The partners are the model's to choose. Among empty nodes, cons_tres knows better, by their
+/* The model chooses the partners. cons_tres chooses among the empty nodes, because it knows their
  * weights and switches. */
 static bool test_decision(struct job_test_context *ctx, const struct decision *decision,
                           const int *nodes)
@@ -266,7 +267,7 @@ static bool test_decision(struct job_test_context *ctx, const struct decision *d
     return starts;
 }
 
-/* Any free lanes */
+/* Test 2: any free lanes */
 
 static bool test_free_lanes(struct job_test_context *ctx, int lane, uint64_t flags)
 {
@@ -303,10 +304,10 @@ static bool test_either_lane(struct job_test_context *ctx, uint64_t flags)
     return false;
 }
 
-/* Later, or by preemption */
+/* Test 3: later, or by preemption */
 
-/* The job on the floor whose end frees this lane for ours: its holder, or a neighbour that is not
- * allowed. NULL if there is neither. */
+/* The mapped job that must end before the tested job can have this lane: the lane's holder or a
+ * conflicting partner, whichever ends later. NULL if there is neither. */
 static const struct job_alloc *last_blocking_job(const struct job_test_context *ctx, int node,
                                                  int lane)
 {
@@ -323,7 +324,7 @@ static int by_time(const void *a, const void *b)
     return (first > second) - (first < second);
 }
 
-/* When enough nodes will have this lane free, as far as the floor tells. */
+/* The time at which enough nodes will have this lane free, counting only mapped jobs. */
 static time_t earliest_start(const struct job_test_context *ctx, int lane)
 {
     time_t *ready = xcalloc(ctx->allocs->node_count + 1, sizeof *ready);
@@ -341,8 +342,8 @@ static time_t earliest_start(const struct job_test_context *ctx, int lane)
     return start;
 }
 
-/* To have cons_tres wait for a neighbour, it is asked for that neighbour's lane. To have it wait
- * for all the jobs that hold a part of a lane, it is asked for as many CPUs as a lane has. */
+/* To make cons_tres wait for a conflicting partner, offer it that partner's lane. To make it wait
+ * for all the jobs that hold part of a lane, request as many CPUs as the lane has. */
 static bool test_later(struct job_test_context *ctx, int lane, bool whole_lanes)
 {
     details_t *details = ctx->job->details;
@@ -366,7 +367,8 @@ static bool test_later(struct job_test_context *ctx, int lane, bool whole_lanes)
     return found;
 }
 
-/* Otherwise cons_tres has only found a part of a lane that happens to be free. */
+/* Whether cons_tres chose jobs to preempt. If not, it has only found a free part of a lane, and the
+ * allocation is discarded. */
 static bool preempts(const struct job_test_context *ctx)
 {
     slurm_list_t *preempted = ctx->test->preempted;
@@ -387,7 +389,7 @@ static bool test_future_start(struct job_test_context *ctx)
         int lane = first ^ i;
         if (!lane_is_allowed(ctx, lane))
             continue;
-        /* With memory for each CPU, a whole lane's worth may be more than a node has. */
+        /* With --mem-per-cpu, the memory for a whole lane may be more than a node has. */
         if (estimate ? test_later(ctx, lane, true) || test_later(ctx, lane, false)
                      : test_later(ctx, lane, true) && preempts(ctx))
             return true;
@@ -395,7 +397,7 @@ static bool test_future_start(struct job_test_context *ctx)
     return false;
 }
 
-/* The test */
+/* Entry point */
 
 static void log_advice(const struct job_test_context *ctx, const struct decision *decision)
 {
@@ -420,7 +422,7 @@ static bool start_advising(struct job_test_context *ctx, int *nodes)
 
 static bool start_paired(struct job_test_context *ctx, int *nodes)
 {
-    /* The sockets next to its devices matter more to a job than its partner does. */
+    /* Being on the sockets next to its devices matters more to a job than its partner does. */
     if (ctx->state->isolate && ctx->job->gres_list_req && test_either_lane(ctx, GRES_ENFORCE_BIND))
         return true;
     if (ctx->job->details->req_node_bitmap)

@@ -1,5 +1,5 @@
-/* The test of a striped job: what to ask cons_tres for, so that it gives the job one whole lane of
- * each node, beside partners that suit it. */
+/* The job test for a striped job. It restricts the nodes and cores that cons_tres may use, so that
+ * the job gets one whole lane of each node, beside suitable partners. */
 #ifndef WEFT_SELECTOR_CTLD_ALLOCATE_H
 #define WEFT_SELECTOR_CTLD_ALLOCATE_H
 
@@ -12,11 +12,11 @@ struct allocator {
     struct policy policy;
     struct alloc_state allocs;
     struct pending_queue pending;
-    uint64_t tests; /* so far */
+    uint64_t tests; /* the number of job tests so far */
 };
 
-/* Answers as select_p_job_test() does, in the modes RUN_NOW and WILL_RUN. It notes in the permit
- * why the job cannot start now. */
+/* Implements select_p_job_test() for SELECT_MODE_RUN_NOW and SELECT_MODE_WILL_RUN. Sets
+ * state->waits to the reason why the job cannot start now, or to "". */
 int allocate_lane(struct allocator *allocator, const struct profiles *profiles,
                   const struct job_test *test, struct job_state *state);
 

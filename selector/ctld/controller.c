@@ -1,6 +1,6 @@
-/* The controller module's state, and what each event does to it.
+/* The controller module: its global state, and the hooks that update it.
  *
- * Locks are taken in this order: slurmctld's, the mutex here, the store's.
+ * Locks are taken in this order: slurmctld's, `mutex`, the store's.
  */
 #include "selector/shared/controller.h"
 
@@ -43,7 +43,7 @@ static void unlock_state(void)
 
 /* Starting and stopping */
 
-/* These two are called with the mutex, and let go of it for a while. */
+/* The next two functions are called with the mutex held, and release it temporarily. */
 
 static void save_policy(void)
 {
@@ -66,7 +66,8 @@ static void extend_time_limits(void)
     unlock_slurmctld(locks);
 }
 
-/* Slurm tells no plugin that a time limit is near, and no file may be written under its locks. */
+/* This needs a thread because Slurm does not notify plugins when a time limit is near, and because
+ * files must not be written under slurmctld's locks. */
 static void *housekeeping_thread(void *unused)
 {
     struct timespec next_extension = {0};
@@ -97,21 +98,21 @@ static int start(void *cons_tres_plugin)
     struct errmsg err;
     char *path = xstrdup_printf("%s/" STORE_FILE_NAME, slurm_conf.state_save_location);
     if (!cons_tres_link(&allocator.stock, cons_tres_plugin))
-        error_format(&err, "this cons_tres is not the one that Weft was built for");
+        error_format(&err, "cons_tres lacks a required function; rebuild Weft for this Slurm");
     else
         store = store_open(path, log_store_error, &err);
     xfree(path);
     if (store &&
-        thread_start(&housekeeping.thread, "weft-keeper", housekeeping_thread, NULL) != 0) {
-        error_format(&err, "cannot start a thread");
+        thread_start(&housekeeping.thread, "weft-housekeep", housekeeping_thread, NULL) != 0) {
+        error_format(&err, "failed to start a thread");
         store_close(store);
         store = NULL;
     }
     if (!store) {
-        error("weft: no job will get a lane: %s", err.text);
+        error("weft: lane allocation disabled: %s", err.text);
         return SLURM_ERROR;
     }
-    /* Otherwise the first jobs after a restart would be paired as if nothing were known. */
+    /* Wait for the profiles, or the first jobs after a restart would be paired without them. */
     store_wait(store, STORE_TIMEOUT_S);
     return SLURM_SUCCESS;
 }
@@ -137,12 +138,13 @@ static void configured(void)
     policy_file_update(&policy_file, &allocator.policy);
     pthread_cond_signal(&housekeeping.wake);
     if (!alloc_state_refresh(allocs, profiles))
-        error("weft: no job will get a lane: memory is short");
+        error("weft: lane allocation disabled: out of memory");
     unlock_state();
 }
 
-/* Slurm holds no lock here. It does not always unload its plugins before it exits, and a backup
- * controller that gives way lives on to read the jobs anew. */
+/* Flushes the store at shutdown, because Slurm does not always unload its plugins before it exits.
+ * Also clears the allocations, because a backup controller that gives up control keeps running, and
+ * reloads the jobs when it next takes over. Slurm holds no lock here. */
 static void saves_state(void)
 {
     if (!slurmctld_config.shutdown_time)
@@ -162,7 +164,7 @@ static enum job_class class_of(const struct profiles *profiles, const struct pro
     return profiles_traits(profiles, &app).class;
 }
 
-/* cons_tres ignores barred cores in a test of whether the job could ever run. */
+/* cons_tres ignores excluded cores in SELECT_MODE_TEST_ONLY. */
 static bool asks_for_lanes(const struct job_test *request, const struct job_state *state)
 {
     return !state->spread && request->mode != SELECT_MODE_TEST_ONLY && request->min_nodes > 0 &&
@@ -174,7 +176,7 @@ static int test_as_stock(const struct job_test *request)
     return allocator.stock.job_test(JOB_TEST_ARGUMENTS(request, request->excluded));
 }
 
-/* Only a striped partner can be held back, so no other job may join a protected one. */
+/* Only a striped partner can be throttled, so plain jobs must stay off protected jobs' nodes. */
 static int test_plain_job(const struct job_test *request)
 {
     if (request->mode != SELECT_MODE_RUN_NOW || request->preemptable)
@@ -212,7 +214,7 @@ static int test(const struct job_test *request)
     return status;
 }
 
-/* A job that was requeued must not be taken for its earlier run. */
+/* A requeued job must not inherit the measurements of its earlier run. */
 static void job_begins(job_record_t *job)
 {
     job_remove_word(job, SUMMARY_PREFIX);
@@ -260,7 +262,7 @@ static void job_runs(job_record_t *job)
     unlock_state();
 }
 
-/* Slurm changes the job's state only afterwards. */
+/* Unlike job_runs(), this cannot check the job's state: Slurm changes that only afterwards. */
 static void job_resumes(job_record_t *job)
 {
     const struct profiles *profiles = lock_state();

@@ -6,7 +6,7 @@
 #include "common/util/parse.h"
 #include "selector/shared/job.h"
 
-/* Slurm gives these to jobs that run anything at all. */
+/* Slurm's default job names say nothing about the application. */
 static bool has_specific_name(const job_record_t *job)
 {
     static const char *const generic[] = {"wrap", "sbatch", "interactive", "no-shell",
@@ -55,8 +55,8 @@ bool observation_take(struct alloc_state *allocs, const struct profiles *profile
     enum run_layout layout = RUN_OTHER;
     if (completed_normally(job) && (compact || on_a_lane))
         layout = compact ? RUN_COMPACT : RUN_LANE;
-    struct summary space;
-    const struct summary *summary = read_summary(job, &space);
+    struct summary parsed;
+    const struct summary *summary = read_summary(job, &parsed);
     time_t now = time(NULL);
     observation->key = job_profile_key(job, has_state ? &state : NULL);
     observation->run = run_describe(layout, now, difftime(now, job->start_time), summary);

@@ -1,4 +1,4 @@
-/* What a job that has just ended teaches about its application. */
+/* What the profiles can learn from a job that has just ended. */
 #ifndef WEFT_SELECTOR_CTLD_OBSERVATION_H
 #define WEFT_SELECTOR_CTLD_OBSERVATION_H
 
@@ -9,7 +9,7 @@ struct observation {
     struct run run;
 };
 
-/* Takes the job out of the books. Returns whether there is anything to learn. */
+/* Removes the job from `allocs`. Returns whether *observation holds anything to learn from. */
 bool observation_take(struct alloc_state *allocs, const struct profiles *profiles,
                       const job_record_t *job, struct observation *observation);
 

@@ -25,7 +25,8 @@ static bool goes_before(const job_record_t *a, const job_record_t *b)
     return a->priority != b->priority ? a->priority > b->priority : a->job_id < b->job_id;
 }
 
-/* Returns how many jobs with a permit it has put in `head`, best first. */
+/* Fills `head` with the pending jobs that have a job state, in priority order. Returns the
+ * count. */
 static int find_head(const job_record_t *head[PENDING_QUEUE_MAX])
 {
     int count = 0;
@@ -45,7 +46,7 @@ static int find_head(const job_record_t *head[PENDING_QUEUE_MAX])
     return count;
 }
 
-/* A job with wishes of its own about the lane or the partner might not take what is left to it. */
+/* A job with constraints on its lane or partner might not take a lane that another job leaves. */
 static bool takes_any_lane(const struct job_state *state)
 {
     return !state->spread && !state->isolate && !state->protect_permille &&

@@ -1,6 +1,6 @@
-/* The head of the queue of striped jobs, among which a job may stand aside for a better partner.
+/* The first striped jobs in the queue, among which a job may defer to a better partner.
  *
- * It is a snapshot, taken at most once a second, so that no test has to scan the jobs.
+ * It is a snapshot, taken at most once a second, so that job tests do not scan the job list.
  */
 #ifndef WEFT_SELECTOR_CTLD_PENDING_QUEUE_H
 #define WEFT_SELECTOR_CTLD_PENDING_QUEUE_H
@@ -12,7 +12,7 @@
 #define PENDING_QUEUE_MAX 256
 
 struct pending_job {
-    const void *partition; /* only compared */
+    const void *partition; /* compared, never dereferenced */
     struct sched_job job;
     struct deferral deferral;
 };
@@ -24,13 +24,13 @@ struct pending_queue {
     struct pending_job jobs[PENDING_QUEUE_MAX]; /* in priority order */
 };
 
-/* Gives the request the job's deferral and the rivals behind it, for which `rivals` has room. A
- * job that is not at the head of the queue gets neither. */
+/* Fills in the request's `deferral` and `next_jobs`, using the given array for the latter. A job
+ * that is not in the snapshot gets neither. */
 void pending_queue_look_ahead(struct pending_queue *pending, const struct profiles *profiles,
                               const job_record_t *job, struct pairing_request *request,
                               const struct sched_job *next_jobs[PAIRING_LOOKAHEAD]);
 
-/* For a job that starts. */
+/* Call this when a job starts. */
 void pending_queue_remove(struct pending_queue *pending, uint32_t job_id);
 
 #endif

@@ -42,7 +42,7 @@ void policy_file_update(struct policy_file *file, struct policy *policy)
         file->good = xstrdup(parameters);
         return;
     }
-    error("weft: cannot use SchedulerParameters: %s; %s", err.text,
+    error("weft: invalid SchedulerParameters: %s; %s", err.text,
           file->good ? "the last good policy stays" : "the other keys apply");
     if (file->good)
         policy_parse(file->good, policy, NULL);

@@ -7,7 +7,7 @@
 /* Slurm warns srun about a minute before the end. */
 #define LEAD_S (60 + 3 * TIME_EXTENSION_PERIOD_S)
 
-/* A reservation that somebody else is waiting for comes before any grace. */
+/* An extension must not run into a reservation that the job is not part of. */
 static time_t cut_at_reservations(const job_record_t *job, time_t end)
 {
     if (!resv_list || !job->node_bitmap)

@@ -1,16 +1,16 @@
-/* Time limits of jobs that partners have slowed.
+/* Extra time for jobs that partners have slowed.
  *
- * Only the job's end time moves, and only when it is near. So the limit that was asked for stays
- * what accounting, a requeue and backfill's early plans go by.
+ * Only the job's end time is moved, and only when it is near. Accounting, requeueing and backfill's
+ * early plans therefore still use the time limit that the user requested.
  */
 #ifndef WEFT_SELECTOR_CTLD_TIME_EXTENSION_H
 #define WEFT_SELECTOR_CTLD_TIME_EXTENSION_H
 
 #include "selector/ctld/alloc_state.h"
 
-#define TIME_EXTENSION_PERIOD_S 10 /* how often grace_grant() is due */
+#define TIME_EXTENSION_PERIOD_S 10 /* how often to call time_extension_apply() */
 
-/* Needs the write lock on jobs, and the read lock on nodes. */
+/* Requires slurmctld's job write lock and node read lock. */
 void time_extension_apply(const struct alloc_state *allocs);
 
 #endif

@@ -9,9 +9,9 @@
 #include "selector/shared/geometry.h"
 #include "selector/shared/job.h"
 
-#define MAX_ALTERNATES 16 /* they may form a circle */
+#define MAX_ALTERNATES 16 /* alternate partitions may form a cycle */
 
-/* Those that a job may run in. Slurm itself refuses a name that it does not know. */
+/* The partitions that a job may run in. Unknown names are left for Slurm to reject. */
 struct partitions {
     int count;
     part_record_t **list;
@@ -26,7 +26,7 @@ static void add_partition(struct partitions *partitions, part_record_t *partitio
     partitions->list[partitions->count++] = partition;
 }
 
-/* Slurm sends a new job on from a partition that takes none. */
+/* Slurm redirects a new job from a partition that accepts none to its alternate. */
 static part_record_t *follow_alternates(part_record_t *partition)
 {
     for (int i = 0; i < MAX_ALTERNATES && partition && partition->alternate &&
@@ -59,9 +59,9 @@ static const char *partition_names(const job_desc_msg_t *job)
     return reservation ? reservation->partition : job->partition;
 }
 
-/* Who may */
+/* Policy checks */
 
-/* The caller frees it. NULL if there is none. */
+/* Returns the name of the job's default QOS, which the caller frees, or NULL. */
 static char *default_qos(const job_desc_msg_t *job, const part_record_t *partition)
 {
     slurmdb_assoc_rec_t wanted = {
@@ -131,7 +131,7 @@ int admission_check_move(struct admission *admission, const job_record_t *job,
     return result;
 }
 
-/* What fits */
+/* Fitting the job to the nodes */
 
 struct inventory {
     int kind_count;
@@ -170,7 +170,7 @@ static struct inventory inventory_of(const struct partitions *partitions,
             continue;
         const struct geometry *geometry = geometry_find(&geometries, record);
         inventory.fewest_sockets = MIN(inventory.fewest_sockets, geometry->sockets);
-        /* A spread job has whole nodes, which find their own domains. */
+        /* A spread job gets whole nodes, and each node isolates its own domains. */
         enum lane_kind kind = state->spread ? LANES_OF_CORES : lane_kind_of(state);
         count_node(
             &inventory,
@@ -200,7 +200,7 @@ static bool takes_all_memory(const job_desc_msg_t *job, const part_record_t *par
     return !((partition->def_mem_per_cpu | slurm_conf.def_mem_per_cpu) & ~MEM_PER_CPU);
 }
 
-/* One job on its way in. */
+/* The job that is being submitted. */
 struct submission {
     job_desc_msg_t *job;
     struct request request;
@@ -232,20 +232,23 @@ static int fit(struct admission *admission, struct submission *submission, enum 
     const struct inventory *inventory = &submission->inventory;
     submission->inventory = inventory_of(&submission->partitions, state);
     if (state->isolate && !state->spread && !any_node_splits(inventory))
-        return error_set(&admission->note, "cannot isolate: no node can be split, as Slurm knows "
-                                           "of only one socket in each; leave out --isolate");
+        return error_set(&admission->note,
+                         "cannot isolate: no node can be split, because Slurm lists "
+                         "only one socket for each; leave out --isolate");
 
     struct shape *shape = &submission->shape;
     *shape = submission->asked = job_desc_read_shape(submission->job);
     shape->whole_sockets = state->isolate;
-    /* srun has hidden a spread step's -c from Slurm, and may only seem to have named nodes. */
+    /* srun has hidden a spread step's -c from Slurm, and its "at least one node" may be
+     * cli_filter's and not the user's. */
     if (submission->request.cpus_per_task) {
         if (shape->min_nodes == 1 && !shape->max_nodes)
             shape->min_nodes = 0;
         shape->cpus_per_task = submission->request.cpus_per_task;
         shape->min_cpus_per_node = MIN(shape->min_cpus_per_node, shape->cpus_per_task);
     }
-    /* srun and salloc would not hear of fewer tasks on a node. */
+    /* Without cli_filter, only a batch job can be doubled: srun and salloc would keep launching
+     * their original number of tasks on each node. */
     if (!submission->filtered && submission->job->script)
         shape_double(shape);
     if (shape_fit(shape, layout, inventory->kinds, inventory->kind_count, &admission->note) < 0)
@@ -301,8 +304,8 @@ static int admit(struct admission *admission, struct submission *submission, enu
 
 /* Striping by default */
 
-/* Only a batch job can be reshaped here. Twice the nodes would also mean twice the devices that
- * are asked for on each, or other nodes than those that are named. */
+/* Whether weft_default applies. Only a batch job can be reshaped here. Doubling the nodes would
+ * also double any devices requested per node, and go beyond a list of required nodes. */
 static bool default_applies(const struct admission *admission, const struct submission *submission)
 {
     const job_desc_msg_t *job = submission->job;
@@ -329,7 +332,7 @@ static bool gains_from_lanes(const struct submission *submission)
     return pairing_worth_striping(&load, (int)MAX(lanes / LANE_COUNT, 1));
 }
 
-/* A job that did not ask is never refused: it runs compact instead. */
+/* A job that did not ask for a lane is never rejected: it runs compact instead. */
 static void stripe_by_default(struct admission *admission, struct submission *submission)
 {
     submission->filtered = false;

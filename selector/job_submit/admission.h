@@ -1,4 +1,4 @@
-/* At submission: whether a job may have lanes, and in what shape. */
+/* Decides at submission whether a job may use lanes, and in what shape. */
 #ifndef WEFT_SELECTOR_JOB_SUBMIT_ADMISSION_H
 #define WEFT_SELECTOR_JOB_SUBMIT_ADMISSION_H
 
@@ -7,13 +7,14 @@
 struct admission {
     const struct controller *controller; /* NULL under another select plugin */
     struct policy policy;
-    struct errmsg note; /* the cause of a refusal, or a warning, or empty */
+    struct errmsg note; /* the reason for a rejection, a warning, or empty */
 };
 
-/* Reshapes a job that takes a lane, and gives it a permit. Leaves any other alone. */
+/* Reshapes a striped or spread job and writes its job state. Other jobs are not changed. Returns -1
+ * if the job is rejected. */
 int admission_check(struct admission *admission, job_desc_msg_t *job);
 
-/* Whether a waiting job with this permit may move as `change` says. */
+/* Returns -1 if the policy forbids a pending job the partition, QOS or account in `change`. */
 int admission_check_move(struct admission *admission, const job_record_t *job,
                          const struct job_state *state, const job_desc_msg_t *change);
 

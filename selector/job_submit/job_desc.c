@@ -44,7 +44,7 @@ int job_desc_read_request(const job_desc_msg_t *job, struct request *request, st
     if (filtered)
         return request_decode(request, filtered, err) < 0 ? -1 : 1;
 
-    /* As the node will read it. */
+    /* Read the request in the same way as the SPANK plugin will on the node. */
     const struct environment env = {.get = job_getenv, .context = (void *)job};
     const char *sent = environment_get(
         &env, request_variable(job->het_job_offset == NO_VAL ? 0 : job->het_job_offset));
@@ -82,7 +82,7 @@ void job_desc_setenv(job_desc_msg_t *job, const char *name, const char *value)
 {
     if (!job->script)
         return;
-    /* What came over the wire need not end with NULL, as Slurm's functions expect. */
+    /* An unpacked environment may lack the final NULL that Slurm's functions expect. */
     xrecalloc(job->environment, job->env_size + 1, sizeof *job->environment);
     job->environment[job->env_size] = NULL;
     if (value)

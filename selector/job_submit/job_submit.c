@@ -1,4 +1,5 @@
-/* job_submit/weft: admits jobs to lanes, and guards Weft's words in their AdminComment. */
+/* job_submit/weft: admits jobs to lanes, and preserves Weft's words when AdminComment is
+ * updated. */
 #include "selector/job_submit/admission.h"
 
 #include "common/comment/comment.h"
@@ -18,7 +19,7 @@ static void open_admission(struct admission *admission)
     const char *cause;
     admission->note.text[0] = '\0';
     admission->controller = NULL;
-    /* Looking for a module that is not loaded would open its file, under the controller's locks. */
+    /* dlopen() of a module that is not loaded would open its file while slurmctld holds locks. */
     if (xstrstr(slurm_conf.select_type, "weft"))
         admission->controller = controller_find(plugin_type, RTLD_NOW | RTLD_NOLOAD, &cause);
     if (admission->controller && admission->controller->get_policy(&admission->policy))
@@ -27,7 +28,7 @@ static void open_admission(struct admission *admission)
     struct errmsg err;
     admission->controller = NULL;
     if (policy_parse(slurm_conf.sched_params, &admission->policy, &err) < 0)
-        error("weft: cannot use SchedulerParameters: %s; the other keys apply", err.text);
+        error("weft: invalid SchedulerParameters: %s; the other keys apply", err.text);
 }
 
 int job_submit(job_desc_msg_t *job, uint32_t submit_uid, char **message)
@@ -41,7 +42,7 @@ int job_submit(job_desc_msg_t *job, uint32_t submit_uid, char **message)
     return result < 0 ? ESLURM_REQUESTED_NODE_CONFIG_UNAVAILABLE : SLURM_SUCCESS;
 }
 
-/* Puts the job's present word, if it has one, in place of that in the new comment. */
+/* Copies the job's current word, if it has one, into the new comment. */
 static void keep_word(char **comment, const job_record_t *job, const char *prefix)
 {
     size_t length;
@@ -65,11 +66,11 @@ static bool has_better_usage(const char *comment, const job_record_t *job)
             sharing_usage_supersedes(&sent, &held));
 }
 
-/* Nodes and administrators can only replace the whole comment, from a copy that may be out of date
- * by then. Here, under the lock, what they would undo is put back. */
+/* Nodes and administrators can only replace the whole comment, starting from a copy that may be out
+ * of date. This runs under the job lock, and restores the words that they would overwrite. */
 static void merge_comment(char **comment, const job_record_t *job)
 {
-    /* One update can be for many jobs, and would carry a permit from each to the next. */
+    /* One update can apply to many jobs, and must not carry one job's state to the next. */
     comment_edit(comment, JOB_STATE_PREFIX, NULL);
     keep_word(comment, job, JOB_STATE_PREFIX);
     if (!has_better_summary(*comment, job))

@@ -41,7 +41,7 @@ struct partition_load partition_load_of(const part_record_t *partition)
 {
     static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
     static struct {
-        const void *partition; /* only compared */
+        const void *partition; /* compared, never dereferenced */
         time_t taken;
         struct partition_load load;
     } recent[8];

@@ -6,7 +6,8 @@
 
 #include "model/sched/pairing.h"
 
-/* May be some seconds old, so that a burst of submissions scans the jobs only once. */
+/* The result is cached for some seconds, so that a burst of submissions scans the jobs only
+ * once. */
 struct partition_load partition_load_of(const part_record_t *partition);
 
 #endif

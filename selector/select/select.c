@@ -1,7 +1,7 @@
 /* select/cons_tres_weft: the installed cons_tres, with lanes.
  *
- * Every call goes to cons_tres. In slurmctld, the controller module hears of some as well, and
- * has a say in the test of a job.
+ * Every call is forwarded to cons_tres. In slurmctld, the controller module is also notified of
+ * some calls, and takes over select_p_job_test().
  */
 #include "selector/shared/controller.h"
 
@@ -42,7 +42,7 @@ int init(void)
         plugin_load_and_link("select/cons_tres", ARRAY_LENGTH(symbols), symbols, (void **)&stock);
     if (stock_plugin != PLUGIN_INVALID_HANDLE)
         return SLURM_SUCCESS;
-    error("weft: cannot load select/cons_tres; PluginDir must name Slurm's own plugins too");
+    error("weft: failed to load select/cons_tres; PluginDir must also list Slurm's own plugins");
     return SLURM_ERROR;
 }
 
@@ -55,13 +55,13 @@ int fini(void)
     return SLURM_SUCCESS;
 }
 
-/* Without the module, jobs are still scheduled, as by cons_tres alone. */
+/* If the module fails to load, cons_tres schedules the jobs alone. */
 static void load_controller(void)
 {
     const char *cause;
     const struct controller *found = controller_find(plugin_type, RTLD_NOW, &cause);
     if (!found)
-        error("weft: no job will get a lane: %s", cause);
+        error("weft: lane allocation disabled: %s", cause);
     else if (found->start(stock_plugin) == SLURM_SUCCESS)
         controller = found;
 }
@@ -101,7 +101,7 @@ int select_p_job_test(JOB_TEST_PARAMETERS)
                       : stock.job_test(JOB_TEST_ARGUMENTS(&test, excluded));
 }
 
-/* Tells the controller module of what cons_tres has just done, and passes on its status. */
+/* Calls the module's hook after cons_tres has returned `status`, and evaluates to that status. */
 #define NOTIFY(status, hook, job) notify(status, controller ? controller->hook : NULL, job)
 
 static int notify(int status, void (*hook)(job_record_t *job), job_record_t *job)
@@ -131,7 +131,7 @@ int select_p_job_resized(job_record_t *job, node_record_t *node)
     return NOTIFY(stock.job_resized(job, node), job_runs, job);
 }
 
-/* A job that only gives way for a time slice keeps its cores. */
+/* A job that gang scheduling suspends for a time slice keeps its cores. */
 int select_p_job_suspend(job_record_t *job, bool indefinitely)
 {
     int status = stock.job_suspend(job, indefinitely);

@@ -1,7 +1,7 @@
-/* The part of the select plugin that runs only in slurmctld.
+/* The interface of controller_weft.so, the part of the select plugin that runs only in slurmctld.
  *
- * Every Slurm command loads the select plugin. So this part, which needs SQLite and the
- * controller's own variables, is a module of its own that the plugin loads on demand.
+ * Every Slurm command loads the select plugin. The code that requires SQLite and slurmctld's global
+ * variables is therefore a separate module, which the plugin loads on demand.
  */
 #ifndef WEFT_SELECTOR_SHARED_CONTROLLER_H
 #define WEFT_SELECTOR_SHARED_CONTROLLER_H
@@ -16,27 +16,28 @@
 #include "model/sched/policy.h"
 
 struct controller {
-    const char *version; /* of Weft; the rest may be used only if that is the caller's too */
+    const char
+        *version; /* Weft's version; the other members are valid only if it is the caller's */
 
-    /* For the select plugin, which has called cons_tres already unless it says otherwise. */
+    /* For the select plugin. It calls the job hooks after the matching function of cons_tres. */
     int (*start)(void *cons_tres_plugin);
     void (*stop)(void);
     void (*configured)(void);
     void (*saves_state)(void);
-    int (*test)(const struct job_test *test); /* in place of cons_tres */
+    int (*test)(const struct job_test *test); /* called instead of cons_tres */
     void (*job_begins)(job_record_t *job);
-    void (*job_runs)(job_record_t *job); /* or has other resources than before */
+    void (*job_runs)(job_record_t *job); /* it has started, or its resources have changed */
     void (*job_pauses)(job_record_t *job);
     void (*job_resumes)(job_record_t *job);
     void (*job_ends)(job_record_t *job);
 
-    /* For job_submit. Unless the first returns true, the module has not started. */
+    /* For job_submit. get_policy() returns false if the module has not started. */
     bool (*get_policy)(struct policy *policy);
     enum job_class (*get_class)(const struct profile_key *key, enum job_class declared);
 };
 
-/* Opens the module that lies beside the plugin which has `own_symbol`, with these flags for
- * dlopen(), and for good. */
+/* Opens the module in the directory of the plugin that defines `own_symbol`, with these dlopen()
+ * flags. The module is never closed. On failure, returns NULL and sets *cause. */
 static inline const struct controller *controller_find(const void *own_symbol, int flags,
                                                        const char **cause)
 {
@@ -47,7 +48,7 @@ static inline const struct controller *controller_find(const void *own_symbol, i
                  (int)(strrchr(self.dli_fname, '/') - self.dli_fname), self.dli_fname);
     void *module = dlopen(path, flags);
     const struct controller *found = module ? dlsym(module, "weft_controller") : NULL;
-    *cause = found ? "controller_weft.so is of another release of Weft" : dlerror();
+    *cause = found ? "controller_weft.so is from another release of Weft" : dlerror();
     return found && strcmp(found->version, PACKAGE_VERSION) == 0 ? found : NULL;
 }
 

@@ -7,7 +7,7 @@
 #include "common/comment/job_state.h"
 #include "model/affinity/lanes.h"
 
-/* Slurm knows of no domain but the socket, so an isolated lane is every second one of those. */
+/* The socket is the only domain that Slurm knows, so an isolated lane is every second socket. */
 enum lane_kind {
     LANES_OF_CORES,
     LANES_OF_SOCKETS,
@@ -25,12 +25,12 @@ struct lane {
     bitstr_t *others;
 };
 
-/* Nodes that are alike share one. */
+/* Nodes with the same sockets and cores share one geometry. */
 struct geometry {
     int sockets;
     int cores;
     int usable_cores;
-    bitstr_t *usable; /* NULL unless some cores are kept for the system */
+    bitstr_t *usable; /* NULL unless some cores are specialised, for system use */
     struct lane lanes[LANE_KIND_COUNT][LANE_COUNT];
     struct geometry *next;
 };

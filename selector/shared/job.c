@@ -38,7 +38,7 @@ struct sched_job job_to_sched_job(const job_record_t *job, const struct job_stat
         .job_id = job->job_id,
         .app = profiles_recognise(profiles, &key, state->declared),
         .uid = job->user_id,
-        /* Users without an account have nothing in common. */
+        /* Jobs of different users without an account must not count as one account. */
         .account = job->account ? hash_string(job->account) : job->user_id,
         .label = job->mcs_label ? hash_string(job->mcs_label) : 0,
         .own_user_only = WHOLE_NODE_IS(job->details, WHOLE_NODE_USER),

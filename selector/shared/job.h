@@ -1,4 +1,4 @@
-/* Slurm's record of a job, in the terms of model/. */
+/* Conversions from Slurm's job record to the types of model/, and edits of its AdminComment. */
 #ifndef WEFT_SELECTOR_SHARED_JOB_H
 #define WEFT_SELECTOR_SHARED_JOB_H
 
@@ -7,18 +7,17 @@
 #include "common/comment/job_state.h"
 #include "model/sched/lane_map.h"
 
-/* `permit` is NULL for a job that has none. */
+/* `state` is NULL for a plain job. */
 struct profile_key job_profile_key(const job_record_t *job, const struct job_state *state);
 
-/* The job, as it would be on that many nodes. */
+/* Describes the job as it would run on `nodes` nodes. */
 struct sched_job job_to_sched_job(const job_record_t *job, const struct job_state *state,
                                   const struct profiles *profiles, int nodes);
 
-/* Edits a comment that Slurm has allocated, as comment_replace() does. Returns whether that
- * changed it. */
+/* Applies comment_replace() to a string from Slurm's allocator. Returns whether it changed. */
 bool comment_edit(char **comment, const char *prefix, const char *word);
 
-/* These need the write lock on jobs. */
+/* These require slurmctld's job write lock. */
 void job_write_state(job_record_t *job, const struct job_state *state);
 void job_remove_word(job_record_t *job, const char *prefix);
 

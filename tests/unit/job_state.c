@@ -45,7 +45,7 @@ static void the_first_format_is_read_and_written_the_same(void **state)
     assert_int_equal(strlen(word), strlen(comment) - strlen("ticket 4711  end\n"));
 }
 
-static void damage_is_passed_over(void **state)
+static void invalid_fields_are_ignored(void **state)
 {
     (void)state;
     struct job_state job;
@@ -57,7 +57,7 @@ static void damage_is_passed_over(void **state)
     assert_int_equal(job.partners[JOB_STATE_MAX_PARTNERS - 1], 4);
 }
 
-static void the_fullest_permit_fits_its_word(void **state)
+static void the_longest_job_state_fits_its_word(void **state)
 {
     (void)state;
     struct job_state job = {.isolate = true,
@@ -85,8 +85,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(other_words_of_a_comment_stay),
         cmocka_unit_test(the_first_format_is_read_and_written_the_same),
-        cmocka_unit_test(damage_is_passed_over),
-        cmocka_unit_test(the_fullest_permit_fits_its_word),
+        cmocka_unit_test(invalid_fields_are_ignored),
+        cmocka_unit_test(the_longest_job_state_fits_its_word),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

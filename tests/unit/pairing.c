@@ -11,25 +11,25 @@
 enum app {
     LIGHT,
     HEAVY,
-    FRAIL,
-    SAID_MEMORY,
-    ALSO_SAID_MEMORY,
-    SAID_COMPUTE,
+    SENSITIVE,
+    DECLARED_MEMORY,
+    ALSO_DECLARED_MEMORY,
+    DECLARED_COMPUTE,
     UNKNOWN
 };
 
 static const double measured[][4] = {
-    /* beside LIGHT, HEAVY, FRAIL, and nothing */
+    /* beside LIGHT, HEAVY, SENSITIVE, and an idle lane */
     [LIGHT] = {1.0, 0.98, 1.0, 1.0},
     [HEAVY] = {1.6, 1.05, 1.3, 1.6},
-    [FRAIL] = {1.1, 0.7, 1.05, 1.15},
+    [SENSITIVE] = {1.1, 0.7, 1.05, 1.15},
 };
 
 static struct speedup_estimate predict(const void *context, const struct application *app,
                                        const struct application *partner)
 {
     (void)context;
-    if (app->program > FRAIL || (partner && partner->program > FRAIL))
+    if (app->program > SENSITIVE || (partner && partner->program > SENSITIVE))
         return (struct speedup_estimate){1.1, false};
     return (struct speedup_estimate){measured[app->program][partner ? partner->program : 3], true};
 }
@@ -41,7 +41,7 @@ static enum job_class class_of(const void *context, const struct application *ap
 }
 
 static struct profiles *profiles;
-static struct lane_map *the_floor;
+static struct lane_map *map;
 static struct pairing_policy policy;
 static struct pairing pairing;
 static int nodes[NODES];
@@ -51,17 +51,17 @@ static int begin(void **state)
 {
     (void)state;
     profiles = profiles_create();
-    the_floor = lane_map_create(NODES);
+    map = lane_map_create(NODES);
     policy = pairing_default_policy;
-    pairing = (struct pairing){&policy, the_floor, {NULL, predict, class_of}};
+    pairing = (struct pairing){&policy, map, {NULL, predict, class_of}};
     down_node = -1;
-    return profiles && the_floor ? 0 : -1;
+    return profiles && map ? 0 : -1;
 }
 
 static int end(void **state)
 {
     (void)state;
-    lane_map_destroy(the_floor);
+    lane_map_destroy(map);
     profiles_destroy(profiles);
     return 0;
 }
@@ -78,11 +78,11 @@ static struct sched_job job_of(enum app app, int node_count)
                               .time_limit_s = 3600};
 }
 
-static uint32_t seat(struct sched_job job, int first_node, int lane, double now_s)
+static uint32_t start(struct sched_job job, int first_node, int lane, double now_s)
 {
     for (int i = 0; i < job.nodes; i++)
         nodes[i] = first_node + i;
-    assert_int_equal(lane_map_enter(the_floor, profiles, &job, nodes, lane, now_s, now_s), 0);
+    assert_int_equal(lane_map_enter(map, profiles, &job, nodes, lane, now_s, now_s), 0);
     return job.job_id;
 }
 
@@ -113,8 +113,8 @@ static enum pairing_reason check(struct sched_job job, struct sched_job partner)
 static void the_partner_with_the_best_joint_speedup_is_chosen(void **state)
 {
     (void)state;
-    seat(job_of(HEAVY, 4), 0, 0, 0);
-    uint32_t light = seat(job_of(LIGHT, 4), 4, 1, 0);
+    start(job_of(HEAVY, 4), 0, 0, 0);
+    uint32_t light = start(job_of(LIGHT, 4), 4, 1, 0);
     struct decision decision = decide(job_of(HEAVY, 4));
     assert_int_equal(decision.action, PAIRING_START);
     assert_int_equal(decision.other_job, light);
@@ -128,17 +128,17 @@ static void among_equal_partners_a_like_size_and_end_decide(void **state)
     (void)state;
     struct sched_job brief = job_of(LIGHT, 4);
     brief.time_limit_s = 60;
-    seat(job_of(LIGHT, 2), 0, 0, 0);
-    seat(job_of(LIGHT, 6), 2, 0, 0);
-    uint32_t alike = seat(job_of(LIGHT, 4), 8, 0, 0);
-    seat(brief, 12, 0, 0);
+    start(job_of(LIGHT, 2), 0, 0, 0);
+    start(job_of(LIGHT, 6), 2, 0, 0);
+    uint32_t alike = start(job_of(LIGHT, 4), 8, 0, 0);
+    start(brief, 12, 0, 0);
     assert_int_equal(decide(job_of(HEAVY, 4)).other_job, alike);
 }
 
 static void nodes_that_slurm_withholds_are_never_chosen(void **state)
 {
     (void)state;
-    seat(job_of(LIGHT, 2), 0, 0, 0);
+    start(job_of(LIGHT, 2), 0, 0, 0);
     down_node = 1;
     assert_int_equal(decide(job_of(HEAVY, 2)).action, PAIRING_START);
     assert_true(nodes[0] == 0 && nodes[1] == 2);
@@ -148,12 +148,12 @@ static void nodes_that_slurm_withholds_are_never_chosen(void **state)
 static void a_pairing_that_slows_either_job_too_much_is_refused(void **state)
 {
     (void)state;
-    uint32_t frail = seat(job_of(FRAIL, NODES), 0, 0, 0);
+    uint32_t sensitive = start(job_of(SENSITIVE, NODES), 0, 0, 0);
     struct decision decision = decide(job_of(HEAVY, NODES));
     assert_int_equal(decision.action, PAIRING_WAIT);
     assert_int_equal(decision.reason, REASON_SLOWDOWN);
-    assert_int_equal(decision.other_job, frail);
-    assert_int_equal(check(job_of(FRAIL, 2), job_of(HEAVY, 2)), REASON_SLOWDOWN);
+    assert_int_equal(decision.other_job, sensitive);
+    assert_int_equal(check(job_of(SENSITIVE, 2), job_of(HEAVY, 2)), REASON_SLOWDOWN);
     policy.max_slowdown_pct = 35;
     assert_int_equal(decide(job_of(HEAVY, NODES)).action, PAIRING_START);
 }
@@ -161,9 +161,10 @@ static void a_pairing_that_slows_either_job_too_much_is_refused(void **state)
 static void like_jobs_stay_apart_unless_measurements_say_otherwise(void **state)
 {
     (void)state;
-    assert_int_equal(check(job_of(SAID_MEMORY, 2), job_of(ALSO_SAID_MEMORY, 2)),
+    assert_int_equal(check(job_of(DECLARED_MEMORY, 2), job_of(ALSO_DECLARED_MEMORY, 2)),
                      REASON_BOTH_MEMORY);
-    assert_int_equal(check(job_of(SAID_COMPUTE, 2), job_of(SAID_COMPUTE, 2)), REASON_SAME_PROGRAM);
+    assert_int_equal(check(job_of(DECLARED_COMPUTE, 2), job_of(DECLARED_COMPUTE, 2)),
+                     REASON_SAME_PROGRAM);
     assert_int_equal(check(job_of(LIGHT, 2), job_of(LIGHT, 2)), REASON_SAME_PROGRAM);
     assert_int_equal(check(job_of(HEAVY, 2), job_of(HEAVY, 2)), REASON_NONE);
 }
@@ -171,7 +172,7 @@ static void like_jobs_stay_apart_unless_measurements_say_otherwise(void **state)
 static void unknown_jobs_of_one_name_share_only_when_nothing_else_is_free(void **state)
 {
     (void)state;
-    uint32_t first = seat(job_of(UNKNOWN, 8), 0, 0, 0);
+    uint32_t first = start(job_of(UNKNOWN, 8), 0, 0, 0);
     assert_int_equal(decide(job_of(UNKNOWN, 8)).other_job, 0);
     down_node = 15;
     assert_int_equal(decide(job_of(UNKNOWN, 8)).other_job, first);
@@ -180,10 +181,10 @@ static void unknown_jobs_of_one_name_share_only_when_nothing_else_is_free(void *
 static void a_small_job_is_kept_from_slowing_a_large_one(void **state)
 {
     (void)state;
-    seat(job_of(HEAVY, NODES), 0, 0, 0);
+    start(job_of(HEAVY, NODES), 0, 0, 0);
     assert_int_equal(decide(job_of(HEAVY, 2)).reason, REASON_LARGER_PARTNER);
     assert_int_equal(decide(job_of(LIGHT, 2)).action, PAIRING_START);
-    seat(job_of(HEAVY, 8), 0, 1, 0);
+    start(job_of(HEAVY, 8), 0, 1, 0);
     assert_int_equal(decide(job_of(HEAVY, 2)).action, PAIRING_START);
 }
 
@@ -220,7 +221,7 @@ static struct sched_job protect(struct sched_job job)
     return job;
 }
 
-static void promises_that_cannot_be_kept_never_pair(void **state)
+static void jobs_never_pair_if_a_protection_target_cannot_be_met(void **state)
 {
     (void)state;
     struct sched_job light = job_of(LIGHT, 2), heavy = job_of(HEAVY, 2);
@@ -230,17 +231,18 @@ static void promises_that_cannot_be_kept_never_pair(void **state)
     assert_int_equal(check(heavy, protect(heavy)), REASON_PROTECTION);
     assert_int_equal(check(protect(job_of(UNKNOWN, 2)), heavy), REASON_NONE);
 
-    /* This promise can be kept, but only by pausing the partner past the slowdown limit. */
+    /* This target can be met, but only by pausing the partner beyond the slowdown limit. */
     heavy = protect(heavy);
     heavy.protect_pct = 20;
     assert_int_equal(check(heavy, job_of(HEAVY, 2)), REASON_SLOWDOWN);
 }
 
-static void a_job_stands_aside_for_a_better_partner_only_where_that_helps(void **state)
+static void a_job_is_deferred_for_a_better_partner_only_where_that_helps(void **state)
 {
     (void)state;
-    struct sched_job job = job_of(FRAIL, 8), better = job_of(HEAVY, 8), smaller = job_of(HEAVY, 4);
-    seat(job_of(LIGHT, 8), 0, 0, 0);
+    struct sched_job job = job_of(SENSITIVE, 8), better = job_of(HEAVY, 8),
+                     smaller = job_of(HEAVY, 4);
+    start(job_of(LIGHT, 8), 0, 0, 0);
     assert_int_equal(decide_with(job, &better, &(struct deferral){0}, 0).action, PAIRING_START);
     down_node = 15;
     struct decision decision = decide_with(job, &better, &(struct deferral){0}, 0);
@@ -252,26 +254,26 @@ static void a_job_stands_aside_for_a_better_partner_only_where_that_helps(void *
     assert_int_equal(decide_with(job, &better, &(struct deferral){0}, 0).action, PAIRING_START);
 }
 
-/* How often a refused job stands aside, if it is asked every `step_s`. */
+/* How often a rejected job is deferred, if it is tested every `step_s`. */
 static int count_deferrals(double step_s, bool others_start)
 {
-    struct sched_job job = job_of(FRAIL, NODES), next_job = job_of(LIGHT, NODES);
+    struct sched_job job = job_of(SENSITIVE, NODES), next_job = job_of(LIGHT, NODES);
     struct deferral deferral = {0};
     int count = 0;
     while (count < 1000 &&
            decide_with(job, &next_job, &deferral, count * step_s).action == PAIRING_DEFER) {
         if (others_start)
-            lane_map_leave(the_floor, profiles, seat(next_job, 0, 1, 0), 0, NULL);
+            lane_map_leave(map, profiles, start(next_job, 0, 1, 0), 0, NULL);
         count++;
     }
     assert_int_equal(decide_with(job, &next_job, &deferral, count * step_s).action, PAIRING_WAIT);
     return count;
 }
 
-static void standing_aside_ends_by_time_by_count_or_when_nobody_comes(void **state)
+static void deferral_ends_by_time_by_count_or_when_no_job_starts(void **state)
 {
     (void)state;
-    seat(job_of(HEAVY, NODES), 0, 0, 0);
+    start(job_of(HEAVY, NODES), 0, 0, 0);
     assert_int_equal(count_deferrals(policy.max_defer_s / 10, true), 10);
     assert_int_equal(count_deferrals(1, true), PAIRING_MAX_OVERTAKES);
     assert_int_equal(count_deferrals(30, false), 4);
@@ -288,31 +290,31 @@ static void a_wide_job_among_small_ones_is_striped_only_in_a_deep_queue(void **s
     assert_true(pairing_worth_striping(&(struct partition_load){100, 300, 1200}, 50));
 }
 
-static void the_floor_gives_no_lane_twice_and_remembers_partners(void **state)
+static void the_lane_map_gives_no_lane_twice_and_remembers_partners(void **state)
 {
     (void)state;
-    uint32_t host = seat(job_of(HEAVY, 4), 0, 0, 0);
-    struct sched_job intruder = job_of(LIGHT, 2);
-    assert_int_equal(lane_map_enter(the_floor, profiles, &intruder, (int[]){4, 3}, 0, 0, 0), -1);
-    assert_null(lane_map_job(the_floor, 4, 0));
+    uint32_t first = start(job_of(HEAVY, 4), 0, 0, 0);
+    struct sched_job clashing = job_of(LIGHT, 2);
+    assert_int_equal(lane_map_enter(map, profiles, &clashing, (int[]){4, 3}, 0, 0, 0), -1);
+    assert_null(lane_map_job(map, 4, 0));
 
-    lane_map_leave(the_floor, profiles, seat(job_of(LIGHT, 2), 0, 1, 100), 400, NULL);
-    assert_true(lane_map_extension_s(the_floor, host, 900) == 150);
+    lane_map_leave(map, profiles, start(job_of(LIGHT, 2), 0, 1, 100), 400, NULL);
+    assert_true(lane_map_extension_s(map, first, 900) == 150);
     struct exposure exposure;
-    assert_true(lane_map_leave(the_floor, profiles, host, 1000, &exposure));
+    assert_true(lane_map_leave(map, profiles, first, 1000, &exposure));
     assert_int_equal(exposure.with[0].partner, LIGHT + 1);
     assert_true(exposure.with[0].share == 0.3 && exposure.with[1].partner == 0);
 }
 
-static void time_under_a_promise_earns_more_grace_and_teaches_nothing(void **state)
+static void throttled_time_earns_a_longer_extension_and_is_not_learned_from(void **state)
 {
     (void)state;
-    uint32_t host = seat(job_of(HEAVY, 4), 0, 0, 0);
-    seat(protect(job_of(LIGHT, 2)), 2, 1, 0);
-    uint32_t guarded = seat(protect(job_of(LIGHT, 2)), 0, 1, 0);
-    assert_true(lane_map_extension_s(the_floor, host, 1000) == 750);
-    assert_false(lane_map_leave(the_floor, profiles, host, 1000, NULL));
-    assert_false(lane_map_leave(the_floor, profiles, guarded, 1000, NULL));
+    uint32_t first = start(job_of(HEAVY, 4), 0, 0, 0);
+    start(protect(job_of(LIGHT, 2)), 2, 1, 0);
+    uint32_t protected_job = start(protect(job_of(LIGHT, 2)), 0, 1, 0);
+    assert_true(lane_map_extension_s(map, first, 1000) == 750);
+    assert_false(lane_map_leave(map, profiles, first, 1000, NULL));
+    assert_false(lane_map_leave(map, profiles, protected_job, 1000, NULL));
 }
 
 #define lane_map_test(test) cmocka_unit_test_setup_teardown(test, begin, end)
@@ -328,12 +330,12 @@ int main(void)
         lane_map_test(unknown_jobs_of_one_name_share_only_when_nothing_else_is_free),
         lane_map_test(a_small_job_is_kept_from_slowing_a_large_one),
         lane_map_test(owners_labels_and_kinds_of_lane_are_honoured),
-        lane_map_test(promises_that_cannot_be_kept_never_pair),
-        lane_map_test(a_job_stands_aside_for_a_better_partner_only_where_that_helps),
-        lane_map_test(standing_aside_ends_by_time_by_count_or_when_nobody_comes),
+        lane_map_test(jobs_never_pair_if_a_protection_target_cannot_be_met),
+        lane_map_test(a_job_is_deferred_for_a_better_partner_only_where_that_helps),
+        lane_map_test(deferral_ends_by_time_by_count_or_when_no_job_starts),
         cmocka_unit_test(a_wide_job_among_small_ones_is_striped_only_in_a_deep_queue),
-        lane_map_test(the_floor_gives_no_lane_twice_and_remembers_partners),
-        lane_map_test(time_under_a_promise_earns_more_grace_and_teaches_nothing),
+        lane_map_test(the_lane_map_gives_no_lane_twice_and_remembers_partners),
+        lane_map_test(throttled_time_earns_a_longer_extension_and_is_not_learned_from),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -25,7 +25,7 @@ static void assert_refused(const char *parameters, const char *part)
     assert_contains(err.text, part);
 }
 
-static void a_mistake_is_named(void **state)
+static void an_error_names_the_key(void **state)
 {
     (void)state;
     char long_list[3 * POLICY_LIST_BYTES] = "weft_default=";
@@ -55,7 +55,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(keys_are_read_among_slurms_own),
-        cmocka_unit_test(a_mistake_is_named),
+        cmocka_unit_test(an_error_names_the_key),
         cmocka_unit_test(protection_needs_a_partition_or_a_qos),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -83,7 +83,7 @@ static void one_summary_gives_a_class_and_slack_is_not_network_load(void **state
     assert_int_equal(traits_of(key_of("never ran"), CLASS_UNKNOWN).class, CLASS_UNKNOWN);
 }
 
-static void each_source_gives_way_to_a_better_one(void **state)
+static void each_source_is_replaced_by_a_better_one(void **state)
 {
     (void)state;
     struct profile_key key = key_of("app"), partner = key_of("partner");
@@ -113,7 +113,7 @@ static void each_source_gives_way_to_a_better_one(void **state)
     assert_int_equal(traits_of(key, CLASS_NETWORK).class_source, SOURCE_PINNED);
 }
 
-static void without_counters_the_user_is_believed_over_a_quiet_summary(void **state)
+static void without_counters_a_declared_class_outranks_a_summary(void **state)
 {
     (void)state;
     learn(key_of("app"), summarised(1, 1, NAN));
@@ -124,21 +124,21 @@ static void without_counters_the_user_is_believed_over_a_quiet_summary(void **st
 static void a_bigger_input_is_not_taken_for_a_bad_partner(void **state)
 {
     (void)state;
-    struct profile_key key = key_of("app"), innocent = key_of("a"), guilty = key_of("b");
+    struct profile_key key = key_of("app"), harmless = key_of("a"), harmful = key_of("b");
     for (int i = 0; i < 6; i++) {
         learn(key, timed(RUN_COMPACT, NULL, 1, 1));
-        learn(key, timed(RUN_LANE, &innocent, 1.6, 1.2));
-        learn(key, timed(RUN_LANE, &guilty, 1, 0.8));
+        learn(key, timed(RUN_LANE, &harmless, 1.6, 1.2));
+        learn(key, timed(RUN_LANE, &harmful, 1, 0.8));
     }
-    assert_true(speedup_of(key, innocent) > speedup_of(key, guilty));
-    assert_float_equal(speedup_of(key, guilty), 0.8, 0.05);
+    assert_true(speedup_of(key, harmless) > speedup_of(key, harmful));
+    assert_float_equal(speedup_of(key, harmful), 0.8, 0.05);
 
     for (int i = 0; i < 6; i++)
         learn(key, timed(RUN_COMPACT, NULL, 1.6, 1));
-    assert_float_equal(speedup_of(key, innocent), 1.2, 0.06);
+    assert_float_equal(speedup_of(key, harmless), 1.2, 0.06);
 }
 
-static void one_slow_run_without_a_summary_condemns_no_partner(void **state)
+static void one_slow_run_without_a_summary_is_not_blamed_on_the_partner(void **state)
 {
     (void)state;
     struct profile_key key = key_of("app"), partner = key_of("partner");
@@ -150,7 +150,7 @@ static void one_slow_run_without_a_summary_condemns_no_partner(void **state)
     assert_float_equal(speedup_of(key, partner), before, 0.01);
 }
 
-static void shutters_tell_the_sensitivity_without_any_compact_run(void **state)
+static void shutters_give_the_sensitivity_without_any_compact_run(void **state)
 {
     (void)state;
     struct profile_key key = key_of("app"), partner = key_of("partner");
@@ -163,13 +163,13 @@ static void shutters_tell_the_sensitivity_without_any_compact_run(void **state)
     assert_float_equal(traits_of(key, CLASS_UNKNOWN).sensitivity.value, -log(0.6), 0.03);
 }
 
-/* `uid` reports, under many names, that `accused` halves its speed. */
-static void accuse(uint32_t uid, struct profile_key accused)
+/* `uid` reports, from many profiles, that `partner` halves its speed. */
+static void report_slowdown(uint32_t uid, struct profile_key partner)
 {
     for (uint32_t size = 1; size < 40; size++) {
-        struct profile_key key = profile_key_make(uid, "witness", size);
+        struct profile_key key = profile_key_make(uid, "reporter", size);
         learn(key, run_of_speedup(0, 0, 1.5));
-        learn(key, run_of_speedup(0, profile_key_id(&accused), 0.5));
+        learn(key, run_of_speedup(0, profile_key_id(&partner), 0.5));
     }
 }
 
@@ -181,7 +181,7 @@ static void one_user_cannot_change_the_profile_of_another(void **state)
     struct traits before = traits_of(key, CLASS_UNKNOWN);
 
     learn(profile_key_make(OWNER + 1, "app", 64), summarised(1, 1, 5e9));
-    accuse(OWNER + 1, key);
+    report_slowdown(OWNER + 1, key);
     profiles_refit(profiles);
     struct traits after = traits_of(key, CLASS_UNKNOWN);
     assert_int_equal(after.class, before.class);
@@ -189,7 +189,7 @@ static void one_user_cannot_change_the_profile_of_another(void **state)
     assert_true(after.gain.value == before.gain.value);
 }
 
-static void one_user_cannot_push_out_the_profiles_of_another(void **state)
+static void one_user_cannot_evict_the_profiles_of_another(void **state)
 {
     (void)state;
     struct profile_key key = key_of("app"), first = profile_key_make(OWNER + 1, "flood", 1);
@@ -201,7 +201,7 @@ static void one_user_cannot_push_out_the_profiles_of_another(void **state)
     assert_null(profiles_find(profiles, profile_key_id(&first)));
 }
 
-static void a_profile_for_anyone_speaks_until_a_better_one_does(void **state)
+static void a_profile_for_any_user_applies_until_there_is_a_better_one(void **state)
 {
     (void)state;
     struct profile_key wide = profile_key_make(PROFILE_ANY_USER, "app", PROFILE_ANY_SIZE);
@@ -259,14 +259,14 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         profile_test(one_summary_gives_a_class_and_slack_is_not_network_load),
-        profile_test(each_source_gives_way_to_a_better_one),
-        profile_test(without_counters_the_user_is_believed_over_a_quiet_summary),
+        profile_test(each_source_is_replaced_by_a_better_one),
+        profile_test(without_counters_a_declared_class_outranks_a_summary),
         profile_test(a_bigger_input_is_not_taken_for_a_bad_partner),
-        profile_test(one_slow_run_without_a_summary_condemns_no_partner),
-        profile_test(shutters_tell_the_sensitivity_without_any_compact_run),
+        profile_test(one_slow_run_without_a_summary_is_not_blamed_on_the_partner),
+        profile_test(shutters_give_the_sensitivity_without_any_compact_run),
         profile_test(one_user_cannot_change_the_profile_of_another),
-        profile_test(one_user_cannot_push_out_the_profiles_of_another),
-        profile_test(a_profile_for_anyone_speaks_until_a_better_one_does),
+        profile_test(one_user_cannot_evict_the_profiles_of_another),
+        profile_test(a_profile_for_any_user_applies_until_there_is_a_better_one),
         profile_test(pressures_are_found_from_pairings_alone_and_do_not_drift),
         cmocka_unit_test(a_name_is_cut_between_characters_and_cannot_steer_a_terminal),
     };

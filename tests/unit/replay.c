@@ -19,7 +19,7 @@ static double uniform(double low, double high)
     return low + (high - low) * (double)(hash_mix(++draws) >> 11) * 0x1p-53;
 }
 
-/* Gain, sensitivity and pressure are related only loosely, and each pair has a quirk. */
+/* Gain, sensitivity and pressure are related only loosely, and each pair has a residual. */
 static struct speedups *invent_machine(void)
 {
     struct speedups *table = speedups_create(APPS);
@@ -212,7 +212,7 @@ static void learning_gets_most_of_the_oracles_lead_on_any_machine(void **state)
     }
 }
 
-static void no_job_is_passed_without_bound(void **state)
+static void no_job_is_overtaken_without_bound(void **state)
 {
     (void)state;
     struct speedups *table = invent_machine();
@@ -224,7 +224,7 @@ static void no_job_is_passed_without_bound(void **state)
             passed_by += outcomes[later].start_s < outcomes[i].start_s;
         most = MAX(most, passed_by);
     }
-    /* When its patience is over, a job may still have to wait for a partner that it can bear. */
+    /* When its deferral has ended, a job may still have to wait for an allowed partner. */
     assert_in_range(most, 1, 2 * PAIRING_MAX_OVERTAKES);
     speedups_destroy(table);
 }
@@ -247,7 +247,7 @@ static void the_learner_knows_nothing_until_a_job_has_ended(void **state)
     speedups_destroy(second);
 }
 
-static void missing_pairs_are_filled_in_without_flattery(void **state)
+static void missing_pairs_are_filled_in_conservatively(void **state)
 {
     (void)state;
     struct speedups *table = speedups_create(3);
@@ -270,9 +270,9 @@ int main(void)
         cmocka_unit_test(every_job_runs_once_at_a_possible_speed_on_nodes_that_exist),
         cmocka_unit_test(the_compact_policy_is_plain_easy_backfill),
         cmocka_unit_test(learning_gets_most_of_the_oracles_lead_on_any_machine),
-        cmocka_unit_test(no_job_is_passed_without_bound),
+        cmocka_unit_test(no_job_is_overtaken_without_bound),
         cmocka_unit_test(the_learner_knows_nothing_until_a_job_has_ended),
-        cmocka_unit_test(missing_pairs_are_filled_in_without_flattery),
+        cmocka_unit_test(missing_pairs_are_filled_in_conservatively),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

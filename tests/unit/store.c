@@ -16,12 +16,12 @@
 #include "store/store.h"
 #include "store/store_file.h"
 
-#define PATIENCE_S 60
+#define TIMEOUT_S 60
 #define PAGE_BYTES 4096
 
 #define await(condition)                                                                           \
     for (int waited_ms = 0; !(condition); waited_ms += 5, usleep(5000))                            \
-    assert_true(waited_ms < PATIENCE_S * 1000)
+    assert_true(waited_ms < TIMEOUT_S * 1000)
 
 static char folder[64], path[128];
 static pthread_mutex_t log_mutex = PTHREAD_MUTEX_INITIALIZER;
@@ -87,7 +87,7 @@ static struct store *open_store(void)
 {
     struct store *store = store_open(path, log_message, NULL);
     assert_non_null(store);
-    assert_true(store_wait(store, PATIENCE_S));
+    assert_true(store_wait(store, TIMEOUT_S));
     return store;
 }
 
@@ -111,7 +111,7 @@ static sqlite3 *connect_and(const char *sql)
 {
     sqlite3 *db;
     assert_int_equal(sqlite3_open(path, &db), SQLITE_OK);
-    sqlite3_busy_timeout(db, PATIENCE_S * 1000);
+    sqlite3_busy_timeout(db, TIMEOUT_S * 1000);
     assert_int_equal(sqlite3_exec(db, sql, NULL, NULL, NULL), SQLITE_OK);
     return db;
 }
@@ -170,7 +170,7 @@ static void learning_goes_on_while_the_file_is_locked(void **state)
     assert_int_equal(count_in_memory(store), 1);
     assert_false(store_wait(store, 0.05));
     sqlite3_close(db);
-    assert_true(store_wait(store, PATIENCE_S));
+    assert_true(store_wait(store, TIMEOUT_S));
     store_close(store);
     assert_int_equal(count_after_restart(), 1);
 }
@@ -195,7 +195,7 @@ static void learn_until_killed(int out)
     struct store *store = store_open(path, log_message, NULL);
     for (uint32_t size = 1; store && size < 500; size++) {
         learn(store, size);
-        if (!store_wait(store, PATIENCE_S) || write(out, "", 1) != 1)
+        if (!store_wait(store, TIMEOUT_S) || write(out, "", 1) != 1)
             break;
     }
     _exit(0);
@@ -237,17 +237,17 @@ static void runs_wait_in_memory_while_the_disk_is_full(void **state)
     signal(SIGXFSZ, SIG_IGN);
     assert_int_equal(setrlimit(RLIMIT_FSIZE, &(struct rlimit){PAGE_BYTES, usual.rlim_max}), 0);
     learn(store, 3);
-    await(has_logged("going on with the profiles in memory"));
+    await(has_logged("continuing with the profiles in memory"));
     assert_false(store_wait(store, 0.05));
     assert_int_equal(count_in_memory(store), 3);
 
     assert_int_equal(setrlimit(RLIMIT_FSIZE, &usual), 0);
-    assert_true(store_wait(store, PATIENCE_S));
+    assert_true(store_wait(store, TIMEOUT_S));
     store_close(store);
     assert_int_equal(count_after_restart(), 3);
 }
 
-static void a_file_found_damaged_is_kept_and_made_again_from_its_copy(void **state)
+static void a_file_found_damaged_is_kept_and_rebuilt_from_its_copy(void **state)
 {
     (void)state;
     fill(100);
@@ -263,14 +263,14 @@ static void a_file_found_damaged_is_kept_and_made_again_from_its_copy(void **sta
     assert_int_equal(count_kept_files(), 6);
 }
 
-static void a_file_that_is_lost_while_in_use_is_made_again_from_memory(void **state)
+static void a_file_that_is_lost_while_in_use_is_rebuilt_from_memory(void **state)
 {
     (void)state;
     fill(5);
     struct store *store = open_store();
     assert_int_equal(unlink(path), 0);
     learn(store, 6);
-    assert_true(store_wait(store, PATIENCE_S));
+    assert_true(store_wait(store, TIMEOUT_S));
     overwrite_page(0);
     learn(store, 7);
     await(has_logged("from memory"));
@@ -293,7 +293,7 @@ static void files_that_are_damaged_at_once_do_not_pile_up(void **state)
     sqlite3_auto_extension((void (*)(void))spoil);
     struct store *store = store_open(path, log_message, NULL);
     learn(store, 3);
-    await(has_logged("going on with the profiles in memory"));
+    await(has_logged("continuing with the profiles in memory"));
     store_close(store);
     sqlite3_reset_auto_extension();
     assert_int_equal(count_kept_files(), 1);
@@ -323,8 +323,8 @@ int main(void)
         store_test(a_change_from_outside_is_taken_up_and_loses_no_run),
         store_test(a_crash_loses_nothing_that_was_committed),
         store_test(runs_wait_in_memory_while_the_disk_is_full),
-        store_test(a_file_found_damaged_is_kept_and_made_again_from_its_copy),
-        store_test(a_file_that_is_lost_while_in_use_is_made_again_from_memory),
+        store_test(a_file_found_damaged_is_kept_and_rebuilt_from_its_copy),
+        store_test(a_file_that_is_lost_while_in_use_is_rebuilt_from_memory),
         store_test(files_that_are_damaged_at_once_do_not_pile_up),
         store_test(a_newer_file_is_left_as_it_is),
     };
