@@ -15,43 +15,35 @@
 
 /* Each class runs about as fast beside its own class as it does compact, where it shares the socket
  * with its own ranks. */
-static const struct {
-    double log_gain[2], sensitivity[2], pressure[2]; /* mean and standard deviation */
-} class_priors[] = {
-    [CLASS_UNKNOWN] = {{0.22, 0.25}, {0.35, 0.25}, {0.5, 0.3}},
-    [CLASS_COMPUTE] = {{0.05, 0.15}, {0.15, 0.2}, {0.2, 0.2}},
-    [CLASS_MEMORY] = {{0.45, 0.2}, {0.55, 0.2}, {0.85, 0.2}},
-    [CLASS_NETWORK] = {{0.25, 0.2}, {0.35, 0.2}, {0.45, 0.25}},
+static const struct prior class_priors[] = {
+    [CLASS_UNKNOWN] = {{0.22, 0.25 * 0.25}, {0.35, 0.25 * 0.25}, {0.5, 0.3 * 0.3}, SOURCE_NONE},
+    [CLASS_COMPUTE] = {{0.05, 0.15 * 0.15}, {0.15, 0.2 * 0.2}, {0.2, 0.2 * 0.2}, SOURCE_NONE},
+    [CLASS_MEMORY] = {{0.45, 0.2 * 0.2}, {0.55, 0.2 * 0.2}, {0.85, 0.2 * 0.2}, SOURCE_NONE},
+    [CLASS_NETWORK] = {{0.25, 0.2 * 0.2}, {0.35, 0.2 * 0.2}, {0.45, 0.25 * 0.25}, SOURCE_NONE},
 };
-
-static struct gaussian gaussian_of(const double mean_and_deviation[2])
-{
-    return (struct gaussian){mean_and_deviation[0], mean_and_deviation[1] * mean_and_deviation[1]};
-}
 
 struct prior prior_of_class(enum job_class class, enum profile_source source)
 {
-    return (struct prior){
-        gaussian_of(class_priors[class].log_gain), gaussian_of(class_priors[class].sensitivity),
-        gaussian_of(class_priors[class].pressure), class == CLASS_UNKNOWN ? SOURCE_NONE : source};
+    struct prior prior = class_priors[class];
+    if (class != CLASS_UNKNOWN)
+        prior.source = source;
+    return prior;
 }
 
-static double confidence_of(struct gaussian estimate, const double unknown[2])
+static double confidence_of(struct gaussian estimate, struct gaussian unknown)
 {
-    return fmax(0, 1 - sqrt(estimate.variance) / unknown[1]);
+    return fmax(0, 1 - sqrt(estimate.variance) / sqrt(unknown.variance));
 }
 
 struct traits traits_of_prior(const struct prior *prior)
 {
+    const struct prior *unknown = &class_priors[CLASS_UNKNOWN];
     return (struct traits){
-        .gain = {exp(prior->log_gain.mean),
-                 confidence_of(prior->log_gain, class_priors[CLASS_UNKNOWN].log_gain),
+        .gain = {exp(prior->log_gain.mean), confidence_of(prior->log_gain, unknown->log_gain),
                  prior->source},
         .sensitivity = {prior->sensitivity.mean,
-                        confidence_of(prior->sensitivity, class_priors[CLASS_UNKNOWN].sensitivity),
-                        prior->source},
-        .pressure = {prior->pressure.mean,
-                     confidence_of(prior->pressure, class_priors[CLASS_UNKNOWN].pressure),
+                        confidence_of(prior->sensitivity, unknown->sensitivity), prior->source},
+        .pressure = {prior->pressure.mean, confidence_of(prior->pressure, unknown->pressure),
                      prior->source},
     };
 }

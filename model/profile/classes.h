@@ -6,7 +6,6 @@
 
 #define DECLARED_CONFIDENCE 0.3
 
-/* A normal distribution. */
 struct gaussian {
     double mean, variance;
 };

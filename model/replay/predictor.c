@@ -1,7 +1,6 @@
 #include "model/replay/predictor.h"
 
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "common/util/hash.h"
@@ -136,21 +135,14 @@ void predictor_destroy(struct predictor *predictor)
     free(predictor);
 }
 
-struct speedup_model predictor_adviser(const struct predictor *predictor)
+struct pairing predictor_pairing(const struct predictor *predictor, const struct lane_map *lane_map)
 {
-    switch (predictor->setup->policy) {
-    case REPLAY_RANDOM:
-        return (struct speedup_model){predictor, predict_randomly, class_as_declared};
-    case REPLAY_ORACLE:
-        return (struct speedup_model){predictor, predict_from_table, class_as_declared};
-    default:
-        return (struct speedup_model){predictor, predict_from_profiles, class_as_profiled};
-    }
-}
-
-const struct pairing_policy *predictor_policy(const struct predictor *predictor)
-{
-    return &predictor->policy;
+    struct speedup_model model = {predictor, predict_from_profiles, class_as_profiled};
+    if (predictor->setup->policy == REPLAY_RANDOM)
+        model = (struct speedup_model){predictor, predict_randomly, class_as_declared};
+    else if (predictor->setup->policy == REPLAY_ORACLE)
+        model = (struct speedup_model){predictor, predict_from_table, class_as_declared};
+    return (struct pairing){&predictor->policy, lane_map, model};
 }
 
 const struct profiles *predictor_profiles(const struct predictor *predictor)

@@ -9,8 +9,8 @@ struct predictor;
 struct predictor *predictor_create(const struct replay_setup *setup);
 void predictor_destroy(struct predictor *predictor);
 
-struct speedup_model predictor_adviser(const struct predictor *predictor);
-const struct pairing_policy *predictor_policy(const struct predictor *predictor);
+struct pairing predictor_pairing(const struct predictor *predictor,
+                                 const struct lane_map *lane_map);
 const struct profiles *predictor_profiles(const struct predictor *predictor);
 
 /* The application of a job of the trace. Its `program` is its row in the table. */

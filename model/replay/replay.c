@@ -219,9 +219,8 @@ int replay_run(const struct replay_setup *setup, struct replay_outcome *outcomes
     int status = -1;
     if (scheduler.cluster && scheduler.pending && scheduler.queue && scheduler.nodes &&
         scheduler.reservation) {
-        const struct predictor *predictor = scheduler.cluster->predictor;
-        scheduler.pairing = (struct pairing){
-            predictor_policy(predictor), scheduler.cluster->lane_map, predictor_adviser(predictor)};
+        scheduler.pairing =
+            predictor_pairing(scheduler.cluster->predictor, scheduler.cluster->lane_map);
         status = simulate(&scheduler);
     }
     cluster_destroy(scheduler.cluster);

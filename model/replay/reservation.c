@@ -62,7 +62,7 @@ static void mark_ready(struct reservation *reservation, int node, int option)
 static bool accepts(struct search *search, const struct sched_job *partner)
 {
     if (partner != search->last_partner)
-        search->acceptable = !pairing_check(search->pairing, search->job, partner);
+        search->acceptable = !pairing_rate(search->pairing, search->job, partner).reason;
     search->last_partner = partner;
     return search->acceptable;
 }

@@ -67,8 +67,8 @@ static int open_nodes(const struct search *search, const struct running_job *run
     return found;
 }
 
-static int empty_nodes(const struct lane_map *lane_map, const struct pairing_request *request,
-                       int lane, bool whole, int wanted, int *nodes)
+int node_search_empty(const struct lane_map *lane_map, const struct pairing_request *request,
+                      int lane, bool whole, int wanted, int *nodes)
 {
     int found = 0;
     for (int node = lane_map_next_empty(lane_map, 0); node >= 0 && found < wanted;
@@ -80,20 +80,6 @@ static int empty_nodes(const struct lane_map *lane_map, const struct pairing_req
         found++;
     }
     return found;
-}
-
-int node_search_whole(const struct lane_map *lane_map, const struct pairing_request *request,
-                      int wanted, int *nodes)
-{
-    return empty_nodes(lane_map, request, 0, true, wanted, nodes);
-}
-
-static bool add_candidate(struct search *search, const struct running_job *running,
-                          struct pair_rating rating)
-{
-    struct candidate candidate = {running, rating, score_of(search->request, running, &rating),
-                                  search->candidates.count};
-    return vector_push(&search->candidates, candidate);
 }
 
 static int by_falling_score(const void *a, const void *b)
@@ -120,9 +106,12 @@ static void find_candidates(struct search *search)
         if (rating.reason) {
             search->result.reason = rating.reason;
             search->result.rejected = &running->job;
-        } else if (add_candidate(search, running, rating)) {
-            open += found;
+            continue;
         }
+        struct candidate candidate = {running, rating, score_of(search->request, running, &rating),
+                                      search->candidates.count};
+        if (vector_push(&search->candidates, candidate))
+            open += found;
     }
     if (search->candidates.count > 1)
         qsort(search->candidates.items, search->candidates.count, sizeof(struct candidate),
@@ -164,9 +153,8 @@ static struct node_search search_lane(const struct pairing *pairing,
     if (!job->spread)
         find_candidates(&search);
     take_partners(&search, false, &most);
-    result->empty_nodes = empty_nodes(pairing->lane_map, request, lane, job->spread,
-                                      job->nodes - result->found, next_slot(&search));
-    result->found += result->empty_nodes;
+    result->found += node_search_empty(pairing->lane_map, request, lane, job->spread,
+                                       job->nodes - result->found, next_slot(&search));
     take_partners(&search, true, &most);
     if (!result->partner)
         result->speedup = pairing->model.predict(pairing->model.context, &job->app, NULL).speedup;

@@ -7,7 +7,6 @@
 struct node_search {
     int lane;
     int found;                       /* the number of nodes; the job fits if that is all it needs */
-    int empty_nodes;                 /* how many of those are empty */
     double speedup;                  /* of the job, beside its worst partner */
     double score;                    /* for comparing the lanes */
     const struct sched_job *partner; /* the job with which it shares most nodes, or NULL */
@@ -19,8 +18,9 @@ struct node_search {
 struct node_search node_search_lane(const struct pairing *pairing,
                                     const struct pairing_request *request, int *nodes);
 
-/* Lists up to `wanted` empty nodes, or only counts them if `nodes` is NULL. */
-int node_search_whole(const struct lane_map *lane_map, const struct pairing_request *request,
-                      int wanted, int *nodes);
+/* Lists up to `wanted` empty nodes that request->usable() accepts with `lane` and `whole`, or only
+ * counts them if `nodes` is NULL. */
+int node_search_empty(const struct lane_map *lane_map, const struct pairing_request *request,
+                      int lane, bool whole, int wanted, int *nodes);
 
 #endif

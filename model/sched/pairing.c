@@ -141,12 +141,6 @@ struct pair_rating pairing_rate(const struct pairing *pairing, const struct sche
     return rating;
 }
 
-enum pairing_reason pairing_check(const struct pairing *pairing, const struct sched_job *job,
-                                  const struct sched_job *partner)
-{
-    return pairing_rate(pairing, job, partner).reason;
-}
-
 /* Deferral */
 
 static double joint_speedup(const struct speedup_model *model, const struct sched_job *a,
@@ -205,7 +199,7 @@ static const struct sched_job *find_better_job(const struct pairing *pairing,
     double threshold = advantage(&lookahead, 0, partner) + MIN_DEFERRAL_GAIN;
     for (int i = 1; i <= same_size; i++)
         if (advantage(&lookahead, i, partner) > threshold &&
-            !pairing_check(pairing, lookahead.jobs[i], partner))
+            !pairing_rate(pairing, lookahead.jobs[i], partner).reason)
             return lookahead.jobs[i];
     return NULL;
 }
@@ -216,7 +210,7 @@ static bool has_substitute(const struct pairing *pairing, const struct pairing_r
 {
     int count = partner->nodes >= request->job->nodes ? count_same_size(request) : 0;
     for (int i = 0; i < count; i++)
-        if (!pairing_check(pairing, request->next_jobs[i], partner))
+        if (!pairing_rate(pairing, request->next_jobs[i], partner).reason)
             return true;
     return false;
 }
@@ -277,7 +271,7 @@ struct decision pairing_decide(const struct pairing *pairing, const struct pairi
     if (search.partner && may_defer(pairing, request)) {
         const struct sched_job *next_job = find_better_job(pairing, request, search.partner);
         if (next_job &&
-            node_search_whole(pairing->lane_map, request, job->nodes, NULL) < job->nodes) {
+            node_search_empty(pairing->lane_map, request, 0, true, job->nodes, NULL) < job->nodes) {
             record_deferral(request->deferral, pairing->lane_map->starts, request->now_s);
             return (struct decision){.action = PAIRING_DEFER,
                                      .reason = REASON_BETTER_PARTNER,
@@ -287,7 +281,6 @@ struct decision pairing_decide(const struct pairing *pairing, const struct pairi
     return (struct decision){.action = PAIRING_START,
                              .other_job = search.partner ? search.partner->job_id : 0,
                              .lane = search.lane,
-                             .node_count = job->nodes,
                              .speedup = search.speedup};
 }
 

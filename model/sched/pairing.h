@@ -68,10 +68,6 @@ struct pair_rating {
 struct pair_rating pairing_rate(const struct pairing *pairing, const struct sched_job *job,
                                 const struct sched_job *partner);
 
-/* The `reason` of pairing_rate(). */
-enum pairing_reason pairing_check(const struct pairing *pairing, const struct sched_job *job,
-                                  const struct sched_job *partner);
-
 /* The caller keeps one for each pending job, all zero at first. */
 struct deferral {
     bool started;
@@ -104,7 +100,6 @@ struct decision {
     enum pairing_reason reason; /* for DEFER and WAIT */
     uint32_t other_job;         /* the main partner, or the job that `reason` refers to; or 0 */
     int lane;
-    int node_count;
     double speedup; /* expected, beside the worst partner */
 };
 

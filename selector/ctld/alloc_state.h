@@ -1,8 +1,8 @@
 /* The lanes and memory that running jobs hold, updated as jobs start and end.
  *
  * cons_tres decides from its own records what is allocated. This copy lets Weft choose what to ask
- * it for without scanning the job list. It covers every job. Jobs that hold one lane on all their
- * nodes are in the lane map as well; the others are called unmapped.
+ * it for without scanning the job list. It covers every job. Spread jobs, and striped jobs with the
+ * same lane on all their nodes, are also in the lane map; the others are called unmapped.
  */
 #ifndef WEFT_SELECTOR_CTLD_ALLOC_STATE_H
 #define WEFT_SELECTOR_CTLD_ALLOC_STATE_H

@@ -11,39 +11,17 @@
 #include <stdlib.h>
 
 #include "model/sched/shape.h"
+#include "selector/ctld/offer.h"
 #include "selector/shared/job.h"
 
 #define NEVER ((time_t)INT64_MAX)
 
-/* The state of one call of allocate_lane(). */
-struct job_test_context {
-    struct allocator *allocator;
-    struct alloc_state *allocs;
-    const struct job_test *test;
-    job_record_t *job;
-    struct job_state *state;
-    enum lane_kind kind;
-    struct sched_job sched_job;
-    struct pairing pairing;
-    time_t now;
-    bitstr_t **reserved;
-
-    /* The offer: the nodes that cons_tres may use, and the cores on each that it may not. */
-    bitstr_t *nodes;
-    bitstr_t **barred;
-
-    const char *wait_reason; /* the best guess at why the job cannot start */
-    bool deferred;           /* it gets no start time either, so backfill reserves nothing for it */
-};
-
-/* Node queries */
-
 static const char *find_conflict(const struct job_test_context *ctx,
                                  const struct job_alloc *partner)
 {
-    enum pairing_reason reason =
-        pairing_check(&ctx->pairing, &ctx->sched_job,
-                      lane_map_job(ctx->allocs->lane_map, partner->nodes[0].node, partner->lane));
+    const struct sched_job *other =
+        lane_map_job(ctx->allocs->lane_map, partner->nodes[0].node, partner->lane);
+    enum pairing_reason reason = pairing_rate(&ctx->pairing, &ctx->sched_job, other).reason;
     bool is_about_speed = reason == REASON_BOTH_MEMORY || reason == REASON_SAME_PROGRAM ||
                           reason == REASON_SLOWDOWN || reason == REASON_LARGER_PARTNER;
     if (!reason || (is_about_speed && ctx->allocator->policy.advise))
@@ -62,11 +40,6 @@ static const struct job_alloc *holder_of(const struct job_test_context *ctx, int
         alloc->end_time = MAX(job ? job->end_time : 0, ctx->now + 1);
     }
     return alloc;
-}
-
-static const struct lane *lane_at(const struct job_test_context *ctx, int node, int lane)
-{
-    return alloc_state_lane(ctx->allocs, node, ctx->kind, lane);
 }
 
 static bool lane_is_allowed(const struct job_test_context *ctx, int lane)
@@ -104,17 +77,6 @@ static long cpus_on_a_node(const struct job_test_context *ctx)
     return ((long)ctx->job->details->min_cpus + ctx->sched_job.nodes - 1) / ctx->sched_job.nodes;
 }
 
-static uint64_t node_memory_mb(int node)
-{
-    const node_record_t *record = node_record_table_ptr[node];
-    return record->real_memory - MIN(record->mem_spec_limit, record->real_memory);
-}
-
-static uint64_t free_memory_mb(const struct job_test_context *ctx, int node)
-{
-    return node_memory_mb(node) - MIN(ctx->allocs->nodes[node].memory_mb, node_memory_mb(node));
-}
-
 static bool memory_fits(const struct job_test_context *ctx, int node)
 {
     uint64_t asked_mb = ctx->job->details->pn_min_memory;
@@ -123,97 +85,6 @@ static bool memory_fits(const struct job_test_context *ctx, int node)
     if (asked_mb & MEM_PER_CPU)
         asked_mb = (asked_mb & ~MEM_PER_CPU) * (uint64_t)cpus_on_a_node(ctx);
     return asked_mb && asked_mb <= free_memory_mb(ctx, node);
-}
-
-/* Calling cons_tres */
-
-static void clear_offer(struct job_test_context *ctx)
-{
-    bit_clear_all(ctx->nodes);
-}
-
-static void offer(struct job_test_context *ctx, int node, int lane)
-{
-    bit_set(ctx->nodes, node);
-    ctx->barred[node] = lane_at(ctx, node, lane)->others;
-}
-
-static bool test_offer(const struct job_test_context *ctx, slurm_list_t preemptable)
-{
-    bitstr_t *required = ctx->job->details->req_node_bitmap;
-    if (bit_set_count(ctx->nodes) < (int)ctx->test->min_nodes ||
-        (required && !bit_super_set(required, ctx->nodes)))
-        return false;
-    struct job_test request = *ctx->test;
-    request.nodes = ctx->nodes;
-    request.preemptable = preemptable;
-
-    /* --cores-per-socket and --sockets-per-node have selected the nodes already. Halve the count,
-     * or cons_tres would require that many within the lane. */
-    multi_core_data_t none = {0}, *hardware = ctx->job->details->mc_ptr;
-    hardware = hardware ? hardware : &none;
-    uint16_t *count =
-        ctx->state->isolate ? &hardware->sockets_per_node : &hardware->cores_per_socket;
-    uint16_t asked = *count;
-    if (asked != NO_VAL16)
-        *count = MAX(asked / LANE_COUNT, 1);
-    int status = cons_tres_test_without(&ctx->allocator->stock, &request, ctx->barred);
-    *count = asked;
-    return status == SLURM_SUCCESS;
-}
-
-/* Extends the allocation to whole lanes. cons_tres allocates only the cores that the tasks need,
- * which would be uneven over the sockets and leave a remainder that no striped job can use. */
-static void fill_lanes(const struct job_test_context *ctx, int lane)
-{
-    job_resources_t *resources = ctx->job->job_resrcs;
-    int index = 0, first_core = 0;
-    FOR_EACH_NODE (node, resources->node_bitmap) {
-        const node_record_t *record = node_record_table_ptr[node];
-        const struct lane *cores = lane_at(ctx, node, lane);
-        for (int core = 0; core < record->tot_cores; core++)
-            if (bit_test(cores->cores, core))
-                bit_set(resources->core_bitmap, first_core + core);
-        resources->cpus[index++] = (uint16_t)(cores->width * record->tpc);
-        first_core += record->tot_cores;
-    }
-    ctx->job->total_cpus = (uint32_t)build_job_resources_cpu_array(resources);
-}
-
-/* With --mem-per-cpu, cons_tres has allocated memory only for the CPUs that it picked. Add memory
- * for the rest of the lane, because the tasks are spread evenly over the nodes. The limit is half
- * of the node's memory, or the job's largest allocation on any node if that is more. */
-static void balance_memory(const struct job_test_context *ctx)
-{
-    job_resources_t *resources = ctx->job->job_resrcs;
-    uint64_t asked = ctx->job->details->pn_min_memory, most_mb = 0;
-    if (!(asked & MEM_PER_CPU))
-        return;
-    for (uint32_t index = 0; index < resources->nhosts; index++)
-        most_mb = MAX(most_mb, resources->memory_allocated[index]);
-    int index = 0;
-    FOR_EACH_NODE (node, resources->node_bitmap) {
-        uint64_t lane_mb = (asked & ~MEM_PER_CPU) * resources->cpus[index];
-        uint64_t fair_mb = MAX(most_mb, node_memory_mb(node) / LANE_COUNT);
-        uint64_t level_mb = MIN(MIN(lane_mb, fair_mb), free_memory_mb(ctx, node));
-        resources->memory_allocated[index] = MAX(resources->memory_allocated[index], level_mb);
-        index++;
-    }
-}
-
-/* Whether the job can start now on the offer, which must consist of free lanes numbered `lane`. */
-static bool test_now(const struct job_test_context *ctx, int lane, uint64_t flags)
-{
-    job_record_t *job = ctx->job;
-    uint64_t added = (flags | TEST_NOW_ONLY) & ~job->bit_flags;
-    job->bit_flags |= added;
-    bool starts = !ctx->allocs->stale && test_offer(ctx, NULL);
-    job->bit_flags &= ~added;
-    if (starts && ctx->test->mode == SELECT_MODE_RUN_NOW) {
-        fill_lanes(ctx, lane);
-        balance_memory(ctx);
-    }
-    return starts;
 }
 
 /* Test 1: the model's choice */
@@ -248,20 +119,20 @@ static struct decision decide(struct job_test_context *ctx, int *nodes)
 static bool test_decision(struct job_test_context *ctx, const struct decision *decision,
                           const int *nodes)
 {
-    clear_offer(ctx);
-    for (int i = 0; i < decision->node_count; i++)
+    bit_clear_all(ctx->nodes);
+    for (int i = 0; i < ctx->sched_job.nodes; i++)
         if (ctx->allocs->nodes[nodes[i]].jobs > 0)
-            offer(ctx, nodes[i], decision->lane);
+            offer_add(ctx, nodes[i], decision->lane);
     bitstr_t *shared = bit_copy(ctx->nodes);
     int shared_count = bit_set_count(shared);
-    if (shared_count < decision->node_count)
+    if (shared_count < ctx->sched_job.nodes)
         FOR_EACH_NODE (node, ctx->test->nodes)
             if (ctx->allocs->nodes[node].jobs == 0 && lane_exists(ctx, node, decision->lane))
-                offer(ctx, node, decision->lane);
+                offer_add(ctx, node, decision->lane);
 
     details_t *details = ctx->job->details;
     details->req_node_bitmap = shared_count ? shared : NULL;
-    bool starts = test_now(ctx, decision->lane, 0);
+    bool starts = offer_test_now(ctx, decision->lane, 0);
     details->req_node_bitmap = NULL;
     FREE_NULL_BITMAP(shared);
     return starts;
@@ -273,7 +144,7 @@ static bool test_free_lanes(struct job_test_context *ctx, int lane, uint64_t fla
 {
     const char *wait_reason = "resources";
     int free_lanes = 0;
-    clear_offer(ctx);
+    bit_clear_all(ctx->nodes);
     FOR_EACH_NODE (node, ctx->test->nodes) {
         if (!lane_is_free(ctx, node, lane) || !lane_exists(ctx, node, lane))
             continue;
@@ -289,11 +160,11 @@ static bool test_free_lanes(struct job_test_context *ctx, int lane, uint64_t fla
         }
         if (!memory_fits(ctx, node))
             wait_reason = "memory";
-        offer(ctx, node, lane);
+        offer_add(ctx, node, lane);
     }
     if (free_lanes >= (int)ctx->test->min_nodes)
         ctx->wait_reason = wait_reason;
-    return test_now(ctx, lane, flags);
+    return offer_test_now(ctx, lane, flags);
 }
 
 static bool test_either_lane(struct job_test_context *ctx, uint64_t flags)
@@ -350,19 +221,19 @@ static bool test_later(struct job_test_context *ctx, int lane, bool whole_lanes)
     uint32_t asked_cpus = details->pn_min_cpus;
     long narrowest = UINT16_MAX;
     bool partly_held = false;
-    clear_offer(ctx);
+    bit_clear_all(ctx->nodes);
     FOR_EACH_NODE (node, ctx->test->nodes) {
         if (!lane_exists(ctx, node, lane))
             continue;
         const struct job_alloc *alloc = last_blocking_job(ctx, node, lane);
         bool other_lane = alloc && alloc->state.isolate == ctx->state->isolate;
-        offer(ctx, node, other_lane ? alloc->lane : lane);
+        offer_add(ctx, node, other_lane ? alloc->lane : lane);
         partly_held |= !other_lane && !lane_is_free(ctx, node, lane);
         narrowest = MIN(narrowest, lane_cpus(ctx, node, other_lane ? alloc->lane : lane));
     }
     if (whole_lanes && partly_held)
         details->pn_min_cpus = MAX(asked_cpus, (uint32_t)narrowest);
-    bool found = (whole_lanes || partly_held) && test_offer(ctx, ctx->test->preemptable);
+    bool found = (whole_lanes || partly_held) && offer_test(ctx, ctx->test->preemptable);
     details->pn_min_cpus = asked_cpus;
     return found;
 }

@@ -15,12 +15,12 @@ start() {
     job=$(submit "$@") && eventually 60 job_is "$job" RUNNING && echo "$job"
 }
 
-# cores_of JOB: what Slurm's own books say, as in "n[1-2]:0,2,4,6".
+# cores_of JOB: the cores that Slurm has allocated, as in "n[1-2]:0,2,4,6".
 cores_of() {
     scontrol -d show job "$1" | sed -n 's/^ *Nodes=\([^ ]*\) CPU_IDs=\([^ ]*\).*/\1:\2/p' | xargs
 }
 
-# state_field JOB KEY
+# state_field JOB KEY: a field of the weft= word in the job's AdminComment.
 state_field() {
     job_field "$1" admin_comment | sed -n "s/.*weft=1[^ ]*,$2:\([^, ]*\).*/\1/p"
 }
@@ -30,7 +30,7 @@ state_is() {
     [[ $(state_field "$1" "$2") == "$3" ]]
 }
 
-# set_policy [KEY=VALUE,...]: replaces the weft_* keys, and has slurmctld take them up.
+# set_policy [KEY=VALUE,...]: replaces the weft_* keys, and reconfigures slurmctld.
 set_policy() {
     sed -i "/^SchedulerParameters=/{s/,weft[^,]*//g;s/\$/${1:+,$1}/}" "$SANDBOX_DIR/slurm.conf"
     scontrol reconfigure

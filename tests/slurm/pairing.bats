@@ -25,6 +25,11 @@ has_reason() {
     [[ $(job_field "$1" Reason) == "$2" ]]
 }
 
+# is_classed NAME OPTION...: a new job of that name gets a class.
+is_classed() {
+    [[ $(state_field "$(submit "$@" --hold)" class) =~ ^(compute|memory|network)$ ]]
+}
+
 logged() {
     grep -q -- "$1" "$SANDBOX_DIR/log/slurmctld.log"
 }
@@ -37,14 +42,14 @@ logged() {
 
     WEFT_REPORT=off srun --mpi=pmix --slack -n2 "$SANDBOX_DIR/tmp/skewed" allreduce 20 1000
     contains "$(job_field $((job + 1)) admin_comment)" "weft_summary=1,ranks:2,"
+    eventually 60 in_sandbox weft profiles explain skewed
     sandboxctl restart slurmctld
-    job=$(submit skewed --stripe -n2 --hold)
-    [[ $(state_field "$job" class) =~ ^(compute|memory|network)$ ]]
-    job=$(submit stranger --stripe -n2 --hold)
+    eventually 60 is_classed skewed --stripe -n2
+    job=$(submit unrelated --stripe -n2 --hold)
     equal "$(state_field "$job" class)" unknown
 }
 
-@test "a user can write no summary, and an administrator's comment erases no permit" {
+@test "a user can write no summary, and an administrator's comment erases no job state" {
     job=$(start ocean --stripe -n8 --comment='weft_summary=1,ranks:8,wall_s:9,mpi_s:8,slack_s:0')
     scontrol update job "$job" AdminComment='ticket 17 weft=1,layout:spread weft_summary=1,ranks:x'
     contains "$(job_field "$job" admin_comment)" "ticket 17"
@@ -75,15 +80,15 @@ logged() {
     equal "$(state_field "$job" partner)" "$compute"
 }
 
-@test "a job stands aside for one that suits the running job better" {
-    host=$(start ocean --stripe -n16 --stripe-class=compute -t10)
+@test "a job is deferred for one that suits the running job better" {
+    running=$(start ocean --stripe -n16 --stripe-class=compute -t10)
     blocker=$(start blocker --stripe -n16 -t10)
     first=$(submit ice --stripe -n16 --stripe-class=compute -t10)
     second=$(submit air --stripe -n16 --stripe-class=memory -t10)
-    sleep 1 # the head of the queue is noted once a second
+    sleep 1 # the snapshot of the queue is renewed when the second changes
     scancel "$blocker"
     eventually 60 job_is "$second" RUNNING
-    equal "$(state_field "$second" partner) $(job_field "$first" State)" "$host PENDING"
+    equal "$(state_field "$second" partner) $(job_field "$first" State)" "$running PENDING"
     scancel "$second"
     eventually 60 job_is "$first" RUNNING
 }
@@ -121,10 +126,11 @@ END
 
 @test "a job beside a partner gets more time, but none that is reserved" {
     first=$(start ocean --stripe -n16 -t1)
-    second=$(start air --stripe -n8 -t1 -N1 -w 'n[1-2]')
-    limit=$(seconds_of "$first" EndTime)
+    # Reserve before the partner starts, as the first job may be extended at any moment after that.
+    limit=$(($(seconds_of "$first" StartTime) + 60))
     scontrol create reservation=repair users="$(id -un)" nodes=n4 duration=10 \
         starttime="$(date -d "@$((limit + 20))" +%FT%T)"
+    second=$(start air --stripe -n8 -t1 -N1 -w 'n[1-2]')
     eventually 60 state_is "$second" grace_min 1
     equal $(($(seconds_of "$second" EndTime) - $(seconds_of "$second" StartTime))) 120
     equal "$(seconds_of "$first" EndTime)" $((limit + 20))
@@ -148,7 +154,7 @@ END
     refused "only in 'elsewhere'" submit a --stripe
 }
 
-@test "a job is judged by the partition that a reservation or an alternate sends it to" {
+@test "a job is checked against the partition that a reservation or an alternate sends it to" {
     set_policy weft_partitions=main
     scontrol create reservation=course users="$(id -un)" partition=other nodes=n1 starttime=now duration=9
     scontrol create partition=closed nodes=ALL state=drain alternate=other
@@ -203,7 +209,7 @@ END
     eventually 30 has_reason "$job" Resources
 }
 
-@test "--protect is for those who may ask, and two promises never share a node" {
+@test "--protect is for those who may ask, and two protected jobs never share a node" {
     refused "protection is disabled on this cluster" submit ocean --stripe --protect
     set_policy weft_protect_partitions=other,weft_min_share=40
     refused "only for the partitions 'other'" submit ocean --stripe --protect
@@ -213,7 +219,7 @@ END
     eventually 30 state_is "$second" waits promise
 }
 
-@test "a protected job and a plain one, which could not be held back, share no node" {
+@test "a protected job and a plain one, which could not be throttled, share no node" {
     set_policy weft_protect_partitions=ALL
     plain=$(start plain -n1)
     job=$(submit ocean --stripe --protect -n16)
@@ -229,7 +235,7 @@ END
     mkfifo "$BATS_TEST_TMPDIR/end"
     job=$(sbatch --parsable -J wind --stripe -n16 -o /dev/null --wrap="cat $BATS_TEST_TMPDIR/end")
     eventually 60 state_is "$job" partner "$first"
-    scontrol update job "$job" AdminComment="$(cut -d, -f1-8 "$top_dir/tests/data/sharing-account-1.txt")"
+    scontrol update job "$job" AdminComment="$(cut -d, -f1-8 "$top_dir/tests/data/sharing-usage-1.txt")"
     sleep 1 # Slurm counts whole seconds
     : >"$BATS_TEST_TMPDIR/end"
     eventually 30 in_sandbox weft profiles explain wind

@@ -88,7 +88,7 @@ batch() {
     equal "$(cores_of "$job")" "n[1-2]:0-15"
 }
 
-@test "a plain job is left alone, and a lane that it touches is not given out" {
+@test "a plain job is not changed, and a lane that it touches is not given out" {
     plain=$(start plain -w n1 -n1)
     equal "$(cores_of "$plain") $(job_field "$plain" admin_comment | tr -d '()' | sed s/null//)" "n1:0 "
     first=$(start ocean --stripe -n32)
@@ -139,7 +139,7 @@ batch() {
     equal "$(job_field $((job + 1)) admin_comment)" checked
 }
 
-@test "an impossible shape is refused at submission, with the cause and the mend" {
+@test "an impossible shape is refused at submission, with the cause and the fix" {
     refused "needs 5 nodes, and the partition has 4" submit big --stripe -n33
     refused "needs 6 nodes" srun --spread -N3 -n48 true
     refused "tasks of 9 CPUs: a lane has 8 CPUs; use more tasks" salloc --stripe -c9 true
@@ -168,7 +168,9 @@ batch() {
 }
 
 @test "lanes survive a restart, a new configuration and a suspension" {
-    first=$(start ocean --stripe=1 -n32)
+    first=$(start ocean --stripe=1 -n32 --output="$BATS_TEST_TMPDIR/launched")
+    # A restart would lose a launch that is still on its way to the node.
+    eventually 60 test -e "$BATS_TEST_TMPDIR/launched"
     sandboxctl restart slurmctld
     scontrol reconfigure
     scontrol suspend "$first"

@@ -107,7 +107,7 @@ static struct decision decide(struct sched_job job)
 
 static enum pairing_reason check(struct sched_job job, struct sched_job partner)
 {
-    return pairing_check(&pairing, &job, &partner);
+    return pairing_rate(&pairing, &job, &partner).reason;
 }
 
 static void the_partner_with_the_best_joint_speedup_is_chosen(void **state)

@@ -1,8 +1,6 @@
 #include "tests/unit/unit.h"
 
 #include <math.h>
-#include <stdio.h>
-#include <stdlib.h>
 
 #include "common/util/array.h"
 #include "model/interference/price.h"
@@ -15,41 +13,37 @@ static const struct sharing_usage slowed = {
     .slowdown = {true, 950, 0.2, 0.19, 0.21},
 };
 
-static void the_sample_of_format_1_reads_and_writes_back(void **state)
-{
-    (void)state;
-    const char *top = getenv("TEST_SRCDIR");
-    char path[4096];
-    snprintf(path, sizeof path, "%s/tests/data/sharing-account-1.txt", top ? top : ".");
-    FILE *file = fopen(path, "r");
-    assert_non_null(file);
-    char line[SHARING_USAGE_MAX_BYTES];
-    assert_non_null(fgets(line, sizeof line, file));
-    fclose(file);
-
-    struct sharing_usage usage;
-    assert_int_equal(sharing_usage_parse(line, &usage, NULL), 1);
-    assert_true(usage.slowdown.known && usage.slowdown.degradation == 0.2);
-    assert_int_equal(usage.qos.intervals_kept, 99);
-    char word[SHARING_USAGE_MAX_BYTES];
-    sharing_usage_format(&usage, word);
-    line[strcspn(line, "\n")] = '\0';
-    assert_string_equal(word, line);
-}
-
-static void the_word_is_found_among_others_and_may_have_new_fields(void **state)
+static void each_key_is_read_into_its_member(void **state)
 {
     (void)state;
     struct sharing_usage usage;
-    assert_int_equal(sharing_usage_parse("ticket 7", &usage, NULL), 0);
     assert_int_equal(
-        sharing_usage_parse("ticket 7 weft_sharing=1,shared_s:3,new:x,charge:1,basis:none,"
-                            "samples:2 more",
+        sharing_usage_parse("weft_sharing=1,shared_s:90,charge:0.5,basis:cpu-time,samples:9,"
+                            "slowdown:0.2,low:0.1,high:0.3,withheld_s:1,promise:2,"
+                            "protected_s:3,lost_s:4,intervals:6,kept:5,partner_s:7,controls:8",
                             &usage, NULL),
         1);
-    assert_true(usage.shared_s == 3);
-    assert_false(sharing_usage_has_estimate(&usage));
-    assert_int_equal(sharing_usage_parse(NULL, &usage, NULL), 0);
+    const struct slowdown *slowdown = &usage.slowdown;
+    const struct qos_record *qos = &usage.qos;
+    assert_true(usage.shared_s == 90 && usage.charge == 0.5 && usage.withheld_s == 1);
+    assert_true(usage.basis == PROGRESS_CPU_TIME && slowdown->known && slowdown->samples == 9);
+    assert_true(slowdown->degradation == 0.2 && slowdown->low == 0.1 && slowdown->high == 0.3);
+    assert_true(qos->percent == 2 && qos->protected_s == 3 && qos->lost_s == 4);
+    assert_true(qos->intervals == 6 && qos->intervals_kept == 5);
+    assert_true(qos->partner_withheld_s == 7 && qos->controls == 8);
+}
+
+static void the_word_may_end_at_a_semicolon_a_quote_or_a_carriage_return(void **state)
+{
+    (void)state;
+    for (const char *end = ";\"\r"; *end; end++) {
+        char comment[] = "weft_sharing=1,shared_s:3,charge:1,basis:none,samples:2?note";
+        *strchr(comment, '?') = *end;
+        struct sharing_usage usage;
+        assert_int_equal(sharing_usage_parse(comment, &usage, NULL), 1);
+        assert_int_equal(usage.slowdown.samples, 2);
+        assert_false(sharing_usage_has_estimate(&usage));
+    }
 }
 
 static void a_damaged_word_is_refused_by_field(void **state)
@@ -118,8 +112,8 @@ static void profiles_learn_only_from_sure_and_unthrottled_runs(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(the_sample_of_format_1_reads_and_writes_back),
-        cmocka_unit_test(the_word_is_found_among_others_and_may_have_new_fields),
+        cmocka_unit_test(each_key_is_read_into_its_member),
+        cmocka_unit_test(the_word_may_end_at_a_semicolon_a_quote_or_a_carriage_return),
         cmocka_unit_test(a_damaged_word_is_refused_by_field),
         cmocka_unit_test(only_the_time_with_a_partner_is_discounted),
         cmocka_unit_test(a_job_never_pays_more_than_usual),

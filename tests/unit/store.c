@@ -25,19 +25,19 @@
 
 static char folder[64], path[128];
 static pthread_mutex_t log_mutex = PTHREAD_MUTEX_INITIALIZER;
-static struct errmsg logged;
+static char logged[16384]; /* every message, so that a test cannot miss one */
 
 static void log_message(const char *message)
 {
     pthread_mutex_lock(&log_mutex);
-    error_format(&logged, "%s", message);
+    snprintf(logged + strlen(logged), sizeof logged - strlen(logged), "%s\n", message);
     pthread_mutex_unlock(&log_mutex);
 }
 
 static bool has_logged(const char *part)
 {
     pthread_mutex_lock(&log_mutex);
-    bool found = strstr(logged.text, part);
+    bool found = strstr(logged, part);
     pthread_mutex_unlock(&log_mutex);
     return found;
 }
@@ -45,7 +45,7 @@ static bool has_logged(const char *part)
 static int begin(void **state)
 {
     (void)state;
-    logged.text[0] = '\0';
+    logged[0] = '\0';
     snprintf(folder, sizeof folder, "/tmp/weft-store-XXXXXX");
     if (!mkdtemp(folder))
         return -1;
@@ -158,7 +158,7 @@ static void a_restart_finds_the_same_profiles(void **state)
     store_close(store);
     assert_float_equal(before, 0.9, 0.01);
     assert_float_equal(after, before, 0.005);
-    assert_string_equal(logged.text, "");
+    assert_string_equal(logged, "");
 }
 
 static void learning_goes_on_while_the_file_is_locked(void **state)
@@ -224,7 +224,7 @@ static void a_crash_loses_nothing_that_was_committed(void **state)
         close(ends[0]);
         assert_in_range(count_after_restart(), committed, committed + round);
     }
-    assert_string_equal(logged.text, "");
+    assert_string_equal(logged, "");
 }
 
 static void runs_wait_in_memory_while_the_disk_is_full(void **state)
@@ -252,7 +252,7 @@ static void a_file_found_damaged_is_kept_and_rebuilt_from_its_copy(void **state)
     (void)state;
     fill(100);
     for (int page = -1; page < 5; page++) {
-        logged.text[0] = '\0';
+        logged[0] = '\0';
         if (page < 0)
             assert_int_equal(truncate(path, 0), 0);
         else

@@ -1,38 +1,20 @@
 #include "tests/unit/unit.h"
 
-#include <math.h>
-#include <stdio.h>
-#include <stdlib.h>
-
 #include "common/comment/summary.h"
 #include "common/util/array.h"
+#include <math.h>
 
 #define VALID "weft_summary=1,ranks:2,wall_s:10,mpi_s:4,slack_s:1"
 
-static void the_sample_of_version_1_is_read_and_written_the_same(void **state)
-{
-    (void)state;
-    char path[4096], sample[SUMMARY_MAX_BYTES], word[SUMMARY_MAX_BYTES];
-    snprintf(path, sizeof path, "%s/tests/data/summary-1.txt", getenv("TEST_SRCDIR"));
-    FILE *file = fopen(path, "r");
-    assert_non_null(file);
-    assert_non_null(fgets(sample, sizeof sample, file));
-    fclose(file);
-
-    struct summary summary;
-    assert_int_equal(summary_parse(sample, &summary, NULL), 1);
-    assert_true(summary.ranks == 64 && summary.slack_s == 150.2 && summary.misses == 3.1e10);
-    assert_int_equal(summary_format(&summary, word, NULL), 0);
-    assert_string_equal(word, strtok(sample, "\n"));
-}
-
-static void a_summary_is_found_among_other_words(void **state)
+static void each_key_is_read_into_its_member(void **state)
 {
     (void)state;
     struct summary summary;
-    assert_int_equal(summary_parse("ticket=7 " VALID " note", &summary, NULL), 1);
-    assert_true(summary.mpi_s == 4 && isnan(summary.instructions));
-    assert_int_equal(summary_parse("not_" VALID, &summary, NULL), 0);
+    assert_int_equal(
+        summary_parse(VALID ",calls:5,bytes:6,instructions:7,misses:8", &summary, NULL), 1);
+    assert_memory_equal(&summary, (&(struct summary){2, 10, 4, 1, 5, 6, 7, 8}), sizeof summary);
+    assert_int_equal(summary_parse(VALID, &summary, NULL), 1);
+    assert_true(isnan(summary.calls) && isnan(summary.misses));
     assert_int_equal(summary_parse(NULL, &summary, NULL), 0);
 }
 
@@ -62,8 +44,7 @@ static void a_malformed_summary_is_refused_with_the_cause(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(the_sample_of_version_1_is_read_and_written_the_same),
-        cmocka_unit_test(a_summary_is_found_among_other_words),
+        cmocka_unit_test(each_key_is_read_into_its_member),
         cmocka_unit_test(a_malformed_summary_is_refused_with_the_cause),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

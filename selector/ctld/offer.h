@@ -1,0 +1,57 @@
+/* Runs cons_tres's job test on an offer, which is one lane on each of a set of nodes. */
+#ifndef WEFT_SELECTOR_CTLD_OFFER_H
+#define WEFT_SELECTOR_CTLD_OFFER_H
+
+#include "selector/ctld/allocate.h"
+
+/* The state of one call of allocate_lane(). */
+struct job_test_context {
+    struct allocator *allocator;
+    struct alloc_state *allocs;
+    const struct job_test *test;
+    job_record_t *job;
+    struct job_state *state;
+    enum lane_kind kind;
+    struct sched_job sched_job;
+    struct pairing pairing;
+    time_t now;
+    bitstr_t **reserved;
+
+    /* The offer: the nodes that cons_tres may use, and the cores on each that it may not. */
+    bitstr_t *nodes;
+    bitstr_t **barred;
+
+    const char *wait_reason; /* the best guess at why the job cannot start */
+    bool deferred;           /* it gets no start time either, so backfill reserves nothing for it */
+};
+
+static inline const struct lane *lane_at(const struct job_test_context *ctx, int node, int lane)
+{
+    return alloc_state_lane(ctx->allocs, node, ctx->kind, lane);
+}
+
+static inline uint64_t node_memory_mb(int node)
+{
+    const node_record_t *record = node_record_table_ptr[node];
+    return record->real_memory - MIN(record->mem_spec_limit, record->real_memory);
+}
+
+static inline uint64_t free_memory_mb(const struct job_test_context *ctx, int node)
+{
+    return node_memory_mb(node) - MIN(ctx->allocs->nodes[node].memory_mb, node_memory_mb(node));
+}
+
+static inline void offer_add(struct job_test_context *ctx, int node, int lane)
+{
+    bit_set(ctx->nodes, node);
+    ctx->barred[node] = lane_at(ctx, node, lane)->others;
+}
+
+/* Whether cons_tres accepts the job on the offer. It leaves its choice in ctx->nodes. */
+bool offer_test(const struct job_test_context *ctx, slurm_list_t preemptable);
+
+/* Whether the job can start now on the offer, which must consist of free lanes numbered `lane`.
+ * `flags` are set on the job for this test. SELECT_MODE_RUN_NOW allocates the whole lanes. */
+bool offer_test_now(const struct job_test_context *ctx, int lane, uint64_t flags);
+
+#endif
