@@ -9,7 +9,8 @@ Name:           weft
 Version:        0.1.0
 Release:        1%{?dist}
 Summary:        Slack reports and load balancing for unmodified MPI programs
-# That of the GNU Scientific Library, which it links.
+# The owner has not yet chosen a licence for the source. The binaries fall under the GPL because
+# they link the GNU Scientific Library and are built on Slurm.
 License:        GPL-3.0-or-later
 Source0:        weft-%{version}.tar.gz
 
@@ -21,7 +22,7 @@ Recommends:     papi-libs
 
 %description
 The weft command, the MPI interposer libweft.so, its header, and example
-programs. It needs no Slurm.
+programs. It does not require Slurm.
 
 %package node
 Summary:        Slurm plugins that stripe jobs over every socket
