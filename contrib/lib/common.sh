@@ -5,7 +5,7 @@ top_dir=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 build_dir=${BUILD_DIR:-$top_dir/_build}
 # contrib/build installs this tree here.
 stage_dir=$build_dir/stage
-# Downloads that outlive a build: Slurm's source, the guest's kernel.
+# Downloads that all builds share: Slurm's source, the guest's kernel.
 cache_dir=${XDG_CACHE_HOME:-$HOME/.cache}/weft
 export top_dir build_dir stage_dir cache_dir
 
@@ -43,6 +43,19 @@ quietly() {
         tail -n 60 "$log" >&2
         die "'$*' failed; the whole output is in $log"
     }
+}
+
+# eventually SECONDS COMMAND...: repeats the command until it succeeds, or fails after that long.
+eventually() {
+    local deadline=$((SECONDS + $1))
+    shift
+    until "$@"; do
+        ((SECONDS < deadline)) || {
+            echo "timed out waiting for: $*" >&2
+            return 1
+        }
+        sleep 0.05
+    done
 }
 
 # mpirun listens on every address. This prefix runs a command in a new network namespace, with the

@@ -52,16 +52,3 @@ json_holds() {
         return 1
     }
 }
-
-# eventually SECONDS COMMAND...: waits until the command succeeds.
-eventually() {
-    local deadline=$((SECONDS + $1))
-    shift
-    until "$@"; do
-        ((SECONDS < deadline)) || {
-            echo "timed out waiting for: $*" >&2
-            return 1
-        }
-        sleep 0.1
-    done
-}

@@ -25,7 +25,7 @@ teardown() {
     equal "$(in_sandbox ip -brief link show up | cut -d' ' -f1)" lo
 }
 
-@test "/run is empty, and is not the host's" {
+@test "the host's /run is hidden" {
     [[ $(in_sandbox stat --format=%d /run) != "$(stat --format=%d /run)" ]]
     run -0 srun find /run -mindepth 1 -maxdepth 1
     local path
@@ -63,13 +63,15 @@ teardown() {
 @test "the command's input and status pass through, and nothing is left behind" {
     # shellcheck disable=SC2016 # expanded inside
     run -7 "$top_dir/contrib/sandbox" --stock -- sh -c \
-        'setsid sleep 1000 & echo "$SANDBOX_DIR"; readlink /proc/self/ns/pid; cat; exit 7' <<<hello
-    equal "${lines[2]}" hello
+        'exec 9>"$0"; flock 9; setsid sleep 1000 & echo "$SANDBOX_DIR"; cat; exit 7' \
+        "$BATS_TEST_TMPDIR/lock" <<<hello
+    equal "${lines[1]}" hello
     [[ ! -e ${lines[0]} ]]
-    equal "$(readlink /proc/[0-9]*/ns/pid | grep -cF "${lines[1]}")" 0
+    # The sleep would still hold the lock if it had survived.
+    flock --nonblock "$BATS_TEST_TMPDIR/lock" true
 }
 
-@test "a wrong option or configuration is named" {
+@test "an invalid option or configuration is reported by name" {
     run -1 "$top_dir/contrib/sandbox" --nodes 0 -- true
     contains "$output" "--nodes takes a whole number from 1 to 256, not '0'"
     run -1 "$top_dir/contrib/sandbox" --conf NoSuchKey=1 -- true

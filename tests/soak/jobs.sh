@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # The soak's jobs. Each id that Slurm hands out goes in the file `submitted`.
 
-# pick VARIABLE CHOICE...: not in a subshell, where RANDOM would be seeded anew.
+# pick VARIABLE CHOICE...: not in a subshell, where RANDOM would be reseeded.
 pick() {
     local index=$((RANDOM % ($# - 1) + 2))
     printf -v "$1" %s "${!index}"
@@ -19,9 +19,11 @@ jobs_queued() {
     squeue --noheader --all --format=%i | wc -l
 }
 
+# jobs_submit_one [SBATCH OPTION...]
+# shellcheck disable=SC2120 # faults.sh passes options
 jobs_submit_one() {
-    local layout extra tasks name work
-    pick layout --stripe --stripe --stripe --stripe --stripe --spread --stripe=0 --stripe=1 \
+    local placement extra tasks name work
+    pick placement --stripe --stripe --stripe --stripe --stripe --spread --stripe=0 --stripe=1 \
         '--stripe --protect' --exclusive '' ''
     pick extra '' '' '' '' --slack --slack=sleep,dvfs --array=0-1 --export=NONE --mem=10 \
         --stripe-class=memory --stripe-class=compute --stripe-class=network
@@ -30,14 +32,14 @@ jobs_submit_one() {
     pick work true true 'sleep 0.3' 'srun /bin/true' 'srun /bin/sleep 0.3' \
         'srun /bin/sleep 0.6' 'srun /bin/false'
     [[ $extra != --slack* ]] || work="srun -N1 -n1 $stage_dir/libexec/weft/examples/primes 100"
-    [[ $extra != --stripe-class* || $layout == --stripe* ]] || extra=''
+    [[ $extra != --stripe-class* || $placement == --stripe* ]] || extra=''
     # shellcheck disable=SC2086 # some hold two options, and some none
     sbatch --parsable --requeue --time=1 --output=jobs.txt --open-mode=append \
         --job-name="$name" -n"$tasks" \
-        $layout $extra --wrap "$work" >>submitted
+        $placement $extra "$@" --wrap "$work" >>submitted
 }
 
-# jobs_submit COUNT: keeps the queue full, but not so full that it only grows.
+# jobs_submit COUNT: keeps the queue full, but pauses while it has over 40 jobs.
 jobs_submit() {
     local job deadline
     for ((job = 0; job < $1; job++)); do
@@ -49,12 +51,12 @@ jobs_submit() {
     done
 }
 
-# Waits for as long as jobs keep finishing. The longest honest stall is a job's time limit.
+# Waits for as long as jobs keep finishing. Only a job's time limit can justify a pause.
 jobs_drain() {
     local left least=1000000 deadline
     while left=$(jobs_queued) && ((left > 0)); do
         ((left >= least)) || least=$left deadline=$((SECONDS + 150))
-        ((SECONDS < deadline)) || { squeue --long --all && die "$left jobs never finished"; }
+        ((SECONDS < deadline)) || { squeue --long --all && die "$left jobs failed to finish"; }
         sleep 0.3
     done
 }

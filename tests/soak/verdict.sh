@@ -1,7 +1,7 @@
-# shellcheck shell=bash disable=SC2154 # faults.sh sets faults and faults_struck
+# shellcheck shell=bash disable=SC2154 # faults.sh sets faults and faults_injected
 # What must hold during the soak and after it.
 
-# Of the controller's anonymous memory, between two passes of the same jobs.
+# The most that the controller's anonymous memory may grow between two passes of the same jobs.
 allowed_growth_kib=512
 failures=0
 
@@ -15,7 +15,7 @@ frequency_limits() {
 }
 
 # Reads `scontrol -d show job`, one job to a line, and prints each CPU that two running jobs hold.
-cpus_given_twice() {
+cpus_allocated_twice() {
     awk '
         function expand(ranges, out,    parts, ends, i, n, count) {
             split("", out)
@@ -44,12 +44,21 @@ cpus_given_twice() {
         END { print seen + 0 >>"cpus-seen" }'
 }
 
+# job_errors FILE: prints the lines of job output in which Weft, or Slurm's step allocation, reports
+# a problem. Every message from Weft counts, whatever its wording, except those about frequency
+# scaling and energy counters, which the machine may lack.
+job_errors() {
+    awk '/^weft: / && !/dvfs|frequenc|energy/ || /More processors requested/' "$1"
+}
+
 verdict_begin() {
+    srun --stripe=invalid true 2>refusal.txt || true
+    [[ -n $(job_errors refusal.txt) ]] || die "failed to recognise an error from Weft: $(<refusal.txt)"
     limits_before=$(frequency_limits)
-    : >given-twice
-    # scontrol fails, or even crashes, if the controller goes between its two requests.
+    : >allocated-twice
+    # scontrol fails, or even crashes, if the controller stops between its two requests.
     while sleep 0.1; do
-        scontrol --details --oneliner show job | cpus_given_twice >>given-twice || true
+        scontrol --details --oneliner show job | cpus_allocated_twice >>allocated-twice || true
     done 2>watcher.txt &
     watcher=$!
 }
@@ -57,15 +66,15 @@ verdict_begin() {
 verdict_check_daemons() {
     local daemon
     for daemon in slurmctld $(seq -f n%g "$SANDBOX_NODES"); do
-        kill -0 "$(sandboxctl pid "$daemon")" || die "$daemon ended by itself"
+        kill -0 "$(sandboxctl pid "$daemon")" || die "$daemon exited unexpectedly"
     done
     local drained
     drained=$(sinfo --noheader --list-reasons --states=drain,fail --format='%N: %E')
     [[ -z $drained ]] || die "drained: $drained"
 }
 
-# verdict_weigh_controller warm|measured JOBS
-verdict_weigh_controller() {
+# verdict_check_memory warm|measured JOBS
+verdict_check_memory() {
     # Slurm holds finished jobs until its next purge.
     while [[ -n $(squeue --noheader --states=all) ]]; do
         sleep 1
@@ -81,42 +90,51 @@ verdict_weigh_controller() {
 
 verdict_check_jobs() {
     # An array's first task can have another id than the one that sbatch printed.
-    local lost
+    local lost errors
     lost=$(grep -vE 'JobState=(PENDING|REQUEUED)' completed | grep -oE '(^JobId|ArrayJobId)=[0-9]+' |
         cut -d= -f2 | sort -u | comm -13 - <(sort -u submitted))
-    [[ -z $lost ]] || fail "no end is on record for jobs ${lost//$'\n'/ }"
-    [[ -z $(sort submitted | uniq -d) ]] || fail "a job was forgotten, and its id used again"
-    ! grep -E '^weft: cannot|More processors requested' jobs.txt || fail "a job could not use its lane"
+    [[ -z $lost ]] || fail "no completion is recorded for jobs ${lost//$'\n'/ }"
+    [[ -z $(sort submitted | uniq -d) ]] || fail "a job was lost, and its id reused"
+    errors=$(job_errors jobs.txt)
+    [[ -z $errors ]] || fail "jobs reported errors: $errors"
     echo "$(wc -l <submitted) jobs; their runs ended as:" \
         "$(grep -oE 'JobState=[A-Z_]+' completed | cut -d= -f2 | sort | uniq -c | xargs)"
 }
 
-verdict_check_nodes() {
-    local stopped left
-    stopped=$(pgrep --list-full --runstates T || true)
-    [[ -z $stopped ]] || fail "left paused: $stopped"
-    [[ $SANDBOX_CGROUP == no ]] || ! grep -rlx 1 --include=cgroup.freeze /sys/fs/cgroup ||
-        fail "left frozen"
-    [[ $(frequency_limits) == "$limits_before" ]] || fail "frequency limits were not put back"
-    left=$(find "$SANDBOX_DIR"/nodes/*/weft -type f ! -name layout ! -name agent.pid ! -name '*.log')
-    [[ -z $left ]] || fail "left on the nodes: $left"
-    [[ $(sinfo --noheader --format=%C) == 0/* ]] || fail "Slurm still counts CPUs as allocated"
+# Prints what the jobs have left behind on the nodes.
+leftovers() {
+    pgrep --list-full --runstates T | sed 's/^/stopped process: /' || true
+    [[ $SANDBOX_CGROUP == no ]] || grep -rlx 1 --include=cgroup.freeze /sys/fs/cgroup || true
+    [[ $(frequency_limits) == "$limits_before" ]] || echo "changed frequency limits"
+    find "$SANDBOX_DIR"/nodes/*/weft -type f ! -name layout ! -name agent.pid ! -name '*.log' 2>&1
+    [[ $(sinfo --noheader --format=%C) == 0/* ]] || echo "CPUs that Slurm counts as allocated"
+}
+
+are_nodes_clean() {
+    [[ -z $(leftovers) ]]
 }
 
 verdict_end() {
     kill "$watcher"
     verdict_check_daemons
     verdict_check_jobs
-    verdict_check_nodes
+    # The agent cleans up a moment after a job has left the queue.
+    eventually 30 are_nodes_clean || fail "left on the nodes: $(leftovers)"
     local fault seen
     for fault in "${faults[@]}"; do
-        printf '%s %s, ' "${faults_struck[$fault]}" "$fault"
+        printf '%s %s, ' "${faults_injected[$fault]}" "$fault"
     done
     seen=$(awk '{ sum += $1 } END { print sum + 0 }' cpus-seen)
-    echo "in $SECONDS s; $seen allocated CPUs were looked at"
-    ((seen > 0)) || fail "no allocation was ever seen"
-    [[ ! -s given-twice ]] || fail "given twice: $(sort -u given-twice)"
-    ! grep -iE 'segmentation|fatal:|underflow|double free|assert' ./*.log ./*.out ||
-        fail "a daemon logged a fault"
+    echo "in $SECONDS s; $seen CPU allocations were checked"
+    ((seen > 0)) || fail "no allocation was checked"
+    [[ ! -s allocated-twice ]] || fail "allocated twice: $(sort -u allocated-twice)"
+    verdict_check_logs
     ((failures == 0))
+}
+
+# These are the words of Slurm and libc, not of Weft.
+verdict_check_logs() {
+    local status=0
+    grep -iE 'segmentation|fatal:|underflow|double free|assert' ./*.{log,out} || status=$?
+    ((status == 1)) || fail "a daemon logged a fault, or its log is missing"
 }
