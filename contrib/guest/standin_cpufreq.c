@@ -114,5 +114,5 @@ static void __exit standin_unload(void)
 module_init(standin_load);
 module_exit(standin_unload);
 MODULE_DESCRIPTION("Stand-in for frequency scaling in Weft's test guest");
-/* The kernel lends cpufreq's functions only to modules that say this. */
+/* The kernel exports cpufreq's functions only to modules that declare this. */
 MODULE_LICENSE("GPL");

@@ -31,7 +31,7 @@ static const struct powercap_zone_ops zone_ops = {
     .get_max_energy_range_uj = get_range,
 };
 
-/* A zone must bring these even if it has no limits to set. */
+/* A zone must provide these even if it has no limits to set. */
 static int get_no_limit(struct powercap_zone *zone, int constraint, u64 *value)
 {
     return -ENODATA;
@@ -83,5 +83,5 @@ static int __init standin_load(void)
 module_init(standin_load);
 module_exit(standin_unload);
 MODULE_DESCRIPTION("Stand-in for RAPL in Weft's test guest");
-/* The kernel lends powercap's functions only to modules that say this. */
+/* The kernel exports powercap's functions only to modules that declare this. */
 MODULE_LICENSE("GPL");

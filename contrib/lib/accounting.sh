@@ -2,12 +2,10 @@
 # A real slurmdbd and MariaDB for contrib/sandbox --accounting. sandboxctl sources this inside the
 # sandbox, where the default ports are free, and everything ends with the sandbox.
 
-# accounting_await NAME PID COMMAND...
-accounting_await() {
-    until "${@:3}" &>/dev/null; do
-        kill -0 "$2" 2>/dev/null || die "$1 did not start: $(tail -n 15 "$SANDBOX_DIR/log/$1.out")"
-        sleep 0.05
-    done
+# accounting_is_ready NAME PID COMMAND...: exits if the daemon has died.
+accounting_is_ready() {
+    kill -0 "$2" 2>/dev/null || die "$1 failed to start: $(tail -n 15 "$SANDBOX_DIR/log/$1.out")"
+    "${@:3}"
 }
 
 # accounting_launch NAME COMMAND...
@@ -19,22 +17,22 @@ accounting_launch() {
 accounting_start_database() {
     local socket=$SANDBOX_DIR/run/mariadb.socket
     mkdir "$SANDBOX_DIR/database"
-    # Only the sandbox can reach it, so it needs no users, and so no system tables. The data are
-    # thrown away, so they need not reach the disk.
+    # Only the sandbox can reach the database, so it needs no users or system tables. Its data are
+    # temporary, so nothing is synced to disk.
     accounting_launch mariadb mariadbd --no-defaults --user="$(id -un)" \
         --datadir="$SANDBOX_DIR/database" --socket="$socket" --bind-address=127.0.0.1 \
         --skip-grant-tables --skip-name-resolve --debug-no-sync --innodb-flush-method=nosync \
         --innodb-flush-log-at-trx-commit=0 --innodb-file-per-table=0 --innodb-log-file-size=8M \
         --innodb-stats-persistent=0
-    accounting_await mariadb $! test -S "$socket"
-    # Any local user could open the socket; slurmdbd comes through the sandbox's own network.
+    await "starting mariadb" accounting_is_ready mariadb $! test -S "$socket"
+    # Any local user could open the socket. slurmdbd connects by TCP, inside the sandbox.
     rm "$socket"
 }
 
 accounting_start() {
     local program conf=$SANDBOX_DIR/slurmdbd.conf
     for program in mariadbd slurmdbd sacctmgr; do
-        command -v "$program" >/dev/null || die "--accounting needs $program; run contrib/setup"
+        command -v "$program" >/dev/null || die "--accounting requires $program; run contrib/setup"
     done
     accounting_start_database
 
@@ -55,6 +53,7 @@ AccountingStorageHost=127.0.0.1
 AccountingStoragePass=$SANDBOX_DIR/run/munge.socket
 END
     accounting_launch slurmdbd slurmdbd -D
-    accounting_await slurmdbd $! grep -q ":$(printf %04X 6819) 0*:0000 0A" /proc/net/tcp
+    await "starting slurmdbd" accounting_is_ready slurmdbd $! \
+        grep -q ":$(printf %04X 6819) 0*:0000 0A" /proc/net/tcp
     quietly "$SANDBOX_DIR/log/sacctmgr.out" sacctmgr --immediate add cluster sandbox
 }

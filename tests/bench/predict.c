@@ -46,7 +46,7 @@ int main(void)
     for (int i = 0; i < PHASES; i++)
         forecast_refine(&forecast, forecaster, &phase.early_sample);
     printf("answer from history:      %.0f ns\n", (double)(middle_ns - start_ns) / PHASES);
-    printf("answer from a glimpse:    %.0f ns\n", (double)(now_ns() - middle_ns) / PHASES);
+    printf("answer from early sample: %.0f ns\n", (double)(now_ns() - middle_ns) / PHASES);
     printf("a phase, with learning:   %.0f ns\n", time_phases(tracker));
     phase_tracker_set_dvfs(tracker, dvfs);
     printf("and with a plan for dvfs: %.0f ns\n", time_phases(tracker));

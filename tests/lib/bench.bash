@@ -1,5 +1,6 @@
 # shellcheck shell=bash
-# For benchmarks of two bound ranks: Bats's helpers without Bats, in a directory that is then removed.
+# For benchmarks of two bound ranks. Loads the MPI tests' helpers without Bats, and changes to a
+# temporary directory.
 
 bats_require_minimum_version() { :; }
 # shellcheck source=mpi.bash

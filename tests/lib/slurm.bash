@@ -12,15 +12,15 @@
 # shellcheck source=common.bash
 . "$(dirname "${BASH_SOURCE[0]}")/common.bash"
 
-# Bats evaluates the file anew for each test, so this is also how the tests find the commands.
+# Bats evaluates this file again for each test, which puts the wrappers on its PATH.
 export SANDBOX_WRAPPERS=$BATS_FILE_TMPDIR/wrappers
 PATH=$SANDBOX_WRAPPERS:$PATH
 
 # sandbox_start [OPTION...]: takes the options of contrib/sandbox, and exports SANDBOX_DIR.
 sandbox_start() {
-    # Not under Bats's own directory: socket paths are short, and other users must reach them.
+    # Not under Bats's own directory: socket paths must be short, and open to other users.
     SANDBOX_DIR=$(mktemp -d /tmp/weft.XXXXXX)
-    # The slurmd of 24.11 crashes if hwloc is kept from its plugins, as mpi.bash has it.
+    # The slurmd of 24.11 crashes with the HWLOC_PLUGINS_PATH that mpi.bash sets.
     env -u HWLOC_PLUGINS_PATH setpriv --pdeathsig TERM \
         "$top_dir/contrib/sandbox" --dir "$SANDBOX_DIR" "$@" -- \
         sleep infinity </dev/null >"$SANDBOX_DIR/start.log" 2>&1 3>&- 4>&- &
@@ -54,7 +54,7 @@ in_sandbox() {
     "$top_dir/contrib/sandbox" --enter "$SANDBOX_DIR" -- "$@"
 }
 
-# Ends what a test left in the queue. Bats shows the logs only if the test failed.
+# Cancels the jobs that a test left in the queue. Bats shows the logs only if the test failed.
 sandbox_clear() {
     tail -n 8 "$SANDBOX_DIR"/log/{slurmctld,n1}.log
     in_sandbox sh -c 'squeue --noheader --all --format=%F | sort -u | xargs -r scancel --quiet

@@ -3,7 +3,7 @@
 # sets the array `workload` to the command.
 
 # lammps_workload imbalanced|balanced STEPS [WIDTH]: a melt of 40 WIDTH^2 atoms, of which a slab
-# has a longer reach. With the default width of 10 it is LAMMPS's example in.balance.neigh.static,
+# has a longer cutoff. With the default width of 10 it is LAMMPS's example in.balance.neigh.static,
 # without the balancing.
 lammps_workload() {
     local slab='3 6' width=${3:-10}
@@ -71,6 +71,6 @@ Si 0.25 0.25 0.25
 K_POINTS automatic
 2 2 2 0 0 0
 EOF
-    # shellcheck disable=SC2034 # the caller's
+    # shellcheck disable=SC2034 # the caller reads it
     workload=(pw.x -npool 2 -input si.in)
 }

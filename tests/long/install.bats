@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# Every way to get Weft, each in a bare Debian root.
+# Every way to get Weft, each in a minimal Debian root.
 
 load ../lib/common
 
@@ -17,21 +17,21 @@ setup_file() {
     export release
 }
 
-in_bare_root() {
+in_clean_root() {
     "$top_dir/contrib/root" --clean --with "$1" "$release" -- "${@:2}"
 }
 
 @test "the Debian packages are installed, used, upgraded and removed while jobs run" {
-    in_bare_root "$packages" tests/site/run packages
+    in_clean_root "$packages" tests/site/run packages
 }
 
-@test "so is the release tarball" {
-    in_bare_root "$packages" tests/site/run tarball
+@test "the release tarball is installed, used, upgraded and removed while jobs run" {
+    in_clean_root "$packages" tests/site/run tarball
 }
 
 @test "a clone runs the demo, for an ordinary user who has sudo" {
     git clone --quiet --bare "$top_dir" "$BATS_TEST_TMPDIR/weft.git"
-    run -0 in_bare_root "$BATS_TEST_TMPDIR/weft.git" sh -ec '
+    run -0 in_clean_root "$BATS_TEST_TMPDIR/weft.git" sh -ec '
         apt-get update -qq && apt-get install -qqy --no-install-recommends git sudo >/dev/null 2>&1
         useradd --create-home tester && chown -R tester /srv/weft.git
         echo "tester ALL=(ALL) NOPASSWD: ALL" >/etc/sudoers.d/tester
@@ -43,7 +43,7 @@ in_bare_root() {
 @test "the RPM spec packs every installed file, and its programs run" {
     needs rpmbuild rpm2cpio cpio
     cd "$BATS_TEST_TMPDIR"
-    # Debian's rpm knows none of the packages that the spec asks for.
+    # On Debian, rpm's database has none of the packages that the spec requires.
     rpmbuild -tb --nodeps --nocheck --define "_topdir $PWD" --define "mpicc mpicc" \
         --define "slurm_source $("$top_dir/contrib/slurm-source")" "$packages"/weft-*.tar.gz
     local package

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# Tests of the interposer that wait out its patience, or build it anew.
+# Tests of the interposer that wait for its timeouts, or rebuild it.
 # shellcheck disable=SC2034 # tests/lib/mpi.bash reads $mpi
 
 load ../lib/mpi
@@ -17,7 +17,7 @@ setup() {
     done
 }
 
-@test "the portable clock measures as the processor's does" {
+@test "the portable clock measures slack without rdtsc" {
     program=$(mpi_program skewed.c)
     "$(sed -n 's/^abs_top_srcdir = //p' "$build_dir/Makefile")/configure" --quiet \
         CPPFLAGS=-DWEFT_PORTABLE_CLOCK CFLAGS=-O0 >configure.log

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# mpi4py's own tests, on its published binary, which asks by weak symbols what its MPI can do.
+# mpi4py's own tests, on its published binary, which probes for MPI's functions through weak symbols.
 
 load ../lib/mpi
 

@@ -15,7 +15,7 @@ render() {
         --dump-dom "file://$PWD/page.html" 2>/dev/null
 }
 
-@test "a browser takes the names from a job for text" {
+@test "a browser shows a job's names as text, not as markup" {
     jq '"</title></text><b>bold</b>" as $name | .program = $name | .ranks[].host = $name' \
         "$top_dir/tests/data/report-ocean-1.json" >report.json
     for command in report variability; do

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# What takes minutes of Slurm's clock, or its accounting database.
+# Scheduling tests that take minutes, or require the accounting database.
 
 load ../lib/selector
 

@@ -3,10 +3,10 @@
 
 load ../lib/common
 
-@test "2,000 jobs on real cores come through every fault, and the controller does not grow" {
+@test "2,000 jobs on real cores survive every fault, and the controller's memory does not grow" {
     "$top_dir/tests/soak/run" 2000 1 >&3
 }
 
-@test "so do jobs on nodes of two sockets and two threads to a core" {
+@test "jobs on nodes with two sockets and two threads per core survive every fault" {
     "$top_dir/tests/soak/run" 600 2 --sockets 2 --cores 4 --threads 2 >&3
 }

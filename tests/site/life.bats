@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
-# Weft's life at a site, as doc/admin-guide.md tells it: installed, turned on, upgraded and removed,
-# with jobs running throughout. tests/site/run starts it; each test goes on from the one before.
+# The steps of doc/admin-guide.md: Weft is installed, enabled, upgraded and removed,
+# with jobs running throughout. tests/site/run starts it; each test continues from the one before.
 
 load ../lib/common
 load site
@@ -11,7 +11,7 @@ setup_file() {
     site_create
 }
 
-# Bats waits for whatever holds its pipes.
+# Bats waits for every process that holds its pipes, so stop the daemons.
 teardown_file() {
     [[ -n ${SITE_FROM-} ]] || return 0
     site_stop
@@ -44,7 +44,7 @@ remove_weft() {
     fi
 }
 
-@test "Weft is installed and turned on under a running job" {
+@test "Weft is installed and enabled under a running job" {
     job_hold plain
     install_weft 1
     run -1 weft doctor
@@ -92,21 +92,21 @@ remove_weft() {
     job_release right
 }
 
-@test "the packages refuse to go while Slurm needs them" {
-    [[ $SITE_FROM == packages ]] || skip "only packages can refuse"
+@test "the packages cannot be removed while Slurm's configuration names them" {
+    [[ $SITE_FROM == packages ]] || skip "make uninstall has no such check"
     run ! remove_weft
     contains "$output" "still names Weft"
     weft doctor
 }
 
-@test "Weft is turned off and removed under a running striped job, and leaves no file" {
+@test "Weft is disabled and removed under a running striped job, and leaves no file" {
     job_hold last --stripe
     sed -i -e 's|cons_tres_weft|cons_tres|' -e '/Plugins=weft/d' "$conf"
     rm /etc/slurm/plugstack.conf
     site_restart
     job_release last
-    # The saved state names the select plugin of every job that Slurm still remembers.
-    eventually 120 is_queue_forgotten
+    # The saved state names the select plugin of every job that Slurm has not yet purged.
+    eventually 120 are_jobs_purged
     site_restart
     remove_weft
     site_restart

@@ -71,7 +71,7 @@ site_restart() {
     site_start
 }
 
-is_queue_forgotten() {
+are_jobs_purged() {
     [[ -z $(squeue --noheader --states=all) ]]
 }
 
@@ -87,7 +87,7 @@ job_hold() {
     eventually 60 test -e "$home/$1.started"
 }
 
-# job_release NAME: the job was running all along, and ends well.
+# job_release NAME: checks that the job is still running, releases it, and checks that it completes.
 job_release() {
     job_is "$(<"$home/$1.id")" RUNNING
     touch "$home/$1.go"

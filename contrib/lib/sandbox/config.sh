@@ -3,7 +3,7 @@
 
 plugin_dir=$stage_dir/lib/slurm
 
-config_is_invented() {
+config_is_synthetic() {
     [[ -n $sockets$cores$threads ]]
 }
 
@@ -13,19 +13,19 @@ config_slurm_plugin_dir() {
     for file in "$prefix"/lib{,64,/*-linux-*}/slurm{,-wlm}/select_cons_tres.so; do
         [[ ! -e $file ]] || { realpath "${file%/*}" && return; }
     done
-    die "cannot find Slurm's plugins under $prefix; run contrib/setup"
+    die "failed to find Slurm's plugins under $prefix; run contrib/setup"
 }
 
 config_nodes() {
     local hardware cpus
-    if config_is_invented; then
+    if config_is_synthetic; then
         cpus=$((${sockets:=1} * ${cores:=2} * ${threads:=1}))
         hardware="Sockets=$sockets CoresPerSocket=$cores ThreadsPerCore=$threads"
         hardware+=" RealMemory=$((cpus * 1000))"
         echo SlurmdParameters=config_overrides
     else
         hardware=$(slurmd -C 2>/dev/null | sed -n 's/^NodeName=[^ ]* \(.*RealMemory=[0-9]*\).*/\1/p')
-        [[ $hardware =~ ^CPUs=([0-9]+) ]] || die "slurmd -C does not describe this machine"
+        [[ $hardware =~ ^CPUs=([0-9]+) ]] || die "failed to read this machine's hardware from slurmd -C"
         cpus=${BASH_REMATCH[1]}
     fi
     # Without a default, each job would take all of a node's memory and none could share.
@@ -40,7 +40,7 @@ config_nodes() {
 config_tasks() {
     if [[ $cgroup == yes ]]; then
         printf '%s\n' ProctrackType=proctrack/cgroup TaskPlugin=task/cgroup,task/affinity
-    elif config_is_invented; then
+    elif config_is_synthetic; then
         echo ProctrackType=proctrack/pgid
     else
         printf '%s\n' ProctrackType=proctrack/pgid TaskPlugin=task/affinity
@@ -87,8 +87,8 @@ END
     config_nodes
 }
 
-# A --conf line replaces the default with its key, or for a node or partition with its name.
-# SchedulerParameters are joined instead; Slurm takes the first of a repeated parameter.
+# A --conf line replaces the default line that has the same key, node name or partition name.
+# SchedulerParameters go in front of the defaults instead, as Slurm uses the first occurrence.
 config_merge() {
     local line key parameters=''
     local -A given=()
@@ -113,7 +113,7 @@ config_merge() {
 config_plugstack() {
     [[ $plugins != none ]] && grep -qs slurm_spank_init "$plugin_dir/weft.so" || return 0
     local args=("state_dir=$SANDBOX_DIR/nodes/%n/weft")
-    ! config_is_invented || args+=(bind=no)
+    ! config_is_synthetic || args+=(bind=no)
     echo "required $plugin_dir/weft.so ${args[*]} ${plugin_args[*]}"
 }
 
@@ -128,7 +128,7 @@ config_cgroup() {
     fi
 }
 
-# What every command in the sandbox starts with.
+# The environment of every command in the sandbox.
 config_environment() {
     local path=$top_dir/contrib/lib/sandbox/bin:$stage_dir/bin:$stage_dir/libexec/weft/examples
     # shellcheck disable=SC2016 # expanded when the file is read
@@ -139,7 +139,7 @@ config_environment() {
         TMPDIR "$SANDBOX_DIR/tmp" \
         OMPI_ALLOW_RUN_AS_ROOT 1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM 1 \
         OMPI_MCA_btl_tcp_if_include lo OMPI_MCA_oob_tcp_if_include lo
-    # PMIx 5 warns of this in every job, and needs it no longer.
+    # PMIx 5 does not need this setting, and warns about it in every job.
     pkg-config --atleast-version=5 pmix || echo 'export PMIX_MCA_ptl_base_if_include=lo'
     ((nodes == 1)) || echo 'export OMPI_MCA_btl=self,tcp'
 }

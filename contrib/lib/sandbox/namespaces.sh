@@ -1,6 +1,6 @@
 # shellcheck shell=bash
-# The namespaces that hold a sandbox. Its own network keeps the daemons out of everybody's reach,
-# and the kernel ends every process in its PID namespace when the first one ends.
+# The namespaces of a sandbox. Its network namespace makes the daemons unreachable from outside,
+# and the kernel kills every process in its PID namespace when process 1 exits.
 
 namespaces_pid=''
 
@@ -8,7 +8,7 @@ namespaces_pid=''
 namespaces_run() {
     local options=(--net --ipc --uts --pid --mount-proc --kill-child) status
     ((EUID == 0)) || options+=(--map-current-user --keep-caps)
-    # In the background, so that traps run at once, but with the foreground's input and signals.
+    # Run in the background so that traps fire at once, but keep standard input and interrupts.
     env --default-signal=INT,QUIT setpriv --pdeathsig KILL unshare "${options[@]}" "$@" <&0 &
     namespaces_pid=$!
     echo "$namespaces_pid" >"$SANDBOX_DIR/run/namespaces.pid"

@@ -12,9 +12,9 @@ Usage: contrib/sandbox [OPTION...] [-- COMMAND...]
 Runs COMMAND, or a shell, against a private Slurm with this tree's plugins.
 
   --nodes N         nodes n1 to nN (default 1), each with the host's real cores
-  --sockets S       invent a topology instead: S sockets to a node,
-  --cores C           C cores to a socket,
-  --threads T         T threads to a core; tasks are then not bound
+  --sockets S       use a synthetic topology: S sockets per node,
+  --cores C           C cores per socket,
+  --threads T         T threads per core; tasks are then not bound
   --conf LINE       add a line to slurm.conf, in place of the default for that key
   --node-conf TEXT  add to each node's definition, such as CoreSpecCount=2
   --plugin-arg ARG  add to Weft's line in plugstack.conf
@@ -29,7 +29,7 @@ Inside, $SANDBOX_DIR is that directory, and sandboxctl controls the daemons.
 END
 }
 
-# options_count OPTION VALUE MOST
+# options_count OPTION VALUE MAXIMUM
 options_count() {
     if [[ ! $2 =~ ^[1-9][0-9]{0,5}$ ]] || (($2 > $3)); then
         die "$1 takes a whole number from 1 to $3, not '$2'"
@@ -48,7 +48,7 @@ options_set() {
     --plugin-arg) plugin_args+=("$2") ;;
     --dir) kept_dir=$2 ;;
     --enter) entered_dir=$2 ;;
-    *) die "cannot use '$1' with a value; see --help" ;;
+    *) die "unknown option '$1', or it takes no value; see --help" ;;
     esac
 }
 
@@ -63,7 +63,7 @@ options_parse() {
         --accounting) accounting=yes ;;
         --*=*) options_set "${1%%=*}" "${1#*=}" ;;
         --nodes | --sockets | --cores | --threads | --conf | --node-conf | --plugin-arg | --dir | --enter)
-            (($# > 1)) || die "$1 needs a value"
+            (($# > 1)) || die "$1 requires a value"
             options_set "$1" "$2"
             shift
             ;;
@@ -73,5 +73,5 @@ options_parse() {
     done
     command=("$@")
     (($# > 0)) || command=("${SHELL:-bash}")
-    [[ $cgroup == no || $EUID == 0 ]] || die "--cgroup needs root; use contrib/vm"
+    [[ $cgroup == no || $EUID == 0 ]] || die "--cgroup requires root; use contrib/vm"
 }
