@@ -2,7 +2,6 @@
 
 #include <locale.h>
 #include <math.h>
-#include <stdarg.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>
@@ -12,6 +11,7 @@
 
 /* Well above what is written, to leave room for the keys of later releases. */
 #define MAX_READ_BYTES 1024
+#define VALUE_BYTES 128
 
 static long get_integer(const struct codec_field *field, const void *member)
 {
@@ -34,49 +34,58 @@ static bool is_unset(const struct codec_field *field, const void *member)
     }
 }
 
-__attribute__((format(printf, 3, 4))) static void append(char *word, size_t size,
-                                                         const char *format, ...)
+/* Returns the text of a value, which may be in `buffer`. */
+static const char *format_value(const struct codec_field *field, const void *member,
+                                char buffer[VALUE_BYTES])
 {
-    size_t used = strlen(word);
-    va_list args;
-    va_start(args, format);
-    vsnprintf(word + used, size - used, format, args);
-    va_end(args);
+    static const char *const no_yes[] = {"no", "yes"};
+    const uint32_t *ids = member;
+    locale_t previous;
+    switch (field->type) {
+    case CODEC_DOUBLE:
+        /* glibc's "C" locale is a static object, so this cannot fail. */
+        previous = uselocale(newlocale(LC_ALL_MASK, "C", (locale_t)0));
+        snprintf(buffer, VALUE_BYTES, "%.6g", *(const double *)member);
+        freelocale(uselocale(previous));
+        return buffer;
+    case CODEC_INTEGER:
+        snprintf(buffer, VALUE_BYTES, "%ld", get_integer(field, member));
+        return buffer;
+    case CODEC_IDS:
+        buffer[0] = '\0';
+        for (size_t i = 0; i < field->size / sizeof *ids && ids[i]; i++)
+            snprintf(buffer + strlen(buffer), VALUE_BYTES - strlen(buffer), i ? "+%u" : "%u",
+                     ids[i]);
+        return buffer;
+    case CODEC_TEXT:
+        return member;
+    default:
+        return (field->names ? field->names : no_yes)[get_integer(field, member)];
+    }
 }
 
-static void format_field(const struct codec_field *field, const void *member, char *word,
-                         size_t size)
+/* Copies `text` to `at`, truncated to end at `last`, and returns the new end. slurmctld formats a
+ * job state in every job test, and snprintf() would double the cost of that. */
+static char *append(char *at, const char *last, const char *text)
 {
-    if (field->type == CODEC_DOUBLE) {
-        /* glibc's "C" locale is a static object, so this cannot fail. */
-        locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0), previous = uselocale(plain);
-        append(word, size, ",%s:%.6g", field->key, *(const double *)member);
-        freelocale(uselocale(previous));
-    } else if (field->type == CODEC_TEXT) {
-        append(word, size, ",%s:%s", field->key, (const char *)member);
-    } else if (field->type == CODEC_IDS) {
-        const uint32_t *ids = member;
-        append(word, size, ",%s:%u", field->key, ids[0]);
-        for (size_t i = 1; i < field->size / sizeof *ids && ids[i]; i++)
-            append(word, size, "+%u", ids[i]);
-    } else if (field->type == CODEC_INTEGER) {
-        append(word, size, ",%s:%ld", field->key, get_integer(field, member));
-    } else {
-        static const char *const no_yes[] = {"no", "yes"};
-        const char *const *names = field->names ? field->names : no_yes;
-        append(word, size, ",%s:%s", field->key, names[get_integer(field, member)]);
-    }
+    while (at < last && *text)
+        *at++ = *text++;
+    *at = '\0';
+    return at;
 }
 
 void codec_format(const struct codec *codec, const void *record, unsigned groups, char *word,
                   size_t size)
 {
-    snprintf(word, size, "%s" CODEC_VERSION, codec->prefix);
+    const char *last = word + size - 1;
+    char buffer[VALUE_BYTES], *at = append(append(word, last, codec->prefix), last, CODEC_VERSION);
     for (const struct codec_field *field = codec->fields; field->key; field++) {
         const void *member = (const char *)record + field->offset;
-        if (field->group == CODEC_OPTIONAL ? !is_unset(field, member)
-                                           : field->group & (groups | CODEC_REQUIRED))
-            format_field(field, member, word, size);
+        if (field->group == CODEC_OPTIONAL ? is_unset(field, member)
+                                           : !(field->group & (groups | CODEC_REQUIRED)))
+            continue;
+        at = append(append(at, last, ","), last, field->key);
+        at = append(append(at, last, ":"), last, format_value(field, member, buffer));
     }
 }
 
