@@ -19,6 +19,7 @@ exampledir = $(pkglibexecdir)/examples
 CORE_LIBS = \
 	store/libstore.la \
 	node/task/libtask.la \
+	node/config/libconfig.la \
 	node/ipc/libipc.la \
 	node/proc/libproc.la \
 	node/power/rapl/librapl.la \
@@ -79,6 +80,7 @@ include node/topo/Makemodule.am
 include node/power/Makemodule.am
 include node/power/rapl/Makemodule.am
 include node/proc/Makemodule.am
+include node/config/Makemodule.am
 include node/ipc/Makemodule.am
 include node/task/Makemodule.am
 

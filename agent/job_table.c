@@ -5,71 +5,81 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "agent/agent_job.h"
+#include "agent/log.h"
 
-/* A job between two steps keeps its samples, until its epilog removes the account. */
-static void drop_departed(struct agent *agent)
+/* A job between two steps keeps its samples, until its epilog removes the usage file. */
+static void drop_ended_jobs(struct job_table *table, const struct step_registry *registry)
 {
     size_t kept = 0;
-    for (size_t i = 0; i < agent->job_count; i++) {
-        struct agent_job *job = agent->jobs[i];
+    for (size_t i = 0; i < table->count; i++) {
+        struct agent_job *job = table->jobs[i];
         struct sharing_usage usage;
-        agent_job_drop_ended_steps(job, &agent->registry);
-        if (job->steps || step_registry_read_usage(&agent->registry, job->job_id, &usage, NULL) > 0)
-            agent->jobs[kept++] = job;
+        agent_job_drop_ended_steps(job, registry);
+        if (job->steps || step_registry_read_usage(registry, job->job_id, &usage, NULL) > 0)
+            table->jobs[kept++] = job;
         else
             agent_job_destroy(job);
     }
-    agent->job_count = kept;
+    table->count = kept;
 }
 
-/* An epilog can fail to run, and its job must not keep a place from a living one. */
-static void make_room(struct agent *agent)
+/* An epilog can fail to run, and its job must not keep a running job out of a full table. */
+static void evict_job_without_steps(struct job_table *table)
 {
-    for (size_t i = 0; agent->job_count == AGENT_MAX_JOBS && i < AGENT_MAX_JOBS; i++) {
-        if (!agent->jobs[i]->steps) {
-            agent_job_destroy(agent->jobs[i]);
-            agent->jobs[i] = agent->jobs[--agent->job_count];
+    for (size_t i = 0; table->count == AGENT_MAX_JOBS && i < AGENT_MAX_JOBS; i++) {
+        if (!table->jobs[i]->steps) {
+            agent_job_destroy(table->jobs[i]);
+            table->jobs[i] = table->jobs[--table->count];
         }
     }
 }
 
-static struct agent_job *find_or_add(struct agent *agent, uint32_t job_id)
+struct agent_job *job_table_find(const struct job_table *table, uint32_t job_id)
 {
-    for (size_t i = 0; i < agent->job_count; i++)
-        if (agent->jobs[i]->job_id == job_id)
-            return agent->jobs[i];
-    make_room(agent);
+    for (size_t i = 0; i < table->count; i++)
+        if (table->jobs[i]->job_id == job_id)
+            return table->jobs[i];
+    return NULL;
+}
+
+static struct agent_job *add_job(struct job_table *table, const struct step_registry *registry,
+                                 uint32_t job_id)
+{
+    evict_job_without_steps(table);
     struct agent_job *job =
-        agent->job_count < AGENT_MAX_JOBS ? agent_job_create(agent, job_id) : NULL;
+        table->count < AGENT_MAX_JOBS ? agent_job_create(registry, job_id) : NULL;
     if (!job) {
-        agent_log("job %u is left alone: there is room for %d jobs", job_id, AGENT_MAX_JOBS);
+        agent_log("job %u is not monitored: the limit is %d jobs", job_id, AGENT_MAX_JOBS);
         return NULL;
     }
-    return agent->jobs[agent->job_count++] = job;
+    return table->jobs[table->count++] = job;
 }
 
-static void admit(struct agent *agent, const char *name)
+static void add_step(struct job_table *table, const struct step_registry *registry,
+                     const char *name)
 {
-    struct agent_job *job = find_or_add(agent, (uint32_t)strtoul(name, NULL, 10));
-    struct mapped_record held;
-    struct errmsg err;
-    if (!job || agent_job_holds(job, name))
+    uint32_t job_id = (uint32_t)strtoul(name, NULL, 10);
+    struct agent_job *job = job_table_find(table, job_id);
+    if (!job)
+        job = add_job(table, registry, job_id);
+    if (!job || agent_job_has_step(job, name))
         return;
-    if (step_record_open(&agent->registry, name, &held, &err) < 0)
+    struct mapped_record mapped;
+    struct errmsg err;
+    if (step_record_open(registry, name, &mapped, &err) < 0)
         agent_log("%s", err.text);
     else
-        agent_job_admit(job, &held);
-    agent_job_drop_ended_steps(job, &agent->registry);
+        agent_job_add_step(job, &mapped);
+    agent_job_drop_ended_steps(job, registry);
 }
 
-static void admit_newcomers(struct agent *agent)
+static void add_new_steps(struct job_table *table, const struct step_registry *registry)
 {
-    int fd = openat(agent->registry.steps_fd, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    int fd = openat(registry->steps_fd, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     DIR *steps = fd < 0 ? NULL : fdopendir(fd);
     for (struct dirent *entry; steps && (entry = readdir(steps));)
         if (entry->d_name[0] != '.')
-            admit(agent, entry->d_name);
+            add_step(table, registry, entry->d_name);
     if (steps)
         closedir(steps);
     else if (fd >= 0)
@@ -85,27 +95,27 @@ static int compare_lanes(const void *a, const void *b)
     return left->job_id < right->job_id ? -1 : 1;
 }
 
-size_t job_table_update(struct agent *agent)
+size_t job_table_update(struct job_table *table, const struct agent *agent)
 {
-    drop_departed(agent);
-    admit_newcomers(agent);
+    drop_ended_jobs(table, &agent->registry);
+    add_new_steps(table, &agent->registry);
     size_t present = 0;
-    for (size_t i = 0; i < agent->job_count; i++)
-        present += agent->jobs[i]->steps != NULL;
+    for (size_t i = 0; i < table->count; i++)
+        present += table->jobs[i]->steps != NULL;
 
-    agent->running_count = 0;
-    for (size_t i = 0; present >= 2 && i < agent->job_count; i++) {
-        agent_job_refresh(agent->jobs[i], agent->settings.basis);
-        if (agent_job_is_running(agent->jobs[i]))
-            agent->running[agent->running_count++] = agent->jobs[i];
+    table->running_count = 0;
+    for (size_t i = 0; present >= 2 && i < table->count; i++) {
+        agent_job_refresh(table->jobs[i], agent->basis);
+        if (agent_job_is_running(table->jobs[i]))
+            table->running[table->running_count++] = table->jobs[i];
     }
-    qsort(agent->running, agent->running_count, sizeof(struct agent_job *), compare_lanes);
+    qsort(table->running, table->running_count, sizeof(struct agent_job *), compare_lanes);
     return present;
 }
 
-void job_table_clear(struct agent *agent)
+void job_table_clear(struct job_table *table)
 {
-    while (agent->job_count > 0)
-        agent_job_destroy(agent->jobs[--agent->job_count]);
-    agent->running_count = 0;
+    while (table->count > 0)
+        agent_job_destroy(table->jobs[--table->count]);
+    table->running_count = 0;
 }

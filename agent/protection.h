@@ -1,17 +1,28 @@
-/* Keeps a running job's promise against the others, and the caches of isolated jobs apart. */
+/* Keeps a protected job within its protection target by pausing and throttling its partners, and
+ * partitions the caches between isolated jobs. */
 #ifndef WEFT_AGENT_PROTECTION_H
 #define WEFT_AGENT_PROTECTION_H
 
-#include "agent/agent.h"
+#include "agent/job_table.h"
 
-/* Begins, renews or ends agent->protection to suit the running jobs; call it whenever they may have
- * changed. Ending puts everything back. Returns whether there is a promise to keep. */
-bool protection_update(struct agent *agent);
+struct protection;
 
-/* Whether a running job has a promise, but has yet to show the progress that it would go by. */
-bool protection_is_awaited(const struct agent *agent);
+/* Returns the protection that the running jobs need, or NULL if they need none. That is `current`
+ * if it still fits; otherwise `current`, which may be NULL, is destroyed. Call it after every
+ * job_table_update(). The agent and the table must outlive the result. */
+struct protection *protection_update(struct protection *current, const struct agent *agent,
+                                     const struct job_table *table);
 
-/* Works for the promise until the partner is next let run, which is within two frames. */
-void protection_step(struct agent *agent);
+/* Restores all controls. Accepts NULL. */
+void protection_destroy(struct protection *protection);
+
+/* False for NULL, and for a protection that only partitions the caches. */
+bool protection_has_target(const struct protection *protection);
+
+/* Whether a running job has a protection target, but its progress cannot be measured yet. */
+bool protection_is_pending(const struct job_table *table);
+
+/* Enforces the target until the partners next run, which is within two frames. */
+void protection_step(struct protection *protection);
 
 #endif

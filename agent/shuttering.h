@@ -1,11 +1,11 @@
-/* Measures what the running jobs cost each other. */
+/* Runs shutters, which measure how much the running jobs slow each other down. */
 #ifndef WEFT_AGENT_SHUTTERING_H
 #define WEFT_AGENT_SHUTTERING_H
 
-#include "agent/agent.h"
+#include "agent/job_table.h"
 
-/* Takes the next shutter if it starts within `horizon_ns`, and returns true once it is over and
- * no job is paused. At least two jobs are running. */
-bool shuttering_step(struct agent *agent, int64_t horizon_ns);
+/* Runs the next shutter if it starts within `horizon_ns`, and returns whether it did. No job is
+ * paused on return. Requires at least two running jobs. */
+bool shuttering_step(const struct agent *agent, const struct job_table *table, int64_t horizon_ns);
 
 #endif

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "agent/log.h"
 #include "common/util/clock.h"
 #include "common/util/vector.h"
 #include "node/power/cpufreq.h"
@@ -9,7 +10,7 @@
 
 #define SYSFS "/sys"
 
-struct clock_domain {
+struct frequency_domain {
     int cpu;
     struct cpufreq_claim *claim; /* held only while the domain is slowed */
 };
@@ -21,19 +22,20 @@ struct memory_domain {
 
 struct throttle {
     const struct agent *agent;
-    double least[CONTROL_COUNT];
-    VECTOR(struct clock_domain) clocks;
+    double min_share[CONTROL_COUNT];
+    VECTOR(struct frequency_domain) frequency_domains;
 
-    struct resctrl_group *partner_group, *ward_group; /* the ward has one only for a partition */
+    struct resctrl_group *partner_group;
+    struct resctrl_group *protected_group; /* only while the cache is partitioned */
     hwloc_bitmap_t partner_caches, shared_caches;
     double cache_share, bandwidth_share; /* as last written */
 
-    VECTOR(struct memory_domain) memories;
+    VECTOR(struct memory_domain) memory_domains;
     int64_t measured_ns;
 };
 
-/* The frequency domains that hold nothing but the partner's CPUs. */
-static void find_clocks(struct throttle *throttle, hwloc_const_bitmap_t partner)
+/* Only domains that contain nothing but the partner's CPUs can be used. */
+static void find_frequency_domains(struct throttle *throttle, hwloc_const_bitmap_t partner)
 {
     hwloc_bitmap_t cpus = hwloc_bitmap_alloc();
     hwloc_bitmap_t seen = hwloc_bitmap_alloc();
@@ -42,11 +44,11 @@ static void find_clocks(struct throttle *throttle, hwloc_const_bitmap_t partner)
         if (cpufreq_describe(SYSFS, cpu, &domain, cpus, NULL) < 0 || domain.range.top_khz == 0 ||
             !hwloc_bitmap_isincluded(cpus, partner) ||
             hwloc_bitmap_isset(seen, (unsigned)domain.id) ||
-            !vector_push(&throttle->clocks, (struct clock_domain){.cpu = cpu}))
+            !vector_push(&throttle->frequency_domains, (struct frequency_domain){.cpu = cpu}))
             continue;
         hwloc_bitmap_set(seen, (unsigned)domain.id);
-        throttle->least[CONTROL_FREQUENCY] =
-            fmin(throttle->least[CONTROL_FREQUENCY],
+        throttle->min_share[CONTROL_FREQUENCY] =
+            fmin(throttle->min_share[CONTROL_FREQUENCY],
                  (double)domain.range.floor_khz / domain.range.top_khz);
     }
     hwloc_bitmap_free(cpus);
@@ -56,33 +58,33 @@ static void find_clocks(struct throttle *throttle, hwloc_const_bitmap_t partner)
 static void set_frequency(struct throttle *throttle, double share)
 {
     struct cpufreq_paths paths = {SYSFS, throttle->agent->state_dir};
-    for (size_t i = 0; i < throttle->clocks.count; i++) {
-        struct clock_domain *clock = &throttle->clocks.items[i];
+    for (size_t i = 0; i < throttle->frequency_domains.count; i++) {
+        struct frequency_domain *domain = &throttle->frequency_domains.items[i];
         struct errmsg err;
         int status = -1;
         if (share >= 1) {
-            status = cpufreq_release(clock->claim, &err);
-            clock->claim = NULL;
-        } else if (clock->claim || (clock->claim = cpufreq_claim(&paths, clock->cpu, &err))) {
-            const struct frequency_range *range = &cpufreq_claimed(clock->claim)->range;
-            status = cpufreq_limit(clock->claim, frequency_at_least(range, share * range->top_khz),
+            status = cpufreq_release(domain->claim, &err);
+            domain->claim = NULL;
+        } else if (domain->claim || (domain->claim = cpufreq_claim(&paths, domain->cpu, &err))) {
+            const struct frequency_range *range = &cpufreq_claimed(domain->claim)->range;
+            status = cpufreq_limit(domain->claim, frequency_at_least(range, share * range->top_khz),
                                    &err);
         }
         if (status < 0)
-            agent_log("%s", err.text);
+            agent_log("frequency control failed: %s", err.text);
     }
 }
 
 static void set_cache(struct throttle *throttle, double share)
 {
-    double border = throttle->ward_group ? share / 2 : share;
+    double boundary = throttle->protected_group ? share / 2 : share;
     struct errmsg err;
-    if (resctrl_group_set_ways(throttle->partner_group, throttle->shared_caches, 0, border, &err) <
-            0 ||
-        (throttle->ward_group &&
-         resctrl_group_set_ways(throttle->ward_group, throttle->shared_caches, border, 1, &err) <
-             0))
-        agent_log("%s", err.text);
+    if (resctrl_group_set_ways(throttle->partner_group, throttle->shared_caches, 0, boundary,
+                               &err) < 0 ||
+        (throttle->protected_group &&
+         resctrl_group_set_ways(throttle->protected_group, throttle->shared_caches, boundary, 1,
+                                &err) < 0))
+        agent_log("cache control failed: %s", err.text);
     throttle->cache_share = share;
 }
 
@@ -91,54 +93,54 @@ static void set_bandwidth(struct throttle *throttle, double share)
     struct errmsg err;
     if (resctrl_group_set_bandwidth(throttle->partner_group, throttle->partner_caches, share,
                                     &err) < 0)
-        agent_log("%s", err.text);
+        agent_log("bandwidth control failed: %s", err.text);
     throttle->bandwidth_share = share;
 }
 
-static void find_caches(struct throttle *throttle, const struct throttle_order *order)
+static void find_caches(struct throttle *throttle, const struct throttle_request *request)
 {
     hwloc_bitmap_t caches = throttle->shared_caches;
-    resctrl_find_caches(SYSFS, order->ward, caches);
+    resctrl_find_caches(SYSFS, request->protected_cpus, caches);
     for (int cache = -1; (cache = hwloc_bitmap_next(caches, cache)) >= 0;)
-        if (!vector_push(&throttle->memories, (struct memory_domain){.cache = cache}))
+        if (!vector_push(&throttle->memory_domains, (struct memory_domain){.cache = cache}))
             break;
-    resctrl_find_caches(SYSFS, order->partner, throttle->partner_caches);
+    resctrl_find_caches(SYSFS, request->partner_cpus, throttle->partner_caches);
     hwloc_bitmap_and(caches, caches, throttle->partner_caches);
 }
 
-static void make_groups(struct throttle *throttle, const struct throttle_order *order,
+static void make_groups(struct throttle *throttle, const struct throttle_request *request,
                         const char *root)
 {
-    struct resctrl_offer offer = resctrl_describe(root);
-    bool has_ways = offer.ways > 0 && !hwloc_bitmap_iszero(throttle->shared_caches);
-    bool has_bandwidth = offer.bandwidth > 0 && !hwloc_bitmap_iszero(throttle->partner_caches);
+    struct resctrl_features features = resctrl_describe(root);
+    bool has_ways = features.ways > 0 && !hwloc_bitmap_iszero(throttle->shared_caches);
+    bool has_bandwidth = features.bandwidth > 0 && !hwloc_bitmap_iszero(throttle->partner_caches);
     if (!has_ways && !has_bandwidth)
         return;
     struct errmsg err;
-    if (!(throttle->partner_group = resctrl_group_create(root, 0, order->partner, &err))) {
-        agent_log("%s", err.text);
+    if (!(throttle->partner_group = resctrl_group_create(root, 0, request->partner_cpus, &err))) {
+        agent_log("cache and bandwidth control disabled: %s", err.text);
         return;
     }
     if (has_ways)
-        throttle->least[CONTROL_CACHE] = (double)offer.least_ways / offer.ways;
+        throttle->min_share[CONTROL_CACHE] = (double)features.min_ways / features.ways;
     if (has_bandwidth)
-        throttle->least[CONTROL_BANDWIDTH] =
-            (double)offer.least_bandwidth / (double)offer.bandwidth;
-    if (!has_ways || !order->partition)
+        throttle->min_share[CONTROL_BANDWIDTH] =
+            (double)features.min_bandwidth / (double)features.bandwidth;
+    if (!has_ways || !request->partition_cache)
         return;
-    if ((throttle->ward_group = resctrl_group_create(root, 1, order->ward, &err)))
+    if ((throttle->protected_group = resctrl_group_create(root, 1, request->protected_cpus, &err)))
         set_cache(throttle, 1);
     else
-        agent_log("%s", err.text);
+        agent_log("cache partitioning disabled: %s", err.text);
 }
 
-struct throttle *throttle_create(const struct agent *agent, const struct throttle_order *order)
+struct throttle *throttle_create(const struct agent *agent, const struct throttle_request *request)
 {
     struct throttle *throttle = malloc(sizeof *throttle);
     if (!throttle)
         return NULL;
     *throttle = (struct throttle){.agent = agent,
-                                  .least = {1, 1, 1, 1},
+                                  .min_share = {1, 1, 1, 1},
                                   .partner_caches = hwloc_bitmap_alloc(),
                                   .shared_caches = hwloc_bitmap_alloc(),
                                   .cache_share = 1,
@@ -147,15 +149,16 @@ struct throttle *throttle_create(const struct agent *agent, const struct throttl
         throttle_destroy(throttle);
         return NULL;
     }
-    /* Where the two are not known to be apart, whatever held one back might hold both. */
-    if (hwloc_bitmap_iszero(order->ward) || hwloc_bitmap_intersects(order->ward, order->partner))
+    /* Unless their CPUs are known to be disjoint, throttling one job might throttle both. */
+    if (hwloc_bitmap_iszero(request->protected_cpus) ||
+        hwloc_bitmap_intersects(request->protected_cpus, request->partner_cpus))
         return throttle;
-    if (order->may_slow)
-        find_clocks(throttle, order->partner);
-    const char *root = agent_settings_resctrl(&agent->settings);
+    if (request->may_lower_frequency)
+        find_frequency_domains(throttle, request->partner_cpus);
+    const char *root = agent->config.resctrl;
     if (root) {
-        find_caches(throttle, order);
-        make_groups(throttle, order, root);
+        find_caches(throttle, request);
+        make_groups(throttle, request, root);
     }
     return throttle;
 }
@@ -166,17 +169,17 @@ void throttle_destroy(struct throttle *throttle)
         return;
     set_frequency(throttle, 1);
     resctrl_group_destroy(throttle->partner_group);
-    resctrl_group_destroy(throttle->ward_group);
+    resctrl_group_destroy(throttle->protected_group);
     hwloc_bitmap_free(throttle->partner_caches);
     hwloc_bitmap_free(throttle->shared_caches);
-    free(throttle->clocks.items);
-    free(throttle->memories.items);
+    free(throttle->frequency_domains.items);
+    free(throttle->memory_domains.items);
     free(throttle);
 }
 
 struct throttle_policy throttle_initial_policy(const struct throttle *throttle)
 {
-    return throttle_policy_make(throttle->least);
+    return throttle_policy_make(throttle->min_share);
 }
 
 void throttle_apply(struct throttle *throttle, const struct throttle_policy *policy)
@@ -190,12 +193,12 @@ void throttle_apply(struct throttle *throttle, const struct throttle_policy *pol
 
 double throttle_bandwidth_mbs(struct throttle *throttle)
 {
-    const char *root = agent_settings_resctrl(&throttle->agent->settings);
+    const char *root = throttle->agent->config.resctrl;
     double seconds = seconds_of(clock_monotonic_ns() - throttle->measured_ns);
     throttle->measured_ns = clock_monotonic_ns();
     double busiest = NAN;
-    for (size_t i = 0; i < throttle->memories.count; i++) {
-        struct memory_domain *memory = &throttle->memories.items[i];
+    for (size_t i = 0; i < throttle->memory_domains.count; i++) {
+        struct memory_domain *memory = &throttle->memory_domains.items[i];
         uint64_t before = memory->bytes;
         if (resctrl_read_traffic(root, memory->cache, &memory->bytes) < 0)
             memory->bytes = 0;

@@ -30,7 +30,7 @@ void client_start(void)
         unsetenv(request_variable(component));
 }
 
-void client_note_given(const struct request *given)
+void client_publish_options(const struct request *given)
 {
     char text[REQUEST_TEXT_BYTES];
     request_encode(given, text);
@@ -46,14 +46,14 @@ static long srun_number(const char *name)
     return number;
 }
 
-/* --cpu-bind=verbose asks only to be told. */
+/* A value such as --cpu-bind=verbose sets no binding. */
 static bool srun_binds(const char *name)
 {
-    static const char *const only_talk[] = {"v", "verbose", "q", "quiet", NULL};
+    static const char *const verbosity_only[] = {"v", "verbose", "q", "quiet", NULL};
     const char *value = srun_option_get(name);
     int index;
     return srun_option_is_set(name) &&
-           !(value && parse_choice(value, only_talk, &index, NULL) == 0);
+           !(value && parse_choice(value, verbosity_only, &index, NULL) == 0);
 }
 
 static long srun_flags(void)
@@ -66,20 +66,20 @@ static long srun_flags(void)
            (srun_option_is_set("overcommit") ? OVERCOMMIT : 0);
 }
 
-/* A step that picks its lane out of whole nodes must be given those whole nodes: -c and
- * --exclusive would have Slurm confine it to a few neighbouring cores, half of them in the other
- * lane. A user who says --exact, or --exclusive for a step, wants just that, and gets it. */
+/* A step that selects its lane from whole nodes must be allocated those whole nodes. With -c or
+ * --exclusive, Slurm would confine it to a few adjacent cores, half of them in the other lane. An
+ * explicit --exact, or --exclusive for a step within a job, is respected. */
 static void widen_step(const struct job_options *options, struct request *request)
 {
     bool new_job = starts_new_job();
     bool exclusive = srun_option_is_set("exclusive");
-    bool picks_lane =
+    bool selects_lane =
         options->spread || (new_job ? options->stripe && exclusive : options->lane_chosen);
-    if (!picks_lane || request->flags & OWN_CPU_BIND || srun_option_is_set("exact") ||
+    if (!selects_lane || request->flags & OWN_CPU_BIND || srun_option_is_set("exact") ||
         (exclusive && !new_job))
         return;
     srun_option_reset("exact");
-    /* Two steps on the two lanes both have the whole nodes in Slurm's books. */
+    /* For Slurm, two steps on the two lanes each use the whole nodes. */
     if (options->lane_chosen && !new_job)
         srun_option_set("overlap", NULL);
 
@@ -119,7 +119,7 @@ int client_submit(const struct request *given, struct errmsg *err)
     char text[REQUEST_TEXT_BYTES];
     request_encode(&request, text);
     setenv(request_variable(component), text, 1);
-    /* salloc's shell runs here, where no node's plugin will set the variables for its steps. */
+    /* salloc's shell runs on this host, where no slurmstepd sets the variables for its steps. */
     if (strcmp(program_invocation_short_name, "salloc") == 0 && component == 0)
         request_export(&request, &own_environment);
     return 0;

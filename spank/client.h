@@ -4,13 +4,14 @@
 
 #include "common/job/request.h"
 
-/* Before options are read: drops what was inherited from an enclosing job or step. */
+/* Before the options are read: removes what was inherited from an enclosing job or step. */
 void client_start(void);
 
-/* After each option: shows the cli_filter plugin what has been given so far. */
-void client_note_given(const struct request *given);
+/* After each option: makes the options so far available to the cli_filter plugin. */
+void client_publish_options(const struct request *given);
 
-/* After the options of one job component were read: checks them, and sends them on. */
+/* After the options of one job component were read: validates them, and puts them in the
+ * environment for the compute nodes. */
 int client_submit(const struct request *given, struct errmsg *err);
 
 #endif

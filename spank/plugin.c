@@ -1,5 +1,5 @@
-/* The SPANK plugin's entry points. Each hands over to the part for its context. None returns an
- * error on a node: under sbatch, that would drain it. */
+/* The SPANK plugin's entry points. None returns an error on a compute node, because under sbatch
+ * that would drain the node. */
 #include <stdlib.h>
 
 #pragma GCC visibility push(default)
@@ -9,33 +9,36 @@
 #include "node/task/task.h"
 #include "node/topo/topology_file.h"
 #include "spank/client.h"
-#include "spank/features.h"
-#include "spank/settings.h"
-#include "spank/step.h"
+#include "spank/core/config.h"
+#include "spank/feature/feature.h"
 
-extern const struct feature feature_summary;
-extern const struct feature feature_power;
-extern const struct feature feature_sharing;
-extern const struct feature feature_nearness;
-
-const struct feature *const features[] = {
-    &feature_summary, &feature_power, &feature_sharing, &feature_nearness, NULL,
+/* Every hook is called in this order. */
+static const struct feature *const features[] = {
+    &feature_summary, &feature_power, &feature_sharing, &feature_device_locality, NULL,
 };
+
+/* Calls one hook of every feature that has it: FEATURES_CALL(step_start, (step)). */
+#define FEATURES_CALL(hook, arguments)                                                             \
+    do {                                                                                           \
+        for (const struct feature *const *feature = features; *feature; feature++)                 \
+            if ((*feature)->hook)                                                                  \
+                (*feature)->hook arguments;                                                        \
+    } while (0)
 
 /* The options that Slurm has delivered for the current job component. */
 static struct request given;
 
-static int take_option(int id, const char *value, int remote)
+static int option_callback(int id, const char *value, int remote)
 {
     struct errmsg err;
     int status = request_set(&given, id, value, &err);
     if (remote)
         return 0;
     if (status < 0) {
-        task_say("%s", err.text);
+        task_print("%s", err.text);
         exit(EXIT_FAILURE);
     }
-    client_note_given(&given);
+    client_publish_options(&given);
     return 0;
 }
 
@@ -48,7 +51,7 @@ static void register_options(spank_t spank)
                                                             .usage = (char *)option->help,
                                                             .has_arg = (int)option->takes,
                                                             .val = id,
-                                                            .cb = take_option});
+                                                            .cb = option_callback});
     }
 }
 
@@ -73,14 +76,14 @@ extern spank_f slurm_spank_init, slurm_spank_init_post_opt, slurm_spank_task_ini
 int slurm_spank_init(spank_t spank, int argc, char **argv)
 {
     if (spank_context() == S_CTX_SLURMD) {
-        settings_read(argc, argv);
-        if (settings_allow_binding()) /* so that the first step finds the cache filled */
+        plugin_configure(argc, argv);
+        if (plugin_config()->bind) /* fill the topology cache before the first step */
             cpu_map_destroy(topology_file_cached(plugin_state_dir(NULL), NULL));
         FEATURES_CALL(daemon_start, ());
         return ESPANK_SUCCESS;
     }
     if (spank_remote(spank) == 1)
-        settings_read(argc, argv);
+        plugin_configure(argc, argv);
     else
         client_start();
     register_options(spank);
@@ -97,7 +100,7 @@ int slurm_spank_init_post_opt(spank_t spank, int argc, char **argv)
         if (step)
             FEATURES_CALL(step_start, (step));
     } else if (client_submit(&given, &err) < 0) {
-        task_say("%s", err.text);
+        task_print("%s", err.text);
         exit(EXIT_FAILURE);
     }
     given = (struct request){0};
@@ -157,11 +160,9 @@ int slurm_spank_exit(spank_t spank, int argc, char **argv)
 int slurm_spank_job_epilog(spank_t spank, int argc, char **argv)
 {
     uint32_t job_id;
-    uid_t uid;
-    settings_read(argc, argv);
-    if (spank_get_item(spank, S_JOB_ID, &job_id) == ESPANK_SUCCESS &&
-        spank_get_item(spank, S_JOB_UID, &uid) == ESPANK_SUCCESS)
-        FEATURES_CALL(job_end, (job_id, uid));
+    plugin_configure(argc, argv);
+    if (spank_get_item(spank, S_JOB_ID, &job_id) == ESPANK_SUCCESS)
+        FEATURES_CALL(job_end, (job_id));
     return ESPANK_SUCCESS;
 }
 

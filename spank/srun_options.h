@@ -1,8 +1,9 @@
 /* srun's own options, by their long names.
  *
  * SPANK shows a plugin only its own options. srun exports the functions that cli_filter plugins
- * use, and the structure that they work on, so those are looked up by name. No layout of Slurm's is
- * assumed. Where they are missing, every option reads as unset and changes do nothing.
+ * use, and the structure that they work on, so those are looked up by name. The structure's members
+ * are never accessed. If the symbols are missing, every option reads as unset and changes do
+ * nothing.
  */
 #ifndef WEFT_SPANK_SRUN_OPTIONS_H
 #define WEFT_SPANK_SRUN_OPTIONS_H

@@ -7,7 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "agent/shared/settings.h"
+#include "node/config/node_config.h"
 #include "node/proc/child.h"
 
 #ifndef AGENT_DIR
@@ -22,8 +22,8 @@ int agent_launch(const char *library_dir, const char *state_dir, char *const wor
     snprintf(program, sizeof program, "%s/../libexec/weft/weft-agent", library_dir);
     if (access(program, X_OK) < 0)
         snprintf(program, sizeof program, "%s/weft-agent", AGENT_DIR);
-    const char *argv[AGENT_MAX_SETTINGS + 3] = {program, state_dir};
-    for (size_t i = 0; i < AGENT_MAX_SETTINGS && words[i]; i++)
+    const char *argv[NODE_CONFIG_MAX_WORDS + 3] = {program, state_dir};
+    for (size_t i = 0; i < NODE_CONFIG_MAX_WORDS && words[i]; i++)
         argv[i + 2] = words[i];
 
     int lifeline[2];

@@ -1,8 +1,9 @@
-/* Where steps and the agent meet: STATE_DIR/sharing, which only SlurmdUser can enter.
+/* The files through which steps and the agent communicate. They are in STATE_DIR/sharing, which
+ * only SlurmdUser can enter:
  *
- * steps/JOB.STEP   a badge, which the step's slurmstepd keeps locked while the step lives
- * agent.pid        which the agent keeps locked
- * accounts/JOB     the job's account, as the agent last wrote it
+ * steps/JOB.STEP   a step record, locked by the step's slurmstepd for as long as the step runs
+ * agent.pid        locked by the agent
+ * accounts/JOB     the job's sharing usage, as the agent last wrote it
  *
  * All state is here, so the agent and slurmd can restart at any time.
  */
@@ -23,23 +24,23 @@
 
 struct step_registry {
     char path[PATH_MAX];
-    int dir_fd, steps_fd, accounts_fd;
+    int dir_fd, steps_fd, usage_fd;
 };
 
-/* Both sides map it. Only the lease ever changes. */
+/* A stored format, which slurmstepd and the agent both map. Only the lease ever changes. */
 struct step_record {
     uint64_t format;
-    /* Not 0 while the agent may have the step paused. Once now_ns() passes it, slurmstepd takes
-     * the agent for dead, releases the step and writes 0. */
+    /* Not 0 while the agent may have the step paused. Once CLOCK_MONOTONIC passes it, slurmstepd
+     * assumes that the agent has died, resumes the step and writes 0. */
     _Atomic int64_t lease_ns;
     uint32_t job_id, step_id;
     uid_t uid;
-    pid_t stepd_pid;  /* slurmstepd */
-    int first_core;   /* of the job, as Slurm counts; so it orders the lanes */
+    pid_t stepd_pid;
+    int first_core;   /* of the job, in Slurm's numbering; sorting by it orders the lanes */
     int heartbeat_id; /* -1 if there is none */
     bool isolated;
-    bool sets_frequency; /* the job does, so the agent must not */
-    double promise_pct;  /* as the controller granted it; 0 if it did not */
+    bool sets_frequency;   /* the job does, so the agent must not */
+    double qos_target_pct; /* as the controller granted it; 0 if it did not */
     double partner_min_share;
     cpu_set_t cpus[MAX_CPUS / CPU_SETSIZE]; /* the job's; empty if they are not known */
 };
@@ -50,31 +51,31 @@ struct mapped_record {
     char name[STEP_RECORD_NAME_SIZE];
 };
 
-/* Makes what is missing. */
+/* Creates any directory that is missing. */
 int step_registry_open(struct step_registry *registry, const char *state_dir, struct errmsg *err);
 void step_registry_close(struct step_registry *registry);
 
-/* For the agent, until it ends. Waits for the one before it, which may be finishing a shutter.
- * Sets errno on failure. */
+/* Locks agent.pid until the calling process ends. Waits for the previous agent, which may be
+ * finishing a shutter. Sets errno on failure. */
 int step_registry_lock_agent(const struct step_registry *registry);
 bool step_registry_has_agent(const struct step_registry *registry);
 
-/* For slurmstepd: puts a copy of `badge` on the desk. */
-int step_record_file(const struct step_registry *registry, const struct step_record *record,
-                     struct mapped_record *held, struct errmsg *err);
-/* For the agent. */
+/* Whether any step of the job is registered under `state_dir`. */
+bool step_registry_has_job(const char *state_dir, uint32_t job_id);
+
+/* For slurmstepd: registers a copy of `record`, and locks and maps it. */
+int step_record_create(const struct step_registry *registry, const struct step_record *record,
+                       struct mapped_record *mapped, struct errmsg *err);
+/* For the agent: maps a registered record. */
 int step_record_open(const struct step_registry *registry, const char *name,
-                     struct mapped_record *held, struct errmsg *err);
+                     struct mapped_record *mapped, struct errmsg *err);
 /* For the agent: whether the step has ended, or its slurmstepd has died. */
-bool step_record_is_abandoned(const struct mapped_record *held);
-/* Takes it off the desk. */
-void step_record_withdraw(const struct step_registry *registry, const struct mapped_record *held);
-void step_record_close(struct mapped_record *held);
+bool step_record_is_stale(const struct mapped_record *mapped);
+/* Removes the file. The record stays mapped until it is closed. */
+void step_record_remove(const struct step_registry *registry, const struct mapped_record *mapped);
+void step_record_close(struct mapped_record *mapped);
 
-/* Whether the job has a step on the desk in `state_dir`. */
-bool step_registry_knows_job(const char *state_dir, uint32_t job_id);
-
-/* Returns 1, 0 if the job has no account, or -1. */
+/* Returns 1, 0 if the job has no usage file, or -1. */
 int step_registry_read_usage(const struct step_registry *registry, uint32_t job_id,
                              struct sharing_usage *usage, struct errmsg *err);
 int step_registry_write_usage(const struct step_registry *registry, uint32_t job_id,

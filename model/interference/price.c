@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#define LEAST_CHARGE 1e-4
+#define MIN_CHARGE 1e-4
 
 double price_of_run(double cores, double hours, double performance)
 {
@@ -13,8 +13,8 @@ double price_of_run(double cores, double hours, double performance)
 double price_charge(const struct sharing_usage *usage, double cap_pct)
 {
     struct sharing_usage withheld = {.shared_s = usage->shared_s, .withheld_s = usage->withheld_s};
-    double least = price_of_run(1, 1, sharing_usage_speed(&withheld)) * (1 - cap_pct / 100);
-    return fmax(price_of_run(1, 1, sharing_usage_speed(usage)), fmax(least, LEAST_CHARGE));
+    double capped = price_of_run(1, 1, sharing_usage_speed(&withheld)) * (1 - cap_pct / 100);
+    return fmax(price_of_run(1, 1, sharing_usage_speed(usage)), fmax(capped, MIN_CHARGE));
 }
 
 double price_of_job(double cores, double elapsed_s, const struct sharing_usage *usage)

@@ -9,11 +9,12 @@
  * as large as the slowdown. */
 double price_of_run(double cores, double hours, double performance);
 
-/* The share of the usual price that the account's shared time costs: above 0, and at most 1.
- * A job can shape its own progress, so what rests on that takes at most `cap_pct` percent off. */
+/* The share of the usual price that the shared time costs: above 0, and at most 1.
+ * A job can manipulate its measured progress, so the discount for that is at most `cap_pct`. */
 double price_charge(const struct sharing_usage *usage, double cap_pct);
 
-/* A whole job's price: the account's charge while it had a partner, and else the usual one. */
+/* A whole job's price: the usage's charge for the time with a partner, and the usual price for
+ * the rest. */
 double price_of_job(double cores, double elapsed_s, const struct sharing_usage *usage);
 
 #endif

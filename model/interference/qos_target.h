@@ -1,8 +1,8 @@
-/* Keeps a job within a share of its speed alone, by rationing the time for which its partner runs.
+/* Keeps a job's slowdown within its protection target, by limiting the time that its partner runs.
  *
- * The time of day is cut into frames, and ten frames are an interval. The job may lose its share
- * of each interval; what it does not lose is not saved up, but what it loses beyond is made good.
- * The pauses that keep the promise also measure the job's undisturbed baseline.
+ * Wall-clock time is divided into frames, and ten frames are an interval. The job may lose the
+ * target's share of each interval. Unused allowance expires, and excess loss is made up later. The
+ * partner's pauses also measure the job's baseline, its rate without interference.
  */
 #ifndef WEFT_MODEL_INTERFERENCE_QOS_TARGET_H
 #define WEFT_MODEL_INTERFERENCE_QOS_TARGET_H
@@ -22,34 +22,35 @@ struct span {
 
 struct qos_target {
     struct qos_record record;
-    double min_share; /* of its speed, that the partner keeps whatever happens */
+    double min_share; /* of its speed, that the partner always keeps */
     struct slowdown_filter filter;
 
-    /* The rest start at zero, and are for promise.c alone. */
+    /* The rest start at zero, and are private to qos_target.c. */
     int64_t interval;
     double interval_s, interval_lost_s, interval_spent_s;
-    /* Time beside the partner, at a low rate that awaits the next baseline. */
-    double unexplained_s, suspected_harm;
+    /* Shared time with a low rate, whose cause the next baseline measurement will show. */
+    double unexplained_s, suspected_slowdown;
 };
 
-/* A frame is three parts, of which the middle one is unlike the others. Any may be empty. */
+/* A frame has three parts: run, pause, run, or pause, run, pause. Any part may be empty. */
 struct frame_plan {
     bool starts_paused;
     int64_t ends_ns[3]; /* from the frame's start */
 };
 
 /* Plans frame number `frame` since the epoch, for a partner that runs at `partner_speed` of its
- * own and should run for at most `most_share` of the time. The middle part lies at a place that the
- * number picks, so that nodes pause together and out of step with any application. */
+ * full speed, and for at most `max_run_share` of the time. A hash of the number positions the
+ * middle part, so that all nodes pause together but do not synchronise with an application's loop.
+ */
 struct frame_plan qos_plan_frame(struct qos_target *qos, int64_t frame, double partner_speed,
-                                 double most_share);
+                                 double max_run_share);
 
-/* Books a frame's time with the partner running and paused. Returns what the job lost. */
-double qos_account_frame(struct qos_target *qos, struct span shared, struct span alone);
+/* Records a frame's spans with the partner running and paused. Returns the seconds lost. */
+double qos_record_frame(struct qos_target *qos, struct span shared, struct span alone);
 
 /* Dirigent's predictor of completion, for a job that counts its own work. All zero is empty. */
 struct completion_estimate {
-    double done, work;  /* the latest count, and how much of it was watched */
+    double done, work;  /* the latest count, and how much of it was observed */
     double baseline_s;  /* what that work would have taken undisturbed */
     double rate_factor; /* the moving average of equation 2.1's alpha */
 };
@@ -57,7 +58,7 @@ struct completion_estimate {
 void completion_add(struct completion_estimate *completion, double seconds, double lost_s,
                     double done);
 
-/* Equation 2.2: the time from now to the end, or NAN if it cannot be told. */
+/* Equation 2.2: the time from now to the end, or NAN if it is not known. */
 double completion_remaining_s(const struct completion_estimate *completion, double total);
 
 #endif

@@ -2,10 +2,12 @@
 
 #include <math.h>
 
+#include "common/util/hash.h"
+
 /* Pauses get this much of the budget. The rest is for the agent's own work and for cold caches. */
 #define PAUSE_SHARE 0.7
 #define SETTLE_SHARE 0.1 /* of a window */
-#define LONGEST_SLOT_NS 5e9
+#define MAX_SLOT_NS 5e9
 
 struct shutter_timing shutter_timing_for(double budget_pct, int64_t window_ns, int jobs)
 {
@@ -13,7 +15,7 @@ struct shutter_timing shutter_timing_for(double budget_pct, int64_t window_ns, i
     double slot_per_window =
         (1 + SETTLE_SHARE) * (jobs - 1) / jobs / (PAUSE_SHARE * budget_pct / 100);
     double window = (double)window_ns;
-    window = fmin(window, fmax(window / 2, LONGEST_SLOT_NS / slot_per_window));
+    window = fmin(window, fmax(window / 2, MAX_SLOT_NS / slot_per_window));
     return (struct shutter_timing){
         .window_ns = llround(window),
         .settle_ns = llround(window * SETTLE_SHARE),
@@ -26,20 +28,17 @@ int64_t shutter_length_ns(const struct shutter_timing *timing)
     return 3 * timing->window_ns + 2 * timing->settle_ns;
 }
 
-/* The finaliser of SplitMix64. Nodes of different releases must agree on it. */
-double shutter_place(int64_t slot)
+/* Nodes with different releases must agree on it. */
+double shutter_offset(int64_t slot)
 {
-    uint64_t value = (uint64_t)slot;
-    value = (value ^ (value >> 30)) * 0xbf58476d1ce4e5b9;
-    value = (value ^ (value >> 27)) * 0x94d049bb133111eb;
-    return ldexp((double)((value ^ (value >> 31)) >> 11), -53);
+    return ldexp((double)(hash_mix((uint64_t)slot) >> 11), -53);
 }
 
 struct shutter shutter_next(const struct shutter_timing *timing, int64_t now_ns, int jobs)
 {
-    double room_ns = (double)(timing->slot_ns - shutter_length_ns(timing));
+    double spare_ns = (double)(timing->slot_ns - shutter_length_ns(timing));
     for (int64_t slot = now_ns / timing->slot_ns;; slot++) {
-        int64_t start_ns = slot * timing->slot_ns + (int64_t)(shutter_place(slot) * room_ns);
+        int64_t start_ns = slot * timing->slot_ns + (int64_t)(shutter_offset(slot) * spare_ns);
         if (start_ns >= now_ns)
             return (struct shutter){.start_ns = start_ns, .turn = (int)(slot % jobs)};
     }

@@ -1,18 +1,15 @@
-/* When shutters fall.
+/* The schedule of shutters.
  *
- * The time of day is cut into slots, and each slot holds one shutter at a place that a hash of
- * the slot's number picks. So nodes whose clocks agree shutter together without a word between
- * them, and no period of an application stays in step with the shutters.
+ * Wall-clock time is divided into slots. Each slot has one shutter, at an offset given by a hash
+ * of the slot's number. So nodes whose clocks agree shutter together without communicating, and
+ * the shutters do not synchronise with any period of an application.
  */
 #ifndef WEFT_MODEL_INTERFERENCE_SHUTTER_H
 #define WEFT_MODEL_INTERFERENCE_SHUTTER_H
 
 #include <stdint.h>
 
-#define SHUTTER_MIN_BUDGET_PCT 0.05
-#define SHUTTER_MAX_BUDGET_PCT 10.0
-
-/* A shutter is: a window, the pause, settling, a window, the release, settling, a window. */
+/* A shutter is: a window, the pause, settling, a window, the resumption, settling, a window. */
 struct shutter_timing {
     int64_t window_ns;
     int64_t settle_ns; /* for caches to refill, and for the other nodes to follow */
@@ -21,7 +18,7 @@ struct shutter_timing {
 
 struct shutter {
     int64_t start_ns; /* of the first window, since the epoch */
-    int turn;         /* the job that runs on, counted from 0 in the order of lanes */
+    int turn;         /* the job that is measured, counted from 0 in the order of lanes */
 };
 
 /* The timing that keeps the time for which each of `jobs` (at least 2) is paused within the
@@ -31,8 +28,8 @@ struct shutter_timing shutter_timing_for(double budget_pct, int64_t window_ns, i
 /* From the start of the first window to the end of the last. */
 int64_t shutter_length_ns(const struct shutter_timing *timing);
 
-/* Where in its slot something falls: from 0 to below 1, as if at random. */
-double shutter_place(int64_t slot);
+/* A pseudo-random offset within the slot, from 0 to below 1. */
+double shutter_offset(int64_t slot);
 
 /* The first shutter that starts at or after `now_ns`. */
 struct shutter shutter_next(const struct shutter_timing *timing, int64_t now_ns, int jobs);

@@ -11,9 +11,9 @@
 /* How many samples on each side give a sample's level. */
 #define NEIGHBOURS 4
 /* Two rates differ if the logarithm of their ratio is beyond this many median gaps between
- * `before` and `after` (four standard deviations, for normal noise), and beyond the floor. */
+ * `before` and `after` (four standard deviations, for normal noise), and beyond MIN_GAP. */
 #define GAP_MEDIANS 6.0
-#define GAP_FLOOR 0.1
+#define MIN_GAP 0.1
 
 static double shared_rate(const struct shutter_sample *sample)
 {
@@ -55,8 +55,8 @@ static void weigh_by_phase(const struct shutter_sample *samples, size_t count, d
 }
 
 /* Whether the samples whose ends differ by over `limit` show changes of phase, which may be left
- * out. They may instead show brief disturbances, which may not: leaving out those that strike the
- * ends would bias the result. A disturbance of the job strikes the middle as well. A burst of the
+ * out. They may instead show brief disturbances, which may not: leaving out those that affect the
+ * ends would bias the result. A disturbance of the job affects the middle as well. A burst of the
  * partner lowers either end, and nothing else. `gain` is the typical log(during / shared). */
 static bool gaps_are_phase_changes(const struct shutter_sample *samples, size_t count, double limit,
                                    double gain)
@@ -83,14 +83,14 @@ static bool gaps_are_phase_changes(const struct shutter_sample *samples, size_t 
 static double phase_change_limit(const struct shutter_sample *samples, size_t count,
                                  double *scratch)
 {
-    /* Counts so coarse that a window can be empty say nothing about phases. */
+    /* Counts so coarse that a window can be empty give no information on phases. */
     for (size_t i = 0; i < count; i++)
         if (samples[i].before == 0 || samples[i].during == 0 || samples[i].after == 0)
             return INFINITY;
 
     for (size_t i = 0; i < count; i++)
         scratch[i] = end_gap(&samples[i]);
-    double limit = fmax(GAP_FLOOR, GAP_MEDIANS * gsl_stats_median(scratch, 1, count));
+    double limit = fmax(MIN_GAP, GAP_MEDIANS * gsl_stats_median(scratch, 1, count));
     for (size_t i = 0; i < count; i++)
         scratch[i] = log(samples[i].during / shared_rate(&samples[i]));
     double gain = gsl_stats_median(scratch, 1, count);

@@ -17,7 +17,7 @@ struct shutter_sample {
     double before, during, after;
 };
 
-/* Estimates from samples in the order in which they were taken. Fails only for want of memory. */
+/* Estimates from samples in the order in which they were taken. Fails only if memory runs out. */
 int slowdown_estimate(const struct shutter_sample *samples, size_t count, struct slowdown *result,
                       struct errmsg *err);
 
@@ -26,7 +26,7 @@ int slowdown_estimate(const struct shutter_sample *samples, size_t count, struct
 int slowdown_estimate_published(const struct shutter_sample *samples, size_t count, double delta,
                                 struct slowdown *result, struct errmsg *err);
 
-/* One estimate from two that rest on different samples. Either may be unknown. */
+/* One estimate from two that are based on different samples. Either may be unknown. */
 struct slowdown slowdown_pool(const struct slowdown *a, const struct slowdown *b);
 
 #endif

@@ -4,24 +4,24 @@
 
 #define BASELINE_GAIN 0.2
 #define FIRST_DEVIATION 0.05
-#define LEAST_DEVIATION 0.002
-#define LEAST_VARIANCE_GAIN 0.03
+#define MIN_DEVIATION 0.002
+#define MIN_VARIANCE_GAIN 0.03
 
-/* In standard deviations. A sample counts for at most FAR, so a change takes three of them. */
-#define FAR 3.0
+/* In standard deviations. A sample counts for at most OUTLIER, so a change takes three of them. */
+#define OUTLIER 3.0
 #define DRIFT 1.0
 #define CHANGE 5.0
 #define BOUND 2.0
 
-/* The margin that the history should buy, as a share of the harm; and its length in samples. */
-#define WANTED_MARGIN 0.015
-#define YOUNG 5
-#define SHORTEST_HISTORY 10
-#define LONGEST_HISTORY 600
+/* The margin to aim for, as a share of the slowdown; and history lengths, in samples. */
+#define TARGET_MARGIN 0.015
+#define MIN_SAMPLES 5
+#define MIN_HISTORY 10
+#define MAX_HISTORY 600
 
 static double deviation(const struct slowdown_filter *filter)
 {
-    return fmax(LEAST_DEVIATION, sqrt(filter->variance));
+    return fmax(MIN_DEVIATION, sqrt(filter->variance));
 }
 
 static double margin(const struct slowdown_filter *filter)
@@ -38,7 +38,7 @@ double slowdown_filter_mean(const struct slowdown_filter *filter)
 double slowdown_filter_bound(const struct slowdown_filter *filter)
 {
     return filter->alone > 0
-               ? fmin(1, fmax(filter->outburst, slowdown_filter_mean(filter) + margin(filter)))
+               ? fmin(1, fmax(filter->spike, slowdown_filter_mean(filter) + margin(filter)))
                : 1;
 }
 
@@ -51,11 +51,11 @@ void slowdown_filter_reset(struct slowdown_filter *filter)
                                        .changes = filter->changes};
 }
 
-static void fade(struct slowdown_filter *filter, double enough)
+static void decay_history(struct slowdown_filter *filter, double tolerated)
 {
     double mean = slowdown_filter_mean(filter);
-    bool precise = margin(filter) < fmax(WANTED_MARGIN * mean, (enough - mean) / 2);
-    if (filter->weight < (precise ? SHORTEST_HISTORY : LONGEST_HISTORY))
+    bool precise = margin(filter) < fmax(TARGET_MARGIN * mean, (tolerated - mean) / 2);
+    if (filter->weight < (precise ? MIN_HISTORY : MAX_HISTORY))
         return;
     double kept = 1 - (precise ? 2 : 1) / filter->weight;
     filter->weight *= kept;
@@ -64,20 +64,20 @@ static void fade(struct slowdown_filter *filter, double enough)
     filter->squares *= kept;
 }
 
-/* Takes a sample's progress below what was expected into Page's cumulative sum test. Returns the
- * part of it that is too far out to count in the estimate: the machine's other work disturbs single
- * samples, and would cost the estimate its precision for as long as they were remembered. */
-static double look_for_change(struct slowdown_filter *filter, double shortfall, double alone)
+/* Adds a sample's shortfall from the expected progress to Page's CUSUM test. Returns the part of
+ * the shortfall that is an outlier. Other work on the machine disturbs single samples, which would
+ * make the estimate imprecise for as long as they stayed in the history. */
+static double detect_change(struct slowdown_filter *filter, double shortfall, double alone)
 {
     double sigma = deviation(filter);
-    double surprise = fmax(-FAR, fmin(FAR, shortfall / sigma));
-    double counted = surprise * sigma;
-    double gain = fmax(LEAST_VARIANCE_GAIN, 2 / ((double)filter->samples + 2));
+    double z_score = fmax(-OUTLIER, fmin(OUTLIER, shortfall / sigma));
+    double counted = z_score * sigma;
+    double gain = fmax(MIN_VARIANCE_GAIN, 2 / ((double)filter->samples + 2));
     filter->variance += gain * (counted * counted - filter->variance);
-    filter->outburst =
-        surprise == FAR && alone > 0 ? slowdown_filter_mean(filter) + shortfall / alone : 0;
-    filter->rise = fmax(0, filter->rise + surprise - DRIFT);
-    filter->fall = fmax(0, filter->fall - surprise - DRIFT);
+    filter->spike =
+        z_score == OUTLIER && alone > 0 ? slowdown_filter_mean(filter) + shortfall / alone : 0;
+    filter->rise = fmax(0, filter->rise + z_score - DRIFT);
+    filter->fall = fmax(0, filter->fall - z_score - DRIFT);
     if (fmax(filter->rise, filter->fall) <= CHANGE) {
         filter->squares += counted * counted;
         return shortfall - counted;
@@ -88,7 +88,7 @@ static double look_for_change(struct slowdown_filter *filter, double shortfall, 
 }
 
 void slowdown_filter_add(struct slowdown_filter *filter, double shared_rate, double alone_rate,
-                         double enough)
+                         double tolerated)
 {
     filter->latest = alone_rate;
     if (!(shared_rate + alone_rate > 0))
@@ -97,15 +97,14 @@ void slowdown_filter_add(struct slowdown_filter *filter, double shared_rate, dou
         filter->baseline = alone_rate;
         filter->variance = FIRST_DEVIATION * FIRST_DEVIATION;
     }
-    /* Scaled by earlier samples where that will do, since a sample's own noise would bias it. */
+    /* Scale by earlier samples where possible, since a sample's own noise would bias it. */
     double scale = fmax(filter->baseline, (shared_rate + alone_rate) / 3);
     double shared = shared_rate / scale;
     double alone = alone_rate / scale;
     filter->baseline += BASELINE_GAIN * (alone_rate - filter->baseline);
     if (filter->alone > 0) {
-        fade(filter, enough);
-        shared +=
-            look_for_change(filter, (1 - slowdown_filter_mean(filter)) * alone - shared, alone);
+        decay_history(filter, tolerated);
+        shared += detect_change(filter, (1 - slowdown_filter_mean(filter)) * alone - shared, alone);
     }
     filter->weight++;
     filter->shared += shared;
@@ -114,13 +113,14 @@ void slowdown_filter_add(struct slowdown_filter *filter, double shared_rate, dou
 
 bool slowdown_filter_is_uncertain(const struct slowdown_filter *filter)
 {
-    return filter->weight < YOUNG || fmax(filter->rise, filter->fall) > DRIFT;
+    return filter->weight < MIN_SAMPLES || fmax(filter->rise, filter->fall) > DRIFT;
 }
 
 double slowdown_filter_excess(const struct slowdown_filter *filter, double shared_rate,
                               double tolerance)
 {
-    double shown = 1 - shared_rate / fmin(filter->baseline, filter->latest);
-    return shown > slowdown_filter_mean(filter) + fmax(tolerance, FAR * deviation(filter)) ? shown
-                                                                                           : 0;
+    double observed = 1 - shared_rate / fmin(filter->baseline, filter->latest);
+    return observed > slowdown_filter_mean(filter) + fmax(tolerance, OUTLIER * deviation(filter))
+               ? observed
+               : 0;
 }

@@ -6,7 +6,7 @@
 
 #include "common/util/array.h"
 
-/* "WeftHB" and the version of the layout. */
+/* "WeftHB" and the version of the format. */
 #define FORMAT 0x5765667448420001ULL
 
 static struct heartbeat_page *attach(int id)
@@ -15,7 +15,7 @@ static struct heartbeat_page *attach(int id)
     return (intptr_t)address == -1 ? NULL : address;
 }
 
-static int give_to(int id, uid_t uid)
+static int set_owner(int id, uid_t uid)
 {
     struct shmid_ds status;
     if (shmctl(id, IPC_STAT, &status) < 0)
@@ -28,15 +28,15 @@ struct heartbeat_page *heartbeat_create(uint32_t job_id, uid_t uid, int *id, str
 {
     *id = shmget(IPC_PRIVATE, sizeof(struct heartbeat_page), IPC_CREAT | 0600);
     struct heartbeat_page *page = *id < 0 ? NULL : attach(*id);
-    if (page && give_to(*id, uid) == 0) {
+    if (page && set_owner(*id, uid) == 0) {
         page->format = FORMAT;
         page->job_id = job_id;
     } else {
-        error_format(err, "cannot make shared memory for the heartbeat: %s", strerror(errno));
+        error_format(err, "failed to create shared memory for the heartbeat: %s", strerror(errno));
         heartbeat_detach(page);
         page = NULL;
     }
-    /* Linux lets others attach a removed segment for as long as anybody holds it. */
+    /* Linux lets others attach a removed segment for as long as any process has it attached. */
     if (*id >= 0)
         shmctl(*id, IPC_RMID, NULL);
     return page;
@@ -44,7 +44,7 @@ struct heartbeat_page *heartbeat_create(uint32_t job_id, uid_t uid, int *id, str
 
 struct heartbeat_page *heartbeat_attach(int id, pid_t creator)
 {
-    /* Attached first, so that the id cannot pass to another segment after the check. */
+    /* Attach first, so that the id cannot be reused for another segment after the check. */
     struct heartbeat_page *page = attach(id);
     struct shmid_ds status;
     if (page && shmctl(id, IPC_STAT, &status) == 0 && status.shm_segsz == sizeof *page &&

@@ -1,9 +1,9 @@
-/* Memory that one step's ranks on a node share with the node agent: beats go one way, and the
- * job's account the other.
+/* Memory that one step's ranks on a node share with the node agent: the ranks write heartbeats,
+ * and the agent writes the job's sharing usage.
  *
  * It is a System V segment. The job cannot shrink that under the agent, it needs no path and no
  * descriptor that mpirun might close, and it vanishes with its last user. The job can write
- * anything into it, so the agent takes nothing from it but numbers. Needs only libc.
+ * anything into it, so the agent reads only counters from it. Needs only libc.
  */
 #ifndef WEFT_NODE_IPC_HEARTBEAT_H
 #define WEFT_NODE_IPC_HEARTBEAT_H
@@ -20,14 +20,15 @@
 
 struct heartbeat_slot {
     _Alignas(64) uint64_t beats;
-    uint64_t done, total; /* the application's own units of work; 0 if it gives none */
+    uint64_t done, total; /* the application's own units of work; 0 if it reports none */
 };
 
-/* What the agent has found so far. */
+/* The agent's results so far. */
 struct heartbeat_status {
     struct sharing_usage usage;
     double speed;             /* sharing_usage_speed() */
-    int64_t predicted_end_ns; /* on CLOCK_MONOTONIC, as seen at half-way; 0 if there is none */
+    int64_t predicted_end_ns; /* on CLOCK_MONOTONIC, as predicted at half of the work; 0 if there is
+                                 none */
 };
 
 struct heartbeat_page {
@@ -38,7 +39,7 @@ struct heartbeat_page {
     struct heartbeat_slot slots[HEARTBEAT_SLOTS];
 };
 
-/* Makes a segment for `uid`, and attaches it. */
+/* Creates a segment owned by `uid`, and attaches it. */
 struct heartbeat_page *heartbeat_create(uint32_t job_id, uid_t uid, int *id, struct errmsg *err);
 
 /* NULL unless the segment is a heartbeat page of this release's format, and, if `creator` is not
@@ -49,7 +50,7 @@ void heartbeat_detach(struct heartbeat_page *page);
 /* A slot for one rank to write. */
 struct heartbeat_slot *heartbeat_claim(struct heartbeat_page *page);
 
-/* Adds all ranks' figures to `sum`. They may wrap around. */
+/* Adds all ranks' counters to `sum`. They may wrap around. */
 void heartbeat_add(const struct heartbeat_page *page, struct heartbeat_slot *sum);
 
 #endif

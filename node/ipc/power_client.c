@@ -1,38 +1,33 @@
 #include "node/ipc/power_client.h"
 
 #include <errno.h>
-#include <stddef.h>
-#include <string.h>
-#include <sys/socket.h>
-#include <sys/un.h>
 #include <unistd.h>
 
 #include "common/util/array.h"
+#include "node/ipc/abstract_socket.h"
 
-/* A job never hangs for a service that does not answer. */
-#define PATIENCE_S 20
+/* A job must not hang if the service does not reply. */
+#define TIMEOUT_S 20
 
-static int lost(struct errmsg *err)
+static int connection_error(struct errmsg *err)
 {
-    return error_set(err, "cannot reach the step's power service: %s", strerror(errno));
+    return error_set(err, "failed to reach the step's power service: %s", strerror(errno));
 }
 
 int power_connect(const char *name, struct errmsg *err)
 {
-    struct sockaddr_un address = {.sun_family = AF_UNIX};
-    size_t length = strnlen(name, sizeof address.sun_path - 1);
-    memcpy(address.sun_path + 1, name, length);
-    struct timeval patience = {.tv_sec = PATIENCE_S};
+    struct sockaddr_un address;
+    socklen_t length = abstract_socket_address(name, &address);
+    struct timeval timeout = {.tv_sec = TIMEOUT_S};
 
     int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
     if (fd < 0)
-        return lost(err);
-    if (setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience) == 0 &&
-        setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience) == 0 &&
-        connect(fd, (struct sockaddr *)&address,
-                (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + length)) == 0)
+        return connection_error(err);
+    if (setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof timeout) == 0 &&
+        setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof timeout) == 0 &&
+        connect(fd, (struct sockaddr *)&address, length) == 0)
         return fd;
-    lost(err);
+    connection_error(err);
     close(fd);
     return -1;
 }
@@ -49,16 +44,17 @@ static int send_request(int fd, enum power_verb verb, struct frequency_plan limi
     for (uint32_t i = 0; i < request.cpu_count; i++)
         request.cpus[i] = cpus[i];
     size_t bytes = offsetof(struct power_request, cpus) + request.cpu_count * sizeof *request.cpus;
-    return send(fd, &request, bytes, MSG_DONTWAIT | MSG_NOSIGNAL) < 0 ? lost(err) : 0;
+    return send(fd, &request, bytes, MSG_DONTWAIT | MSG_NOSIGNAL) < 0 ? connection_error(err) : 0;
 }
 
 static int receive_reply(int fd, struct power_reply *reply, struct errmsg *err)
 {
     ssize_t length = TEMP_FAILURE_RETRY(recv(fd, reply, sizeof *reply, 0));
     if (length < 0)
-        return lost(err);
+        return connection_error(err);
     if (length != sizeof *reply)
-        return error_set(err, "the step's power service hung up; it may be of another release");
+        return error_set(
+            err, "the step's power service closed the connection; it may be from another release");
     reply->refusal.text[sizeof reply->refusal.text - 1] = '\0';
     return *reply->refusal.text ? error_set(err, "%s", reply->refusal.text) : 0;
 }

@@ -2,29 +2,20 @@
 
 #include <errno.h>
 #include <stdint.h>
-#include <string.h>
-#include <sys/socket.h>
-#include <sys/un.h>
 #include <unistd.h>
 
-/* "WeftSM" and the version of the layout. */
+#include "node/ipc/abstract_socket.h"
+
+/* "WeftSM" and the version of the format. */
 #define FORMAT 0x57656674534d0001ULL
 
-/* A sender that never stops must not hold up the end of the step. */
-#define MAX_LETTERS 1024
+/* A sender that never stops must not delay the end of the step. */
+#define MAX_MESSAGES 1024
 
-struct letter {
+struct message {
     uint64_t format;
     struct summary summary;
 };
-
-static socklen_t address_of(const char *name, struct sockaddr_un *address)
-{
-    *address = (struct sockaddr_un){.sun_family = AF_UNIX};
-    size_t length = strnlen(name, sizeof address->sun_path - 1);
-    memcpy(address->sun_path + 1, name, length);
-    return (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + length);
-}
 
 static int open_socket(void)
 {
@@ -34,12 +25,12 @@ static int open_socket(void)
 int summary_socket_open(const char *name, struct errmsg *err)
 {
     struct sockaddr_un address;
-    socklen_t length = address_of(name, &address);
+    socklen_t length = abstract_socket_address(name, &address);
     int fd = open_socket();
     if (fd >= 0 && setsockopt(fd, SOL_SOCKET, SO_PASSCRED, &(int){1}, sizeof(int)) == 0 &&
         bind(fd, (struct sockaddr *)&address, length) == 0)
         return fd;
-    error_format(err, "cannot open a socket for the step's summary: %s", strerror(errno));
+    error_format(err, "failed to open a socket for the step's summary: %s", strerror(errno));
     if (fd >= 0)
         close(fd);
     return -1;
@@ -47,48 +38,48 @@ int summary_socket_open(const char *name, struct errmsg *err)
 
 bool summary_socket_send(const char *name, const struct summary *summary)
 {
-    struct letter letter = {FORMAT, *summary};
+    struct message message = {FORMAT, *summary};
     struct sockaddr_un address;
-    socklen_t length = address_of(name, &address);
+    socklen_t length = abstract_socket_address(name, &address);
     int fd = open_socket();
     if (fd < 0)
         return false;
-    bool sent = sendto(fd, &letter, sizeof letter, MSG_NOSIGNAL, (struct sockaddr *)&address,
-                       length) == sizeof letter;
+    bool sent = sendto(fd, &message, sizeof message, MSG_NOSIGNAL, (struct sockaddr *)&address,
+                       length) == sizeof message;
     close(fd);
     return sent;
 }
 
-/* Returns 1, 0 for what is not a letter from `uid`, or -1 when the mailbox is empty. */
-static int receive(int mailbox, uid_t uid, struct letter *letter)
+/* Returns 1, 0 for anything but a valid message from `uid`, or -1 if nothing is queued. */
+static int receive(int fd, uid_t uid, struct message *message)
 {
     /* With room for the credentials alone, the kernel closes any descriptor that was sent. */
     _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(struct ucred))];
-    struct msghdr message = {.msg_iov = &(struct iovec){letter, sizeof *letter},
-                             .msg_iovlen = 1,
-                             .msg_control = control,
-                             .msg_controllen = sizeof control};
-    ssize_t length = recvmsg(mailbox, &message, MSG_TRUNC);
+    struct msghdr envelope = {.msg_iov = &(struct iovec){message, sizeof *message},
+                              .msg_iovlen = 1,
+                              .msg_control = control,
+                              .msg_controllen = sizeof control};
+    ssize_t length = recvmsg(fd, &envelope, MSG_TRUNC);
     if (length < 0)
         return -1;
-    const struct cmsghdr *header = CMSG_FIRSTHDR(&message);
+    const struct cmsghdr *header = CMSG_FIRSTHDR(&envelope);
     struct ucred sender;
-    if (length != sizeof *letter || !header || header->cmsg_type != SCM_CREDENTIALS)
+    if (length != sizeof *message || !header || header->cmsg_type != SCM_CREDENTIALS)
         return 0;
     memcpy(&sender, CMSG_DATA(header), sizeof sender);
-    return sender.uid == uid && letter->format == FORMAT;
+    return sender.uid == uid && message->format == FORMAT;
 }
 
-bool summary_socket_collect(int mailbox, uid_t uid, struct summary *summary)
+bool summary_socket_collect(int fd, uid_t uid, struct summary *summary)
 {
     bool found = false;
-    for (int i = 0, status = 0; i < MAX_LETTERS && status >= 0; i++) {
-        struct letter letter;
+    for (int i = 0, status = 0; i < MAX_MESSAGES && status >= 0; i++) {
+        struct message message;
         char word[SUMMARY_MAX_BYTES];
-        status = receive(mailbox, uid, &letter);
-        if (status > 0 && summary_format(&letter.summary, word, NULL) == 0 &&
-            (!found || summary_outweighs(&letter.summary, summary))) {
-            *summary = letter.summary;
+        status = receive(fd, uid, &message);
+        if (status > 0 && summary_format(&message.summary, word, NULL) == 0 &&
+            (!found || summary_outweighs(&message.summary, summary))) {
+            *summary = message.summary;
             found = true;
         }
     }

@@ -1,7 +1,7 @@
 /* How a step's summary gets from rank 0 to slurmstepd on the same node.
  *
  * It is a datagram socket with an abstract name: it needs no file and no descriptor that mpirun
- * might close, the sender never waits, and the kernel says who sent what. Needs only libc.
+ * might close, the sender never waits, and the kernel identifies the sender. Needs only libc.
  */
 #ifndef WEFT_NODE_IPC_SUMMARY_SOCKET_H
 #define WEFT_NODE_IPC_SUMMARY_SOCKET_H
@@ -11,7 +11,7 @@
 
 #include "common/comment/summary.h"
 
-/* Holds the name. */
+/* Holds the socket's name. */
 #define SUMMARY_SOCKET_VARIABLE "WEFT_MAILBOX"
 
 /* Returns a descriptor, which the caller closes, or -1. */
@@ -20,8 +20,8 @@ int summary_socket_open(const char *name, struct errmsg *err);
 /* Returns whether it was delivered. */
 bool summary_socket_send(const char *name, const struct summary *summary);
 
-/* Empties the mailbox, and returns whether `uid` had sent a sound summary. Of several, *summary is
- * the one that outweighs the others. */
-bool summary_socket_collect(int mailbox, uid_t uid, struct summary *summary);
+/* Reads all queued messages, and returns whether `uid` had sent a valid summary. If there are
+ * several, *summary is the one with the most rank-seconds. */
+bool summary_socket_collect(int fd, uid_t uid, struct summary *summary);
 
 #endif

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -18,13 +19,13 @@
 
 #define CPU_DIR "%s/devices/system/cpu/cpu%d"
 #define POLICY_FILE CPU_DIR "/cpufreq/%s"
-/* A domain's record is the file cpufreq/ID in the state directory. It is also the lock, so it is
- * never removed: an empty one means that there is nothing to restore. */
-#define RECORD_START "weft-cpufreq 1 "
+/* A domain's limits are saved in the file cpufreq/ID in the state directory. The file is also the
+ * lock, so it is never removed: an empty file means that there is nothing to restore. */
+#define SAVED_PREFIX "weft-cpufreq 1 "
 
-/* Some drivers do not know, and those that do leave out the way through the kernel. */
-#define LEAST_LATENCY_NS 20000
-#define MOST_LATENCY_NS 10000000
+/* Some drivers report no latency, and the others leave out the time spent in the kernel. */
+#define MIN_LATENCY_NS 20000
+#define MAX_LATENCY_NS 10000000
 
 struct limits {
     uint64_t min_khz, max_khz;
@@ -34,7 +35,7 @@ struct cpufreq_claim {
     struct cpufreq_domain domain;
     char *sysfs;
     int cpu;
-    int record_fd;
+    int saved_fd;
     int max_fd;
     struct limits saved;
     uint32_t limit_khz;
@@ -68,7 +69,7 @@ static void read_range(const char *sysfs, int cpu, struct frequency_range *range
 
     range->top_khz = policy_number(sysfs, cpu, "scaling_max_freq");
     range->floor_khz = MAX(min_khz, useful_khz ? useful_khz : third_khz);
-    range->latency_ns = MIN(MAX(latency_ns, LEAST_LATENCY_NS), MOST_LATENCY_NS);
+    range->latency_ns = MIN(MAX(latency_ns, MIN_LATENCY_NS), MAX_LATENCY_NS);
     read_steps(sysfs, cpu, range);
     range->floor_khz = frequency_at_least(range, 0);
 }
@@ -98,7 +99,7 @@ int cpufreq_describe(const char *sysfs, int cpu, struct cpufreq_domain *domain, 
                "scaling_governor");
     read_range(sysfs, cpu, &domain->range);
     if (domain->range.floor_khz == 0)
-        return error_set(err, "cannot read the frequency limits of CPU %d", cpu);
+        return error_set(err, "failed to read the frequency limits of CPU %d", cpu);
     if (!cpus)
         return 0;
 
@@ -117,7 +118,7 @@ static int write_limit(const char *sysfs, int cpu, const char *file, uint64_t fr
     int fd = sysfs_open(O_WRONLY, POLICY_FILE, sysfs, cpu, file);
     int status = fd < 0 ? -1 : sysfs_write_number(fd, freq_khz);
     if (status < 0)
-        error_format(err, "cannot restore %s of CPU %d: %s", file, cpu, strerror(errno));
+        error_format(err, "failed to restore %s of CPU %d: %s", file, cpu, strerror(errno));
     if (fd >= 0)
         close(fd);
     return status;
@@ -125,31 +126,31 @@ static int write_limit(const char *sysfs, int cpu, const char *file, uint64_t fr
 
 static int restore_limits(const char *sysfs, int cpu, struct limits saved, struct errmsg *err)
 {
-    /* The maximum cannot go below the minimum. Otherwise that is not ours to touch. */
+    /* The maximum cannot go below the minimum. In any other case, do not change the minimum. */
     int status = 0;
     if (policy_number(sysfs, cpu, "scaling_min_freq") > saved.max_khz)
         status = write_limit(sysfs, cpu, "scaling_min_freq", saved.min_khz, err);
     if (write_limit(sysfs, cpu, "scaling_max_freq", saved.max_khz, err) < 0)
         return -1;
 
-    /* The kernel applies a limit in the background, and the next owner must not save the old one.
-     * A thermal limit can keep it from ever showing. */
+    /* The kernel applies a limit asynchronously, and the next owner must not save the old one.
+     * Under a thermal limit, the new value may never appear. */
     for (int i = 0; i < 200 && policy_number(sysfs, cpu, "scaling_max_freq") != saved.max_khz; i++)
         usleep(500);
     return status;
 }
 
-/* Returns 1 if the record held limits, which are now in force again; 0 if it was empty; or -1. */
-static int restore_record(const char *sysfs, int cpu, int record_fd, struct errmsg *err)
+/* Returns 1 if the file held limits, which are restored; 0 if it was empty; or -1. */
+static int restore_from_file(const char *sysfs, int cpu, int saved_fd, struct errmsg *err)
 {
     char text[80] = "";
-    if (pread(record_fd, text, sizeof text - 1, 0) == 0)
+    if (pread(saved_fd, text, sizeof text - 1, 0) == 0)
         return 0;
-    char *end = text + strlen(RECORD_START);
+    char *end = text + strlen(SAVED_PREFIX);
     struct limits saved;
     saved.min_khz = strtoull(end, &end, 10);
     saved.max_khz = strtoull(end, &end, 10);
-    if (strncmp(text, RECORD_START, strlen(RECORD_START)) != 0 || *end != '\n' ||
+    if (strncmp(text, SAVED_PREFIX, strlen(SAVED_PREFIX)) != 0 || *end != '\n' ||
         saved.max_khz == 0)
         return error_set(err,
                          "the saved frequency limits of CPU %d are damaged or from a newer Weft; "
@@ -158,16 +159,17 @@ static int restore_record(const char *sysfs, int cpu, int record_fd, struct errm
                          cpu);
     if (restore_limits(sysfs, cpu, saved, err) < 0)
         return -1;
-    if (ftruncate(record_fd, 0) < 0)
-        return error_set(err, "cannot clear the record of CPU %d: %s", cpu, strerror(errno));
+    if (ftruncate(saved_fd, 0) < 0)
+        return error_set(err, "failed to clear the saved limits of CPU %d: %s", cpu,
+                         strerror(errno));
     return 1;
 }
 
-static int lock_record(const char *state_dir, int id, struct errmsg *err)
+static int lock_saved_file(const char *state_dir, int id, struct errmsg *err)
 {
     int fd = sysfs_open(O_RDWR | O_CREAT | O_NOFOLLOW, "%s/cpufreq/%d", state_dir, id);
     if (fd < 0)
-        return error_set(err, "cannot open %s/cpufreq/%d: %s", state_dir, id, strerror(errno));
+        return error_set(err, "failed to open %s/cpufreq/%d: %s", state_dir, id, strerror(errno));
     if (flock(fd, LOCK_EX | LOCK_NB) < 0) {
         close(fd);
         errno = EBUSY;
@@ -176,36 +178,34 @@ static int lock_record(const char *state_dir, int id, struct errmsg *err)
     return fd;
 }
 
-static int make_record_dir(const char *state_dir, struct errmsg *err)
+static int make_saved_dir(const char *state_dir, struct errmsg *err)
 {
-    int fd = sysfs_open(O_DIRECTORY, "%s", state_dir);
-    int status = fd >= 0 && (mkdirat(fd, "cpufreq", 0700) == 0 || errno == EEXIST) ? 0 : -1;
-    if (status < 0)
-        error_format(err, "cannot make %s/cpufreq: %s", state_dir, strerror(errno));
-    if (fd >= 0)
-        close(fd);
-    return status;
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/cpufreq", state_dir);
+    if (mkdir(path, 0700) < 0 && errno != EEXIST)
+        return error_set(err, "failed to create %s: %s", path, strerror(errno));
+    return 0;
 }
 
-static int take_over(struct cpufreq_claim *claim, const char *state_dir, struct errmsg *err)
+static int acquire(struct cpufreq_claim *claim, const char *state_dir, struct errmsg *err)
 {
     const char *sysfs = claim->sysfs;
     int cpu = claim->cpu;
     if (cpufreq_describe(sysfs, cpu, &claim->domain, NULL, err) < 0 ||
-        make_record_dir(state_dir, err) < 0 ||
-        (claim->record_fd = lock_record(state_dir, claim->domain.id, err)) < 0 ||
-        restore_record(sysfs, cpu, claim->record_fd, err) < 0 ||
+        make_saved_dir(state_dir, err) < 0 ||
+        (claim->saved_fd = lock_saved_file(state_dir, claim->domain.id, err)) < 0 ||
+        restore_from_file(sysfs, cpu, claim->saved_fd, err) < 0 ||
         cpufreq_describe(sysfs, cpu, &claim->domain, NULL, err) < 0)
         return -1;
 
     claim->max_fd = sysfs_open(O_WRONLY, POLICY_FILE, sysfs, cpu, "scaling_max_freq");
     if (claim->max_fd < 0)
-        return error_set(err, "cannot set the frequency of CPU %d: %s", cpu, strerror(errno));
+        return error_set(err, "failed to set the frequency of CPU %d: %s", cpu, strerror(errno));
     claim->limit_khz = claim->domain.range.top_khz;
     claim->saved = (struct limits){policy_number(sysfs, cpu, "scaling_min_freq"), claim->limit_khz};
-    if (dprintf(claim->record_fd, RECORD_START "%" PRIu64 " %" PRIu64 "\n", claim->saved.min_khz,
+    if (dprintf(claim->saved_fd, SAVED_PREFIX "%" PRIu64 " %" PRIu64 "\n", claim->saved.min_khz,
                 claim->saved.max_khz) < 0)
-        return error_set(err, "cannot save the limits of CPU %d: %s", cpu, strerror(errno));
+        return error_set(err, "failed to save the limits of CPU %d: %s", cpu, strerror(errno));
     return 0;
 }
 
@@ -214,8 +214,8 @@ static void claim_free(struct cpufreq_claim *claim)
     int cause = errno;
     if (claim->max_fd >= 0)
         close(claim->max_fd);
-    if (claim->record_fd >= 0)
-        close(claim->record_fd);
+    if (claim->saved_fd >= 0)
+        close(claim->saved_fd);
     free(claim->sysfs);
     free(claim);
     errno = cause;
@@ -228,9 +228,9 @@ struct cpufreq_claim *cpufreq_claim(const struct cpufreq_paths *paths, int cpu, 
     if (!claim)
         return NULL;
     *claim = (struct cpufreq_claim){
-        .sysfs = strdup(paths->sysfs), .cpu = cpu, .record_fd = -1, .max_fd = -1};
+        .sysfs = strdup(paths->sysfs), .cpu = cpu, .saved_fd = -1, .max_fd = -1};
     errno = 0;
-    if (!claim->sysfs || take_over(claim, paths->state_dir, err) < 0) {
+    if (!claim->sysfs || acquire(claim, paths->state_dir, err) < 0) {
         claim_free(claim);
         return NULL;
     }
@@ -249,7 +249,7 @@ int cpufreq_limit(struct cpufreq_claim *claim, uint32_t freq_khz, struct errmsg 
     if (freq_khz == claim->limit_khz)
         return 0;
     if (sysfs_write_number(claim->max_fd, freq_khz) < 0)
-        return error_set(err, "cannot set the frequency of CPU %d: %s", claim->cpu,
+        return error_set(err, "failed to set the frequency of CPU %d: %s", claim->cpu,
                          strerror(errno));
     claim->limit_khz = freq_khz;
     return 0;
@@ -264,9 +264,9 @@ int cpufreq_release(struct cpufreq_claim *claim, struct errmsg *err)
 {
     if (!claim)
         return 0;
-    int status = restore_record(claim->sysfs, claim->cpu, claim->record_fd, err);
+    int status = restore_from_file(claim->sysfs, claim->cpu, claim->saved_fd, err);
     /* A forked child may share the lock until it calls exec. */
-    flock(claim->record_fd, LOCK_UN);
+    flock(claim->saved_fd, LOCK_UN);
     claim_free(claim);
     return status < 0 ? -1 : 0;
 }
@@ -278,21 +278,21 @@ int cpufreq_recover(const struct cpufreq_paths *paths, struct errmsg *err)
         return 0;
     DIR *dir = dir_fd < 0 ? NULL : fdopendir(dir_fd);
     if (!dir)
-        return error_set(err, "cannot read %s/cpufreq: %s", paths->state_dir, strerror(errno));
+        return error_set(err, "failed to read %s/cpufreq: %s", paths->state_dir, strerror(errno));
 
     int restored = 0;
     bool failed = false;
     for (const struct dirent *entry; (entry = readdir(dir));) {
         long id;
-        struct stat record;
-        /* Locking an empty record could turn away a step that is about to claim it. */
+        struct stat file;
+        /* Locking an empty file could make the claim fail for a step that is starting. */
         if (parse_long(entry->d_name, 0, INT32_MAX, &id, NULL) < 0 ||
-            fstatat(dir_fd, entry->d_name, &record, 0) < 0 || record.st_size == 0)
+            fstatat(dir_fd, entry->d_name, &file, 0) < 0 || file.st_size == 0)
             continue;
-        int fd = lock_record(paths->state_dir, (int)id, NULL);
+        int fd = lock_saved_file(paths->state_dir, (int)id, NULL);
         if (fd < 0)
             continue;
-        int status = restore_record(paths->sysfs, (int)id, fd, err);
+        int status = restore_from_file(paths->sysfs, (int)id, fd, err);
         close(fd);
         failed |= status < 0;
         restored += status > 0;

@@ -18,29 +18,30 @@
 
 #define GROUP_PREFIX "weft-"
 #define MAX_CACHE_ID 4095
-/* Under the mount option mba_MBps the limit starts at 2^32 - 1, of which a share means nothing. */
-#define MOST_BANDWIDTH 1000000
+/* Under the mount option mba_MBps the limit starts at 2^32 - 1, and a share of that is meaningless.
+ */
+#define MAX_BANDWIDTH 1000000
 #define SCHEMATA_BYTES 8192
 
 struct resctrl_group {
     const char *root;
-    struct resctrl_offer offer;
+    struct resctrl_features features;
     int lock_fd;
     char path[PATH_MAX];
 };
 
-/* What the default group may use in every cache. A site may have kept the rest for others. */
-struct allowance {
+/* What the default group may use in every cache. A site may have reserved the rest. */
+struct default_limits {
     uint64_t mask;
     uint64_t bandwidth; /* at most 100 on Intel's processors; in eighths of a GB/s on AMD's */
 };
 
-static struct allowance read_allowance(const char *root)
+static struct default_limits read_default_limits(const char *root)
 {
-    struct allowance allowed = {UINT64_MAX, UINT64_MAX};
+    struct default_limits allowed = {UINT64_MAX, UINT64_MAX};
     char text[SCHEMATA_BYTES];
     if (sysfs_text(text, sizeof text, "%s/schemata", root) < 0)
-        return (struct allowance){0};
+        return (struct default_limits){0};
     for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
         line += strspn(line, " ");
         for (const char *equals = line; (equals = strchr(equals, '=')); equals++) {
@@ -56,33 +57,33 @@ static struct allowance read_allowance(const char *root)
 }
 
 /* Finds the longest run of ways, since most processors accept no mask with a gap. */
-static void offer_ways(struct resctrl_offer *offer, uint64_t mask)
+static void find_contiguous_ways(struct resctrl_features *features, uint64_t mask)
 {
     int ways = 0;
     for (; mask; mask &= mask >> 1, ways++)
-        offer->first_way = __builtin_ctzll(mask);
-    offer->ways = ways >= 2 * offer->least_ways ? ways : 0;
+        features->first_way = __builtin_ctzll(mask);
+    features->ways = ways >= 2 * features->min_ways ? ways : 0;
 }
 
-struct resctrl_offer resctrl_describe(const char *root)
+struct resctrl_features resctrl_describe(const char *root)
 {
-    struct resctrl_offer offer = {0};
-    struct allowance allowed = read_allowance(root);
+    struct resctrl_features features = {0};
+    struct default_limits allowed = read_default_limits(root);
     char mask[32];
-    uint64_t least = 0;
-    offer.split_code_and_data = sysfs_number(&least, "%s/info/L3DATA/min_cbm_bits", root) == 0;
-    const char *cache = offer.split_code_and_data ? "L3DATA" : "L3";
+    uint64_t minimum = 0;
+    features.split_code_and_data = sysfs_number(&minimum, "%s/info/L3DATA/min_cbm_bits", root) == 0;
+    const char *cache = features.split_code_and_data ? "L3DATA" : "L3";
     if (sysfs_text(mask, sizeof mask, "%s/info/%s/cbm_mask", root, cache) == 0 &&
-        sysfs_number(&least, "%s/info/%s/min_cbm_bits", root, cache) == 0) {
-        offer.least_ways = (int)MAX(least, 1);
-        offer_ways(&offer, (uint32_t)strtoul(mask, NULL, 16) & allowed.mask);
+        sysfs_number(&minimum, "%s/info/%s/min_cbm_bits", root, cache) == 0) {
+        features.min_ways = (int)MAX(minimum, 1);
+        find_contiguous_ways(&features, (uint32_t)strtoul(mask, NULL, 16) & allowed.mask);
     }
     uint64_t full = allowed.bandwidth;
-    if (full <= MOST_BANDWIDTH && sysfs_number(&least, "%s/info/MB/min_bandwidth", root) == 0) {
-        offer.least_bandwidth = MAX(least, MAX(1, full / 100));
-        offer.bandwidth = full > offer.least_bandwidth ? full : 0;
+    if (full <= MAX_BANDWIDTH && sysfs_number(&minimum, "%s/info/MB/min_bandwidth", root) == 0) {
+        features.min_bandwidth = MAX(minimum, MAX(1, full / 100));
+        features.bandwidth = full > features.min_bandwidth ? full : 0;
     }
-    return offer;
+    return features;
 }
 
 void resctrl_find_caches(const char *sysfs, hwloc_const_bitmap_t cpus, hwloc_bitmap_t caches)
@@ -96,36 +97,36 @@ void resctrl_find_caches(const char *sysfs, hwloc_const_bitmap_t cpus, hwloc_bit
     }
 }
 
-/* The kernel explains most refusals in a file of its own. After the others, that says "ok". */
-static int refused(const char *root, struct errmsg *err)
+/* The kernel explains most errors in last_cmd_status. After the others, that file says "ok". */
+static int kernel_error(const char *root, struct errmsg *err)
 {
     char cause[128];
     const char *plain = strerror(errno);
-    bool told = sysfs_text(cause, sizeof cause, "%s/info/last_cmd_status", root) == 0 &&
-                strcmp(cause, "ok") != 0;
-    return error_set(err, "%s", told ? cause : plain);
+    bool explained = sysfs_text(cause, sizeof cause, "%s/info/last_cmd_status", root) == 0 &&
+                     strcmp(cause, "ok") != 0;
+    return error_set(err, "%s", explained ? cause : plain);
 }
 
-/* The kernel wants a whole line in one write. */
+/* The kernel requires a whole line in one write. */
 static int write_line(const struct resctrl_group *group, const char *name, const char *line,
                       struct errmsg *err)
 {
     int fd = sysfs_open(O_WRONLY | O_APPEND, "%s/%s", group->path, name);
     if (fd < 0)
-        return error_set(err, "cannot write %s/%s: %s", group->path, name, strerror(errno));
-    int status = write(fd, line, strlen(line)) < 0 ? refused(group->root, err) : 0;
+        return error_set(err, "failed to write %s/%s: %s", group->path, name, strerror(errno));
+    int status = write(fd, line, strlen(line)) < 0 ? kernel_error(group->root, err) : 0;
     close(fd);
-    return status < 0 ? error_wrap(err, "cannot write %s/%s", group->path, name) : 0;
+    return status < 0 ? error_wrap(err, "failed to write %s/%s", group->path, name) : 0;
 }
 
-/* A new group starts with all that no group holds exclusively, which may be more than its CPUs had.
- * Both files list the same resources in the same order. */
+/* A new group starts with all resources that no group holds exclusively, which may be more than
+ * its CPUs had. Both files list the same resources in the same order. */
 static int inherit_limits(const struct resctrl_group *group, struct errmsg *err)
 {
     char defaults[SCHEMATA_BYTES], own[SCHEMATA_BYTES], line[SCHEMATA_BYTES + 1];
     if (sysfs_text(defaults, sizeof defaults, "%s/schemata", group->root) < 0 ||
         sysfs_text(own, sizeof own, "%s/schemata", group->path) < 0)
-        return error_set(err, "cannot read the limits of %s: %s", group->path, strerror(errno));
+        return error_set(err, "failed to read the limits of %s: %s", group->path, strerror(errno));
     for (char *wanted = defaults, *found = own; wanted && found && *found;) {
         const char *limits = strsep(&wanted, "\n");
         snprintf(line, sizeof line, "%s\n", limits);
@@ -154,8 +155,8 @@ static void drop_monitored(const char *root, hwloc_bitmap_t cpus)
     closedir(groups);
 }
 
-static int take_cpus(const struct resctrl_group *group, hwloc_const_bitmap_t cpus,
-                     struct errmsg *err)
+static int assign_cpus(const struct resctrl_group *group, hwloc_const_bitmap_t cpus,
+                       struct errmsg *err)
 {
     char list[4096];
     hwloc_bitmap_t unclaimed = hwloc_bitmap_alloc();
@@ -186,8 +187,8 @@ static int lock_directory(const char *path, int how)
     return fd;
 }
 
-/* The kernel's documentation asks every user of the file system to lock its root. Nothing may wait
- * long for that, since a promise is running. */
+/* The kernel's documentation asks every user of the file system to lock its root. The wait is
+ * short, because the agent may be enforcing a protection target. */
 static int lock_root(const char *root)
 {
     int fd = -1;
@@ -205,19 +206,20 @@ struct resctrl_group *resctrl_group_create(const char *root, int number, hwloc_c
     struct resctrl_group *group = malloc(sizeof *group);
     int root_fd = group ? lock_root(root) : -1;
     if (root_fd < 0) {
-        error_format(err, "cannot lock %s: %s", root, strerror(errno));
+        error_format(err, "failed to lock %s: %s", root, strerror(errno));
         free(group);
         return NULL;
     }
-    *group = (struct resctrl_group){.root = root, .offer = resctrl_describe(root), .lock_fd = -1};
+    *group =
+        (struct resctrl_group){.root = root, .features = resctrl_describe(root), .lock_fd = -1};
     snprintf(group->path, sizeof group->path, "%s/" GROUP_PREFIX "%d", root, number);
     if (mkdir(group->path, 0755) < 0 && errno != EEXIST) {
-        refused(root, err);
-        error_wrap(err, "cannot make %s", group->path);
+        kernel_error(root, err);
+        error_wrap(err, "failed to make %s", group->path);
     } else if ((group->lock_fd = lock_directory(group->path, LOCK_EX | LOCK_NB)) < 0) {
-        error_format(err, "cannot lock %s: %s", group->path, strerror(errno));
+        error_format(err, "failed to lock %s: %s", group->path, strerror(errno));
     }
-    if (group->lock_fd < 0 || inherit_limits(group, err) < 0 || take_cpus(group, cpus, err) < 0) {
+    if (group->lock_fd < 0 || inherit_limits(group, err) < 0 || assign_cpus(group, cpus, err) < 0) {
         resctrl_group_destroy(group);
         group = NULL;
     }
@@ -246,25 +248,25 @@ static int write_schema(const struct resctrl_group *group, const char *resource,
     return length ? write_line(group, "schemata", line, err) : 0;
 }
 
-static int border_at(const struct resctrl_offer *offer, double share)
+static int way_at(const struct resctrl_features *features, double share)
 {
     if (share <= 0 || share >= 1)
-        return share <= 0 ? 0 : offer->ways;
-    int border = (int)lround(share * offer->ways);
-    return MAX(offer->least_ways, MIN(offer->ways - offer->least_ways, border));
+        return share <= 0 ? 0 : features->ways;
+    int way = (int)lround(share * features->ways);
+    return MAX(features->min_ways, MIN(features->ways - features->min_ways, way));
 }
 
 int resctrl_group_set_ways(struct resctrl_group *group, hwloc_const_bitmap_t caches, double from,
                            double to, struct errmsg *err)
 {
-    const struct resctrl_offer *offer = &group->offer;
-    if (offer->ways == 0)
+    const struct resctrl_features *features = &group->features;
+    if (features->ways == 0)
         return 0;
     char mask[24];
     snprintf(mask, sizeof mask, "%llx",
-             ((1ULL << border_at(offer, to)) - (1ULL << border_at(offer, from)))
-                 << offer->first_way);
-    if (!offer->split_code_and_data)
+             ((1ULL << way_at(features, to)) - (1ULL << way_at(features, from)))
+                 << features->first_way);
+    if (!features->split_code_and_data)
         return write_schema(group, "L3", caches, mask, err);
     if (write_schema(group, "L3CODE", caches, mask, err) < 0)
         return -1;
@@ -274,12 +276,12 @@ int resctrl_group_set_ways(struct resctrl_group *group, hwloc_const_bitmap_t cac
 int resctrl_group_set_bandwidth(struct resctrl_group *group, hwloc_const_bitmap_t caches,
                                 double share, struct errmsg *err)
 {
-    const struct resctrl_offer *offer = &group->offer;
-    if (offer->bandwidth == 0)
+    const struct resctrl_features *features = &group->features;
+    if (features->bandwidth == 0)
         return 0;
     char limit[24];
-    uint64_t wanted = (uint64_t)llround(share * (double)offer->bandwidth);
-    snprintf(limit, sizeof limit, "%" PRIu64, MAX(wanted, offer->least_bandwidth));
+    uint64_t wanted = (uint64_t)llround(share * (double)features->bandwidth);
+    snprintf(limit, sizeof limit, "%" PRIu64, MAX(wanted, features->min_bandwidth));
     return write_schema(group, "MB", caches, limit, err);
 }
 
@@ -308,7 +310,7 @@ int resctrl_recover(const char *root, struct errmsg *err)
 {
     int root_fd = lock_root(root);
     if (root_fd < 0)
-        return errno == ENOENT ? 0 : error_set(err, "cannot lock %s: %s", root, strerror(errno));
+        return errno == ENOENT ? 0 : error_set(err, "failed to lock %s: %s", root, strerror(errno));
     int status = 0;
     DIR *groups = opendir(root);
     for (struct dirent *entry; groups && (entry = readdir(groups));) {
@@ -320,7 +322,7 @@ int resctrl_recover(const char *root, struct errmsg *err)
         if (fd < 0)
             continue;
         if (rmdir(path) < 0)
-            status = error_set(err, "cannot remove %s: %s", path, strerror(errno));
+            status = error_set(err, "failed to remove %s: %s", path, strerror(errno));
         close(fd);
     }
     if (groups)

@@ -1,12 +1,13 @@
 #include "node/proc/codemap.h"
 
 #include <limits.h>
+#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 
 #define MAX_LINES 65536
 
-/* How the libraries' file names begin. */
+/* Prefixes of the libraries' file names. */
 static const char *const mpi_names[] = {
     "libmpi", "libopen-pal", "libopen-rte", "mca_",   "libmca_", "libpmi",   "libevent",
     "libucp", "libucs",      "libuct",      "libucm", "libucc",  "libhcoll", "libfabric",
@@ -14,12 +15,12 @@ static const char *const mpi_names[] = {
 static const char *const shared_names[] = {"libc.",    "libc-",  "libpthread", "librt",
                                            "ld-linux", "[vdso]", NULL};
 
-static int begins_with_any(const char *name, const char *const prefixes[])
+static bool begins_with_any(const char *name, const char *const prefixes[])
 {
     for (; *prefixes; prefixes++)
         if (strncmp(name, *prefixes, strlen(*prefixes)) == 0)
-            return 1;
-    return 0;
+            return true;
+    return false;
 }
 
 static enum code_kind kind_of_mapping(const char *line)

@@ -9,11 +9,11 @@
 
 enum code_kind {
     CODE_APPLICATION,
-    CODE_MPI,   /* the MPI library, what it drives the network with, and libweft */
+    CODE_MPI,   /* the MPI library, its network libraries, and libweft */
     CODE_EITHER /* libc and the like, which both call */
 };
 
-/* All zero takes everything for the application. */
+/* All zero treats every address as the application's. */
 struct codemap {
     size_t count;
     struct code_range {

@@ -11,13 +11,15 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "node/sysfs/sysfs.h"
+
 #define SIGNAL_BIT(number) (1ULL << ((number)-1))
 
 /* A cgroup's freeze file, or a process and its status file. */
 struct target {
     int fd;
     pid_t pid;
-    int alive_fd; /* another of the process's files, which is far quicker to read; or -1 */
+    int alive_fd; /* a /proc file that is much faster to read than `status`; or -1 */
 };
 
 struct pause {
@@ -30,7 +32,7 @@ struct pause {
 struct signal_state {
     bool stopped;
     bool traced;
-    uint64_t pending_for_thread, pending_for_process, heeded;
+    uint64_t pending_for_thread, pending_for_process, blocked_or_caught;
 };
 
 static uint64_t status_field(const char *text, const char *label)
@@ -51,14 +53,14 @@ static bool read_signal_state(int status_fd, struct signal_state *state)
         .traced = status_field(text, "\nTracerPid:") != 0,
         .pending_for_thread = status_field(text, "\nSigPnd:"),
         .pending_for_process = status_field(text, "\nShdPnd:"),
-        .heeded = status_field(text, "\nSigBlk:") | status_field(text, "\nSigCgt:"),
+        .blocked_or_caught = status_field(text, "\nSigBlk:") | status_field(text, "\nSigCgt:"),
     };
     return true;
 }
 
-/* Our SIGSTOP is addressed to the main thread, and everybody else's to the process. A stopped
- * process takes no signals, so they stay pending, and show who else wants it stopped: theirs if
- * it came after ours, and ours if it came after theirs. */
+/* Weft sends SIGSTOP to the main thread, while others send it to the process. A SIGSTOP sent to a
+ * process that is already stopped stays pending. So one pending for the process means that somebody
+ * stopped it after us, and one pending for the thread means that somebody had stopped it before. */
 static void stop_process(const struct target *target)
 {
     char byte;
@@ -72,17 +74,17 @@ static void continue_process(const struct target *target, const struct signal_st
         (state->stopped && (state->pending_for_thread & SIGNAL_BIT(SIGSTOP))))
         return;
     kill(target->pid, SIGCONT);
-    /* SIGCONT discards this, and it is how Slurm begins a suspension. */
+    /* SIGCONT discards a pending SIGTSTP, with which Slurm begins a suspension. */
     if (state->pending_for_process & SIGNAL_BIT(SIGTSTP))
         kill(target->pid, SIGTSTP);
 }
 
-/* A shell takes a stopped child on its terminal for a suspended job. Launchers such as srun and
- * mpirun announce SIGCONT and pass it on; they do no work, so they may as well run. */
+/* A shell treats a stopped child on its terminal as a suspended job. Launchers such as srun and
+ * mpirun report SIGCONT and forward it; they do no work, so they need not be paused. */
 static bool would_notice_signals(const struct process *process, const struct signal_state *state)
 {
     return process->has_terminal || state->traced ||
-           (process->mostly_idle && (state->heeded & SIGNAL_BIT(SIGCONT)));
+           (process->mostly_idle && (state->blocked_or_caught & SIGNAL_BIT(SIGCONT)));
 }
 
 static void add_processes(struct pause *pause, const struct process_list *list, bool all)
@@ -105,14 +107,11 @@ static void add_processes(struct pause *pause, const struct process_list *list, 
 static DIR *open_user_cgroup(pid_t stepd_pid)
 {
     char line[PATH_MAX];
-    snprintf(line, sizeof line, "/proc/%d/cgroup", (int)stepd_pid);
-    FILE *file = fopen(line, "re");
-    if (!file)
+    if (sysfs_text(line, sizeof line, "/proc/%d/cgroup", (int)stepd_pid) < 0)
         return NULL;
-    bool unified = fgets(line, sizeof line, file) && strncmp(line, "0::/", 4) == 0;
-    fclose(file);
-    char *leaf = unified ? strrchr(line, '/') : NULL;
-    if (!leaf || strcmp(leaf, "/slurm\n") != 0)
+    line[strcspn(line, "\n")] = '\0';
+    char *leaf = strncmp(line, "0::/", 4) == 0 ? strrchr(line, '/') : NULL;
+    if (!leaf || strcmp(leaf, "/slurm") != 0)
         return NULL;
     *leaf = '\0';
     const char *step = strrchr(line, '/');
@@ -151,7 +150,7 @@ static struct pause *create(pid_t stepd_pid, const struct process_list *list, bo
 {
     struct pause *pause = malloc(sizeof *pause + PROCESSES_MAX * sizeof *pause->targets);
     if (!pause) {
-        error_format(err, "cannot prepare a pause: out of memory");
+        error_format(err, "failed to prepare a pause: out of memory");
         return NULL;
     }
     *pause = (struct pause){0};
@@ -199,7 +198,7 @@ void pause_begin(struct pause *pause)
             stop_process(&pause->targets[i]);
 }
 
-static void release(const struct pause *pause, bool all_were_stopped)
+static void resume(const struct pause *pause, bool all_were_stopped)
 {
     if (pause->by_freezer) {
         set_frozen(pause, "0");
@@ -215,7 +214,7 @@ static void release(const struct pause *pause, bool all_were_stopped)
 
 void pause_end(struct pause *pause)
 {
-    release(pause, true);
+    resume(pause, true);
 }
 
 bool pause_step_is_running(const struct pause *pause)
@@ -232,7 +231,7 @@ int pause_recover(pid_t stepd_pid, uid_t uid, struct errmsg *err)
     process_list_clear(&list);
     if (!pause)
         return -1;
-    release(pause, false);
+    resume(pause, false);
     pause_destroy(pause);
     return 0;
 }

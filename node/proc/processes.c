@@ -3,15 +3,16 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <time.h>
 #include <unistd.h>
 
+#include "common/util/clock.h"
+#include "node/sysfs/sysfs.h"
+
 #define IDLE_CPU_SHARE 0.1
-#define GROWN_UP_S 1.0
+#define MIN_AGE_S 1.0
 
 /* Columns of /proc/PID/stat, as proc(5) numbers them. */
 enum {
@@ -20,49 +21,36 @@ enum {
     STAT_TERMINAL = 7,
     STAT_USER_TIME = 14,
     STAT_SYSTEM_TIME = 15,
-    STAT_BIRTH = 22
+    STAT_START_TIME = 22
 };
-
-static int open_in_proc(pid_t pid, const char *name)
-{
-    char path[64];
-    snprintf(path, sizeof path, "/proc/%d/%s", (int)pid, name);
-    return open(path, O_RDONLY | O_CLOEXEC);
-}
 
 static bool read_process(pid_t pid, struct process *process)
 {
     char text[1024];
-    int fd = open_in_proc(pid, "stat");
-    if (fd < 0)
+    if (sysfs_text(text, sizeof text, "/proc/%d/stat", (int)pid) < 0)
         return false;
-    ssize_t length = read(fd, text, sizeof text - 1);
-    close(fd);
-    text[length > 0 ? length : 0] = '\0';
 
-    /* The command's name is the job's to choose, and may hold brackets and blanks. */
+    /* The job chooses the command name, which may contain brackets and spaces. */
     char *cursor = strrchr(text, ')');
     if (!cursor || strlen(cursor) < 4)
         return false;
     char state = cursor[2];
     cursor += 3;
-    unsigned long long column[STAT_BIRTH + 1];
-    for (int i = STAT_STATE + 1; i <= STAT_BIRTH; i++)
+    unsigned long long column[STAT_START_TIME + 1];
+    for (int i = STAT_STATE + 1; i <= STAT_START_TIME; i++)
         column[i] = strtoull(cursor, &cursor, 10);
 
-    struct timespec now;
-    clock_gettime(CLOCK_BOOTTIME, &now);
     double tick_s = 1.0 / (double)sysconf(_SC_CLK_TCK);
     double age_s =
-        (double)now.tv_sec + 1e-9 * (double)now.tv_nsec - tick_s * (double)column[STAT_BIRTH];
+        seconds_of(clock_read_ns(CLOCK_BOOTTIME)) - tick_s * (double)column[STAT_START_TIME];
     double cpu_s = tick_s * (double)(column[STAT_USER_TIME] + column[STAT_SYSTEM_TIME]);
     *process = (struct process){
         .pid = pid,
         .parent = (pid_t)column[STAT_PARENT],
-        .birth_ticks = column[STAT_BIRTH],
+        .start_ticks = column[STAT_START_TIME],
         .stopped = state == 'T' || state == 't',
         .has_terminal = column[STAT_TERMINAL] != 0,
-        .mostly_idle = age_s < GROWN_UP_S || cpu_s < IDLE_CPU_SHARE * age_s,
+        .mostly_idle = age_s < MIN_AGE_S || cpu_s < IDLE_CPU_SHARE * age_s,
     };
     return state != 'Z' && state != 'X';
 }
@@ -85,7 +73,7 @@ static bool descends_from(const struct process *process, pid_t stepd_pid, const 
     return false;
 }
 
-static size_t read_users_processes(DIR *proc, uid_t uid, struct process *all)
+static size_t read_user_processes(DIR *proc, uid_t uid, struct process *all)
 {
     size_t count = 0;
     for (struct dirent *entry; count < PROCESSES_MAX && (entry = readdir(proc));) {
@@ -101,19 +89,19 @@ static size_t read_users_processes(DIR *proc, uid_t uid, struct process *all)
 int process_list_scan(struct process_list *list, pid_t stepd_pid, uid_t uid, struct errmsg *err)
 {
     process_list_clear(list);
-    /* Every process descends from these, and what is listed may be signalled. */
+    /* Every process descends from pids 0 and 1, and listed processes may be signalled. */
     if (stepd_pid <= 1)
         return error_set(err, "process %d is not a slurmstepd", (int)stepd_pid);
     struct process *all = malloc(PROCESSES_MAX * sizeof *all);
     DIR *proc = all ? opendir("/proc") : NULL;
     size_t count = 0;
     if (proc) {
-        count = read_users_processes(proc, uid, all);
+        count = read_user_processes(proc, uid, all);
         closedir(proc);
         list->processes = calloc(count + 1, sizeof *list->processes);
     }
     if (!list->processes) {
-        error_format(err, "cannot list processes: %s", strerror(errno));
+        error_format(err, "failed to list processes: %s", strerror(errno));
         count = 0;
     }
     for (size_t i = 0; i < count; i++)
@@ -131,9 +119,9 @@ void process_list_clear(struct process_list *list)
 
 int process_open(const struct process *process, const char *name)
 {
-    int fd = open_in_proc(process->pid, name);
+    int fd = sysfs_open(O_RDONLY, "/proc/%d/%s", (int)process->pid, name);
     struct process now;
-    if (fd >= 0 && !(read_process(process->pid, &now) && now.birth_ticks == process->birth_ticks)) {
+    if (fd >= 0 && !(read_process(process->pid, &now) && now.start_ticks == process->start_ticks)) {
         close(fd);
         return -1;
     }

@@ -8,16 +8,16 @@
 
 #include "common/util/error.h"
 
-/* Of one user on a node. Any beyond are not seen. */
+/* For one user on a node. Any more are ignored. */
 #define PROCESSES_MAX 8192
 
 struct process {
     pid_t pid;
     pid_t parent;
-    unsigned long long birth_ticks; /* tells a process from a later one with its pid */
+    unsigned long long start_ticks; /* distinguishes it from a later process with the same pid */
     bool stopped;
     bool has_terminal;
-    bool mostly_idle; /* for its life so far, or too young to tell */
+    bool mostly_idle; /* since it started, or it is too new to tell */
 };
 
 /* All zero is an empty list. */
@@ -26,13 +26,13 @@ struct process_list {
     size_t count;
 };
 
-/* Replaces the list with the living descendants of `keeper` that run as `uid`. Every pid in it
+/* Replaces the list with the live descendants of `stepd_pid` that run as `uid`. Every pid in it
  * is above 1. */
 int process_list_scan(struct process_list *list, pid_t stepd_pid, uid_t uid, struct errmsg *err);
 void process_list_clear(struct process_list *list);
 
-/* Opens /proc/PID/NAME to read, or returns -1 if the process has gone. The descriptor stays with
- * this process, whoever gets its pid later. */
+/* Opens /proc/PID/NAME to read, or returns -1 if the process has gone. The descriptor refers to
+ * this process, even if its pid is reused. */
 int process_open(const struct process *process, const char *name);
 
 #endif

@@ -11,17 +11,17 @@
 
 #include "node/proc/codemap.h"
 
-/* Primes, so as not to beat with a loop. Each gives some thousands of notes a second. */
+/* Primes, so as not to synchronise with a loop. Each gives a few thousand samples a second. */
 #define PERIOD_INSTRUCTIONS 500009
 #define PERIOD_NS 249989
-#define STEADY_FACTOR 7
+#define SPARSE_FACTOR 7
 #define RING_BYTES ((size_t)128 * 1024)
 
 struct ring {
     int fd;
-    uint64_t period; /* 0 until it is set anew */
+    uint64_t period; /* 0 until sampler_set_mode() sets it */
     struct perf_event_mmap_page *page;
-    enum code_kind last_kind; /* code that both sides call goes to the side last seen */
+    enum code_kind last_kind; /* CODE_EITHER counts as the last other kind */
 };
 
 struct watched {
@@ -73,7 +73,7 @@ int sampler_probe(enum sampler_event event, struct errmsg *err)
     int fd = open_event(event, 0, -1, err);
     if (fd < 0)
         return -1;
-    for (volatile int turn = 0; turn < 100000; turn++)
+    for (volatile int i = 0; i < 100000; i++)
         continue;
     uint64_t count = 0;
     bool counted = read(fd, &count, sizeof count) == sizeof count && count > 0;
@@ -81,10 +81,11 @@ int sampler_probe(enum sampler_event event, struct errmsg *err)
     if (!counted)
         return error_set(err, "the counter opens, but does not count");
 
-    int first_cpu = 0;
-    struct sampler *trial = sampler_create(event, &first_cpu, 1, err);
-    int status = trial ? 0 : -1;
-    sampler_destroy(trial);
+    cpu_set_t first_cpu = {0};
+    CPU_SET(0, &first_cpu);
+    struct sampler *sampler = sampler_create(event, &first_cpu, sizeof first_cpu, err);
+    int status = sampler ? 0 : -1;
+    sampler_destroy(sampler);
     return status;
 }
 
@@ -96,25 +97,29 @@ static int open_ring(struct ring *ring, enum sampler_event event, int cpu, struc
     ring->page = mmap(NULL, mapping_bytes(), PROT_READ | PROT_WRITE, MAP_SHARED, ring->fd, 0);
     if (ring->page != MAP_FAILED)
         return 0;
-    error_format(err, "cannot map the samples of CPU %d: %s", cpu, strerror(errno));
+    error_format(err, "failed to map the samples of CPU %d: %s", cpu, strerror(errno));
     close(ring->fd);
     return -1;
 }
 
-struct sampler *sampler_create(enum sampler_event event, const int *cpus, size_t cpu_count,
+struct sampler *sampler_create(enum sampler_event event, const cpu_set_t *cpus, size_t set_bytes,
                                struct errmsg *err)
 {
+    size_t cpu_count = (size_t)CPU_COUNT_S(set_bytes, cpus);
     struct sampler *sampler = calloc(1, sizeof *sampler + cpu_count * sizeof *sampler->rings);
     if (!sampler) {
-        error_format(err, "cannot sample %zu CPUs: out of memory", cpu_count);
+        error_format(err, "failed to sample %zu CPUs: out of memory", cpu_count);
         return NULL;
     }
     sampler->event = event;
-    for (size_t i = 0; i < cpu_count; i++, sampler->ring_count++) {
-        if (open_ring(&sampler->rings[i], event, cpus[i], err) < 0) {
+    for (int cpu = 0; sampler->ring_count < cpu_count; cpu++) {
+        if (!CPU_ISSET_S(cpu, set_bytes, cpus))
+            continue;
+        if (open_ring(&sampler->rings[sampler->ring_count], event, cpu, err) < 0) {
             sampler_destroy(sampler);
             return NULL;
         }
+        sampler->ring_count++;
     }
     return sampler;
 }
@@ -131,7 +136,7 @@ void sampler_destroy(struct sampler *sampler)
     free(sampler);
 }
 
-void sampler_forget(struct sampler *sampler)
+void sampler_clear_processes(struct sampler *sampler)
 {
     sampler->watched_count = 0;
 }
@@ -142,12 +147,13 @@ static int compare_pids(const void *a, const void *b)
     return *(const pid_t *)a - *(const pid_t *)b;
 }
 
-int sampler_watch(struct sampler *sampler, const struct process_list *list, struct errmsg *err)
+int sampler_add_processes(struct sampler *sampler, const struct process_list *list,
+                          struct errmsg *err)
 {
     struct watched *watched =
         reallocarray(sampler->watched, sampler->watched_count + list->count + 1, sizeof *watched);
     if (!watched)
-        return error_set(err, "cannot watch %zu processes: out of memory", list->count);
+        return error_set(err, "failed to track %zu processes: out of memory", list->count);
     sampler->watched = watched;
     for (size_t i = 0; i < list->count; i++) {
         int fd = process_open(&list->processes[i], "maps");
@@ -164,14 +170,14 @@ int sampler_watch(struct sampler *sampler, const struct process_list *list, stru
     return 0;
 }
 
-void sampler_switch(struct sampler *sampler, enum meter_mode mode)
+void sampler_set_mode(struct sampler *sampler, enum sampler_mode mode)
 {
-    uint64_t period = period_of(sampler->event) * (mode == METER_STEADY ? STEADY_FACTOR : 1);
+    uint64_t period = period_of(sampler->event) * (mode == SAMPLER_SPARSE ? SPARSE_FACTOR : 1);
     for (struct ring *ring = sampler->rings; ring < sampler->rings + sampler->ring_count; ring++) {
-        if (mode != METER_OFF && period != ring->period &&
+        if (mode != SAMPLER_OFF && period != ring->period &&
             ioctl(ring->fd, PERF_EVENT_IOC_PERIOD, &period) == 0)
             ring->period = period;
-        ioctl(ring->fd, mode == METER_OFF ? PERF_EVENT_IOC_DISABLE : PERF_EVENT_IOC_ENABLE, 0);
+        ioctl(ring->fd, mode == SAMPLER_OFF ? PERF_EVENT_IOC_DISABLE : PERF_EVENT_IOC_ENABLE, 0);
     }
 }
 
@@ -181,7 +187,7 @@ static void read_word(const struct ring *ring, uint64_t position, void *word)
     memcpy(word, (char *)ring->page + ring->page->data_offset + position % RING_BYTES, 8);
 }
 
-static void count_note(struct sampler *sampler, struct ring *ring, uint64_t position)
+static void count_sample(struct sampler *sampler, struct ring *ring, uint64_t position)
 {
     uint64_t address;
     pid_t process_and_thread[2];
@@ -197,7 +203,7 @@ static void count_note(struct sampler *sampler, struct ring *ring, uint64_t posi
     enum code_kind kind = codemap_find(&watched->map, address);
     if (kind != CODE_EITHER)
         ring->last_kind = kind;
-    sampler->count.notes += ring->last_kind == CODE_APPLICATION;
+    sampler->count.samples += ring->last_kind == CODE_APPLICATION;
 }
 
 struct sampler_count sampler_read(struct sampler *sampler)
@@ -208,7 +214,7 @@ struct sampler_count sampler_read(struct sampler *sampler)
         for (uint64_t tail = ring->page->data_tail; tail < head; tail += header.size) {
             read_word(ring, tail, &header);
             if (header.type == PERF_RECORD_SAMPLE)
-                count_note(sampler, ring, tail);
+                count_sample(sampler, ring, tail);
             else if (header.type == PERF_RECORD_LOST || header.type == PERF_RECORD_THROTTLE)
                 sampler->count.gaps++;
         }

@@ -1,4 +1,4 @@
-/* The kernel's one-line files. Each path is a printf format. Needs only libc.
+/* Small files in sysfs, /proc and the like. Each path is a printf format. Needs only libc.
  * Each function returns -1 and sets errno on failure. */
 #ifndef WEFT_NODE_SYSFS_SYSFS_H
 #define WEFT_NODE_SYSFS_SYSFS_H
@@ -11,7 +11,7 @@
 /* A descriptor that exec closes. */
 int sysfs_open(int flags, const char *path, ...) SYSFS_PATH(2);
 
-/* The text, without blanks at its end. */
+/* The text, without trailing whitespace. */
 int sysfs_text(char *text, size_t size, const char *path, ...) SYSFS_PATH(3);
 int sysfs_number(uint64_t *number, const char *path, ...) SYSFS_PATH(2);
 

@@ -10,7 +10,7 @@
 #include "node/topo/cpuset.h"
 #include "node/topo/memory.h"
 
-void task_say(const char *format, ...)
+void task_print(const char *format, ...)
 {
     char line[1024];
     va_list args;
@@ -27,7 +27,7 @@ static const char *host_name(void)
     return name;
 }
 
-static int plan(const struct task *task, struct binding *binding, struct errmsg *err)
+static int plan_binding(const struct task *task, struct binding *binding, struct errmsg *err)
 {
     hwloc_bitmap_t permitted = cpuset_get_permitted(err);
     struct cpu_map *usable = permitted ? cpuset_select(task->step, permitted, err) : NULL;
@@ -63,7 +63,7 @@ static int bind_memory(const struct task *task, const struct memory_policy *poli
 {
     struct memory_policy actual = {.mode = POLICY_DEFAULT};
     if (memory_policy_available()) {
-        /* A script's policy would pass to every program that it starts, wherever that runs. */
+        /* Every program that a script starts would inherit its policy, whichever CPUs it uses. */
         bool apply = !task->is_script || policy->mode == POLICY_STRICT;
         if ((apply && memory_policy_set(policy, err) < 0) || memory_policy_get(&actual, err) < 0)
             return -1;
@@ -72,23 +72,23 @@ static int bind_memory(const struct task *task, const struct memory_policy *poli
         if (policy->mode == POLICY_STRICT)
             return error_set(err,
                              "the kernel refuses memory policies; leave out --lane-mem=strict");
-        if (task->speaks)
-            task_say("the kernel refuses memory policies, so memory is not bound");
+        if (task->prints_notes)
+            task_print("the kernel refuses memory policies, so memory is not bound");
     }
     memory_policy_describe(&actual, in_force, size);
     return 0;
 }
 
-static void supply_openmp_defaults(const struct task *task, const struct cpu_map *cpus)
+static void set_openmp_defaults(const struct task *task, const struct cpu_map *cpus)
 {
     const struct environment *env = task->env;
-    const char *asked = environment_get(env, "OMP_NUM_THREADS");
-    long threads = asked ? strtol(asked, NULL, 10) : task->shape.cpus_per_task;
-    if (task->speaks && threads > cpus->count)
-        task_say("OMP_NUM_THREADS is %ld, but a task has %d CPU%s; give this step "
-                 "--cpus-per-task=%ld",
-                 threads, cpus->count, PLURAL(cpus->count), threads);
-    /* Lending moves threads itself, and may want more of them than the task has CPUs. */
+    const char *requested = environment_get(env, "OMP_NUM_THREADS");
+    long threads = requested ? strtol(requested, NULL, 10) : task->shape.cpus_per_task;
+    if (task->prints_notes && threads > cpus->count)
+        task_print("OMP_NUM_THREADS is %ld, but a task has %d CPU%s; give this step "
+                   "--cpus-per-task=%ld",
+                   threads, cpus->count, PLURAL(cpus->count), threads);
+    /* Lending moves threads itself, and may use more of them than the task has CPUs. */
     if (task->options.slack & SLACK_LEND)
         return;
 
@@ -101,9 +101,9 @@ static void supply_openmp_defaults(const struct task *task, const struct cpu_map
                                                                                   : "cores");
 }
 
-static void supply_launcher_defaults(const struct task *task)
+static void set_launcher_defaults(const struct task *task)
 {
-    /* Left to itself, mpirun would bind ranks to the node's first cores, the partner's included. */
+    /* By default, mpirun would bind ranks to the node's first cores, the partner's included. */
     environment_add_default(task->env, "OMPI_MCA_hwloc_base_binding_policy", "none");
     environment_add_default(task->env, "PRTE_MCA_hwloc_default_binding_policy", "none");
 
@@ -116,7 +116,8 @@ static void supply_launcher_defaults(const struct task *task)
     free(list);
 }
 
-static void publish(const struct task *task, const struct binding *binding, const char *memory)
+static void export_binding(const struct task *task, const struct binding *binding,
+                           const char *memory)
 {
     char *list = cpuset_list_map(binding->cpus, NULL);
     char *text;
@@ -124,9 +125,9 @@ static void publish(const struct task *task, const struct binding *binding, cons
     if (list && asprintf(&text, "lane=%s cpus=%s memory=%s", lane, list, memory) >= 0) {
         environment_add(task->env, "WEFT_BINDING", text);
         if (task->options.print_binding && task->is_script)
-            task_say("script on %s: %s", host_name(), text);
+            task_print("script on %s: %s", host_name(), text);
         else if (task->options.print_binding)
-            task_say("task %ld on %s: %s", task->rank, host_name(), text);
+            task_print("task %ld on %s: %s", task->rank, host_name(), text);
         free(text);
     }
     free(list);
@@ -136,20 +137,20 @@ int task_bind(const struct task *task, struct errmsg *err)
 {
     struct binding binding = {0};
     char memory[256];
-    if (plan(task, &binding, err) < 0 || bind_cpus(binding.cpus, err) < 0 ||
+    if (plan_binding(task, &binding, err) < 0 || bind_cpus(binding.cpus, err) < 0 ||
         bind_memory(task, &binding.memory, memory, sizeof memory, err) < 0) {
         cpu_map_destroy(binding.cpus);
         return error_wrap(err, "cannot %s on %s", task->options.spread ? "spread" : "stripe",
                           host_name());
     }
-    if (binding.off_lane && task->speaks)
-        task_say("the step was given too few cores to keep to one lane, so it uses them all; "
-                 "allocate whole nodes (--exclusive) and leave out --exact");
+    if (binding.off_lane && task->prints_notes)
+        task_print("the step was given too few cores to keep to one lane, so it uses them all; "
+                   "allocate whole nodes (--exclusive) and leave out --exact");
     if (task->local_rank == WHOLE_LANE)
-        supply_launcher_defaults(task);
+        set_launcher_defaults(task);
     else
-        supply_openmp_defaults(task, binding.cpus);
-    publish(task, &binding, memory);
+        set_openmp_defaults(task, binding.cpus);
+    export_binding(task, &binding, memory);
     cpu_map_destroy(binding.cpus);
     return 0;
 }

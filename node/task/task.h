@@ -6,7 +6,7 @@
 #include "common/job/environment.h"
 #include "model/affinity/binding.h"
 
-/* "HOST:LIST", the job's CPUs on the node, left for `weft exec` by a script or launcher. */
+/* "HOST:LIST", the job's CPUs on the node, set in a script or launcher for `weft exec`. */
 #define JOB_CPUS_VARIABLE "WEFT_JOB_CPUS"
 
 struct task {
@@ -19,14 +19,14 @@ struct task {
     int local_rank; /* or WHOLE_LANE */
     long rank;
     bool is_script;
-    bool speaks; /* prints the notes that hold for the whole step */
+    bool prints_notes; /* this task prints the notes that apply to the whole step */
 };
 
-/* Binds cores and memory, reads both back, and supplies OpenMP's and mpirun's defaults. Notes go
+/* Binds cores and memory, reads both back, and sets OpenMP's and mpirun's defaults. Notes go
  * to standard error. */
 int task_bind(const struct task *task, struct errmsg *err);
 
 /* Prints "weft: ..." on standard error, in one write. */
-void task_say(const char *format, ...) __attribute__((format(printf, 1, 2)));
+void task_print(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 #endif

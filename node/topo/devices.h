@@ -1,5 +1,5 @@
-/* Which CPUs lie near a GPU or a network card. `sysfs` is "/sys", except in tests. Each function
- * sets `cpus`, or returns -1 if the kernel knows no such device. */
+/* The CPUs that are local to a GPU or a network card. `sysfs` is "/sys", except in tests. Each
+ * function sets `cpus`, or returns -1 if the kernel knows no such device. */
 #ifndef WEFT_NODE_TOPO_DEVICES_H
 #define WEFT_NODE_TOPO_DEVICES_H
 

@@ -19,7 +19,7 @@ bool memory_policy_available(void)
     return numa_available() == 0 && get_mempolicy(NULL, NULL, 0, NULL, 0) == 0;
 }
 
-/* numa_set_preferred() and its kin print or exit on failure, hence libnuma's plain calls. */
+/* numa_set_preferred() and similar functions print or exit on failure, so use the system calls. */
 static long apply(enum memory_mode mode, const struct bitmask *nodes)
 {
     unsigned long bits = nodes->size + 1;
@@ -88,11 +88,11 @@ void memory_policy_describe(const struct memory_policy *policy, char *text, size
     size_t used = (size_t)snprintf(text, size, "%s", names[policy->mode]);
     if (policy->mode == POLICY_DEFAULT || policy->mode == POLICY_LOCAL)
         return;
-    char joint = ':';
+    char separator = ':';
     for (int node = 0; node < MAX_MEMORY_NODES && used < size; node++) {
         if (!policy->nodes[node])
             continue;
-        used += (size_t)snprintf(text + used, size - used, "%c%d", joint, node);
-        joint = ',';
+        used += (size_t)snprintf(text + used, size - used, "%c%d", separator, node);
+        separator = ',';
     }
 }

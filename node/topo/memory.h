@@ -15,7 +15,7 @@ int memory_policy_set(const struct memory_policy *policy, struct errmsg *err);
 
 int memory_policy_get(struct memory_policy *policy, struct errmsg *err);
 
-/* Writes the policy as people read it: "prefer:0", "strict:0,1", "local" or "default". */
+/* Writes the policy as text: "prefer:0", "strict:0,1", "local" or "default". */
 void memory_policy_describe(const struct memory_policy *policy, char *text, size_t size);
 
 #endif

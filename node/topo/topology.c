@@ -68,7 +68,7 @@ static void find_memory_tiers(hwloc_topology_t topology, hwloc_obj_t pu, hwloc_o
     for (hwloc_obj_t node = NULL; own && (node = next_memory(topology, node));) {
         if (node == own || node->attr->numanode.local_memory == 0 || !is_tier_of(node, pu))
             continue;
-        /* Memory of whose speed the firmware says nothing is taken to be slow. */
+        /* Memory whose speed the firmware does not report counts as slow. */
         bool fast =
             is_high_bandwidth(node) || bandwidth(topology, node, pu) > bandwidth(topology, own, pu);
         int *tier = fast ? &cpu->fast_memory_node : &cpu->slow_memory_node;
@@ -142,7 +142,7 @@ struct cpu_map *topology_read_machine(enum topology_scope scope, struct errmsg *
     hwloc_topology_t topology = start(err);
     if (!topology)
         return NULL;
-    /* The x86 back end would otherwise hop over every CPU, other jobs' included. */
+    /* The x86 back end would otherwise run on every CPU in turn, including other jobs'. */
     unsigned long flags = HWLOC_TOPOLOGY_FLAG_DONT_CHANGE_BINDING;
     if (scope == TOPOLOGY_WHOLE)
         flags |= HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED;

@@ -1,4 +1,4 @@
-/* The hardware, through hwloc, as a struct cpu_map. Each function returns a new layout that the
+/* The hardware, through hwloc, as a struct cpu_map. Each function returns a new map that the
  * caller destroys, or NULL. */
 #ifndef WEFT_NODE_TOPO_TOPOLOGY_H
 #define WEFT_NODE_TOPO_TOPOLOGY_H

@@ -17,15 +17,15 @@
 
 enum {
     PARSE_LIMIT_S = 20,
-    STAMP_BYTES = 1024
+    KEY_BYTES = 1024
 };
 
-static bool write_layout(FILE *out, const struct cpu_map *map)
+static bool write_map(FILE *out, const struct cpu_map *map)
 {
     return fwrite(map, sizeof *map + (size_t)map->count * sizeof(struct cpu), 1, out) == 1;
 }
 
-static struct cpu_map *read_layout(FILE *in)
+static struct cpu_map *read_map(FILE *in)
 {
     int count;
     if (fread(&count, sizeof count, 1, in) != 1 || count < 1)
@@ -40,7 +40,7 @@ static struct cpu_map *read_layout(FILE *in)
 }
 
 /* Editors and shells add byte-order marks, carriage returns and blank lines, or save as UTF-16;
- * hwloc's own parser takes none of that. All that matters in a topology is ASCII, so dropping
+ * hwloc's own parser accepts none of that. All that matters in a topology is ASCII, so dropping
  * every other byte undoes them all. */
 static long read_plain_text(FILE *in, char *text, struct errmsg *err)
 {
@@ -80,7 +80,7 @@ static struct cpu_map *parse_file(const char *path, struct errmsg *err)
 
 static _Noreturn void parse_as_child(const char *path, FILE *result)
 {
-    /* hwloc's assertions and complaints mean nothing to the user. */
+    /* hwloc's assertions and warnings mean nothing to the user. */
     dup2(open("/dev/null", O_WRONLY), STDERR_FILENO);
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
     setrlimit(RLIMIT_CPU, &(struct rlimit){PARSE_LIMIT_S, PARSE_LIMIT_S});
@@ -89,7 +89,7 @@ static _Noreturn void parse_as_child(const char *path, FILE *result)
     struct cpu_map *map = parse_file(path, &err);
     fwrite(&err, sizeof err, 1, result);
     if (map)
-        write_layout(result, map);
+        write_map(result, map);
     fflush(result);
     _exit(EXIT_SUCCESS);
 }
@@ -98,7 +98,7 @@ struct cpu_map *topology_file_load(const char *path, struct errmsg *err)
 {
     struct cpu_map *map = NULL;
     struct errmsg cause = {"it is damaged"};
-    FILE *result = fdopen(memfd_create("layout", MFD_CLOEXEC), "w+");
+    FILE *result = fdopen(memfd_create("cpu_map", MFD_CLOEXEC), "w+");
     pid_t child = result ? fork() : -1;
     if (child == 0)
         parse_as_child(path, result);
@@ -107,7 +107,7 @@ struct cpu_map *topology_file_load(const char *path, struct errmsg *err)
     } else {
         waitpid(child, NULL, 0);
         if (fseek(result, 0, SEEK_SET) == 0 && fread(&cause, sizeof cause, 1, result) == 1)
-            map = read_layout(result);
+            map = read_map(result);
     }
     if (result)
         fclose(result);
@@ -116,46 +116,45 @@ struct cpu_map *topology_file_load(const char *path, struct errmsg *err)
     return map;
 }
 
-/* Everything that would make a cached layout wrong, as text. */
-static void make_stamp(char stamp[STAMP_BYTES])
+/* The cache is valid for as long as this text does not change. */
+static void make_cache_key(char key[KEY_BYTES])
 {
     static const char *const sources[] = {"/proc/sys/kernel/random/boot_id",
                                           "/sys/devices/system/cpu/online",
                                           "/sys/devices/system/node/has_memory", NULL};
-    memset(stamp, 0, STAMP_BYTES);
-    size_t used = (size_t)snprintf(stamp, STAMP_BYTES, "weft layout 1 %s\n", PACKAGE_VERSION);
+    memset(key, 0, KEY_BYTES);
+    size_t used = (size_t)snprintf(key, KEY_BYTES, "weft layout 1 %s\n", PACKAGE_VERSION);
     for (const char *const *source = sources; *source; source++) {
         FILE *in = fopen(*source, "re");
         if (!in)
             continue;
-        used += fread(stamp + used, 1, STAMP_BYTES - used, in);
+        used += fread(key + used, 1, KEY_BYTES - used, in);
         fclose(in);
     }
 }
 
-static struct cpu_map *read_cache(const char *path, const char stamp[STAMP_BYTES])
+static struct cpu_map *read_cache(const char *path, const char key[KEY_BYTES])
 {
     FILE *in = fopen(path, "re");
     if (!in)
         return NULL;
-    char saved[STAMP_BYTES];
-    bool current =
-        fread(saved, sizeof saved, 1, in) == 1 && memcmp(saved, stamp, sizeof saved) == 0;
-    struct cpu_map *map = current ? read_layout(in) : NULL;
+    char saved[KEY_BYTES];
+    bool current = fread(saved, sizeof saved, 1, in) == 1 && memcmp(saved, key, sizeof saved) == 0;
+    struct cpu_map *map = current ? read_map(in) : NULL;
     fclose(in);
     return map;
 }
 
-static void write_cache(const char *path, const char stamp[STAMP_BYTES], const struct cpu_map *map)
+static void write_cache(const char *path, const char key[KEY_BYTES], const struct cpu_map *map)
 {
-    char draft[PATH_MAX + 8];
-    snprintf(draft, sizeof draft, "%s.XXXXXX", path);
-    FILE *out = fdopen(mkostemp(draft, O_CLOEXEC), "w");
+    char temporary[PATH_MAX + 8];
+    snprintf(temporary, sizeof temporary, "%s.XXXXXX", path);
+    FILE *out = fdopen(mkostemp(temporary, O_CLOEXEC), "w");
     if (!out)
         return;
-    bool written = fwrite(stamp, STAMP_BYTES, 1, out) == 1 && write_layout(out, map);
-    if (fclose(out) != 0 || !written || rename(draft, path) < 0)
-        unlink(draft);
+    bool written = fwrite(key, KEY_BYTES, 1, out) == 1 && write_map(out, map);
+    if (fclose(out) != 0 || !written || rename(temporary, path) < 0)
+        unlink(temporary);
 }
 
 struct cpu_map *topology_file_cached(const char *directory, struct errmsg *err)
@@ -163,11 +162,11 @@ struct cpu_map *topology_file_cached(const char *directory, struct errmsg *err)
     if (!directory)
         return topology_read_machine(TOPOLOGY_WHOLE, err);
     char path[PATH_MAX];
-    char stamp[STAMP_BYTES];
+    char key[KEY_BYTES];
     snprintf(path, sizeof path, "%s/layout", directory);
-    make_stamp(stamp);
-    struct cpu_map *map = read_cache(path, stamp);
+    make_cache_key(key);
+    struct cpu_map *map = read_cache(path, key);
     if (!map && (map = topology_read_machine(TOPOLOGY_WHOLE, err)))
-        write_cache(path, stamp, map);
+        write_cache(path, key, map);
     return map;
 }

@@ -1,5 +1,5 @@
-/* Layouts in files: a user's hwloc XML, and a node's cache of its own hardware. Each function
- * returns a new layout that the caller destroys, or NULL. */
+/* CPU maps in files: a user's hwloc XML, and a node's cache of its own hardware. Each function
+ * returns a new map that the caller destroys, or NULL. */
 #ifndef WEFT_NODE_TOPO_TOPOLOGY_FILE_H
 #define WEFT_NODE_TOPO_TOPOLOGY_FILE_H
 
@@ -12,7 +12,8 @@ struct cpu_map *topology_file_load(const char *path, struct errmsg *err);
 
 /* The whole machine, as topology_read_machine() gives it. Discovery walks sysfs for every CPU, too
  * slow to repeat for each step, so the result is kept in `directory` until the node reboots or a
- * CPU goes on or off line. Only the caller may be able to write there. NULL means no cache. */
+ * CPU goes on or off line. The directory must be writable only by the caller. NULL means no cache.
+ */
 struct cpu_map *topology_file_cached(const char *directory, struct errmsg *err);
 
 #endif

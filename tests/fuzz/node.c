@@ -1,5 +1,5 @@
-/* Targets through which a job speaks to root: the heartbeat's shared memory, and the power
- * service's socket. */
+/* Targets through which a job passes data to a root process: the heartbeat's shared memory, and the
+ * power service's socket. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,7 +12,7 @@
 #include "model/interference/slowdown.h"
 #include "node/ipc/heartbeat.h"
 #include "node/ipc/power_client.h"
-#include "spank/power/service.h"
+#include "spank/power/power_service.h"
 #include "tests/fuzz/target.h"
 
 #define MAX_SAMPLES 64
@@ -63,25 +63,25 @@ static bool run_heartbeat(struct input input)
         double alone_s = plan.starts_paused ? FRAME_NS / 1e9 - middle_s : middle_s;
         paused_s += alone_s;
         require(paused_s <= frame * (1 - MIN_SHARE) * FRAME_NS / 1e9 + 1e-6);
-        double lost_s = qos_account_frame(&qos, (struct span){FRAME_NS / 1e9 - alone_s, beats[0]},
-                                          (struct span){alone_s, beats[1]});
+        double lost_s = qos_record_frame(&qos, (struct span){FRAME_NS / 1e9 - alone_s, beats[0]},
+                                         (struct span){alone_s, beats[1]});
         completion_add(&completion, FRAME_NS / 1e9, lost_s, (double)last.done);
         completion_remaining_s(&completion, (double)last.total);
     }
 
-    struct sharing_usage account = {.shared_s = 60, .basis = PROGRESS_HEARTBEAT, .qos = qos.record};
-    require(slowdown_estimate(samples, count, &account.slowdown, NULL) == 0);
-    account.charge = price_charge(&account, DISCOUNT_CAP_PCT);
-    require(account.charge >= 1 - DISCOUNT_CAP_PCT / 100.0 - 1e-9 && account.charge <= 1);
+    struct sharing_usage usage = {.shared_s = 60, .basis = PROGRESS_HEARTBEAT, .qos = qos.record};
+    require(slowdown_estimate(samples, count, &usage.slowdown, NULL) == 0);
+    usage.charge = price_charge(&usage, DISCOUNT_CAP_PCT);
+    require(usage.charge >= 1 - DISCOUNT_CAP_PCT / 100.0 - 1e-9 && usage.charge <= 1);
     char word[SHARING_USAGE_MAX_BYTES];
-    sharing_usage_format(&account, word);
-    require(sharing_usage_parse(word, &account, NULL) == 1);
-    return account.slowdown.known;
+    sharing_usage_format(&usage, word);
+    require(sharing_usage_parse(word, &usage, NULL) == 1);
+    return usage.slowdown.known;
 }
 
-static void ignore(const char *complaint)
+static void ignore(const char *text)
 {
-    (void)complaint;
+    (void)text;
 }
 
 /* Sends the bytes as they are or, so that the fuzzer gets further, as a request's body. */
@@ -105,16 +105,16 @@ static bool run_power(struct input input)
 {
     hwloc_bitmap_t cpus = hwloc_bitmap_alloc();
     hwloc_bitmap_set_range(cpus, 0, 1);
-    struct service_settings settings = {
+    struct power_service_settings settings = {
         .paths = {"/nonexistent", "/nonexistent"},
         .cpus = cpus,
         .uid = geteuid(),
         .energy_refusal = "each reading would take a tenth of a second",
-        .complain = ignore,
+        .log_error = ignore,
     };
-    struct service *service = service_start(&settings, NULL);
+    struct power_service *service = power_service_start(&settings, NULL);
     require(service);
-    int fd = power_connect(service_name(service), NULL);
+    int fd = power_connect(power_service_name(service), NULL);
     require(fd >= 0);
     for (size_t at = 0, length; at < input.size; at += length + 1) {
         length = MIN(input.bytes[at] & 0x7fU, input.size - at - 1);
@@ -126,7 +126,7 @@ static bool run_power(struct input input)
     for (; recv(fd, &reply, sizeof reply, 0) == sizeof reply; replies++)
         require(memchr(reply.refusal.text, '\0', sizeof reply.refusal.text));
     close(fd);
-    service_stop(service);
+    power_service_stop(service);
     hwloc_bitmap_free(cpus);
     return replies > 0;
 }

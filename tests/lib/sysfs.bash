@@ -1,8 +1,14 @@
 # shellcheck shell=bash
-# Plain files in the place of cpufreq and RAPL, for hosts that have neither. They change no speed
-# and count nothing; tests/guest/power.bats has the kernel's own.
+# The host's hardware, and stand-ins for what it lacks.
 
-# standin_sysfs DIRECTORY: one package, with a policy for each of the host's CPUs.
+needs_two_cores() {
+    (($(nproc) > 1 && $(lscpu --parse=core | sort -u | grep -c '^[0-9]') > 1)) ||
+        skip "this machine has one core"
+}
+
+# standin_sysfs DIRECTORY: plain files in place of cpufreq and RAPL, for one package with a policy for
+# each of the host's CPUs. They change no speed and count nothing; tests/guest/power.bats has the
+# kernel's own.
 standin_sysfs() {
     local cpu zone=$1/class/powercap/intel-rapl:0 last=$(($(nproc --all) - 1))
     for ((cpu = 0; cpu <= last; cpu++)); do

@@ -2,9 +2,10 @@
 # The SPANK plugin by itself, under stock cons_tres, on this machine's real cores.
 
 load ../lib/slurm
+load ../lib/sysfs
 
 setup_file() {
-    weft plan --stripe=1 >/dev/null || skip "this machine has one core"
+    needs_two_cores
     sandbox_start --spank-only --nodes 2 --plugin-arg no_such_key=1
 }
 teardown_file() { sandbox_stop; }
@@ -15,7 +16,7 @@ mask=(awk '/^Cpus_allowed_list/ { print $2 }' /proc/self/status)
 
 # The CPUs that `weft plan` gives a lane's only task.
 planned() {
-    weft plan --stripe="$1" --tasks 1 | awk 'END { print $2 }'
+    weft plan --stripe="$1" --tasks 1 | awk 'END { print (NR ? $2 : "no plan") }'
 }
 
 # batch OPTION... <SCRIPT: prints what the script printed.
@@ -43,7 +44,7 @@ batch() {
     run -1 grep -E '^(WEFT_|SLURM_WEFT|OMP_PLACES|LD_PRELOAD)' <<<"$output"
 }
 
-@test "variables stand in for options, even with --export=NONE" {
+@test "variables can replace options, even with --export=NONE" {
     equal "$(WEFT_STRIPE=1 srun -n1 --exclusive --export=NONE /usr/bin/"${mask[0]}" "${mask[@]:1}")" \
         "$(planned 1)"
     run -0 batch -n1 --exclusive --stripe=1 --export=NONE <<<'echo "$WEFT_BINDING"'
@@ -53,9 +54,9 @@ batch() {
 @test "steps inherit #SBATCH and salloc options, and can override them" {
     run -0 batch -n1 --exclusive <<'EOF'
 #SBATCH --spread
-srun printenv WEFT_BINDING
-srun --stripe=1 printenv WEFT_BINDING
-srun --stripe=off printenv WEFT_BINDING
+srun --quiet printenv WEFT_BINDING
+srun --quiet --stripe=1 printenv WEFT_BINDING
+srun --quiet --stripe=off printenv WEFT_BINDING
 EOF
     contains "${lines[0]}" lane=0
     contains "${lines[1]}" lane=1
@@ -64,7 +65,7 @@ EOF
 }
 
 @test "two steps run at once on the two lanes" {
-    run -0 batch -n1 --exclusive --time=1 <<'EOF'
+    run -0 batch -n1 --exclusive --time=10 <<'EOF'
 for lane in 0 1; do
     srun -n1 -c1 --stripe=$lane bash -c "touch $lane; until [ -e 0 -a -e 1 ]; do sleep 0.1; done
         echo \$WEFT_BINDING" &
@@ -130,7 +131,7 @@ EOF
 @test "a wrong value is refused at submission" {
     run -1 sbatch --stripe=3 --wrap true
     contains "$output" "--stripe: '3' is not a lane; use 0, 1, off or no value"
-    run -1 srun --slack=nap true
+    run -1 srun --slack=doze true
     contains "$output" 'use report, sleep, dvfs, lend or off'
     run -1 salloc --stripe --spread true
     contains "$output" 'give one of them'
@@ -139,7 +140,7 @@ EOF
     equal "$(squeue --noheader)" ''
 }
 
-@test "what cannot be done fails the job and drains no node" {
+@test "an impossible request fails the job and drains no node" {
     run -1 srun -N1 -n"$(nproc)" --exclusive --spread true
     contains "$output" 'cannot fit a lane'
     run -0 batch -n1 --export=ALL,WEFT_STRIPE=sideways <<<'echo started'
@@ -147,6 +148,6 @@ EOF
     equal "$(sinfo --noheader --format=%T)" idle
 }
 
-@test "a mistake in plugstack.conf is logged and passed over" {
-    contains "$(sandboxctl log n1)" "ignoring 'no_such_key=1' in plugstack.conf"
+@test "an invalid setting in plugstack.conf is logged and ignored" {
+    contains "$(sandboxctl log n1)" "ignored invalid setting 'no_such_key=1' in plugstack.conf"
 }

@@ -1,4 +1,4 @@
-/* The power service and the saved limits, with plain files in the place of sysfs. CPUs 0 and 1 are
+/* The power service and the saved limits, with plain files in place of sysfs. CPUs 0 and 1 are
  * threads of one core with a policy each; 2 and 3 share a policy, as do 4 and 5. */
 #include "tests/unit/unit.h"
 
@@ -12,11 +12,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "common/util/clock.h"
 #include "node/ipc/power_client.h"
-#include "node/proc/scheduling.h"
 #include "node/sysfs/sysfs.h"
 #include "node/topo/cpuset.h"
-#include "spank/power/service.h"
+#include "spank/power/power_service.h"
 
 #define TOP_KHZ 3000000
 #define CPU_FILE "%s/devices/system/cpu/cpu%d/%s"
@@ -25,7 +25,7 @@
 static char root[64];
 static const struct cpufreq_paths paths = {root, root};
 static hwloc_bitmap_t step_cpus;
-static struct service *service;
+static struct power_service *service;
 
 static const char *cpu_file(int cpu, const char *file)
 {
@@ -96,13 +96,13 @@ static int remove_entry(const char *path, const struct stat *status, int kind, s
 static int tear_down(void **state)
 {
     (void)state;
-    service_stop(service);
+    power_service_stop(service);
     service = NULL;
     hwloc_bitmap_free(step_cpus);
     return nftw(root, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
 }
 
-static void complain(const char *text)
+static void log_error(const char *text)
 {
     fprintf(stderr, "%s\n", text);
 }
@@ -110,10 +110,11 @@ static void complain(const char *text)
 static int connect_as_owner(uid_t owner)
 {
     if (!service)
-        service = service_start(
-            &(struct service_settings){paths, step_cpus, owner, .complain = complain}, NULL);
+        service = power_service_start(
+            &(struct power_service_settings){paths, step_cpus, owner, .log_error = log_error},
+            NULL);
     assert_non_null(service);
-    return power_connect(service_name(service), NULL);
+    return power_connect(power_service_name(service), NULL);
 }
 
 static int join(int cpu)
@@ -124,7 +125,7 @@ static int join(int cpu)
 }
 
 /* Returns when the service has acted on it. */
-static struct power_reply ask_for(int fd, int64_t freq_khz)
+static struct power_reply request_frequency(int fd, int64_t freq_khz)
 {
     struct power_reply reply = {0};
     assert_int_equal(power_limit(fd, (struct frequency_plan){0, {{freq_khz, INT64_MAX}}}, NULL), 0);
@@ -145,14 +146,14 @@ static void die_with_cpu_slowed(int cpu)
     assert_int_equal(get(cpu, MAX_FREQ), 1000000);
 }
 
-static void a_shared_domain_runs_as_fast_as_its_most_hurried_rank(void **state)
+static void a_shared_domain_runs_at_the_highest_request(void **state)
 {
     (void)state;
     for (int cpu = 0; cpu <= 2; cpu += 2) {
         int idle = join(cpu), critical = join(cpu + 1);
-        assert_false(ask_for(idle, 1000000).status.alone);
+        assert_false(request_frequency(idle, 1000000).status.alone);
         assert_int_equal(get(cpu, MAX_FREQ), TOP_KHZ);
-        ask_for(critical, 1950000);
+        request_frequency(critical, 1950000);
         assert_int_equal(get(cpu, MAX_FREQ), 2000000);
         assert_int_equal(get(cpu + 1, MAX_FREQ), 2000000);
         close(idle);
@@ -168,15 +169,15 @@ static void a_job_controls_only_its_own_cpus_and_only_within_their_range(void **
     const int foreign[] = {5, -1, 1 << 30, 4};
     for (size_t i = 0; i < 4; i++) {
         int fd = join(foreign[i]);
-        struct power_reply reply = ask_for(fd, 1000000);
+        struct power_reply reply = request_frequency(fd, 1000000);
         assert_contains(reply.refusal.text, foreign[i] == 4 ? "shares its" : "none of its step's");
         assert_int_equal(get(4, MAX_FREQ), TOP_KHZ);
         close(fd);
     }
     int fd = join(2);
-    assert_true(ask_for(fd, 1).status.alone);
+    assert_true(request_frequency(fd, 1).status.alone);
     assert_int_equal(get(2, MAX_FREQ), 1000000);
-    ask_for(fd, 9000000);
+    request_frequency(fd, 9000000);
     assert_int_equal(get(2, MAX_FREQ), TOP_KHZ);
     close(fd);
 }
@@ -189,29 +190,29 @@ static void another_user_is_not_served(void **state)
     close(fd);
 }
 
-static void control_ends_with_the_step_or_with_a_garbled_request(void **state)
+static void control_ends_with_the_step_or_with_an_invalid_request(void **state)
 {
     (void)state;
-    int garbler = join(0), stepd_pid = join(2);
-    ask_for(garbler, 1000000);
-    ask_for(stepd_pid, 1000000);
-    assert_int_equal(send(garbler, "slower", 6, 0), 6);
+    int invalid = join(0), valid = join(2);
+    request_frequency(invalid, 1000000);
+    request_frequency(valid, 1000000);
+    assert_int_equal(send(invalid, "slower", 6, 0), 6);
     await_limit(0, TOP_KHZ);
     assert_int_equal(get(2, MAX_FREQ), 1000000);
 
-    service_stop(service);
+    power_service_stop(service);
     service = NULL;
     assert_int_equal(get(2, MAX_FREQ), TOP_KHZ);
-    assert_int_equal(power_limit(stepd_pid, (struct frequency_plan){0}, NULL), -1);
-    close(garbler);
-    close(stepd_pid);
+    assert_int_equal(power_limit(valid, (struct frequency_plan){0}, NULL), -1);
+    close(invalid);
+    close(valid);
 }
 
-static void a_plan_runs_its_course_without_the_rank(void **state)
+static void a_frequency_plan_advances_without_further_requests(void **state)
 {
     (void)state;
     int fd = join(2);
-    int64_t now_ns = clock_read_ns(CLOCK_MONOTONIC);
+    int64_t now_ns = clock_monotonic_ns();
     struct frequency_plan plan = {now_ns + 2000000,
                                   {{1200000, now_ns + 4000000}, {2200000, INT64_MAX}}};
     assert_int_equal(power_limit(fd, plan, NULL), 0);
@@ -219,10 +220,10 @@ static void a_plan_runs_its_course_without_the_rank(void **state)
 
     struct power_status status = {0};
     for (int i = 0; i < 3000 && !(status.achieved_khz > 0); i++, usleep(10000))
-        status = ask_for(fd, 2200000).status;
+        status = request_frequency(fd, 2200000).status;
     assert_true(status.achieved_khz == 2500000 && status.requested_khz <= 2200000);
 
-    plan.stages[1].until_ns = clock_read_ns(CLOCK_MONOTONIC) + 2000000;
+    plan.stages[1].until_ns = clock_monotonic_ns() + 2000000;
     assert_int_equal(power_limit(fd, plan, NULL), 0);
     await_limit(2, TOP_KHZ);
     close(fd);
@@ -234,9 +235,9 @@ static void a_suspended_rank_leaves_its_core_at_full_speed(void **state)
     close(connect_as_owner(getuid()));
     pid_t child = fork();
     if (child == 0) {
-        int cpu = 2, fd = power_connect(service_name(service), NULL);
+        int cpu = 2, fd = power_connect(power_service_name(service), NULL);
         power_join(fd, &cpu, 1, NULL);
-        ask_for(fd, 1000000);
+        request_frequency(fd, 1000000);
         for (int i = 0; i < 6000; i++)
             usleep(10000);
         _exit(0);
@@ -252,14 +253,14 @@ static void a_suspended_rank_leaves_its_core_at_full_speed(void **state)
     await_limit(2, TOP_KHZ);
 }
 
-static void recovery_lowers_the_minimum_first_and_spares_a_living_owner(void **state)
+static void recovery_lowers_the_minimum_first_and_skips_a_live_owner(void **state)
 {
     (void)state;
     put(0, MAX_FREQ, "2000000");
     die_with_cpu_slowed(0);
     put(0, "cpufreq/scaling_min_freq", "2500000");
     int fd = join(2);
-    ask_for(fd, 1500000);
+    request_frequency(fd, 1500000);
     assert_int_equal(cpufreq_recover(&paths, NULL), 1);
     assert_int_equal(get(0, MAX_FREQ), 2000000);
     assert_int_equal(get(0, "cpufreq/scaling_min_freq"), 1000000);
@@ -267,7 +268,7 @@ static void recovery_lowers_the_minimum_first_and_spares_a_living_owner(void **s
     close(fd);
 }
 
-static void recovery_goes_on_past_a_failure_and_tries_again(void **state)
+static void recovery_continues_after_a_failure_and_retries(void **state)
 {
     (void)state;
     struct errmsg err;
@@ -275,15 +276,14 @@ static void recovery_goes_on_past_a_failure_and_tries_again(void **state)
     die_with_cpu_slowed(2);
     assert_int_equal(remove(cpu_file(0, MAX_FREQ)), 0);
     assert_int_equal(cpufreq_recover(&paths, &err), -1);
-    assert_contains(err.text, "cannot restore scaling_max_freq of CPU 0");
+    assert_contains(err.text, "failed to restore scaling_max_freq of CPU 0");
     assert_int_equal(get(2, MAX_FREQ), TOP_KHZ);
     put(0, MAX_FREQ, "1000000");
     assert_int_equal(cpufreq_recover(&paths, NULL), 1);
     assert_int_equal(get(0, MAX_FREQ), TOP_KHZ);
 }
 
-static void
-the_next_owner_restores_a_record_of_format_1_rather_than_save_what_it_finds(void **state)
+static void the_next_owner_first_restores_saved_limits_of_format_1(void **state)
 {
     (void)state;
     char sample[80];
@@ -291,12 +291,12 @@ the_next_owner_restores_a_record_of_format_1_rather_than_save_what_it_finds(void
     assert_int_equal(
         sysfs_text(sample, sizeof sample, "%s/tests/data/cpufreq-1.txt", source ? source : "."), 0);
     die_with_cpu_slowed(2);
-    int record = sysfs_open(O_WRONLY | O_TRUNC, "%s/cpufreq/2", root);
-    dprintf(record, "%s\n", sample);
-    close(record);
+    int saved = sysfs_open(O_WRONLY | O_TRUNC, "%s/cpufreq/2", root);
+    dprintf(saved, "%s\n", sample);
+    close(saved);
 
     int fd = join(2);
-    assert_int_equal(ask_for(fd, 0).status.range.top_khz, 2600000);
+    assert_int_equal(request_frequency(fd, 0).status.range.top_khz, 2600000);
     close(fd);
 }
 
@@ -305,15 +305,15 @@ the_next_owner_restores_a_record_of_format_1_rather_than_save_what_it_finds(void
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        POWER_TEST(a_shared_domain_runs_as_fast_as_its_most_hurried_rank),
+        POWER_TEST(a_shared_domain_runs_at_the_highest_request),
         POWER_TEST(a_job_controls_only_its_own_cpus_and_only_within_their_range),
         POWER_TEST(another_user_is_not_served),
-        POWER_TEST(control_ends_with_the_step_or_with_a_garbled_request),
-        POWER_TEST(a_plan_runs_its_course_without_the_rank),
+        POWER_TEST(control_ends_with_the_step_or_with_an_invalid_request),
+        POWER_TEST(a_frequency_plan_advances_without_further_requests),
         POWER_TEST(a_suspended_rank_leaves_its_core_at_full_speed),
-        POWER_TEST(recovery_lowers_the_minimum_first_and_spares_a_living_owner),
-        POWER_TEST(recovery_goes_on_past_a_failure_and_tries_again),
-        POWER_TEST(the_next_owner_restores_a_record_of_format_1_rather_than_save_what_it_finds),
+        POWER_TEST(recovery_lowers_the_minimum_first_and_skips_a_live_owner),
+        POWER_TEST(recovery_continues_after_a_failure_and_retries),
+        POWER_TEST(the_next_owner_first_restores_saved_limits_of_format_1),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -76,7 +76,7 @@ int __wrap_rmdir(const char *path)
 /* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 
 /* A two-socket Xeon. */
-static int lay_out(void **state)
+static int set_up(void **state)
 {
     (void)state;
     snprintf(root, sizeof root, "/tmp/weft-resctrl.XXXXXX");
@@ -94,7 +94,7 @@ static int lay_out(void **state)
     return hwloc_bitmap_list_sscanf(caches, "0-1");
 }
 
-static int clear(void **state)
+static int tear_down(void **state)
 {
     (void)state;
     hwloc_bitmap_free(cpus);
@@ -102,7 +102,7 @@ static int clear(void **state)
     return rmdir(root);
 }
 
-static void a_group_gets_its_cpus_ways_and_bandwidth_and_then_vanishes(void **state)
+static void a_group_gets_its_cpus_ways_and_bandwidth_and_is_removed(void **state)
 {
     (void)state;
     struct resctrl_group *group = resctrl_group_create(root, 0, cpus, NULL);
@@ -136,7 +136,7 @@ static void amds_units_and_split_code_and_data_are_followed(void **state)
     resctrl_group_destroy(group);
 }
 
-static void what_is_absent_or_counted_in_megabytes_is_not_offered(void **state)
+static void a_control_that_is_absent_or_counted_in_megabytes_is_not_used(void **state)
 {
     (void)state;
     put("schemata", "MB:0=4294967295;1=4294967295\n");
@@ -184,7 +184,7 @@ static void a_group_stays_within_the_limits_of_the_default_group(void **state)
     resctrl_group_destroy(group);
 }
 
-static void a_refusal_gives_the_kernels_reason_if_it_has_one(void **state)
+static void an_error_gives_the_kernels_reason_if_it_has_one(void **state)
 {
     (void)state;
     struct errmsg err;
@@ -196,7 +196,7 @@ static void a_refusal_gives_the_kernels_reason_if_it_has_one(void **state)
     assert_contains(err.text, "weft-0: Out of CLOSIDs");
 }
 
-static void recovery_removes_only_the_groups_of_the_dead(void **state)
+static void recovery_removes_only_the_groups_of_dead_processes(void **state)
 {
     (void)state;
     put("site/schemata", "L3:0=f\n");
@@ -206,14 +206,14 @@ static void recovery_removes_only_the_groups_of_the_dead(void **state)
         _exit(resctrl_group_create(root, 1, cpus, NULL) == NULL);
     waitpid(child, NULL, 0);
     assert_non_null(get("weft-1/schemata"));
-    struct resctrl_group *living = resctrl_group_create(root, 0, cpus, NULL);
+    struct resctrl_group *live = resctrl_group_create(root, 0, cpus, NULL);
     assert_null(resctrl_group_create(root, 0, cpus, NULL));
 
     assert_int_equal(resctrl_recover(root, NULL), 0);
     assert_null(get("weft-1/schemata"));
     assert_non_null(get("weft-0/schemata"));
     assert_non_null(get("site/schemata"));
-    resctrl_group_destroy(living);
+    resctrl_group_destroy(live);
 }
 
 static void a_caches_traffic_is_that_of_all_groups(void **state)
@@ -228,19 +228,19 @@ static void a_caches_traffic_is_that_of_all_groups(void **state)
     assert_int_equal(resctrl_read_traffic(root, 0, &bytes), -1);
 }
 
-#define ON_A_XEON(test) cmocka_unit_test_setup_teardown(test, lay_out, clear)
+#define ON_A_XEON(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        ON_A_XEON(a_group_gets_its_cpus_ways_and_bandwidth_and_then_vanishes),
+        ON_A_XEON(a_group_gets_its_cpus_ways_and_bandwidth_and_is_removed),
         ON_A_XEON(amds_units_and_split_code_and_data_are_followed),
-        ON_A_XEON(what_is_absent_or_counted_in_megabytes_is_not_offered),
+        ON_A_XEON(a_control_that_is_absent_or_counted_in_megabytes_is_not_used),
         ON_A_XEON(cpus_of_the_sites_own_groups_are_not_taken),
         ON_A_XEON(cpus_that_the_site_monitors_are_not_taken),
         ON_A_XEON(a_group_stays_within_the_limits_of_the_default_group),
-        ON_A_XEON(a_refusal_gives_the_kernels_reason_if_it_has_one),
-        ON_A_XEON(recovery_removes_only_the_groups_of_the_dead),
+        ON_A_XEON(an_error_gives_the_kernels_reason_if_it_has_one),
+        ON_A_XEON(recovery_removes_only_the_groups_of_dead_processes),
         ON_A_XEON(a_caches_traffic_is_that_of_all_groups),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

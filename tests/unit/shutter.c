@@ -2,6 +2,7 @@
 
 #include "common/util/array.h"
 #include "model/interference/shutter.h"
+#include "node/config/node_config.h"
 
 #define MS 1000000LL
 #define SOME_DAY_NS 1700000000000000000LL

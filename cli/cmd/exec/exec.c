@@ -55,7 +55,7 @@ static int read_rank_numbers(struct task *task, struct errmsg *err)
     }
     task->local_rank = (int)local_rank;
     task->shape.tasks = (int)local_size;
-    task->speaks = task->rank == 0;
+    task->prints_notes = task->rank == 0;
     return 0;
 }
 

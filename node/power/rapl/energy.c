@@ -7,10 +7,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "common/util/array.h"
+#include "common/util/clock.h"
 #include "common/util/thread.h"
 #include "node/sysfs/sysfs.h"
 
@@ -18,10 +18,10 @@
 #define ZONE "%s/class/powercap/intel-rapl:%x"
 #define MAX_ZONES 128
 #define MAX_SUBZONES 4
-/* No zone draws this much, so reading at the rate that it gives misses no wrap. */
-#define MOST_WATTS 4000
-#define LONGEST_PERIOD_US 10000000
-#define SHORTEST_PERIOD_US 1000
+/* No zone draws this much, so a period computed from it misses no wrap-around. */
+#define MAX_WATTS 4000
+#define MAX_PERIOD_US 10000000
+#define MIN_PERIOD_US 1000
 
 struct zone {
     int package;
@@ -54,16 +54,12 @@ static void sample(struct energy_meter *meter)
     }
 }
 
-static void *keep_sampling(void *context)
+static void *run_sampler(void *context)
 {
     struct energy_meter *meter = context;
     pthread_mutex_lock(&meter->lock);
     while (meter->sampling) {
-        struct timespec next;
-        clock_gettime(CLOCK_MONOTONIC, &next);
-        uint64_t ns = (uint64_t)next.tv_nsec + meter->period_us * 1000;
-        next.tv_sec += (time_t)(ns / 1000000000);
-        next.tv_nsec = (long)(ns % 1000000000);
+        struct timespec next = timespec_of(clock_monotonic_ns() + (int64_t)meter->period_us * 1000);
         pthread_cond_clockwait(&meter->closing, &meter->lock, CLOCK_MONOTONIC, &next);
         sample(meter);
     }
@@ -81,14 +77,14 @@ static int add_zone(struct energy_meter *meter, const char *dir, int package, st
         return error_set(err, "only root may read the energy counters; under Slurm, energy=yes in "
                               "plugstack.conf lets Weft read them");
     if (fd < 0)
-        return error_set(err, "cannot open %s/energy_uj: %s", dir, strerror(errno));
+        return error_set(err, "failed to open %s/energy_uj: %s", dir, strerror(errno));
 
     struct zone *zone = &meter->zones[meter->zone_count++];
     *zone = (struct zone){.package = package, .fd = fd};
     if (sysfs_read_number(fd, &zone->last_uj) < 0 ||
         sysfs_number(&zone->range_uj, "%s/max_energy_range_uj", dir) < 0)
-        return error_set(err, "cannot read the energy counter in %s: %s", dir, strerror(errno));
-    meter->period_us = MAX(MIN(meter->period_us, zone->range_uj / MOST_WATTS), SHORTEST_PERIOD_US);
+        return error_set(err, "failed to read the energy counter in %s: %s", dir, strerror(errno));
+    meter->period_us = MAX(MIN(meter->period_us, zone->range_uj / MAX_WATTS), MIN_PERIOD_US);
     return 0;
 }
 
@@ -119,11 +115,11 @@ static int add_packages(struct energy_meter *meter, const char *sysfs, struct er
 static int start_sampling(struct energy_meter *meter, struct errmsg *err)
 {
     meter->sampling = true;
-    int cause = thread_start(&meter->sampler, "weft-energy", keep_sampling, meter);
+    int cause = thread_start(&meter->sampler, "weft-energy", run_sampler, meter);
     if (cause == 0)
         return 0;
     meter->sampling = false;
-    return error_set(err, "cannot start a thread to read energy: %s", strerror(cause));
+    return error_set(err, "failed to start a thread to read energy: %s", strerror(cause));
 }
 
 struct energy_meter *energy_meter_open(const char *sysfs, struct errmsg *err)
@@ -135,7 +131,7 @@ struct energy_meter *energy_meter_open(const char *sysfs, struct errmsg *err)
     }
     *meter = (struct energy_meter){.lock = PTHREAD_MUTEX_INITIALIZER,
                                    .closing = PTHREAD_COND_INITIALIZER,
-                                   .period_us = LONGEST_PERIOD_US};
+                                   .period_us = MAX_PERIOD_US};
     if (add_packages(meter, sysfs, err) < 0 || start_sampling(meter, err) < 0) {
         energy_meter_close(meter);
         return NULL;

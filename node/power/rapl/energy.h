@@ -8,14 +8,14 @@
 
 struct energy_meter;
 
-/* Starts counting from zero. `sysfs` is "/sys", except in tests. A thread that takes no signals
+/* Starts counting from zero. `sysfs` is "/sys", except in tests. A thread that blocks all signals
  * reads the counters faster than they can wrap. Returns NULL, with the reason, if there are none
  * or if only root may read them. */
 struct energy_meter *energy_meter_open(const char *sysfs, struct errmsg *err);
 void energy_meter_close(struct energy_meter *meter);
 
-/* The joules that a package and its memory have used since then, by the package's number in the
- * OS. NAN if it has no counter, or if a reading has failed. Any thread may call it. */
+/* The joules that a package and its memory have used since the meter was opened. `package` is the
+ * OS number. NAN if it has no counter, or if a reading has failed. Any thread may call it. */
 double energy_meter_joules(struct energy_meter *meter, int package);
 
 #endif

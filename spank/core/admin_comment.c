@@ -1,4 +1,4 @@
-#include "spank/controller.h"
+#include "spank/core/admin_comment.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -15,23 +15,23 @@ static char *fetch_comment(uint32_t job_id, struct errmsg *err)
 {
     job_info_msg_t *jobs = NULL;
     if (slurm_load_job(&jobs, job_id, SHOW_ALL) != SLURM_SUCCESS) {
-        error_format(err, "cannot ask the controller about job %u: %s", job_id,
+        error_format(err, "failed to query slurmctld for job %u: %s", job_id,
                      slurm_strerror(errno));
         return NULL;
     }
-    /* The id of an array or a heterogeneous job brings all of its parts. */
+    /* The id of an array or a heterogeneous job returns a record for each of its parts. */
     const char *comment = NULL;
     for (uint32_t i = 0; i < jobs->record_count; i++)
         if (jobs->job_array[i].job_id == job_id)
             comment = jobs->job_array[i].admin_comment;
     char *copy = strdup(comment ? comment : "");
     if (!copy)
-        error_format(err, "cannot read the comment of job %u: out of memory", job_id);
+        error_format(err, "failed to read the comment of job %u: out of memory", job_id);
     slurm_free_job_info_msg(jobs);
     return copy;
 }
 
-int controller_post(uint32_t job_id, const char *word, struct errmsg *err)
+int admin_comment_post(uint32_t job_id, const char *word, struct errmsg *err)
 {
     char *old = fetch_comment(job_id, err);
     if (!old)
@@ -44,16 +44,16 @@ int controller_post(uint32_t job_id, const char *word, struct errmsg *err)
     update.admin_comment = comment_replace(old, prefix, word);
     int status = 0;
     if (!update.admin_comment || slurm_update_job(&update) != SLURM_SUCCESS)
-        status = error_set(err, "cannot update job %u: %s", job_id, slurm_strerror(errno));
+        status = error_set(err, "failed to update job %u: %s", job_id, slurm_strerror(errno));
     free(update.admin_comment);
     free(old);
     return status;
 }
 
-int controller_job_state(uint32_t job_id, struct job_state *job_state, struct errmsg *err)
+int admin_comment_read_state(uint32_t job_id, struct job_state *state, struct errmsg *err)
 {
     char *comment = fetch_comment(job_id, err);
-    int status = comment ? job_state_parse(comment, job_state) : -1;
+    int status = comment ? job_state_parse(comment, state) : -1;
     free(comment);
     return status;
 }

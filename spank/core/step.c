@@ -1,4 +1,4 @@
-#include "spank/step.h"
+#include "spank/core/step.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -14,25 +14,24 @@
 #include "node/task/task.h"
 #include "node/topo/cpuset.h"
 #include "node/topo/topology_file.h"
-#include "spank/settings.h"
+#include "spank/core/config.h"
 
 static struct {
     enum {
         STEP_PLAIN,
         STEP_READY,
-        STEP_REFUSED
+        STEP_FAILED
     } state;
     struct step step;
     struct request request;
-    struct errmsg refusal;
-    struct cpu_map *node, *job_cores, *step_cores; /* NULL where they could not be had */
-    struct errmsg why_no_cores;
-    bool speaks;
+    struct errmsg error;
+    struct cpu_map *node, *job_cores, *step_cores; /* NULL if they are not known */
+    struct errmsg cores_error;
+    bool prints_notes;
 } current;
 
-static const char *job_getenv(const char *name, void *context)
+const char *step_getenv(const char *name)
 {
-    (void)context;
     char **entries = NULL;
     spank_get_item(current.step.spank, S_JOB_ENV, &entries);
     size_t length = strlen(name);
@@ -40,6 +39,12 @@ static const char *job_getenv(const char *name, void *context)
         if (strncmp(*entries, name, length) == 0 && (*entries)[length] == '=')
             return *entries + length + 1;
     return NULL;
+}
+
+static const char *job_getenv(const char *name, void *context)
+{
+    (void)context;
+    return step_getenv(name);
 }
 
 static void job_setenv(const char *name, const char *value, void *context)
@@ -53,31 +58,23 @@ static void job_setenv(const char *name, const char *value, void *context)
 
 static const struct environment job_environment = {job_getenv, job_setenv, NULL};
 
-const char *step_getenv(const struct step *step, const char *name)
+void step_setenv(const char *name, const char *value)
 {
-    (void)step;
-    return job_getenv(name, NULL);
-}
-
-void step_setenv(const struct step *step, const char *name, const char *value)
-{
-    (void)step;
     environment_add(&job_environment, name, value);
 }
 
-void step_tell(const struct step *step, const char *format, ...)
+void step_notify(const char *format, ...)
 {
-    (void)step;
     char line[1024];
     va_list args;
     va_start(args, format);
     vsnprintf(line, sizeof line, format, args);
     va_end(args);
-    if (current.speaks)
-        task_say("%s", line);
+    if (current.prints_notes)
+        task_print("%s", line);
 }
 
-static uint32_t item(enum spank_item which)
+static uint32_t get_item(enum spank_item which)
 {
     uint32_t value = 0;
     spank_get_item(current.step.spank, which, &value);
@@ -99,7 +96,7 @@ static const char *find_sent_request(void)
 
 static int read_request(const struct request *given, struct errmsg *err)
 {
-    /* A job that came through the API alone has only its variables and Slurm's copy of the
+    /* A job that was submitted through the API has only its variables and Slurm's copy of the
      * options. */
     const char *text = find_sent_request();
     struct request sent = {0};
@@ -119,8 +116,8 @@ static struct cpu_map *allocated_cores(enum spank_item which, struct errmsg *err
 
 static void find_cores(void)
 {
-    struct errmsg *err = &current.why_no_cores;
-    if (settings_allow_binding())
+    struct errmsg *err = &current.cores_error;
+    if (plugin_config()->bind)
         current.node = topology_file_cached(plugin_state_dir(NULL), err);
     if (current.node)
         current.job_cores = allocated_cores(S_JOB_ALLOC_CORES, err);
@@ -133,7 +130,7 @@ static void find_cores(void)
     current.step.step_cpus = known ? cpuset_of_map(current.step_cores, err) : hwloc_bitmap_alloc();
 }
 
-/* mpirun starts its daemons through srun. They are not tasks, but will start some. */
+/* mpirun starts its daemons through srun. They are not tasks, but they start the tasks. */
 static bool runs_launcher_daemon(void)
 {
     static const char *const daemons[] = {
@@ -149,25 +146,25 @@ void step_open(spank_t spank, const struct request *given)
 {
     struct step *step = &current.step;
     step->spank = spank;
-    step->job_id = item(S_JOB_ID);
-    step->step_id = item(S_JOB_STEPID);
+    step->job_id = get_item(S_JOB_ID);
+    step->step_id = get_item(S_JOB_STEPID);
     if (step->step_id == SLURM_EXTERN_CONT)
         return;
-    step->local_tasks = (int)item(S_JOB_LOCAL_TASK_COUNT);
-    step->node_index = (int)item(S_JOB_NODEID);
-    step->node_count = (int)item(S_JOB_NNODES);
+    step->local_tasks = (int)get_item(S_JOB_LOCAL_TASK_COUNT);
+    step->node_index = (int)get_item(S_JOB_NODEID);
+    step->node_count = (int)get_item(S_JOB_NNODES);
     step->is_script = step->step_id == SLURM_BATCH_SCRIPT ||
                       step->step_id == SLURM_INTERACTIVE_STEP || runs_launcher_daemon();
     spank_get_item(spank, S_JOB_UID, &step->uid);
 
-    if (read_request(given, &current.refusal) < 0) {
-        current.state = STEP_REFUSED;
+    if (read_request(given, &current.error) < 0) {
+        current.state = STEP_FAILED;
     } else if (!request_is_empty(&current.request)) {
         environment_withdraw(&job_environment, false);
         request_export(&current.request, &job_environment);
         find_cores();
-        current.state = step->job_cpus && step->step_cpus ? STEP_READY : STEP_REFUSED;
-        current.refusal = current.why_no_cores;
+        current.state = step->job_cpus && step->step_cpus ? STEP_READY : STEP_FAILED;
+        current.error = current.cores_error;
     }
 }
 
@@ -182,7 +179,7 @@ static struct task_shape task_shape(void)
     struct task_shape shape = {.tasks = current.step.local_tasks,
                                .cpus_per_task = (int)current.request.cpus_per_task};
     if (shape.cpus_per_task == 0)
-        shape.cpus_per_task = (int)item(S_STEP_CPUS_PER_TASK);
+        shape.cpus_per_task = (int)get_item(S_STEP_CPUS_PER_TASK);
     if (shape.cpus_per_task == 0)
         shape.cpus_per_task = 1;
 
@@ -195,7 +192,7 @@ static struct task_shape task_shape(void)
     return shape;
 }
 
-static void forget_slurm_binding(void)
+static void unset_slurm_binding(void)
 {
     static const char *const stale[] = {"SLURM_CPU_BIND", "SLURM_CPU_BIND_LIST",
                                         "SLURM_CPU_BIND_TYPE", "SLURM_CPU_BIND_VERBOSE", NULL};
@@ -207,17 +204,17 @@ static int bind_task(int local_task, struct errmsg *err)
 {
     const struct step *step = &current.step;
     long flags = current.request.flags;
-    if (!settings_allow_binding())
+    if (!plugin_config()->bind)
         return 0;
     if (flags & OWN_CPU_BIND && !step->is_script) {
-        step_tell(step, "--cpu-bind was given, so it decides where tasks run, not the lane");
+        step_notify("--cpu-bind was given, so it decides where tasks run, not the lane");
         return 0;
     }
     if (!current.step_cores)
         return error_set(err,
                          "cannot bind to a lane: %s; the node's line in slurm.conf must match "
                          "'slurmd -C'",
-                         current.why_no_cores.text);
+                         current.cores_error.text);
 
     struct task task = {
         .env = &job_environment,
@@ -227,45 +224,45 @@ static int bind_task(int local_task, struct errmsg *err)
         .options = step->options,
         .shape = task_shape(),
         .local_rank = step->is_script || flags & OVERCOMMIT ? WHOLE_LANE : local_task,
-        .rank = item(S_TASK_GLOBAL_ID),
+        .rank = get_item(S_TASK_GLOBAL_ID),
         .is_script = step->is_script,
-        .speaks = current.speaks,
+        .prints_notes = current.prints_notes,
     };
     if (flags & OWN_MEM_BIND) {
-        step_tell(step, "--mem-bind was given, so it decides where memory comes from");
+        step_notify("--mem-bind was given, so it decides where memory comes from");
         task.options.memory = MEMORY_UNBOUND;
     }
     /* A script's SLURM_CPU_BIND, if it has one, is the user's choice for its steps. */
     if (!step->is_script)
-        forget_slurm_binding();
+        unset_slurm_binding();
     return task_bind(&task, err);
 }
 
-bool step_preload(const struct step *step)
+bool step_preload(void)
 {
-    if (!step->options.slack && *current.request.values[OPTION_SLACK])
+    if (!current.step.options.slack && *current.request.values[OPTION_SLACK])
         return false;
     char library[PATH_MAX + 32];
     snprintf(library, sizeof library, "%s/libweft.so", plugin_library_dir());
     if (access(library, R_OK) < 0) {
-        step_tell(step, "slack is not measured: cannot read %s: %s", library, strerror(errno));
+        step_notify("slack measurement disabled: failed to read %s: %s", library, strerror(errno));
         return false;
     }
     environment_add_preload(&job_environment, library);
     return true;
 }
 
-static void name_report(void)
+static void set_report_name(void)
 {
     char name[64];
     snprintf(name, sizeof name, "weft-%u.%u.json", current.step.job_id, current.step.step_id);
     environment_add_default(&job_environment, "WEFT_REPORT", name);
 }
 
-static void tidy_environment(void)
+static void clean_environment(void)
 {
     option_copies_remove(&job_environment);
-    for (long component = 0; component == 0 || job_getenv(request_variable(component), NULL);
+    for (long component = 0; component == 0 || step_getenv(request_variable(component));
          component++)
         job_setenv(request_variable(component), NULL, NULL);
     if (current.request.cpus_per_task > 0) {
@@ -280,20 +277,20 @@ void step_prepare_task(spank_t spank, int local_task)
     const struct step *step = step_current(spank);
     if (current.state == STEP_PLAIN)
         return;
-    current.speaks = local_task == 0 &&
-                     (current.step.node_index == 0 || current.step.step_id == SLURM_BATCH_SCRIPT);
-    tidy_environment();
+    current.prints_notes = local_task == 0 && (current.step.node_index == 0 ||
+                                               current.step.step_id == SLURM_BATCH_SCRIPT);
+    clean_environment();
 
-    struct errmsg err = current.refusal;
+    struct errmsg err = current.error;
     if (!step || (job_options_want_lane(&step->options) && bind_task(local_task, &err) < 0)) {
         if (local_task == 0)
-            task_say("%s", err.text);
+            task_print("%s", err.text);
         /* Returning an error would be ignored where the plugin is "optional". */
         _exit(EXIT_FAILURE);
     }
     /* A script may run several programs, and the interposer then names each one's report. */
-    if (step->options.slack && step_preload(step) && !step->is_script)
-        name_report();
+    if (step->options.slack && step_preload() && !step->is_script)
+        set_report_name();
 }
 
 void step_close(void)

@@ -1,4 +1,4 @@
-#include "spank/power/domains.h"
+#include "spank/power/frequency_domains.h"
 
 #include <math.h>
 #include <pthread.h>
@@ -6,49 +6,50 @@
 #include <string.h>
 
 #include "common/util/array.h"
+#include "common/util/clock.h"
 #include "common/util/vector.h"
-#include "node/proc/scheduling.h"
 
-/* The kernel applies a limit in the background, and reports an average. */
+/* The kernel applies a limit asynchronously, and reports an average. */
 #define SETTLING_NS 2000000
 
 struct domain {
     int id;
     hwloc_bitmap_t cpus;
     struct cpufreq_claim *claim; /* NULL if it cannot be lowered */
-    pthread_mutex_t lock;        /* for all that follows */
-    struct errmsg trouble;
-    VECTOR(struct member *) members;
+    pthread_mutex_t lock;        /* protects the members below */
+    struct errmsg error;
+    VECTOR(struct domain_member *) members;
     uint32_t limit_khz; /* 0 unless lowered */
     int64_t changed_ns, changes, lowered_ns;
     int64_t samples;
     double requested_khz, achieved_khz; /* sums */
 };
 
-struct domains {
+struct frequency_domains {
     struct cpufreq_paths paths;
     hwloc_const_bitmap_t step_cpus;
     pthread_mutex_t lock; /* for joining and leaving; taken before a domain's */
     VECTOR(struct domain *) all;
 };
 
-struct member {
-    struct domains *domains;
+struct domain_member {
+    struct frequency_domains *domains;
     VECTOR(struct domain *) joined;
     bool has_foreign_cpus;
-    _Atomic uint32_t wish_khz;
+    _Atomic uint32_t request_khz;
 };
 
-struct domains *domains_create(struct cpufreq_paths paths, hwloc_const_bitmap_t step_cpus)
+struct frequency_domains *frequency_domains_create(struct cpufreq_paths paths,
+                                                   hwloc_const_bitmap_t step_cpus)
 {
-    struct domains *domains = malloc(sizeof *domains);
+    struct frequency_domains *domains = malloc(sizeof *domains);
     if (domains)
-        *domains = (struct domains){
+        *domains = (struct frequency_domains){
             .paths = paths, .step_cpus = step_cpus, .lock = PTHREAD_MUTEX_INITIALIZER};
     return domains;
 }
 
-void domains_destroy(struct domains *domains)
+void frequency_domains_destroy(struct frequency_domains *domains)
 {
     if (domains)
         free(domains->all.items);
@@ -63,16 +64,17 @@ static void domain_apply(struct domain *domain)
     const struct frequency_range *range = &cpufreq_claimed(domain->claim)->range;
     uint32_t limit_khz = 0;
     for (size_t i = 0; i < domain->members.count; i++) {
-        uint32_t wish_khz = domain->members.items[i]->wish_khz;
-        limit_khz = MAX(limit_khz, wish_khz ? frequency_at_least(range, wish_khz) : range->top_khz);
+        uint32_t request_khz = domain->members.items[i]->request_khz;
+        limit_khz =
+            MAX(limit_khz, request_khz ? frequency_at_least(range, request_khz) : range->top_khz);
     }
     if (limit_khz == range->top_khz)
         limit_khz = 0;
     if (limit_khz == domain->limit_khz ||
-        cpufreq_limit(domain->claim, limit_khz, &domain->trouble) < 0)
+        cpufreq_limit(domain->claim, limit_khz, &domain->error) < 0)
         return;
 
-    int64_t now_ns = clock_read_ns(CLOCK_MONOTONIC);
+    int64_t now_ns = clock_monotonic_ns();
     if (domain->limit_khz)
         domain->lowered_ns += now_ns - domain->changed_ns;
     domain->limit_khz = limit_khz;
@@ -80,10 +82,10 @@ static void domain_apply(struct domain *domain)
     domain->changes++;
 }
 
-static void domain_claim(struct domain *domain, const struct domains *domains, int cpu)
+static void domain_claim(struct domain *domain, const struct frequency_domains *domains, int cpu)
 {
     struct cpufreq_domain found;
-    struct errmsg *err = &domain->trouble;
+    struct errmsg *err = &domain->error;
     if (cpufreq_describe(domains->paths.sysfs, cpu, &found, domain->cpus, err) < 0)
         hwloc_bitmap_only(domain->cpus, (unsigned)cpu);
     else if (!hwloc_bitmap_isincluded(domain->cpus, domains->step_cpus))
@@ -101,7 +103,7 @@ static int domain_destroy(struct domain *domain, struct errmsg *err)
     return status;
 }
 
-static struct domain *domain_create(struct domains *domains, int cpu, int id)
+static struct domain *domain_create(struct frequency_domains *domains, int cpu, int id)
 {
     struct domain *domain = malloc(sizeof *domain);
     if (!domain)
@@ -116,7 +118,7 @@ static struct domain *domain_create(struct domains *domains, int cpu, int id)
     return domain;
 }
 
-static bool domain_admit(struct domain *domain, struct member *member)
+static bool domain_add_member(struct domain *domain, struct domain_member *member)
 {
     if (!vector_push(&member->joined, domain))
         return false;
@@ -127,15 +129,17 @@ static bool domain_admit(struct domain *domain, struct member *member)
     return admitted;
 }
 
-/* Sibling threads often have a policy each, and the core follows the faster. So there is a domain
- * for each policy, and a rank has a say in every domain that would slow one of its CPUs. */
-static bool create_around(struct domains *domains, int cpu, hwloc_bitmap_t reach)
+/* Sibling threads often have a policy each, and the core runs at the faster one's frequency. So
+ * each policy is a domain, and a rank joins every domain that would slow one of its CPUs. */
+static bool create_affected_domains(struct frequency_domains *domains, int cpu,
+                                    hwloc_bitmap_t affected)
 {
     struct cpufreq_domain found;
-    if (cpufreq_describe(domains->paths.sysfs, cpu, &found, reach, NULL) < 0)
-        hwloc_bitmap_only(reach, (unsigned)cpu);
-    hwloc_bitmap_and(reach, reach, domains->step_cpus);
-    for (int each = hwloc_bitmap_first(reach); each >= 0; each = hwloc_bitmap_next(reach, each)) {
+    if (cpufreq_describe(domains->paths.sysfs, cpu, &found, affected, NULL) < 0)
+        hwloc_bitmap_only(affected, (unsigned)cpu);
+    hwloc_bitmap_and(affected, affected, domains->step_cpus);
+    for (int each = hwloc_bitmap_first(affected); each >= 0;
+         each = hwloc_bitmap_next(affected, each)) {
         bool has_driver = cpufreq_describe(domains->paths.sysfs, each, &found, NULL, NULL) == 0;
         int id = has_driver ? found.id : each;
         size_t i = 0;
@@ -147,30 +151,31 @@ static bool create_around(struct domains *domains, int cpu, hwloc_bitmap_t reach
     return true;
 }
 
-static bool join_domains(struct member *member, hwloc_const_bitmap_t cpus)
+static bool join_domains(struct domain_member *member, hwloc_const_bitmap_t cpus)
 {
-    struct domains *domains = member->domains;
-    hwloc_bitmap_t reach = hwloc_bitmap_alloc(), covered = hwloc_bitmap_alloc();
-    bool joined = reach && covered;
+    struct frequency_domains *domains = member->domains;
+    hwloc_bitmap_t affected = hwloc_bitmap_alloc(), covered = hwloc_bitmap_alloc();
+    bool joined = affected && covered;
     for (int cpu = hwloc_bitmap_first(cpus); joined && cpu >= 0;
          cpu = hwloc_bitmap_next(cpus, cpu)) {
         if (!hwloc_bitmap_isset(domains->step_cpus, (unsigned)cpu))
             member->has_foreign_cpus = true;
         else if (!hwloc_bitmap_isset(covered, (unsigned)cpu))
-            joined =
-                create_around(domains, cpu, reach) && hwloc_bitmap_or(covered, covered, reach) == 0;
+            joined = create_affected_domains(domains, cpu, affected) &&
+                     hwloc_bitmap_or(covered, covered, affected) == 0;
     }
     for (size_t i = 0; joined && i < domains->all.count; i++)
         if (hwloc_bitmap_intersects(domains->all.items[i]->cpus, cpus))
-            joined = domain_admit(domains->all.items[i], member);
+            joined = domain_add_member(domains->all.items[i], member);
     hwloc_bitmap_free(covered);
-    hwloc_bitmap_free(reach);
+    hwloc_bitmap_free(affected);
     return joined;
 }
 
-struct member *member_join(struct domains *domains, hwloc_const_bitmap_t cpus)
+struct domain_member *domain_member_create(struct frequency_domains *domains,
+                                           hwloc_const_bitmap_t cpus)
 {
-    struct member *member = calloc(1, sizeof *member);
+    struct domain_member *member = calloc(1, sizeof *member);
     if (!member)
         return NULL;
     member->domains = domains;
@@ -179,11 +184,11 @@ struct member *member_join(struct domains *domains, hwloc_const_bitmap_t cpus)
     pthread_mutex_unlock(&domains->lock);
     if (joined)
         return member;
-    member_leave(member, NULL);
+    domain_member_destroy(member, NULL);
     return NULL;
 }
 
-static void domain_dismiss(struct domain *domain, const struct member *member)
+static void domain_remove_member(struct domain *domain, const struct domain_member *member)
 {
     pthread_mutex_lock(&domain->lock);
     for (size_t i = 0; i < domain->members.count; i++)
@@ -193,15 +198,15 @@ static void domain_dismiss(struct domain *domain, const struct member *member)
     pthread_mutex_unlock(&domain->lock);
 }
 
-int member_leave(struct member *member, struct errmsg *err)
+int domain_member_destroy(struct domain_member *member, struct errmsg *err)
 {
     if (!member)
         return 0;
-    struct domains *domains = member->domains;
+    struct frequency_domains *domains = member->domains;
     int status = 0;
     pthread_mutex_lock(&domains->lock);
     for (size_t i = 0; i < member->joined.count; i++)
-        domain_dismiss(member->joined.items[i], member);
+        domain_remove_member(member->joined.items[i], member);
     for (size_t i = domains->all.count; i-- > 0;) {
         struct domain *domain = domains->all.items[i];
         if (domain->members.count > 0)
@@ -216,9 +221,9 @@ int member_leave(struct member *member, struct errmsg *err)
     return status;
 }
 
-void member_wish(struct member *member, uint32_t freq_khz)
+void domain_member_request(struct domain_member *member, uint32_t freq_khz)
 {
-    if (atomic_exchange(&member->wish_khz, freq_khz) == freq_khz)
+    if (atomic_exchange(&member->request_khz, freq_khz) == freq_khz)
         return;
     for (size_t i = 0; i < member->joined.count; i++) {
         struct domain *domain = member->joined.items[i];
@@ -241,7 +246,8 @@ static void domain_describe(const struct domain *domain, struct power_status *st
     status->achieved_khz = domain->achieved_khz / samples;
 }
 
-int member_status(struct member *member, struct power_status *status, struct errmsg *err)
+int domain_member_status(struct domain_member *member, struct power_status *status,
+                         struct errmsg *err)
 {
     struct errmsg reason = {"the rank runs on none of its step's CPUs"};
     status->domains = 0;
@@ -249,10 +255,10 @@ int member_status(struct member *member, struct power_status *status, struct err
     for (size_t i = 0; i < member->joined.count; i++) {
         struct domain *domain = member->joined.items[i];
         pthread_mutex_lock(&domain->lock);
-        bool works = !*domain->trouble.text;
+        bool works = !*domain->error.text;
         status->alone &= works && domain->members.count == 1;
         if (!works)
-            reason = domain->trouble;
+            reason = domain->error;
         else if (status->domains++ == 0)
             domain_describe(domain, status);
         pthread_mutex_unlock(&domain->lock);
@@ -264,11 +270,10 @@ static void domain_sample(struct domain *domain)
 {
     pthread_mutex_lock(&domain->lock);
     int64_t changes = domain->changes;
-    bool steady =
-        domain->limit_khz && clock_read_ns(CLOCK_MONOTONIC) - domain->changed_ns > SETTLING_NS;
+    bool settled = domain->limit_khz && clock_monotonic_ns() - domain->changed_ns > SETTLING_NS;
     pthread_mutex_unlock(&domain->lock);
-    /* Older kernels take milliseconds over this, so it must not hold up a change. */
-    uint32_t current_khz = steady ? cpufreq_current_khz(domain->claim) : 0;
+    /* This takes milliseconds on older kernels, so it runs without the lock. */
+    uint32_t current_khz = settled ? cpufreq_current_khz(domain->claim) : 0;
 
     pthread_mutex_lock(&domain->lock);
     if (current_khz && changes == domain->changes) {
@@ -279,7 +284,7 @@ static void domain_sample(struct domain *domain)
     pthread_mutex_unlock(&domain->lock);
 }
 
-void domains_sample(struct domains *domains)
+void frequency_domains_sample(struct frequency_domains *domains)
 {
     pthread_mutex_lock(&domains->lock);
     for (size_t i = 0; i < domains->all.count; i++)

@@ -1,14 +1,14 @@
-/* Tells the user of an isolated step when one of its GPUs or network cards is far from its lane.
- * The controller chooses the lane by what gres.conf says; this goes by what the kernel says. */
+/* Warns the user of an isolated step if one of its GPUs or network cards is not local to its lane.
+ * The controller chooses the lane from gres.conf; this checks the kernel's view. */
 #include <stdio.h>
 #include <string.h>
 
 #include "node/topo/devices.h"
-#include "spank/feature.h"
+#include "spank/feature/feature.h"
 
 static const struct source {
-    const char *variable; /* a list, with commas */
-    const char *noun;
+    const char *variable; /* a comma-separated list */
+    const char *kind;
     int (*find)(const char *sysfs, const char *name, hwloc_bitmap_t cpus);
 } sources[] = {
     {"SLURM_STEP_GPUS", "GPU", devices_near_gpu},
@@ -17,10 +17,9 @@ static const struct source {
     {0},
 };
 
-static void check(const struct step *step, const struct source *source, hwloc_const_bitmap_t own,
-                  hwloc_bitmap_t near)
+static void check(const struct source *source, hwloc_const_bitmap_t own, hwloc_bitmap_t near)
 {
-    const char *value = step_getenv(step, source->variable);
+    const char *value = step_getenv(source->variable);
     char list[512];
     snprintf(list, sizeof list, "%s", value ? value : "");
     for (char *rest = list, *name; (name = strsep(&rest, ","));) {
@@ -28,8 +27,8 @@ static void check(const struct step *step, const struct source *source, hwloc_co
             continue;
         char cpus[128];
         hwloc_bitmap_list_snprintf(cpus, sizeof cpus, near);
-        step_tell(step, "%s %s is near CPUs %s, none of which is in this job's lane", source->noun,
-                  name, cpus);
+        step_notify("%s %s is near CPUs %s, none of which is in this job's lane", source->kind,
+                    name, cpus);
     }
 }
 
@@ -39,8 +38,8 @@ static void task_start(const struct step *step, int local_task)
         return;
     hwloc_bitmap_t near = hwloc_bitmap_alloc();
     for (const struct source *source = sources; near && source->variable; source++)
-        check(step, source, step->job_cpus, near);
+        check(source, step->job_cpus, near);
     hwloc_bitmap_free(near);
 }
 
-const struct feature feature_nearness = {.task_start = task_start};
+const struct feature feature_device_locality = {.task_start = task_start};

@@ -1,0 +1,117 @@
+#include "node/config/node_config.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "common/util/array.h"
+#include "common/util/parse.h"
+#include "common/util/setting.h"
+#include "node/proc/sampler.h"
+
+#define DEFAULT_SHUTTER_BUDGET_PCT 1
+#define DEFAULT_RESCTRL "/sys/fs/resctrl"
+#define MAX_WATERMARK_MBS 1e8
+
+static int parse_optional_bool(const char *text, void *member, struct errmsg *err)
+{
+    struct optional_bool *flag = member;
+    flag->given = true; /* an invalid value must not fall back on a default of yes */
+    return parse_bool(text, &flag->value, err);
+}
+
+static int parse_shutter(const char *text, void *member, struct errmsg *err)
+{
+    bool on;
+    if (parse_bool(text, &on, NULL) < 0)
+        return parse_double(text, SHUTTER_MIN_BUDGET_PCT, SHUTTER_MAX_BUDGET_PCT, member, err);
+    *(double *)member = on ? DEFAULT_SHUTTER_BUDGET_PCT : 0;
+    return 0;
+}
+
+static int parse_watermarks(const char *text, void *member, struct errmsg *err)
+{
+    const char *colon = strchr(text, ':');
+    char low[32];
+    if (!colon || (size_t)(colon - text) >= sizeof low)
+        return error_set(err, "'%.64s' is not LOW:HIGH, in MB/s", text);
+    snprintf(low, sizeof low, "%.*s", (int)(colon - text), text);
+    struct watermarks marks;
+    if (parse_double(low, 1, MAX_WATERMARK_MBS, &marks.low_mbs, err) < 0 ||
+        parse_double(colon + 1, marks.low_mbs, MAX_WATERMARK_MBS, &marks.high_mbs, err) < 0)
+        return -1;
+    *(struct watermarks *)member = marks;
+    return 0;
+}
+
+static int parse_resctrl(const char *text, void *member, struct errmsg *err)
+{
+    const char **path = member;
+    bool on;
+    if (text[0] == '/')
+        *path = text;
+    else if (parse_bool(text, &on, NULL) == 0)
+        *path = on ? DEFAULT_RESCTRL : NULL;
+    else
+        return error_set(err, "'%.64s' is not yes, no or an absolute path", text);
+    return 0;
+}
+
+static const char *const progress_names[] = {"auto", "cpu-time", "heartbeat", NULL};
+
+#define MEMBER(name) .offset = offsetof(struct node_config, name)
+
+static const struct setting table[] = {
+    {"state_dir", SETTING_PATH, MEMBER(state_dir)},
+    {"bind", SETTING_BOOL, MEMBER(bind)},
+    {"dvfs", SETTING_BOOL, MEMBER(dvfs)},
+    {"energy", SETTING_CUSTOM, MEMBER(energy), .parse = parse_optional_bool},
+    {"power_sysfs", SETTING_PATH, MEMBER(power_sysfs)},
+    {"shutter", SETTING_CUSTOM, MEMBER(shutter_budget_pct), .parse = parse_shutter},
+    {"shutter_window_ms", SETTING_NUMBER, MEMBER(shutter_window_ms), .min = 1, .max = 200},
+    {"progress", SETTING_CHOICE, MEMBER(progress), .choices = progress_names},
+    {"max_discount", SETTING_NUMBER, MEMBER(max_discount_pct), .max = 100},
+    {"self_reported_discount", SETTING_NUMBER, MEMBER(self_reported_discount_pct), .max = 100},
+    {"protect", SETTING_BOOL, MEMBER(protect)},
+    {"bandwidth_watermarks", SETTING_CUSTOM, MEMBER(watermarks), .parse = parse_watermarks},
+    {"resctrl", SETTING_CUSTOM, MEMBER(resctrl), .parse = parse_resctrl},
+    {0},
+};
+
+struct node_config node_config_defaults(void)
+{
+    return (struct node_config){.state_dir = "/run/weft",
+                                .bind = true,
+                                .power_sysfs = "/sys",
+                                .max_discount_pct = 50,
+                                .resctrl = DEFAULT_RESCTRL};
+}
+
+int node_config_apply(struct node_config *config, const char *word, struct errmsg *err)
+{
+    return settings_apply(table, config, word, err);
+}
+
+bool node_config_energy(const struct node_config *config)
+{
+    return config->energy.given ? config->energy.value : config->dvfs;
+}
+
+double node_config_discount_cap_pct(const struct node_config *config, enum progress_basis basis)
+{
+    return basis == PROGRESS_HEARTBEAT
+               ? MIN(config->max_discount_pct, config->self_reported_discount_pct)
+               : config->max_discount_pct;
+}
+
+int node_config_probe_basis(const struct node_config *config, enum progress_basis *basis,
+                            struct errmsg *err)
+{
+    bool cpu_time = config->progress == PROGRESS_SETTING_CPU_TIME;
+    *basis = PROGRESS_HEARTBEAT;
+    if (config->progress == PROGRESS_SETTING_HEARTBEAT)
+        return 0;
+    if (sampler_probe(cpu_time ? SAMPLER_CPU_TIME : SAMPLER_INSTRUCTIONS, err) < 0)
+        return -1;
+    *basis = cpu_time ? PROGRESS_CPU_TIME : PROGRESS_INSTRUCTIONS;
+    return 0;
+}
