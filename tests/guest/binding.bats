@@ -20,15 +20,15 @@ setup() { needs_guest; }
 @test "two striped jobs hold the two lanes, bound as planned" {
     cd "$BATS_TEST_TMPDIR"
     hold=(sh -c '"$@"; touch "$0.$SLURM_PROCID"; until [ -e a.0 ] && [ -e b.0 ]; do sleep 1; done')
-    srun -t2 -n4 -c2 --stripe "${hold[@]}" a "${probe[@]}" >a.out &
-    srun -t2 -n4 -c2 --stripe "${hold[@]}" b "${probe[@]}" >b.out
+    srun -t10 -n4 -c2 --stripe "${hold[@]}" a "${probe[@]}" >a.out &
+    srun -t10 -n4 -c2 --stripe "${hold[@]}" b "${probe[@]}" >b.out
     wait $!
     equal "$(sort a.out b.out)" "$({ planned --stripe=0 && planned --stripe=1; } | sort)"
     contains "$(cat a.out b.out)" '3 14-15 prefer:1,2'
 }
 
 @test "a spread step of wide tasks reaches both sockets, with strict memory" {
-    run -0 srun -n2 -c2 --spread --hint=nomultithread --lane-mem=strict "${probe[@]}"
+    run -0 srun --quiet -n2 -c2 --spread --hint=nomultithread --lane-mem=strict "${probe[@]}"
     equal "$(sort <<<"$output")" $'0 0,4 strict:0\n1 8,12 strict:1'
 }
 

@@ -19,7 +19,7 @@ setup_file() {
     echo 1 >"$resctrl/info/L3/min_cbm_bits"
     echo 10 >"$resctrl/info/MB/min_bandwidth"
     echo 1 >"$traffic"
-    touch "$resctrl"/weft-{0,1}/schemata # or the agent would clear them away as stale
+    touch "$resctrl"/weft-{0,1}/schemata # or the agent would remove them as stale
     sed -i.before 's/^SchedulerParameters=/&weft_protect_partitions=main,/' "$SLURM_CONF"
     scontrol reconfigure
     plugin_settings protect progress=heartbeat "resctrl=$resctrl" bandwidth_watermarks=1000:2000
@@ -43,7 +43,7 @@ setup() {
 
 teardown() {
     [[ -n ${SANDBOX_DIR-} ]] || return 0
-    tail "$(desk)/agent.log" ./*.out || true
+    tail "$(registry_dir)/agent.log" ./*.out || true
     umount --quiet /sys/class/net /sys/devices/system/cpu/cpu8/cache/index3/id || true
     scancel --quiet --user=root
     sandboxctl wait
@@ -80,7 +80,7 @@ raise_traffic_until() {
 }
 
 @test "isolated jobs get whole NUMA nodes, their tiers, and halves of a cache that they share" {
-    # As under sub-NUMA clustering, one cache spans both nodes. A network card hangs on each.
+    # As under sub-NUMA clustering, one cache spans both nodes. A network card is attached to each.
     echo 0 >cache
     mount --bind cache /sys/devices/system/cpu/cpu8/cache/index3/id
     mkdir -p net/ib{0,1}/device
@@ -88,42 +88,42 @@ raise_traffic_until() {
     echo 8-15 >net/ib1/device/local_cpulist
     mount --bind net /sys/class/net
 
-    UCX_NET_DEVICES=ib0:1,ib1 start_job ward --stripe --isolate --protect --cpus-per-task=8 sleep 600
+    UCX_NET_DEVICES=ib0:1,ib1 start_job protected --stripe --isolate --protect --cpus-per-task=8 sleep 600
     start_job partner --stripe --isolate --cpus-per-task=8 sleep 600
-    equal "$(cpus_of ward) $(policy_of ward)" '0-7 prefer:0-1'
+    equal "$(cpus_of protected) $(policy_of protected)" '0-7 prefer:0-1'
     equal "$(cpus_of partner) $(policy_of partner)" '8-15 prefer:1-2'
-    equal "$(<ward.out)" "weft: network card ib1 is near CPUs 8-15, none of which is in this job's lane"
+    equal "$(<protected.out)" "weft: network card ib1 is near CPUs 8-15, none of which is in this job's lane"
 
     eventually 120 test -s "$resctrl/weft-1/schemata"
     equal "$(cat "$resctrl"/weft-{0,1}/{cpus_list,schemata})" $'8-15\nL3:0=3f\n0-7\nL3:0=7c0'
 }
 
-@test "a partner overflows into the slow tier, and leaves the other NUMA node's memory alone" {
+@test "a partner overflows into the slow tier, and not into the other lane's NUMA node" {
     # Node 0 has 1 GiB in all.
     run -0 weft exec --stripe=0 --isolate sh -c 'dd if=/dev/zero bs=1050M count=1 status=none |
         { head -c1 >/dev/null; grep -E "anon=[0-9]{6}" /proc/$(pgrep -nx dd)/numa_maps; }'
     [[ $output =~ \ N0=[0-9]+\ N2=[0-9]+ ]]
 }
 
-@test "the partner alone is slowed and frozen; a dead agent's work is undone, but not a suspension" {
+@test "the partner alone is slowed and frozen; a dead agent's changes are undone, but not a suspension" {
     start_job partner --stripe sleep 600
     cgroup=$(<"/proc/$(<partner.pid)/cgroup")
     freezer=/sys/fs/cgroup${cgroup#0::}/cgroup.freeze
     cpu=$(cpus_of partner | sed 's/[-,].*//')
-    start_job ward --stripe --protect "$build_dir/tests/programs/follower" "$freezer" \
+    start_job protected --stripe --protect "$build_dir/tests/programs/follower" "$freezer" \
         "/sys/devices/system/cpu/cpu$cpu/cpufreq/scaling_max_freq"
 
     eventually 240 is_slowed "$cpu"
-    run -1 is_slowed "$(cpus_of ward | sed 's/[-,].*//')"
-    contains "$(<"$(desk)/agent.log")" 'by pause, frequency, cache, bandwidth'
+    run -1 is_slowed "$(cpus_of protected | sed 's/[-,].*//')"
+    contains "$(<"$(registry_dir)/agent.log")" 'by pause, frequency, cache, bandwidth'
     eventually 120 raise_traffic_until grep -q '^MB:0=50;' "$resctrl/weft-0/schemata"
 
-    halt_agent_when is_slowed_and_frozen "$cpu" "$freezer"
+    stop_agent_when is_slowed_and_frozen "$cpu" "$freezer"
     scontrol suspend "$(<partner.job)"
     kill_agent
     eventually 120 grep -qx 0 "$freezer"
     eventually 120 is_at_full_speed
     eventually 120 is_paused partner
     scontrol resume "$(<partner.job)"
-    eventually 120 is_free partner
+    eventually 120 is_unpaused partner
 }

@@ -23,8 +23,8 @@ cpufreq() {
     echo "$(<"/sys/devices/system/cpu/cpu$1/cpufreq/$2")"
 }
 
-# plugin_settings [KEY=VALUE...]: these, in place of any set before, on Weft's line in the guest's
-# plugstack.conf. Steps that start later see them. Call it without any in teardown.
+# plugin_settings [KEY=VALUE...]: puts these, in place of any earlier ones, on Weft's line in the
+# guest's plugstack.conf. Steps that start later see them. Call it without arguments in teardown.
 plugin_settings() {
     local file=$SANDBOX_DIR/plugstack.conf
     [[ -e $file.original ]] || cp "$file" "$file.original"

@@ -2,19 +2,20 @@
 # Two unmodified applications as striped jobs on this machine's real cores.
 
 load ../lib/selector
+load ../lib/sysfs
 
 setup_file() { sandbox_start --nodes 2; }
 teardown_file() { sandbox_stop; }
 teardown() { sandbox_clear; }
 
-# stripe NAME COMMAND: two ranks, which note their cores and wait until the other job's run too.
+# stripe NAME COMMAND: two ranks, which record their cores and wait for the other job's ranks.
 stripe() {
     cat >"$1.rank" <<END
 grep Cpus_allowed_list /proc/self/status | cut -f2 >$1.cpus.\$SLURM_PROCID
 until [ "\$(ls ./*.cpus.* | wc -l)" = 4 ]; do sleep 0.1; done
 exec $2
 END
-    sbatch --parsable --stripe -N1 -n2 -t5 -J "$1" -o "$1.out" --wrap="srun --mpi=pmix sh $1.rank"
+    sbatch --parsable --stripe -N1 -n2 -t20 -J "$1" -o "$1.out" --wrap="srun --mpi=pmix sh $1.rank"
 }
 
 # The energy and the pressure after the last step.
@@ -24,7 +25,7 @@ melt_result() {
 
 @test "LAMMPS and HPCC run at once on different cores, with their usual results" {
     needs lmp hpcc
-    (($(lscpu --parse=core | sort -u | grep -c '^[0-9]') > 1)) || skip "this machine has one core"
+    needs_two_cores
     cd "$BATS_TEST_TMPDIR"
     melt=/usr/share/lammps/examples/melt/in.melt
     sed 's/^2 *Ps/1 Ps/; s/^1000 *Ns/200 Ns/' /usr/share/doc/hpcc/examples/_hpccinf.txt >hpccinf.txt

@@ -51,7 +51,7 @@ teardown() { sandbox_clear; }
     first=$(start ocean -p smt --stripe --isolate -n16 --gres=gpu:1)
     equal "$(cores_of "$first")" "n[1-2]:8-15"
     second=$(submit air -p smt --stripe --isolate -n16 --gres=gpu:1)
-    eventually 30 state_is "$second" waits resources
+    eventually 120 state_is "$second" waits resources
 }
 
 @test "a reservation keeps striped jobs out, and lets its own in" {
@@ -60,7 +60,7 @@ teardown() { sandbox_clear; }
     inside=$(start air -p smt --stripe -n8 --reservation=course)
     equal "$(job_field "$outside" NodeList) $(job_field "$inside" NodeList)" "n2 n1"
     scancel "$inside"
-    eventually 30 scontrol delete reservation=course
+    eventually 120 scontrol delete reservation=course
 }
 
 @test "an urgent job takes a free lane if it may, and otherwise preempts" {

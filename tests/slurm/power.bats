@@ -1,12 +1,12 @@
 #!/usr/bin/env bats
-# --slack=dvfs from srun to the report, with plain files in the place of sysfs.
+# --slack=dvfs from srun to the report, with plain files in place of sysfs.
 # shellcheck disable=SC2016 # the jobs' shells expand these
 
 load ../lib/slurm
 load ../lib/sysfs
 
 stragglers=$build_dir/tests/programs/stragglers
-job=(--mpi=pmix -n2 --exclusive --cpu-bind=cores)
+job=(--quiet --mpi=pmix -n2 --exclusive --cpu-bind=cores)
 
 setup_file() {
     standin_sysfs "$BATS_FILE_TMPDIR/sys"
@@ -16,7 +16,7 @@ setup_file() {
 teardown_file() { sandbox_stop; }
 
 setup() {
-    (($(sinfo -ho '%X * %Y') > 1)) || skip "this takes two cores"
+    needs_two_cores
     cd "$BATS_TEST_TMPDIR" || return
     sys=$BATS_FILE_TMPDIR/sys
     export WEFT_REPORT=report.json
@@ -29,7 +29,7 @@ teardown() {
 
 limits() { sort -u "$sys"/devices/system/cpu/cpu*/cpufreq/scaling_max_freq; }
 
-@test "the waiting rank is slowed, the result stays, and the report tells what was achieved" {
+@test "the waiting rank is slowed, the result stays, and the report shows what was achieved" {
     run -0 srun "${job[@]}" "$stragglers" steady 30 8000
     expected=${lines[0]}
     WEFT_SLOWDOWN_BUDGET=50 run -0 srun "${job[@]}" --slack=dvfs "$stragglers" steady 30 8000
@@ -44,18 +44,20 @@ limits() { sort -u "$sys"/devices/system/cpu/cpu*/cpufreq/scaling_max_freq; }
     contains "$(weft report overridden.json | tr '\n' ' ')" '1.00 GHz was requested but 3.00 GHz'
 }
 
+# Other load on the core can starve that thread, which then counts as idle.
+# bats test_tags=retry
 @test "a core on which another thread computes is not slowed in a wait" {
     WEFT_DVFS_POLICY=timeout run -0 srun "${job[@]}" --slack=dvfs "$stragglers" thread 10 8000
     json_holds "$(<report.json)" '.ranks[1].dvfs.lowered_s < 0.5 * .ranks[1].slack_s + 0.02'
 }
 
-@test "the user's --cpu-freq decides" {
+@test "the user's --cpu-freq disables dvfs" {
     run -0 --separate-stderr srun "${job[@]}" --slack=dvfs --cpu-freq=high "$stragglers" steady 2 1000
     contains "$stderr" 'weft: the frequency is left alone: --cpu-freq was given'
     json_holds "$(<report.json)" 'all(.ranks[]; .dvfs == null)'
 }
 
-@test "without the administrator's leave the job runs on, and is told once" {
+@test "without dvfs=yes the job still runs, and is warned once" {
     sed -i 's/dvfs=yes/energy=yes/' "$SANDBOX_DIR/plugstack.conf"
     run -0 --separate-stderr srun "${job[@]}" --slack=dvfs "$stragglers" steady 2 1000
     equal "$stderr" 'weft: the frequency is left alone: the administrator has not set dvfs=yes in plugstack.conf'

@@ -14,25 +14,25 @@ setup() {
     cpu=$(proc_field $$ Cpus_allowed_list | sed 's/.*[-,]//')
 }
 teardown() {
-    tail "$(desk)/agent.log" ./*.out "$(desk)"/accounts/* || true
+    tail "$(registry_dir)/agent.log" ./*.out "$(registry_dir)"/accounts/* || true
     sandbox_clear
 }
 
-@test "a harmful partner is held to its minimum share, and both are told and charged for it" {
+@test "an interfering partner is throttled to its minimum share, and the report and charges show it" {
     # The partner takes a large part of the job's own CPU, whatever else the machine is doing.
-    start_job ward --stripe --protect=1 --slack --mpi=pmix taskset -c "$cpu" "$steady" compute 100000000
+    start_job protected --stripe --protect=1 --slack --mpi=pmix taskset -c "$cpu" "$steady" compute 100000000
     start_job partner --stripe "$intruder" "$cpu" 50
-    eventually 120 account_holds partner '.withheld_s > 2.5 and .withheld_s > .shared_s / 2'
-    json_holds "$(account_of partner)" '.withheld_s < .shared_s and .charge < 0.25'
-    contains "$(<"$(desk)/agent.log")" "protecting job $(<ward.job) within 1%, by pause"
+    eventually 120 usage_holds partner '.withheld_s > 2.5 and .withheld_s > .shared_s / 2'
+    json_holds "$(<partner.usage)" '.withheld_s < .shared_s and .charge < 0.25'
+    contains "$(<"$(registry_dir)/agent.log")" "protecting job $(<protected.job) within 1%, by pause"
 
-    inside send USR1 "$(<ward.pid)"
-    eventually 60 job_is "$(<ward.job)" COMPLETED
-    eventually 60 inside is_free partner
-    json_holds "$(weft report --json "weft-$(<ward.job).0.json")" '.sharing.promise |
+    inside send USR1 "$(<protected.pid)"
+    eventually 60 job_is "$(<protected.job)" COMPLETED
+    eventually 60 inside is_unpaused partner
+    json_holds "$(weft report --json "weft-$(<protected.job).0.json")" '.sharing.promise |
         .percent == 1 and .partner_withheld_s > 2 and .controls == ["pause"] and
         .predicted_wall_s > .protected_s'
-    run -0 weft report "weft-$(<ward.job).0.json"
+    run -0 weft report "weft-$(<protected.job).0.json"
     contains "$output" 'Protection target: a loss of at most 1.0%'
     contains "$output" 'The partner gave up'
     inside send TERM "$(<partner.pid)"
@@ -40,13 +40,13 @@ teardown() {
     contains "$(job_field "$(<partner.job)" admin_comment)" ',withheld_s:'
 }
 
-@test "a partner is released when the protected job is killed in mid-pause, with the agent" {
-    start_job ward --stripe --protect --mpi=pmix "$steady" nap 1000000
+@test "a partner is resumed when the protected job is killed in mid-pause, with the agent" {
+    start_job protected --stripe --protect --mpi=pmix "$steady" nap 1000000
     start_job partner --stripe sleep 600
-    inside halt_agent_when is_paused partner
+    inside stop_agent_when is_paused partner
     inside kill_agent
-    scancel --signal=KILL "$(<ward.job)"
-    eventually 60 inside is_free partner
+    scancel --signal=KILL "$(<protected.job)"
+    eventually 60 inside is_unpaused partner
     scancel "$(<partner.job)"
     run -0 srun -n1 -wn1 --stripe --protect true
     contains "$output" "--protect has no effect: this node's agent is not running"
@@ -54,15 +54,15 @@ teardown() {
 }
 
 @test "the partner of a job on two nodes is paused on both" {
-    srun -N2 -n2 -t10 --stripe --protect --mpi=pmix "$steady" nap 1000000 &>ward.out 3>&- &
+    srun -N2 -n2 -t10 --stripe --protect --mpi=pmix "$steady" nap 1000000 &>protected.out 3>&- &
     # shellcheck disable=SC2016 # the task's shell expands it
     srun -N2 -n2 -t10 --stripe sh -c 'echo $$ >$SLURMD_NODENAME.pid; exec sleep 600' &>partner.out 3>&- &
     eventually 120 test -s n1.pid -a -s n2.pid
-    inside halt_agent_when eval 'is_paused n1 && is_paused n2'
+    inside stop_agent_when eval 'is_paused n1 && is_paused n2'
     inside send CONT "$(inside agent_pid)"
 }
 
-@test "a step cannot give itself a promise that the job was not granted" {
+@test "a step cannot give itself a protection target that the job was not granted" {
     run -0 salloc --quiet -n1 --stripe srun --protect true
     contains "$output" '--protect has no effect: the controller did not grant it at submission'
 }

@@ -11,12 +11,14 @@ teardown() { sandbox_clear; }
 
 @test "a job without the interposer is measured from outside, and earns its discount" {
     cd "$BATS_TEST_TMPDIR"
-    eventually 60 grep -q started "$(desk)/agent.log"
-    grep -q 'progress by cpu-time' "$(desk)/agent.log" || skip "perf events are not allowed here"
+    run in_sandbox "$build_dir/tests/programs/can_sample"
+    ((status != 77)) || skip "perf events are not allowed here"
+    eventually 60 grep -q started "$(registry_dir)/agent.log"
+    contains "$(<"$(registry_dir)/agent.log")" 'progress by cpu-time'
     cpu=$(proc_field $$ Cpus_allowed_list | sed 's/.*[-,]//')
-    start_job runner --stripe taskset -c "$cpu" sh -c 'env >environment; while :; do :; done'
+    start_job measured --stripe taskset -c "$cpu" sh -c 'env >environment; while :; do :; done'
     start_job partner --stripe "$intruder" "$cpu" 50
-    eventually 300 account_holds runner '.samples >= 8 and .low > 0'
-    json_holds "$(account_of runner)" '.basis == "cpu-time" and .charge < 1'
+    eventually 300 usage_holds measured '.samples >= 8 and .low > 0'
+    json_holds "$(<measured.usage)" '.basis == "cpu-time" and .charge < 1'
     run -1 grep libweft environment
 }

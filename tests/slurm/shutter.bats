@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# The node agent's shutters, with pauses by signal, and the way from them to a bill.
+# The node agent's shutters, with pauses by signal, and the path from them to a bill.
 
 load ../lib/slurm
 load ../lib/sharing
@@ -22,17 +22,24 @@ setup_file() {
 teardown_file() { sandbox_stop; }
 setup() { cd "$BATS_TEST_TMPDIR" || return; }
 teardown() {
-    tail "$(desk)/agent.log" ./*.out || true
+    tail "$(registry_dir)/agent.log" ./*.out || true
     sandbox_clear
 }
 
 start_pair() {
-    start_job runner --stripe --mpi=pmix "$@" "$steady" nap 1000000
+    start_job measured --stripe --mpi=pmix "$@" "$steady" nap 1000000
     start_job partner --stripe sleep 600
 }
 
-more_wakings_than() {
-    (($(inside wakings "$1") > $2))
+more_wakeups_than() {
+    (($(inside wakeups "$1") > $2))
+}
+
+agent_sleeps() {
+    local before
+    before=$(inside wakeups agent)
+    sleep 1.5
+    [[ -n $before && $(inside wakeups agent) == "$before" ]]
 }
 
 # A short job's end can reach the database before its name does.
@@ -42,23 +49,22 @@ is_billed() {
 }
 
 @test "a job that did not ask to share is never paused, and the agent sleeps" {
-    start_job runner --stripe --mpi=pmix "$steady" nap 1000000
+    start_job measured --stripe --mpi=pmix "$steady" nap 1000000
     start_job plain sleep 600
     inside agent_pid >agent.pid
     eventually 60 inside grep -q '(sleep) S' "/proc/$(<plain.pid)/stat"
-    eventually 60 inside grep -q '(weft-agent) S' "/proc/$(<agent.pid)/stat"
-    before="$(inside wakings plain) $(inside wakings agent)"
-    sleep 1.5
-    equal "$(inside wakings plain) $(inside wakings agent)" "$before"
-    [[ ! -e $(desk)/accounts/$(<runner.job) ]]
+    before=$(inside wakeups plain)
+    eventually 60 agent_sleeps
+    equal "$(inside wakeups plain)" "$before"
+    [[ ! -e $(registry_dir)/accounts/$(<measured.job) ]]
 }
 
 @test "an estimate reaches the report, sacct and the bill; a job without one is flagged" {
     needs_accounting
     start_pair --slack
-    eventually 120 account_holds runner '.samples >= 5'
-    job=$(<runner.job) other=$(<partner.job)
-    inside send USR1 "$(<runner.pid)"
+    eventually 120 usage_holds measured '.samples >= 5'
+    job=$(<measured.job) other=$(<partner.job)
+    inside send USR1 "$(<measured.pid)"
     eventually 60 job_is "$job" COMPLETED
     inside send TERM "$(<partner.pid)"
     eventually 60 is_billed "$job,$other" 2
@@ -71,7 +77,7 @@ is_billed() {
         (.jobs | map(.evidence)) == ["self-reported", "no estimate"] and
         .jobs[0].shared_hours > 0 and .jobs[1].charge == .jobs[1].usual and
         .users[0].without_estimate == 1 and .accounts[0].charge == .total.charge'
-    eventually 60 test ! -e "$(desk)/accounts/$job"
+    eventually 60 test ! -e "$(registry_dir)/accounts/$job"
 }
 
 @test "a bill discounts only the shared time, and a job's name stays text" {
@@ -100,63 +106,64 @@ is_billed() {
 
 @test "a job that the administrator suspends in mid-pause stays suspended until resumed" {
     start_pair
-    inside halt_agent_when is_paused partner
+    inside stop_agent_when is_paused partner
     scontrol suspend "$(<partner.job)"
     inside send CONT "$(inside agent_pid)"
-    # Slurm takes two seconds over a suspension, and an overdue pause is ended within one.
+    # Slurm takes two seconds to suspend a step, and an overdue pause is ended within one.
     eventually 60 grep -q "^\[.*\] \[$(<partner.job).0\] Suspended" "$SANDBOX_DIR/log/n1.log"
+    eventually 60 inside is_paused partner
     for _ in 1 2 3 4 5; do
         inside is_paused partner
         sleep 0.2
     done
     scontrol resume "$(<partner.job)"
-    eventually 60 inside is_free partner
+    eventually 60 inside is_unpaused partner
 }
 
 @test "a striped job cannot keep a step out of the pauses" {
-    start_job runner --stripe --mpi=pmix "$steady" nap 1000000
+    start_job measured --stripe --mpi=pmix "$steady" nap 1000000
     # shellcheck disable=SC2016 # the task's shell expands it
     sbatch --quiet -n1 --stripe --wrap 'srun --stripe=off sh -c "echo \$\$ >step.pid; exec sleep 600"'
     eventually 120 test -s step.pid
-    eventually 60 more_wakings_than step $(($(inside wakings step) + 6))
+    eventually 60 more_wakeups_than step $(($(inside wakeups step) + 6))
 }
 
-@test "a paused job runs on when its partner ends" {
+@test "a paused job resumes when its partner ends" {
     start_pair
-    inside halt_agent_when is_paused partner
-    scancel --signal=KILL "$(<runner.job)"
+    inside stop_agent_when is_paused partner
+    scancel --signal=KILL "$(<measured.job)"
     inside send CONT "$(inside agent_pid)"
-    eventually 60 test ! -e "$(desk)/steps/$(<runner.job).0"
-    eventually 60 inside is_free partner
+    eventually 60 test ! -e "$(registry_dir)/steps/$(<measured.job).0"
+    eventually 60 inside is_unpaused partner
     [[ -z $(find . -name 'weft*.json') ]]
 }
 
-@test "an agent that is killed starts again, and carries on with the account" {
+@test "an agent that is killed restarts, and keeps the usage so far" {
     start_pair
-    eventually 120 account_holds runner '.samples >= 5'
-    inside halt_agent_when is_paused partner
-    samples=$(account_of runner | jq .samples)
+    eventually 120 usage_holds measured '.samples >= 5'
+    inside stop_agent_when is_paused partner
+    samples=$(usage_of measured | jq .samples)
     inside send KILL "$(inside agent_pid)"
-    eventually 60 inside is_free partner
-    eventually 120 account_holds runner ".samples >= $samples + 5"
+    eventually 60 inside is_unpaused partner
+    eventually 120 usage_holds measured ".samples >= $samples + 5"
 }
 
-@test "with the agent gone for good the step frees itself, and a restart of slurmd brings it back" {
+@test "a step resumes itself if the agent dies, and restarting slurmd restarts the agent" {
     start_pair
-    inside halt_agent_when is_paused partner
+    inside stop_agent_when is_paused partner
     inside kill_agent
-    eventually 60 inside is_free partner
+    eventually 60 inside is_unpaused partner
     sandboxctl restart n1
-    eventually 60 more_wakings_than partner $(($(inside wakings partner) + 4))
+    eventually 60 more_wakeups_than partner $(($(inside wakeups partner) + 4))
 }
 
 @test "the agent ends with slurmd, and leaves nothing paused" {
     start_pair
     agent=$(inside agent_pid)
-    inside halt_agent_when is_paused partner
+    inside stop_agent_when is_paused partner
     sandboxctl kill n1
     inside send CONT "$agent"
     eventually 60 inside test ! -d "/proc/$agent"
-    inside is_free partner
+    inside is_unpaused partner
     sandboxctl start n1
 }

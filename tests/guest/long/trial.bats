@@ -15,9 +15,9 @@ cpus_in() {
 }
 
 @test "a trial gives each rank one core: of the first socket when compact, and else of a lane" {
-    printf '#!/bin/sh\ngrep Cpus_allowed_list /proc/self/status\n' >tell
-    chmod +x tell
-    weft trial --runs 1 --with ./tell --dir out ./tell
+    printf '#!/bin/sh\ngrep Cpus_allowed_list /proc/self/status\n' >show_cpus
+    chmod +x show_cpus
+    weft trial --runs 1 --with ./show_cpus --dir out ./show_cpus
     equal "$(cpus_in out/logs/*-job-compact.log)" '0 2 4 6'
     equal "$(cpus_in out/logs/*-job-halved.log)" '0,2 4,6'
     equal "$(cpus_in out/logs/*-job-lane-0.log)" '0 4 8 12'
