@@ -13,16 +13,18 @@
 #define STREAK_EXPIRES 32
 #define LONG_SLEEP_NS 2000000
 
-/* A team is judged after this long, and may cost one part in so many of the run. */
+/* A team is evaluated after TEAM_TRIAL_NS, and may cost 1/TEAM_COST_PARTS of the run. */
 #define TEAM_TRIAL_NS 50000000
 #define TEAM_COST_PARTS 100
 
-/* A lender may be this far in debt, and is forgiven one part in so many of the time that passes. */
+/* Lending stops while its net loss exceeds the limit. The loss decays by 1/LOSS_DECAY_PARTS of the
+ * time that passes. */
 #define LOSS_LIMIT_NS 2000000
 #define LOSS_DECAY_PARTS 500
 
-/* The kernel charges a running thread only at each tick, so quiet must outlast the longest tick to
- * be believed. Running counts so many times against it; the reserve covers housekeeping threads. */
+/* The kernel updates a running thread's CPU time only at each tick, so the threads must be quiet
+ * for longer than the longest tick. Time spent running counts RUNNING_WEIGHT times against that;
+ * the reserve allows for housekeeping threads. */
 #define QUIET_NEEDED_NS 10000000
 #define QUIET_RESERVE_NS 4000000
 #define RUNNING_WEIGHT 8
@@ -37,12 +39,12 @@ static const struct {
     [OBSTACLE_NO_SHM] = {"no-board", "the ranks have no shared memory in common"},
     [OBSTACLE_ALONE] = {"alone", "no other rank on the node takes part"},
     [OBSTACLE_UNBOUND] = {"unbound", "ranks share CPUs; bind each to cores of its own"},
-    [OBSTACLE_NO_IDLE] = {"no-idle", "this MPI never lets go of the core while it waits"},
+    [OBSTACLE_NO_IDLE] = {"no-idle", "this MPI never yields the core while it waits"},
     [OBSTACLE_OTHER_THREADS] = {"other-threads", "other threads run while the main one waits"},
     [OBSTACLE_WAITS_IN_REGION] = {"waits-in-region", "it waits inside parallel regions"},
     [OBSTACLE_NOT_PERMITTED] = {"not-permitted",
-                                "the kernel keeps one rank's threads off another's cores"},
-    [OBSTACLE_UNPAID] = {"unpaid", "the loans cost more than they gave"},
+                                "the kernel does not permit one rank's threads on another's cores"},
+    [OBSTACLE_UNPAID] = {"unpaid", "lending cost more time than it saved"},
     [OBSTACLE_NO_OPENMP] = {"no-openmp", "no parallel region ran in a shared OpenMP runtime"},
     [OBSTACLE_EARLY] = {"early", "the program used OpenMP before MPI_Init, and may rely on the "
                                  "team that it saw; set OMP_NUM_THREADS to twice a rank's CPUs"},
@@ -83,7 +85,7 @@ static enum obstacle team_obstacle(const struct team_facts *facts)
         return OBSTACLE_EARLY;
     if (facts->thread_limit < 2 * facts->own_cpus)
         return OBSTACLE_THREAD_LIMIT;
-    /* A runtime that believes in more CPUs than there are lets idle threads spin at length. */
+    /* A runtime that counts more CPUs than there are lets idle threads spin for a long time. */
     if (facts->default_threads != facts->own_cpus)
         return OBSTACLE_ODD_DEFAULT;
     if (facts->other_cpus < facts->own_cpus)
@@ -131,7 +133,7 @@ bool candidate_is_better(const struct borrower_candidate *candidate,
 int64_t lending_delay_ns(enum verdict verdict)
 {
     /* A loan costs some tens of microseconds. A rank that is expected to be early has a long wait
-     * before it; one that is expected to be last is probably just moving data. */
+     * ahead; one that is expected to be last is probably just moving data. */
     static const int64_t delay_ns[] = {
         [VERDICT_NOT_CRITICAL] = 20000, [VERDICT_UNSURE] = 100000, [VERDICT_CRITICAL] = 200000};
 
@@ -140,7 +142,8 @@ int64_t lending_delay_ns(enum verdict verdict)
 
 uint8_t lending_streak_after(uint8_t streak, bool woken_by_borrower)
 {
-    /* A long nap hides a message that came early, so trust must be earned again now and then. */
+    /* A long sleep hides a message that arrived early, so the streak is cut back periodically to
+     * test it again. */
     if (!woken_by_borrower)
         return 0;
     return streak < STREAK_EXPIRES ? streak + 1 : STREAK_NEEDED - 1;
@@ -173,8 +176,8 @@ bool loan_budget_allows(struct loan_budget *budget, uint64_t now_ns)
 
 void loan_budget_record(struct loan_budget *budget, int64_t worth_ns, uint64_t cost_ns)
 {
-    /* Gains are not saved up, so a phase in which lending fails is noticed at once. One loan
-     * that was held up, as by a stopped job, must not end lending for good. */
+    /* Gains are not carried forward, so a phase in which lending fails is noticed at once. The cap
+     * keeps one delayed loan, as in a stopped job, from ending lending for good. */
     int64_t loss_ns = MIN((int64_t)cost_ns - worth_ns, LOSS_LIMIT_NS / 2);
 
     budget->net_loss_ns = MAX(budget->net_loss_ns + loss_ns, 0);

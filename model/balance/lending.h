@@ -1,7 +1,7 @@
 /* The decisions in lending cores: whose team gets spare threads, who borrows, and when to stop.
  *
- * A team's size is settled before the program can see it, and then stays. A rank borrows by having
- * spare threads, which share its own cores until a waiting rank takes them in.
+ * A team's size is fixed before the program can see it, and never changes. A rank borrows by having
+ * spare threads, which share its own cores until a waiting rank moves them to its cores.
  */
 #ifndef WEFT_MODEL_BALANCE_LENDING_H
 #define WEFT_MODEL_BALANCE_LENDING_H
@@ -33,11 +33,11 @@ enum obstacle {
     OBSTACLE_NARROWED
 };
 
-/* A word for programs, and a clause for people. Both are NULL for OBSTACLE_NONE. */
+/* The report's key for an obstacle, and its explanation. Both are NULL for OBSTACLE_NONE. */
 const char *obstacle_name(enum obstacle obstacle);
 const char *obstacle_text(enum obstacle obstacle);
 
-/* What is known when a program first turns to OpenMP. */
+/* What is known at a program's first OpenMP call. */
 struct team_facts {
     int own_cpus;
     int other_cpus; /* of the job's other ranks on this node */
@@ -53,8 +53,8 @@ struct team_facts {
  * where the OpenMP standard leaves the choice to the runtime. Returns why it does not. */
 enum obstacle team_size_choose(const struct team_facts *facts, int *threads);
 
-/* The estimated time that a rank loses to spare threads: to their taking turns on its cores, and to
- * waking them in those of the regions for which they were away. */
+/* The estimated time that a rank loses to spare threads: to time-sharing its cores in every region,
+ * and to waking them in the regions for which they were on other cores. */
 uint64_t team_cost_ns(uint64_t regions, uint64_t regions_away);
 
 /* Whether spare threads have cost a rank noticeably more than they saved it. */
@@ -65,7 +65,7 @@ struct borrower_candidate {
     enum verdict verdict;
     bool near;        /* on the lender's NUMA node */
     bool in_region;   /* has work for a core right now */
-    int home_threads; /* spare threads that nobody has taken in yet */
+    int home_threads; /* spare threads that no lender has claimed */
 };
 
 bool candidate_is_better(const struct borrower_candidate *candidate,
@@ -74,29 +74,30 @@ bool candidate_is_better(const struct borrower_candidate *candidate,
 /* How long a rank waits before it lends. */
 int64_t lending_delay_ns(enum verdict verdict);
 
-/* A borrower wakes its lenders when it enters MPI. This counts how many waits in a row, at one
- * call site, have ended that way. 0 is a site of which nothing is known. */
+/* A borrower wakes its lenders when it enters MPI. The streak counts how many consecutive waits at
+ * one call site have ended that way, and starts at 0. */
 uint8_t lending_streak_after(uint8_t streak, bool woken_by_borrower);
 
-/* How long a lender that has waited so long may sleep before it looks for its message again. Each
- * look takes the core from its guest for some microseconds. */
+/* How long a lender that has waited for `waited_ns` may sleep before it polls MPI again. Each poll
+ * takes the core from the borrowed thread for some microseconds. */
 uint64_t lending_sleep_ns(uint64_t waited_ns, uint8_t streak);
 
-/* What a loan has done so far, in sums over its guests. */
+/* The use of a loan so far, summed over its borrowed threads. */
 struct loan_usage {
     int threads;
     uint64_t used_ns; /* in which they worked */
     uint64_t wakings; /* for a new region */
 };
 
-/* What it has saved the borrower: negative if the regions are too short to be worth waking another
- * core for. */
+/* The time that it has saved the borrower: negative if the regions are too short to be worth waking
+ * another core for. */
 int64_t loan_worth_ns(const struct loan_usage *usage);
 
-/* Whether it has done enough harm to be ended before the wait is. */
+/* Whether it has cost enough to be ended before the wait ends. */
 bool loan_is_harmful(const struct loan_usage *usage);
 
-/* Keeps what a lender wastes on unused loans to a small part of the run. All zero is a new one. */
+/* Limits the time that a lender wastes on unused loans to a small part of the run. Start with all
+ * zero. */
 struct loan_budget {
     int64_t net_loss_ns; /* what loans have cost beyond their use */
     uint64_t updated_ns;
@@ -112,11 +113,12 @@ struct thread_activity {
     int64_t watched_ns, running_ns; /* over the whole run */
 };
 
-/* Notes that they ran for `others_ns` during `elapsed_ns`. Returns whether the cores are free. */
+/* Records that they ran for `others_ns` during `elapsed_ns`. Returns whether the cores are free. */
 bool thread_activity_is_quiet(struct thread_activity *activity, int64_t others_ns,
                               uint64_t elapsed_ns);
 
-/* Whether they have really been in the way, rather than not watched for long enough. */
+/* Whether they have really used the cores, as opposed to not having been watched for long enough.
+ */
 bool thread_activity_is_busy(const struct thread_activity *activity);
 
 #endif

@@ -5,7 +5,7 @@
 #include "common/util/array.h"
 #include "common/util/median.h"
 
-/* A speed is believed after this many steps, and so is a change of speed. */
+/* A speed, or a change of speed, is accepted after this many steps. */
 #define MIN_STEPS 3
 
 /* A smaller excess is not worth moving data for, however certain it is. */
@@ -84,8 +84,9 @@ void share_terms(const struct rate_estimate *rate, double work, double terms[SHA
     terms[SHARE_UNKNOWN] = work > 0 && rate->count < MIN_STEPS;
 }
 
-/* How many standard errors make an excess real. The more ranks are asked, the larger is the
- * largest accident among them; and noise that was seen for few steps may be underrated. */
+/* How many standard errors make an excess significant. The more ranks there are, the larger the
+ * largest random excess among them; and noise that was measured over few steps may be
+ * underestimated. */
 static double standard_errors_needed(double workers, int steps)
 {
     double needed = 3;

@@ -1,9 +1,9 @@
-/* Dividing work among ranks by their measured speeds, without chasing noise.
+/* Dividing work among ranks by their measured speeds, without reacting to noise.
  *
- * After each step every rank notes its own speed, and the ranks add up their terms. Each then
- * judges whether it holds the others up by more than noise can explain. If any does, all take the
- * share that their speed has of the total. Nothing here grows with the number of ranks, and
- * nothing needs libm.
+ * After each step every rank records its own speed, and the ranks sum their terms. Each then tests
+ * whether it delays the others by more than noise can explain. If any does, every rank takes a
+ * share in proportion to its speed. Nothing here grows with the number of ranks, and nothing
+ * requires libm.
  */
 #ifndef WEFT_MODEL_BALANCE_SHARES_H
 #define WEFT_MODEL_BALANCE_SHARES_H
@@ -28,14 +28,14 @@ enum share_term {
     SHARE_SPEED,
     SHARE_NOISE,
     SHARE_WORKERS, /* ranks whose speed is known */
-    SHARE_UNKNOWN, /* ranks that have work, and too few steps behind them */
+    SHARE_UNKNOWN, /* ranks that have work, but too few steps for a known speed */
     SHARE_TERMS
 };
 
 /* `work` is what the rank did in the last step, here and below. */
 void share_terms(const struct rate_estimate *rate, double work, double terms[SHARE_TERMS]);
 
-/* Whether this rank has so much more than its due that data should move. */
+/* Whether this rank's share exceeds share_due() by enough that data should move. */
 bool share_is_excessive(const struct rate_estimate *rate, double work,
                         const double sums[SHARE_TERMS]);
 

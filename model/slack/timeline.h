@@ -1,4 +1,4 @@
-/* How much of something happened when, in fixed memory. When time runs past the last cell,
+/* A histogram of intervals over time, in fixed memory. When time runs past the last cell,
  * neighbouring cells merge and the step doubles. Times are in any unit, from 0. */
 #ifndef WEFT_MODEL_SLACK_TIMELINE_H
 #define WEFT_MODEL_SLACK_TIMELINE_H
@@ -16,7 +16,7 @@ struct timeline {
 /* Widens the step until the cells reach `end`. */
 void timeline_cover(struct timeline *timeline, uint64_t end);
 
-/* Gives each cell its part of the interval that begins at `start`, or takes that back. */
+/* Adds to each cell its part of the interval that begins at `start`, or subtracts it. */
 void timeline_add(struct timeline *timeline, uint64_t start, uint64_t length);
 void timeline_remove(struct timeline *timeline, uint64_t start, uint64_t length);
 

@@ -4,11 +4,11 @@
 
 #include "common/util/array.h"
 
-#define NOISE_FACTOR 2.0    /* over the price, within which an episode has not waited */
-#define QUICK_SHARE 0.1     /* of episodes, that must be as quick as the cluster that sets it */
-#define CLUSTER_RATES 3     /* that cluster's width */
-#define RANK_SPREAD 1.25    /* between the prices of ranks on one node */
-#define NETWORK_FACTOR 4.0  /* between those and the prices of ranks that use the network */
+#define NOISE_FACTOR 2.0    /* over the cost, within which an episode has not waited */
+#define QUICK_SHARE 0.1     /* the quickest episodes, which do not set the cost */
+#define CLUSTER_RATES 3     /* the width of the cluster that does */
+#define RANK_SPREAD 1.25    /* between the costs of ranks on one node */
+#define NETWORK_FACTOR 4.0  /* between those and the costs of ranks that use the network */
 #define EPISODES_TO_SHARE 3 /* one or two may be luck */
 #define REFIT_EVERY 16
 
@@ -49,7 +49,7 @@ static int rate_index(double rate, double max_cost)
     return index;
 }
 
-/* Passing over the very quickest keeps out transfers that were hidden behind computation. */
+/* Skipping the very quickest episodes leaves out transfers that overlapped with computation. */
 static double cluster_cost(const struct transfer_class *class)
 {
     int quickest = TRANSFER_RATES - 1;

@@ -1,4 +1,4 @@
-/* Cuts the main thread's time into phases, and predicts, labels and scores each of them. */
+/* Divides the main thread's time into phases, and predicts, labels and scores each of them. */
 
 #include <errno.h>
 #include <fcntl.h>
@@ -33,10 +33,10 @@ struct wait_shm {
 };
 
 static struct {
-    pthread_mutex_t lock; /* against the glimpser's thread */
+    pthread_mutex_t lock; /* between the main thread and the phase sampler's */
     struct wait_shm *shm;
     bool trained;
-    int64_t sample_due_ns; /* 0 if none is wanted */
+    int64_t sample_due_ns; /* 0 if no sample is wanted */
     unsigned waited_at;    /* 1 + the site of the first long call since the last arrival; or 0 */
     struct phase_tracker_scores own, job;
 } here = {.lock = PTHREAD_MUTEX_INITIALIZER};
@@ -83,7 +83,7 @@ static bool load_model(struct weights *weights)
     if (world.rank == 0 && path) {
         model.found = read_model(path, &model.weights, &err) == 0;
         if (!model.found)
-            notes_warn("going on without the model %s: %s", path, err.text);
+            notes_warn("ignored the model %s: %s", path, err.text);
     }
     world_broadcast(&model, sizeof model, 0);
     *weights = model.weights;
@@ -95,14 +95,15 @@ static bool criticality_start(struct interest *interest)
     const char *log_directory = config.phases_directory;
     if (!world.agreed || world.size == 1) {
         if (log_directory)
-            notes_warn("no phases are recorded: that takes several ranks, all known to run Weft");
+            notes_warn("ignored WEFT_PHASES: recording phases requires several ranks, all known to "
+                       "run Weft");
         return false;
     }
     struct weights weights;
     here.trained = load_model(&weights);
     here.shm = node_shm_map("waits", sizeof *here.shm);
     if (!here.shm)
-        notes_add("criticality is not predicted: a rank cannot use /dev/shm");
+        notes_add("criticality prediction disabled: a rank failed to map memory in /dev/shm");
 
     struct phase_tracker_settings settings = {
         .thresholds = config.thresholds,
@@ -183,8 +184,9 @@ static bool is_long(const struct wait *wait)
     return clock_ns(wait->slack_ticks) >= PHASE_SHORTEST_NS;
 }
 
-/* Brief calls may have cut a long computation into pieces too short to be announced. And a rank
- * with next to nothing to compute has come round when it waits at the same call again. */
+/* Detects a phase for which wait_begin did not run. Either brief calls split a long computation
+ * into pieces that were each too short, or the rank computes almost nothing, and waiting at the
+ * same call site again marks its next iteration. */
 static bool is_new_phase(const struct wait *wait, int64_t start_ns)
 {
     return start_ns - phase_tracker_last(rank_state.tracker)->phase.release_ns >=

@@ -21,9 +21,9 @@
 #include "pmpi/core/settings.h"
 #include "pmpi/core/world.h"
 
-/* The rank's other threads are looked at this often in a wait, and count as computing if they take
- * over this part of the time. The kernel tells their time only at its ticks, which may be 10 ms
- * apart. */
+/* During a wait the rank's other threads are checked every OTHERS_CHECK_NS, and count as busy if
+ * they used more than OTHERS_BUSY_SHARE of that time. The kernel updates their CPU time only at its
+ * ticks, which may be 10 ms apart, so they must then stay idle for OTHERS_QUIET_NS. */
 #define OTHERS_CHECK_NS 1000000
 #define OTHERS_BUSY_SHARE 0.25
 #define OTHERS_QUIET_NS 12000000
@@ -70,7 +70,7 @@ static int64_t send_wanted(void)
     bool speeds_up = speed_khz(&limit, now_ns) > speed_khz(&here.sent, now_ns);
     here.sent = limit;
     if (power_limit(here.fd, limit, &err) < 0) {
-        notes_warn("frequency control has ended: %s", err.text);
+        notes_warn("dvfs disabled during the run: %s", err.text);
         disconnect();
     }
     return clock_monotonic_ns() - now_ns + (speeds_up ? here.status.range.latency_ns : 0);
@@ -93,7 +93,7 @@ static void dvfs_cores_lent(bool lent)
     bool was_limited = frequency_plan_slows(&here.sent);
     here.lent = lent;
     send_wanted();
-    /* The service answers in order, so its reply means that the limit has been lifted. */
+    /* The service handles requests in order, so its reply means that the limit has been lifted. */
     struct power_reply reply;
     if (lent && was_limited && here.fd >= 0 && power_ask(here.fd, POWER_STATUS, &reply, NULL) < 0)
         disconnect();
@@ -142,7 +142,8 @@ static bool dvfs_idle(const struct idle *idle)
     return false;
 }
 
-/* Without calls from MPI's loop, the service keeps the time. */
+/* If the idle hook never runs, ask for the limit in advance, and let the service apply the delay.
+ */
 static void dvfs_wait_begin(const struct wait *wait)
 {
     if (!here.has_idle_calls && is_main_thread && wait->kind != WAIT_POLL &&
@@ -157,7 +158,7 @@ static void dvfs_wait_end(const struct wait *wait)
     here.wait_is_slowed = false;
     here.slowed_waits +=
         clock_seconds(wait->end_ticks - wait->start_ticks) >= DVFS_TIMEOUT_NS / 1e9;
-    /* After any other call, the next phase's plan has taken the wait's place already. */
+    /* After any other kind of call, the next phase's plan has already replaced the wait's limit. */
     if (wait->kind == WAIT_POLL || wait->kind == WAIT_OTHER)
         request_limit((struct frequency_plan){0});
 }
@@ -166,11 +167,11 @@ static int join_service(struct errmsg *err)
 {
     const char *name = config.power_socket;
     if (variable_is_set("SLURM_CPU_FREQ_REQ"))
-        return error_set(err, "--cpu-freq was given, and decides");
+        return error_set(err, "--cpu-freq was given, and takes precedence");
     if (!world.agreed)
         return error_set(err, "not every rank is known to run Weft");
     if (!name)
-        return error_set(err, "that takes srun or sbatch --slack=dvfs, on nodes that have dvfs=yes "
+        return error_set(err, "requires srun or sbatch --slack=dvfs, on nodes that have dvfs=yes "
                               "in plugstack.conf");
     int count;
     int *cpus = cpus_of_rank(&count, err);
@@ -209,10 +210,11 @@ static int attach_policy(struct errmsg *err)
     return 0;
 }
 
-/* Collective. A rank that the service does not know of might be slowed by its neighbours. */
+/* Collective. Every rank must join, since one that the service does not know could be slowed along
+ * with its neighbours. */
 static int take_control(struct errmsg *err)
 {
-    error_format(err, "another rank cannot reach its node's power service");
+    error_format(err, "another rank failed to reach its node's power service");
     double all_joined = join_service(err) == 0;
     world_allreduce(&all_joined, 1, WORLD_MIN);
     if (!all_joined || read_status(err) < 0)
@@ -234,7 +236,7 @@ static bool dvfs_start(struct interest *interest)
         return false;
     struct errmsg err;
     if (take_control(&err) < 0) {
-        notes_warn("the frequency is left alone: %s", err.text);
+        notes_warn("dvfs disabled: %s", err.text);
         return false;
     }
     is_main_thread = true;
@@ -254,7 +256,7 @@ static void dvfs_stop(const struct totals *totals)
     pthread_mutex_lock(&here.lock);
     struct errmsg err;
     if (here.dvfs && here.fd >= 0 && read_status(&err) < 0)
-        notes_warn("frequency control has failed: %s", err.text);
+        notes_warn("failed to read the final dvfs status: %s", err.text);
     disconnect();
     pthread_mutex_unlock(&here.lock);
 }

@@ -1,5 +1,5 @@
 /* The job's energy. One rank on each node reads it: from the step's power service if there is one,
- * and otherwise from the counters themselves, where the node lets it. */
+ * and otherwise from the RAPL counters, if it has permission. */
 #include "node/power/rapl/energy.h"
 
 #include <math.h>

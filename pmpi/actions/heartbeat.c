@@ -1,4 +1,5 @@
-/* Gives the node agent this rank's beats, and puts what the agent found into the report. */
+/* Shares this rank's heartbeat with the node agent, which reads progress from it where there are no
+ * hardware counters. Adds the agent's results to the report. */
 
 #include <limits.h>
 #include <math.h>
@@ -18,8 +19,9 @@ static bool start(struct interest *interest)
 {
     (void)interest;
     page = config.heartbeat_id >= 0 ? heartbeat_attach((int)config.heartbeat_id, 0) : NULL;
-    /* A launcher may have brought the variable from another node, where the id means another
-     * segment. The components of a heterogeneous job all see the first one's id. */
+    /* A launcher may have copied the variable from another node, where the id names a different
+     * segment. The job id cannot be checked in a heterogeneous job, whose components all see the
+     * first one's. */
     if (page && page->job_id != variable_number("SLURM_JOB_ID", UINT_MAX) &&
         !getenv("SLURM_HET_SIZE")) {
         heartbeat_detach(page);

@@ -28,7 +28,7 @@ static struct {
 
 static void give_up(int cause)
 {
-    notes_warn("cannot record phases in WEFT_PHASES: %s", strerror(cause));
+    notes_warn("failed to record phases in WEFT_PHASES: %s", strerror(cause));
     if (phases.open)
         close(phases.fd);
     phases.open = false;

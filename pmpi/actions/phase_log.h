@@ -1,4 +1,5 @@
-/* Writes this rank's phases to a file, for `weft model`. Trouble ends that with a warning. */
+/* Writes this rank's phases to a file, for `weft model`. A failure gives a warning, and ends the
+ * recording. */
 #ifndef WEFT_PMPI_ACTIONS_PHASE_LOG_H
 #define WEFT_PMPI_ACTIONS_PHASE_LOG_H
 

@@ -38,8 +38,8 @@ static struct {
     struct early_sample start; /* running totals */
 } sampler;
 
-/* PAPI says which counters count, but only the counted thread may read its event sets. So these
- * are opened again, as a group that any thread can read. */
+/* PAPI has found which counters work, but only the counted thread may read its event sets. So the
+ * events are opened again here, as a group that any thread can read. */
 static void open_events(void)
 {
     static const struct {
@@ -106,13 +106,15 @@ static void start(void (*due)(void))
     pthread_getcpuclockid(pthread_self(), &sampler.cpu_clock);
     sampler.timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
     int cause =
-        sampler.timer < 0 ? errno : thread_start(&sampler.thread, "weft-glimpse", watch, NULL);
+        sampler.timer < 0 ? errno : thread_start(&sampler.thread, "weft-sampler", watch, NULL);
     sampler.state = cause == 0 ? RUNNING : OFF;
     if (cause == 0) {
         open_events();
         return;
     }
-    notes_add("criticality is predicted from history alone: %s", strerror(cause));
+    notes_add(
+        "criticality is predicted from history alone: failed to start the sampling thread: %s",
+        strerror(cause));
     if (sampler.timer >= 0)
         close(sampler.timer);
 }

@@ -1,7 +1,7 @@
-/* --slack=sleep: naps inside MPI's own waiting loop, so that no call is replaced or reordered.
+/* --slack=sleep: sleeps inside MPI's own progress loop, so that no call is replaced or reordered.
  *
- * The last rank of a node to stop computing rings a bell, which wakes the others. No wait depends
- * on that: every nap also ends by itself.
+ * The last rank of a node to stop computing wakes the others through a futex. Correctness does not
+ * depend on that, since every sleep has a timeout.
  */
 #include <linux/futex.h>
 #include <stdatomic.h>
@@ -21,17 +21,18 @@
 #include "pmpi/core/settings.h"
 #include "pmpi/core/world.h"
 
-/* Waits after a shorter computation are not told apart by their call site. */
+/* A wait after a shorter computation neither uses nor updates the history of its call site. */
 #define SHORTEST_PHASE_S 100e-6
-/* Open MPI serves its sockets and timers only every few turns. */
+/* Open MPI polls its sockets and timers only every few iterations. */
 #define TURNS_BETWEEN_SLEEPS 9
-/* If those turns take longer than this, or the call ends in them, MPI was kept waiting. */
+/* If those iterations take longer than this, or the call ends during them, the sleep delayed MPI.
+ */
 #define PROMPT_NS 40000
 
 /* What the ranks on one node share. */
 struct sleep_shm {
-    atomic_int waiting;     /* ranks in a call that has outlasted their patience */
-    atomic_uint wake_futex; /* a futex */
+    atomic_int waiting;     /* ranks in a call that has lasted SLEEP_AFTER_NS */
+    atomic_uint wake_futex; /* counts the wake-ups */
     atomic_int_least64_t woken_ns;
 };
 
@@ -46,10 +47,10 @@ static struct call_state {
     struct sleep_outlook outlook;
     bool counted; /* in `waiting` */
     bool has_woken_others, woken;
-    unsigned wakes_seen;  /* heard so far */
-    uint64_t since_ticks; /* the call's start, or the last ring */
+    unsigned wakes_seen;  /* the last value read from `wake_futex` */
+    uint64_t since_ticks; /* the call's start, or the last wake-up */
     uint64_t woke_ticks;
-    int64_t uncharged_ns; /* the last nap, until it is known whether it kept MPI waiting */
+    int64_t uncharged_ns; /* the last sleep, until it is known whether it delayed MPI */
     int turns_to_go;
 } call;
 
@@ -62,7 +63,8 @@ static void wake_others(void)
     syscall(SYS_futex, &shm->wake_futex, FUTEX_WAKE, INT32_MAX, NULL, NULL, 0);
 }
 
-/* Ranks that arrive together all miss their turn to ring, so the last to be counted makes up. */
+/* Ranks that arrive together each see the others as still computing, so none wakes the node. The
+ * last of them to be counted as waiting does it instead. */
 static void count_as_waiting(const struct idle *idle)
 {
     call.counted = true;
@@ -72,7 +74,8 @@ static void count_as_waiting(const struct idle *idle)
         wake_others();
 }
 
-/* What remains of the wait is of another kind: moving data, or waiting for other nodes. */
+/* After a wake-up the rest of the wait is for data or for other nodes, so the history of the call
+ * site no longer applies. */
 static void check_for_wake(uint64_t now_ticks)
 {
     if (call.wakes_seen == shm->wake_futex)
@@ -85,7 +88,8 @@ static void check_for_wake(uint64_t now_ticks)
     call.uncharged_ns = 0;
 }
 
-/* The kernel would add up to 50 us. The application's own timers keep the slack that they had. */
+/* The default timer slack would add up to 50 us. It is restored for the application's own timers.
+ */
 static void sleep_once(int64_t sleep_ns, uint64_t now_ticks)
 {
     struct timespec length = timespec_of(sleep_ns);
@@ -102,7 +106,7 @@ static void sleep_once(int64_t sleep_ns, uint64_t now_ticks)
     check_for_wake(call.woke_ticks);
 }
 
-/* What MPI was waiting for came, on average, in the middle of the nap. */
+/* On average, the message that MPI was waiting for arrived in the middle of the sleep. */
 static void charge_sleep(bool kept_waiting)
 {
     budget.late_ns += kept_waiting ? call.uncharged_ns / 2 : 0;
@@ -136,15 +140,15 @@ static bool sleep_start(struct interest *interest)
         return false;
     struct sleep_shm *shared = node_shm_map("sleep", sizeof *shared);
     if (!idle_enable()) {
-        notes_warn("cannot sleep through waits: that takes Open MPI with mpi_yield_when_idle left "
-                   "alone, or an MPI on UCX without MPI_THREAD_MULTIPLE");
+        notes_warn("sleeping disabled: requires Open MPI with mpi_yield_when_idle not turned off, "
+                   "or an MPI on UCX without MPI_THREAD_MULTIPLE");
         return false;
     }
     shm = shared ? shared : &private_shm;
     is_sleeper = true;
     budget.budget_pct = config.budget_pct;
     interest->phase_ticks = clock_ticks_in(SHORTEST_PHASE_S);
-    /* With a margin, so that no call that was counted in goes unheard. */
+    /* With a margin, so that wait_end runs for every call that was counted as waiting. */
     interest->wait_ticks = clock_ticks_in(0.9 * SLEEP_AFTER_NS / 1e9);
     return true;
 }

@@ -1,4 +1,4 @@
-/* weft_rebalance() and its kin, and the report's account of what they did. */
+/* weft_rebalance() and the other balancer functions, and their statistics in the report. */
 #include <math.h>
 #include <pthread.h>
 #include <stdlib.h>

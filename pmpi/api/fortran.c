@@ -6,7 +6,7 @@
 #include "pmpi/core/attributes.h"
 #include "pmpi/core/comm.h"
 
-/* Longer than any name that is allowed, so that a name that is cut short here is still refused. */
+/* Longer than any valid name, so that a name that is truncated here is still rejected. */
 #define NAME_BYTES 128
 
 WEFT_EXPORT void weft_fortran_create(int comm, struct weft_balancer **balancer);

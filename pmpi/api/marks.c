@@ -1,4 +1,4 @@
-/* What an application tells and asks about where it is: regions, progress and criticality. */
+/* The functions of weft.h for regions, progress and criticality. */
 #include <pthread.h>
 #include <string.h>
 
@@ -115,7 +115,7 @@ static void marks_stop(const struct totals *totals)
     }
     if (refused)
         notes_add("some region marks were ignored: a rank may have %d names of 1 to %d bytes, "
-                  "and each end needs a beginning",
+                  "and each end requires a beginning",
                   REGION_LIMIT, NAME_BYTES - 1);
     pthread_mutex_unlock(&lock);
 }

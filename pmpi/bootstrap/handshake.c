@@ -48,8 +48,8 @@ static bool is_true_on_all(bool truth, const int *ranks, int count)
     return all > 0;
 }
 
-/* A large roll takes long to read, so ranks that have found their whole node on it share the rest
- * of the work. */
+/* Looking up every rank of a large job is slow. So ranks first check their own node, and if all of
+ * its ranks run Weft, they divide the other look-ups among themselves. */
 static bool all_have_published_in_pmix(void)
 {
     int neighbours[NEIGHBOUR_LIMIT], place = 0;
@@ -73,13 +73,13 @@ static bool is_lowest_in_pmix(void)
     return true;
 }
 
-/* As far as Hydra says. */
+/* Only Hydra sets this variable. */
 static bool is_on_one_node(void)
 {
     return variable_number("MPI_LOCALNRANKS", INT_MAX) == world.size;
 }
 
-/* What ranks that cannot talk have in common. */
+/* A run id that ranks can derive without communicating. */
 static uint64_t launch_id(void)
 {
     static const char *const variables[] = {"SLURM_JOB_ID", "SLURM_STEP_ID", "PMIX_NAMESPACE"};
@@ -124,7 +124,8 @@ void handshake_finish(void)
     else
         notes_add("the program began with an MPI session, so the ranks did not compare their "
                   "times and all slack is estimated");
-    /* Either all have read the roll by now, or it lacks a name anyway. */
+    /* After this barrier every rank has finished its look-ups. Without agreement there is no
+     * barrier, but then some name is missing anyway. */
     double arrived = 1;
     world_allreduce(&arrived, 1, WORLD_SUM);
     socket_handshake_close();

@@ -1,8 +1,8 @@
-/* Finds out, without a message to any rank that may lack Weft, whether every rank runs Weft with
- * the same settings.
+/* Finds out whether every rank runs Weft with the same version and modes, without sending a message
+ * to any rank that may lack Weft.
  *
- * Each rank signs a roll before MPI_Init has brought the ranks together, and reads it afterwards.
- * So all see the same signatures and come to the same answer.
+ * Each rank publishes a fingerprint before MPI_Init synchronises the ranks, and reads the others'
+ * afterwards. So all ranks see the same fingerprints, and reach the same answer.
  */
 #ifndef WEFT_PMPI_BOOTSTRAP_HANDSHAKE_H
 #define WEFT_PMPI_BOOTSTRAP_HANDSHAKE_H
@@ -10,8 +10,9 @@
 /* Before MPI_Init. */
 void handshake_publish(void);
 
-/* Afterwards, once `world` has its rank and size. Fills in `agreed`, `speaker`, `id` and the local
- * rank and size, and opens Weft's communicator if it may. Without an offer nothing is agreed. */
+/* Afterwards, once `world` has its rank and size. Fills in `agreed`, `agreement`, `is_leader`, `id`
+ * and the local rank and size, and opens private_comm if all ranks run Weft. Without an earlier
+ * handshake_publish(), `agreed` stays false. */
 void handshake_finish(void);
 
 #endif

@@ -75,7 +75,7 @@ WEFT_EXPORT pmix_status_t PMIx_Fence_nb(const pmix_proc_t procs[], size_t nprocs
     return fence ? fence(procs, nprocs, info, ninfo, cbfunc, cbdata) : PMIX_ERR_NOT_SUPPORTED;
 }
 
-/* Asks nobody beyond this node, and never waits for a key. */
+/* Looks only on this node, and never waits for a key. */
 static bool look_up(pmix_rank_t rank, const char *name, pmix_data_type_t type, pmix_value_t *value)
 {
     static const pmix_info_t at_once = {.key = PMIX_IMMEDIATE,

@@ -15,7 +15,7 @@
 static uint64_t name_id;
 static int bound_socket = -1;
 
-/* PMI's socket leads to the launcher, even from behind a wrapper script. */
+/* The peer of PMI's socket is the launcher, even if a wrapper script is this process's parent. */
 static pid_t launcher_pid(void)
 {
     struct ucred peer;
@@ -49,12 +49,14 @@ void socket_handshake_publish(uint64_t fingerprint)
     bound_socket = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
     struct sockaddr_un address;
     socklen_t length = address_of(rank, &address);
-    /* If this fails, the rank still finds under its own name whatever the others do. */
+    /* If this fails, the rank's look-up of its own name gives the same answer as the other ranks
+     * get. */
     if (bound_socket >= 0 && bind(bound_socket, (struct sockaddr *)&address, length) < 0)
         socket_handshake_close();
 }
 
-/* Connecting a datagram socket sends nothing. Ours stays unconnected, or it would refuse others. */
+/* Connecting a datagram socket sends nothing. The bound socket stays unconnected, or it would
+ * refuse the other ranks' probes. */
 bool socket_handshake_has(int rank)
 {
     int probe = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);

@@ -51,8 +51,8 @@ static const struct mpi mpich_constants = {
     .error_unsupported = 44,
 };
 
-/* Open MPI's handles are addresses of objects. An executable that names one holds the copy that
- * counts, so the global scope comes first. */
+/* Open MPI's handles are addresses of objects. An executable that refers to one holds the copy that
+ * is in use, so search the global scope first. */
 static handle open_mpi_object(void *library, const char *name)
 {
     void *address = dlsym(RTLD_DEFAULT, name);
@@ -88,14 +88,15 @@ static struct mpi open_mpi_constants(void *library)
 
 static enum mpi_abi detect(void *library)
 {
-    /* An MPI 5 library that is built with its own ABI has the function too, and answers -1. */
+    /* An MPI 5 library that is built with its own ABI has this function too, and reports version
+     * -1. */
     int (*get_version)(int *, int *) = dlsym(library, "PMPI_Abi_get_version");
     int major = -1, minor = -1;
     if (get_version && get_version(&major, &minor) == MPI_SUCCESS && major > 0)
         return major == 1 ? ABI_STANDARD : ABI_UNKNOWN;
     if (dlsym(library, "ompi_mpi_comm_world"))
         return ABI_OPEN_MPI;
-    /* MPI_DUP_FN stands for this function throughout the MPICH family. */
+    /* Throughout the MPICH family, MPI_DUP_FN is defined as this function. */
     return dlsym(library, "MPIR_Dup_fn") ? ABI_MPICH : ABI_UNKNOWN;
 }
 
@@ -118,7 +119,8 @@ bool abi_load(void)
 {
     if (world.abi != ABI_UNKNOWN)
         return true;
-    /* No tool wraps this one, so it marks the MPI library itself. The handle is never closed. */
+    /* No tool wraps this function, so it identifies the MPI library itself. The handle is never
+     * closed. */
     void *library = symbol_library("PMPI_Comm_rank");
     enum mpi_abi abi = library ? detect(library) : ABI_UNKNOWN;
     if (abi != ABI_UNKNOWN) {

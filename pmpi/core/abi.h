@@ -12,7 +12,7 @@
  * Set one to 0 before MPI writes to it. */
 typedef word handle;
 
-/* Room for an MPI_Status of any ABI. */
+/* Large enough for the MPI_Status of any ABI. */
 typedef struct {
     word opaque[8];
 } any_status;
@@ -91,7 +91,7 @@ struct mpi {
     EACH_NEEDED_FUNCTION(DECLARE)
 #undef DECLARE
     int (*Group_from_session_pset)(handle, const char *, handle *); /* NULL before MPI 4 */
-    handle (*comm_from_fortran)(int);                               /* NULL if they are the same */
+    handle (*comm_from_fortran)(int); /* NULL if Fortran uses C's handles */
 };
 
 extern struct mpi mpi __attribute__((visibility("hidden")));

@@ -8,29 +8,29 @@
 #include "pmpi/core/call_table.h"
 
 /* Any argument of an MPI function. Each is an integer or a pointer, and takes one register or one
- * stack slot whatever its type. An int or an MPICH handle may have junk in its upper half. */
+ * stack slot whatever its type. The upper half of an int or an MPICH handle is undefined. */
 typedef uintptr_t word;
 _Static_assert(sizeof(word) == 8, "MPI_Offset and MPI_Count must fit one argument slot");
 
 #define ARITY_LIMIT 13
 
 enum call_kind {
-    KIND_BARRIER,    /* a collective that, unless it is empty, nobody leaves before all have come */
+    KIND_BARRIER,    /* a collective that, unless empty, no rank leaves before all have entered */
     KIND_COLLECTIVE, /* any other blocking collective over a whole communicator */
-    KIND_SETUP,      /* the same, making a communicator, a window or a file handle */
+    KIND_SETUP,      /* the same, creating a communicator, a window or a file handle */
     KIND_NEIGHBOURS,
     KIND_SEND,
     KIND_RECEIVE, /* perhaps with a send */
     KIND_PROBE,
     KIND_COMPLETE, /* waits for what was posted */
-    KIND_POLL,     /* asks whether that is done */
-    KIND_PEEK,     /* asks whether a message has come */
+    KIND_POLL,     /* tests whether what was posted is complete */
+    KIND_PEEK,     /* tests whether a message has arrived */
     KIND_OTHER,    /* its time is never slack */
     KIND_POST,     /* starts a transfer */
-    KIND_PERSIST   /* describes one that MPI_Start will start */
+    KIND_PERSIST   /* describes a transfer that MPI_Start will start */
 };
 
-/* How the arguments tell the size of the payload. */
+/* How the size of the payload follows from the arguments. */
 enum payload_shape {
     SHAPE_NONE,
     SHAPE_MESSAGE,    /* count, type, peer */

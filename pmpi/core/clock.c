@@ -11,7 +11,7 @@ struct instant {
 static struct instant first;
 static double ticks_per_s = 1e9;
 
-/* Of a few tries, the one that was interrupted least. */
+/* Reads both clocks a few times, and returns the reading that was interrupted least. */
 static struct instant read_both(void)
 {
     struct instant best = {0};

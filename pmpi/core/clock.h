@@ -16,8 +16,8 @@ static inline uint64_t clock_ticks(void)
 #endif
 }
 
-/* Learns the rate of ticks over the time between the two calls. The second waits, if it must,
- * until that time is long enough to tell. */
+/* Measures the rate of ticks over the time between the two calls. The second waits, if necessary,
+ * until that time is long enough for an accurate result. */
 void clock_calibration_begin(void);
 void clock_calibration_end(void);
 

@@ -13,8 +13,8 @@ enum {
 /* A duplicate of MPI_COMM_WORLD, while `world.agreed`. */
 extern handle private_comm;
 
-/* Collective, and only for when every rank is known to call it. Sets `world.agreed`, and gives all
- * ranks a random `world.id`. */
+/* Collective; every rank must be known to call it. Sets `world.agreed`, and gives all ranks the
+ * same random `world.id`. */
 void private_comm_open(void);
 void private_comm_close(void);
 

@@ -27,7 +27,7 @@ static const char *names[COUNTER_COUNT] = {
     [COUNTER_STALL_CYCLES] = "stall_cycles",
 };
 
-/* For each counter, the first that the processor has. */
+/* Each counter uses the first of its events that the processor has. */
 static const struct {
     enum counter counter;
     const char *event;
@@ -62,14 +62,14 @@ static bool kernel_has_hardware_counters(void)
 
 static bool may_use_hardware(void)
 {
-    /* The processor has only a few counters, and the application's come first. */
+    /* The processor has only a few counters, and the application has priority. */
     bool has_papi = dlsym(RTLD_DEFAULT, "PAPI_library_init") != NULL;
     dlerror();
     if (has_papi)
-        notes_add("the program uses PAPI itself, so Weft left the hardware counters to it");
+        notes_add("hardware counters disabled: the program uses PAPI itself");
     else if (!kernel_has_hardware_counters())
-        notes_add("the kernel offers no hardware counters here, so there are only software "
-                  "events");
+        notes_add("hardware counters disabled: the kernel offers none here; only software events "
+                  "are counted");
     else
         return true;
     return false;
@@ -114,10 +114,10 @@ static void start_papi(const char *named)
         return;
     struct errmsg err;
     if (papi_open(&err) == 0) {
-        /* A virtual machine may list counters that never move. */
+        /* A virtual machine may list counters that never advance. */
         if (hardware && !papi_counts(presets[0].event)) {
-            notes_add("the hardware counters do not count here, so there are only software "
-                      "events");
+            notes_add("hardware counters disabled: they do not advance here; only software events "
+                      "are counted");
             hardware = false;
         }
         if (named)
@@ -132,7 +132,7 @@ static void start_papi(const char *named)
     if (named)
         notes_warn("WEFT_COUNTERS: cannot count events: %s", err.text);
     else
-        notes_add("there are no hardware counters: %s", err.text);
+        notes_add("hardware counters disabled: %s", err.text);
 }
 
 static void counters_read(struct counters *now)
@@ -189,7 +189,7 @@ void counters_mark(uint64_t now_ticks, uint64_t mpi_ticks)
     for (int i = 0; i < COUNTER_COUNT; i++) {
         uint64_t gain = now.value[i] - MIN(now.value[i], last.value[i]);
         uint64_t mpi_gain = (uint64_t)(mpi_share * (double)gain);
-        /* A whole event goes to the side that had most of the time. */
+        /* Round in favour of the side that had most of the time. */
         if (mpi_share > 0.5 && mpi_gain < gain)
             mpi_gain++;
         in_mpi.value[i] += mpi_gain;

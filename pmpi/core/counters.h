@@ -1,4 +1,4 @@
-/* Event counts of the thread that started MPI, with time inside MPI kept apart. */
+/* Event counts of the thread that started MPI, divided between computation and MPI. */
 #ifndef WEFT_PMPI_CORE_COUNTERS_H
 #define WEFT_PMPI_CORE_COUNTERS_H
 
@@ -13,7 +13,7 @@ enum counter {
     COUNTER_MAJOR_FAULTS,
     COUNTER_VOLUNTARY_SWITCHES,
     COUNTER_INVOLUNTARY_SWITCHES,
-    /* These need hardware. */
+    /* These require hardware counters. */
     COUNTER_INSTRUCTIONS,
     COUNTER_CYCLES,
     COUNTER_LLC_MISSES,
@@ -27,7 +27,7 @@ struct counters {
     uint64_t value[COUNTER_COUNT];
 };
 
-/* Whether the counter really counts. One that does not reads as 0. */
+/* Whether the counter is available and advances. Any other reads as 0. */
 bool counter_works(enum counter counter);
 
 /* What has been counted so far outside and inside MPI. */

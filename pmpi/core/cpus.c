@@ -60,7 +60,7 @@ int cpus_bind(pid_t process, pid_t thread, int cpu)
 {
     cpu_mask mask;
 
-    /* The number of a thread that has ended may have gone to a stranger. */
+    /* The id of a thread that has ended may have been reused by another process. */
     if (syscall(SYS_tgkill, process, thread, 0) < 0)
         return -1;
     CPU_ZERO_S(sizeof(mask), mask);

@@ -1,4 +1,4 @@
-/* Which CPUs a rank has, and putting a thread on one. */
+/* The CPUs of a rank, and binding a thread to one of them. */
 #ifndef WEFT_PMPI_CORE_CPUS_H
 #define WEFT_PMPI_CORE_CPUS_H
 

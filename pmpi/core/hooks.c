@@ -4,7 +4,7 @@
 
 static const struct action *const *registered;
 
-/* Those that take part, up to one whose `action` is NULL. */
+/* The actions whose `start` succeeded. The list ends at an entry whose `action` is NULL. */
 static struct participant {
     const struct action *action;
     struct interest interest;

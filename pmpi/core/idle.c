@@ -18,9 +18,9 @@
 #define IDLE_MODES (SLACK_SLEEP | SLACK_DVFS | SLACK_LEND)
 
 #define FIRST_CALL_S 20e-6
-/* An empty turn of MPI's loop takes well under this, so a longer one has moved data. */
+/* An empty iteration of MPI's loop takes well under this, so a longer one has moved data. */
 #define BUSY_TURN_S 3e-6
-/* The first turn after a nap runs on cold caches. */
+/* The first iteration after a sleep runs on cold caches. */
 #define COLD_TURN_S 15e-6
 
 static atomic_bool enabled;
@@ -37,7 +37,7 @@ static bool variable_is(const char *name, bool wanted)
     return text && parse_bool(text, &value, NULL) == 0 && value == wanted;
 }
 
-/* Returns whether a hook used the turn. */
+/* Returns whether a hook has blocked. */
 static bool run_hooks(uint64_t start_ticks)
 {
     uint64_t now = clock_ticks();
@@ -68,8 +68,8 @@ bool idle_on_yield(void)
 void idle_on_progress(unsigned events)
 {
     uint64_t start_ticks = hooked_wait_start_ticks();
-    /* Open MPI yields after all its transports have had their turn. Other MPIs hold a lock here,
-     * which a second thread may want. */
+    /* Open MPI yields after polling all its transports, and the hooks run then. Other MPIs hold a
+     * lock here, so a hook that blocks would hold up any second thread. */
     if (start_ticks && events > 0)
         busy_after_ticks = 0;
     else if (start_ticks && world.abi != ABI_OPEN_MPI && !world.thread_multiple)

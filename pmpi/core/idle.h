@@ -1,7 +1,8 @@
-/* Calls from inside MPI's own waiting loop, each time that it finds nothing to do.
+/* Runs the actions' `idle` hooks from MPI's own progress loop, each time that it finds nothing to
+ * do.
  *
  * Open MPI can be told to call sched_yield() there, and any MPI that is built on UCX calls
- * ucp_worker_progress(). libweft.so interposes both. With another MPI the hooks never run.
+ * ucp_worker_progress(). libweft.so interposes both. With any other MPI the hooks never run.
  */
 #ifndef WEFT_PMPI_CORE_IDLE_H
 #define WEFT_PMPI_CORE_IDLE_H

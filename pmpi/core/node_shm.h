@@ -4,8 +4,9 @@
 
 #include <stddef.h>
 
-/* Collective over the world. The memory starts as zeroes and lasts as long as the process; its file
- * is gone as soon as every rank has it. Returns NULL on every rank if one cannot have it. */
+/* Collective. The memory starts as zeroes and lasts as long as the process; its name is removed as
+ * soon as every rank has mapped it. Returns NULL on every rank if any rank fails, or unless
+ * `world.agreed`. */
 void *node_shm_map(const char *name, size_t bytes);
 
 #endif

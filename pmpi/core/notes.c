@@ -14,12 +14,12 @@
 
 #define NOTE_LIMIT 24
 #define NOTE_BYTES 640
-/* Ranks tell notes apart by a hash of the format. */
+/* Ranks identify a note by the hash of its topic, modulo this number. */
 #define TOPICS 251
 
 static struct note {
     const char *topic;
-    bool unprinted; /* a warning that nobody is known to have printed */
+    bool unprinted; /* a warning that no rank is known to have printed */
     bool in_job;    /* rank 0 has it too */
     char text[NOTE_BYTES];
 } notes[NOTE_LIMIT];
@@ -103,11 +103,11 @@ void notes_reconcile(void)
     }
 }
 
-static void report(struct json_writer *record, bool with_the_jobs)
+static void report(struct json_writer *record, bool include_job_notes)
 {
     bool begun = false;
     for (int i = 0; i < note_count; i++) {
-        if (notes[i].in_job && !with_the_jobs)
+        if (notes[i].in_job && !include_job_notes)
             continue;
         if (!begun)
             json_begin_array(record, "notes");

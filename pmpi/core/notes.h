@@ -17,13 +17,14 @@ void notes_warn_about(const char *topic, const char *format, ...)
 /* Adds a note to the report, and prints nothing. */
 void notes_add(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
-/* Prints the warnings that came before this rank knew that it is the speaker. */
+/* Prints the warnings that were added before this rank knew that it is the leader. */
 void notes_print_pending(void);
 
-/* Collective. Each warning that the speaker did not have is printed by the lowest rank that has. */
+/* Collective. Each warning that the leader did not have is printed by the lowest rank that has it.
+ */
 void notes_reconcile(void);
 
-/* Adds "notes" to the job, or to a rank those that the job's may lack. */
+/* Each adds "notes": all of them to the job, and to a rank those that rank 0 may not have. */
 void notes_report_job(struct json_writer *job);
 void notes_report_rank(struct json_writer *rank);
 

@@ -9,7 +9,8 @@
 #include "common/util/array.h"
 #include "pmpi/core/symbols.h"
 
-/* What the code in one object sees. The list only grows, so readers need no lock. */
+/* The runtime that the code in one loaded object resolves to. The list only grows, so readers need
+ * no lock. */
 struct view {
     struct runtime runtime;
     uintptr_t start, end;
@@ -29,8 +30,8 @@ __attribute__((constructor)) static void count_initial_objects(void)
     initial_objects = loaded_object_at(0).order;
 }
 
-/* As the loader would: among the global objects that were there before the caller, then among the
- * caller's own dependencies. With no caller, among the initial objects only. */
+/* Searches as the loader would: the global objects that were loaded before the caller, then the
+ * caller's own dependencies. With no caller, it searches only the initial objects. */
 static void *resolve(const char *name, const struct loaded_object *caller, void *library)
 {
     void *global = dlsym(RTLD_NEXT, name);
@@ -79,7 +80,7 @@ static void fill(struct runtime *runtime, const struct loaded_object *caller)
     runtime->kmp_set_blocktime = resolve("kmp_set_blocktime", caller, library);
     runtime->bit = runtime->complete ? bit_of(runtime) : 0;
     runtime->complete = runtime->bit != 0;
-    dlerror(); /* the failed look-ups are none of the program's business */
+    dlerror(); /* the program must not see our failed look-ups */
 }
 
 const struct runtime *runtime_of_program(void)

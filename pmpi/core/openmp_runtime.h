@@ -24,7 +24,7 @@
     X(omp_set_dynamic, void, (int))                                                                \
     X(omp_set_num_threads, void, (int))
 
-/* What Weft stands in front of: everything that makes a team, or tells or sets its size. */
+/* What Weft interposes: everything that creates a team, or reads or sets its size. */
 #define EACH_OPENMP_ENTRY(X)                                                                       \
     X(GOMP_parallel)                                                                               \
     X(GOMP_parallel_loop_dynamic)                                                                  \
@@ -64,7 +64,7 @@ enum entry {
 struct runtime {
     void *entries[ENTRY_COUNT]; /* NULL where it has none */
     bool complete;              /* has every service */
-    unsigned bit;               /* the same for all callers of one runtime */
+    unsigned bit;               /* identifies the runtime among those of the process */
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): the arguments are parts of a declaration */
 #define AS_MEMBER(name, result, parameters) result(*name) parameters;
     EACH_OPENMP_SERVICE(AS_MEMBER)
@@ -72,8 +72,8 @@ struct runtime {
     void (*kmp_set_blocktime)(int milliseconds); /* LLVM's and Intel's only */
 };
 
-/* The runtime in which the code at `caller` finds `entry`. It lives for ever. If there is none,
- * as for a serial program that probes for OpenMP, that entry is NULL in the result. */
+/* The runtime in which the code at `caller` finds `entry`. The result is never freed. If there is
+ * none, as for a serial program that probes for OpenMP, that entry is NULL in the result. */
 const struct runtime *runtime_find(enum entry entry, const void *caller);
 
 /* The runtime that was loaded with the program; not `complete` if there was none. */

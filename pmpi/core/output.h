@@ -1,4 +1,4 @@
-/* Writing from inside a process that is not ours. */
+/* Writes to a file without raising a signal in the application. */
 #ifndef WEFT_PMPI_CORE_OUTPUT_H
 #define WEFT_PMPI_CORE_OUTPUT_H
 

@@ -43,8 +43,8 @@ int papi_open(struct errmsg *err)
 
     int result = papi.library_init(PAPI_VER_CURRENT);
     if (result != PAPI_VER_CURRENT || (result = papi.create_eventset(&events)) != PAPI_OK)
-        return error_set(err, "PAPI does not start: %s",
-                         result < 0 ? papi.strerror(result) : "it is of another version");
+        return error_set(err, "failed to initialise PAPI: %s",
+                         result < 0 ? papi.strerror(result) : "version mismatch");
     return 0;
 }
 

@@ -9,7 +9,7 @@
 
 int papi_open(struct errmsg *err);
 
-/* Adds the event behind the others. Before papi_start() only. */
+/* Appends an event to the set. Only before papi_start(). */
 int papi_add(const char *event, struct errmsg *err);
 
 /* Whether the event, counted alone, rises while this thread computes. Before papi_add() only. */

@@ -53,7 +53,7 @@ void *symbol_next(const char *name)
     void *address = dlsym(RTLD_NEXT, name);
     if (!address)
         address = search_private(name);
-    dlerror(); /* our misses are not the application's errors */
+    dlerror(); /* the application must not see our failed look-ups */
     return address;
 }
 

@@ -5,7 +5,7 @@
 
 WEFT_THREAD_LOCAL struct thread self;
 
-/* NULL once the main thread has gone, and its storage with it. */
+/* NULL once the main thread has exited, which frees its thread-local storage. */
 static struct thread *_Atomic main_thread;
 
 static void main_thread_gone(void *thread)

@@ -18,8 +18,8 @@ struct traffic {
 };
 
 struct thread {
-    /* A call that begins before this time needs nothing but timing. It is 0 inside a call and
-     * while Weft is not measuring, so one comparison rules out every special case. */
+    /* A call that begins before this time takes the fast path, which only times it. It is 0 inside
+     * a call and while Weft is not measuring, so one comparison rules out every special case. */
     uint64_t quick_until_ticks;
 
     /* The call in progress. */
@@ -38,8 +38,8 @@ struct thread {
 
 extern WEFT_THREAD_LOCAL struct thread self __attribute__((visibility("hidden")));
 
-/* MPI calls that this thread makes between these are not the application's. They nest: pass the
- * second what the first returned. */
+/* MPI calls that this thread makes between these two are not timed. They nest: pass the second what
+ * the first returned. */
 static inline bool untimed_begin(void)
 {
     bool was_in_weft = self.in_weft;

@@ -33,7 +33,7 @@ struct world {
     const char *report_path; /* absolute; NULL if no report is written */
 };
 
-/* Filled in before any action starts. Only the core writes to it. */
+/* Filled in before any action starts. Actions only read it. */
 extern struct world world __attribute__((visibility("hidden")));
 
 #endif

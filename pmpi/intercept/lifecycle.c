@@ -1,8 +1,8 @@
 /* The wrappers of the calls that start and end MPI.
  *
- * MPI_Finalize has none. The run ends when MPI deletes an attribute of MPI_COMM_SELF, which it does
- * after those that the application set later. Their callbacks may communicate, and another rank may
- * need that before it can come to Weft's collectives.
+ * MPI_Finalize has no wrapper. The run ends when MPI deletes Weft's attribute of MPI_COMM_SELF,
+ * which it does after deleting those that the application set later. Their callbacks may
+ * communicate, and another rank may need those messages before it can enter Weft's collectives.
  */
 #include <errno.h>
 #include <stdatomic.h>

@@ -169,7 +169,7 @@ static int padded(int count)
     return count <= FEW_WORDS ? FEW_WORDS : count <= MANY_WORDS ? MANY_WORDS : MOST_WORDS;
 }
 
-/* C cannot build a call of any length, but a callee ignores arguments beyond its own. */
+/* C cannot build a call with a variable number of arguments, but a callee ignores surplus ones. */
 static void call_with_words(kmp_body *callee, void *first, void *second, void **words, int count)
 {
     if (count <= FEW_WORDS)
@@ -299,8 +299,8 @@ INTERPOSE(void, __kmpc_fork_call_if,
         REAL(runtime, __kmpc_fork_call_if)(location, count, body, condition, data);
 }
 
-/* Questions and settings, in C and Fortran. A serial program may find these by probing for OpenMP,
- * and is then told of one thread. */
+/* Queries and settings, in C and Fortran. A serial program may find these by probing for OpenMP,
+ * and is then told that it has one thread. */
 
 static int ask(enum entry entry, const void *caller)
 {
@@ -311,7 +311,7 @@ static int ask(enum entry entry, const void *caller)
     return real ? real() : 1;
 }
 
-/* Programs also size their arrays for threads by the number of processors. */
+/* Programs also size per-thread arrays by the number of processors. */
 static int ask_processors(enum entry entry, const void *caller)
 {
     int processors = ask(entry, caller);

@@ -35,7 +35,7 @@ static const char *read_host(void)
 {
     static char host[HOST_NAME_MAX + 1];
     const char *node = getenv("SLURMD_NODENAME");
-    /* mpirun hands the batch host's variables to the ranks on every node. */
+    /* mpirun passes the batch host's variables to the ranks on every node. */
     bool inherited = getenv("OMPI_COMM_WORLD_RANK") || getenv("MPI_LOCALNRANKS");
     if (node && !inherited)
         snprintf(host, sizeof host, "%s", node);
@@ -56,8 +56,8 @@ bool run_prepare(void)
         world.modes = 0;
         world.is_leader = launcher_rank() <= 0;
         if (symbol_next("PMPI_Init"))
-            notes_warn("cannot measure this program: its MPI has neither Open MPI's interface, nor "
-                       "MPICH's, nor the standard one");
+            notes_warn("measuring disabled: this program's MPI has neither Open MPI's interface, "
+                       "nor MPICH's, nor the standard one");
         return false;
     }
     clock_calibration_begin();
@@ -129,7 +129,7 @@ void run_finish(void)
     counters_stop();
     checkpoint_stop();
 
-    /* After this, no rank's keeper touches the file. */
+    /* This is also a barrier, after which no rank's checkpoint thread touches the file. */
     notes_reconcile();
     if (world.report_path && world.agreed)
         report_gather(together ? &totals : NULL, end_ticks);

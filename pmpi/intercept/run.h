@@ -9,7 +9,8 @@
 /* Before MPI starts. Returns whether there is to be a run. */
 bool run_prepare(void);
 
-/* After MPI_Init, or after the MPI_Session_init that made `session`. The second may decline. */
+/* After MPI_Init, or after the MPI_Session_init that created `session`. The second returns false if
+ * it cannot find the world's ranks. */
 void run_start(void);
 bool run_start_in_session(handle session);
 

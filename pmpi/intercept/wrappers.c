@@ -32,7 +32,7 @@
 
 #define PARAMETERS(arity) LIST_##arity(PARAMETER)
 
-/* Picks the quickest ending that suits a row. The compiler keeps only that one. */
+/* Picks the fastest measure_*_end() that suits a row. The compiler keeps only that branch. */
 __attribute__((always_inline)) static inline int end(const struct call row, int result,
                                                      const word *args)
 {

@@ -1,4 +1,5 @@
-/* --slack=lend: joins the node's board, connects the lender and the team, and reports on both. */
+/* --slack=lend: joins the node's shared memory, starts the lender and the team, and reports on
+ * both. */
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -33,7 +34,7 @@ static void join_shm(void)
     struct errmsg err;
     char name[32];
 
-    /* Without agreement two jobs may have one id, but not one launcher. */
+    /* Without agreement two jobs may have the same id, but not the same launcher. */
     snprintf(name, sizeof(name), "%016" PRIx64 "-%d", world.id, world.agreed ? 0 : (int)getppid());
     cpus = cpus_of_rank(&cpu_count, &err);
     if (cpus) {
@@ -45,10 +46,10 @@ static void join_shm(void)
         shm = lend_shm_join(name, &member, &err);
     }
     if (!shm)
-        notes_warn("cannot lend cores: %s", err.text);
+        notes_warn("lending disabled: %s", err.text);
 }
 
-/* The size of teams is final once chosen, so the choice must see every rank that is coming. */
+/* The size of teams is final once chosen, so every rank must have joined by then. */
 static void await_others(void)
 {
     double nothing = 0;
@@ -81,12 +82,12 @@ static bool lend_start(struct interest *interest)
     join_shm();
     await_others();
     obstacle = find_obstacle();
-    /* Where this rank cannot lend, neither can the others, and spare threads would be a burden. */
+    /* If this rank cannot lend, neither can the others, and spare threads would only cost time. */
     if (obstacle == OBSTACLE_NONE && !idle_enable())
         obstacle = OBSTACLE_NO_IDLE;
     if (obstacle != OBSTACLE_NONE) {
         if (shm)
-            notes_warn("cannot lend cores: %s", obstacle_text(obstacle));
+            notes_warn("lending disabled: %s", obstacle_text(obstacle));
         return true;
     }
     is_main_thread = true;
@@ -128,10 +129,11 @@ static void lend_stop(const struct totals *totals)
     if (obstacle == OBSTACLE_NONE && team.obstacle != OBSTACLE_NONE && team.threads > 0)
         notes_warn("a rank could not borrow cores: %s", obstacle_text(team.obstacle));
     if (team.cannot_retire)
-        notes_warn("a rank's parallel regions were too short for spare threads to pay; if the "
+        notes_warn("a rank's parallel regions were too short to gain from spare threads; if the "
                    "program accepts teams of any size, OMP_DYNAMIC=true lets Weft retire them");
 
-    /* A program may finalise MPI while its team is at work, and that team uses both. */
+    /* A program may finalise MPI inside a parallel region, whose threads still use both of these.
+     */
     if (!team_is_working()) {
         lend_shm_leave(shm);
         free(cpus);

@@ -19,13 +19,13 @@
 #include "common/util/clock.h"
 #include "pmpi/core/shm.h"
 
-/* Part of the name, so that libraries with different layouts never meet. */
+/* Part of the name, so that libraries with different formats never share memory. */
 #define FORMAT_VERSION 1
 
 #define SLOT_LIMIT 4096
 #define CACHE_LINE 64
 
-/* Seats count from 1, so that new memory, which is all zero, is an empty board. */
+/* Slots count from 1, so that zeroed memory is a valid empty segment. */
 #define NO_SLOT 0
 
 struct rank_slot {
@@ -47,14 +47,15 @@ struct cpu {
     atomic_int next;   /* the owner's next CPU */
     atomic_int spare;  /* the thread whose home this is */
     atomic_int lender; /* the lender that has claimed it, and alone may move it */
-    /* The spare thread's time at work, in one word so that it is read whole. The lowest bit says
-     * that it is working; the rest is then the time less the present. */
+    /* The spare thread's working time, in one word so that it is read atomically. The lowest bit is
+     * set while it works; the other bits then hold that total minus the time at which it started.
+     */
     atomic_uint_least64_t work;
     atomic_uint regions; /* that it has begun */
 };
 
 struct segment {
-    atomic_int taken;  /* seats */
+    atomic_int taken;  /* slots */
     atomic_int joined; /* ranks that have also claimed their CPUs */
     struct rank_slot slots[SLOT_LIMIT + 1];
     struct cpu cpus[MAX_CPUS];
@@ -63,7 +64,7 @@ struct segment {
 struct borrowed_thread {
     pid_t thread;
     int home;
-    /* When it came. */
+    /* Its totals when the loan began. */
     uint64_t work_ns;
     unsigned regions;
 };
@@ -82,7 +83,7 @@ struct lend_shm {
     uint64_t lent_at_ns;
 };
 
-/* Thread numbers mean nothing in another PID namespace, so each namespace has its own board. */
+/* Thread ids mean nothing in another PID namespace, so each namespace has its own segment. */
 static void compose_name(struct lend_shm *shm, const char *name)
 {
     struct stat space = {0};
@@ -282,7 +283,7 @@ void lend_shm_recall_orphans(struct lend_shm *shm)
         if (lender == NO_SLOT || kill(shm->segment->slots[lender].process, 0) == 0 ||
             errno != ESRCH)
             continue;
-        /* It may have given the thread up just before it ended. */
+        /* The lender may have released the thread just before it ended. */
         if (!atomic_compare_exchange_strong(&cpu->lender, &lender, shm->number))
             continue;
 
@@ -322,7 +323,7 @@ int lend_shm_best_borrower(const struct lend_shm *shm, enum borrower_filter filt
     return best;
 }
 
-/* Tries to take in the spare thread of one CPU. Returns -1 only if the kernel forbids it. */
+/* Tries to move the spare thread of one CPU here. Returns -1 only if the kernel forbids it. */
 static int take_thread(struct lend_shm *shm, int home, uint64_t now_ns)
 {
     struct rank_slot *borrower = shm->borrower;
@@ -339,7 +340,7 @@ static int take_thread(struct lend_shm *shm, int home, uint64_t now_ns)
         return 0;
     }
 
-    /* A thread that has ended must not keep its rank at the head of the queue. */
+    /* Withdraw a thread that has ended, or its rank would stay the best borrower. */
     bool gone = errno == ESRCH;
     if (gone && atomic_compare_exchange_strong(&cpu->spare, &thread, 0))
         borrower->offered--;

@@ -6,16 +6,16 @@
 #include "pmpi/core/rank_state.h"
 #include "pmpi/lend/team.h"
 
-/* Between two looks at the board, or at the rank's other threads. */
+/* Between two checks for a borrower, or of the rank's other threads. */
 #define CHECK_EVERY_NS 20000
 
-/* MPI polls some of its transports only on every eighth turn. */
+/* MPI polls some of its transports only on every eighth iteration. */
 #define TURNS_BETWEEN_SLEEPS 8
 
 /* MPI is left to poll until it has moved no data for this long. */
 #define QUIET_NS 5000
 
-/* A lender that finds no chance to sleep for this long needs its cores. */
+/* A lender that has had no chance to sleep for this long needs its cores back. */
 #define AWAKE_LIMIT_NS 300000
 
 /* A borrower that stays outside parallel regions for this long gives way to one that is inside. */
@@ -42,7 +42,7 @@ static struct current_call {
     enum obstacle refusal;
     enum borrower_filter filter;
     uint64_t checked_ns;
-    int64_t others_ns; /* the CPU time of the rank's other threads, at that look */
+    int64_t others_ns; /* the CPU time of the rank's other threads, at that check */
 } call;
 
 static struct loan {
@@ -209,7 +209,7 @@ void lender_wait_end(void)
     if (call.lent)
         lender.streak[call.site] =
             lending_streak_after(lender.streak[call.site], loan.last_sleep_ns == 0);
-    /* What ended the wait came, on average, in the middle of the last nap. */
+    /* On average, the message that ended the wait arrived in the middle of the last sleep. */
     if (loan.threads > 0)
         close_loan(loan.last_sleep_ns / 2);
     if (call.lent) {

@@ -16,15 +16,15 @@ void lender_start(struct lend_shm *shm);
 void lender_wait_begin(unsigned site);
 void lender_wait_end(void);
 
-/* An idle_hook: lends, sleeps, or takes back. */
+/* The `idle` hook: starts a loan, sleeps during one, or ends it. */
 bool lender_idle(const struct idle *idle);
 
 /* Times are sums over CPUs. */
 struct lender_stats {
-    enum obstacle obstacle; /* what last kept it from lending, if that was the rule */
+    enum obstacle obstacle; /* the latest reason for not lending, if it mostly did not */
     uint64_t loans;
     uint64_t lent_ns;
-    uint64_t used_ns; /* the part in which guests worked */
+    uint64_t used_ns; /* the part in which borrowed threads worked */
 };
 struct lender_stats lender_stats(void);
 

@@ -17,13 +17,13 @@
 
 #define NOT_SPARE (-1)
 
-/* The worth of spare threads is reviewed once in so many regions. */
+/* The benefit of spare threads is reviewed once in this many regions. */
 #define REVIEW_REGIONS 256
 
 /* About twice what it takes to wake a core that has gone idle. */
 #define SPIN_S 100e-6
 
-/* A shorter region is not searched for work outside its body. */
+/* Tasks that run after the body of a shorter region are not measured. */
 #define TASKS_NOTICED_S 500e-6
 
 atomic_int team_stage;
@@ -61,7 +61,7 @@ static WEFT_THREAD_LOCAL struct {
     bool leads; /* the main thread, while lending is on */
 } member;
 
-/* A child keeps the size of teams, but has no seat on the board. */
+/* A forked child keeps the size of teams, but has no slot in the shared memory. */
 static void forget_shm(void)
 {
     member.leads = false;
@@ -188,7 +188,8 @@ bool team_region_begin(struct region *region, const struct runtime *runtime)
     if (!spares_are_retired() && nests(runtime))
         retire_spares(OBSTACLE_NESTED);
 
-    /* Left to itself, dynamic adjustment would never start more threads than there are CPUs. */
+    /* Dynamic adjustment would never start more threads than there are CPUs, so turn it off for the
+     * region. */
     bool dynamic = runtime->omp_get_dynamic();
     *region = (struct region){.runtime = runtime,
                               .was_dynamic = dynamic && team.widened && !spares_are_retired(),

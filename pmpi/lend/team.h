@@ -1,9 +1,9 @@
-/* This rank as a borrower: the size of its OpenMP teams, and where their threads live.
+/* This rank as a borrower: the size of its OpenMP teams, and the binding of their threads.
  *
- * Where the choice is the runtime's, teams get two threads for each CPU, from the first moment that
- * the program could tell and for the whole run. To the program that is an ordinary run with more
- * threads. Thread t lives on the rank's CPU t modulo their number, and the second thread on each
- * CPU is its spare one, which lenders may move.
+ * Where the size is the runtime's choice, teams get two threads for each CPU, from the program's
+ * first OpenMP call and for the whole run. To the program that is an ordinary run with more
+ * threads. Thread t is bound to the rank's CPU t modulo their number. The second thread on each CPU
+ * is its spare thread, which lenders may move.
  */
 #ifndef WEFT_PMPI_LEND_TEAM_H
 #define WEFT_PMPI_LEND_TEAM_H
@@ -31,11 +31,11 @@ static inline bool team_is_off(void)
     return team_stage == STAGE_SEEN;
 }
 
-/* Both on the thread that started MPI. The board and the list must last from one to the other. */
+/* Both on the thread that started MPI. `shm` and `cpus` must stay valid from one to the other. */
 void team_start(struct lend_shm *shm, const int *cpus, int cpu_count);
 void team_stop(void);
 
-/* To be called, on any thread, before anything that shows or sets the size of a team. */
+/* To be called, on any thread, before anything that reads or sets the size of a team. */
 enum team_access {
     ACCESS_READS,
     ACCESS_SETS
@@ -52,8 +52,9 @@ struct region {
     atomic_int finished; /* threads that have left its body */
 };
 
-/* Makes contact. If it returns true, each of the team's threads must call team_thread_begin() and
- * pass the result to team_thread_end(), and the caller must then call team_region_end(). */
+/* Calls team_note_access(). If it returns true, each of the team's threads must call
+ * team_thread_begin() and pass the result to team_thread_end(), and the caller must then call
+ * team_region_end(). */
 bool team_region_begin(struct region *region, const struct runtime *runtime);
 void team_region_end(const struct region *region);
 int team_thread_begin(const struct region *region);
@@ -66,7 +67,8 @@ struct team_stats {
     enum obstacle obstacle; /* to borrowing */
     int threads;            /* in the largest team; 0 if OpenMP was never used */
     bool widened;
-    bool cannot_retire; /* spare threads do not pay, and cannot be retired safely */
+    bool cannot_retire; /* spare threads cost more than they save, but the program may rely on them
+                         */
     uint64_t regions;   /* that had spare threads */
     uint64_t cost_ns;   /* estimated, of those threads */
 };

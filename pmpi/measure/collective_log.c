@@ -14,22 +14,22 @@
 #include "pmpi/measure/lock.h"
 
 #define FIRST_CAPACITY 16
-#define ENTRY_BUDGET (12 * LOG_ENTRY_LIMIT) /* for all ledgers together */
+#define ENTRY_BUDGET (12 * LOG_ENTRY_LIMIT) /* for all logs together */
 #define BATCH_S 0.05
 #define BATCH_PER_EXCHANGE 1000 /* a batch lasts this many times as long as comparing it */
 #define TIMEOUT_S 5.0
 #define FINAL_TIMEOUT_S 1.0
 
-/* What members tell each other first. Every number is merged by its maximum. */
+/* The first message of a reconciliation. Every number is merged by its maximum. */
 struct batch_summary {
     uint64_t long_calls[LOG_ENTRY_LIMIT / 64];
     float batch_s;
     float exchange_s;
-    bool lost_entries; /* a member has had no room for entries */
-    bool cannot_grow;  /* a member has no room for more */
+    bool lost_entries; /* a member failed to allocate its entries */
+    bool cannot_grow;  /* a member failed to allocate more */
 };
 
-/* And then, for each entry that was lengthy on any of them. */
+/* The second message holds one of these for each entry that was long on any member. */
 struct extremes {
     float longest_s;
     float minus_shortest_s;
@@ -42,12 +42,12 @@ struct collective_log *collective_log_slots[1 << LOG_SLOT_BITS];
 static int attribute_key;
 static bool running;
 static bool threaded; /* on any rank */
-/* Ledgers are reused and never freed, so a stale pointer in collective_log_slots is harmless. */
+/* Logs are reused and never freed, so a stale pointer in collective_log_slots is harmless. */
 static struct collective_log *logs;
 /* Also fills the empty slots. */
 static struct collective_log no_log = {.closed = true};
 static atomic_int entries_left = ENTRY_BUDGET;
-/* Where a member that is out of room writes, until it can tell the others. */
+/* A member that failed to allocate entries writes here, until it can tell the others. */
 static struct log_entry discarded[LOG_ENTRY_LIMIT];
 
 static struct log_entry *entries_create(unsigned capacity)
@@ -88,7 +88,8 @@ static void batch_begin(struct collective_log *log)
     memset(log->long_calls, 0, sizeof log->long_calls);
 }
 
-/* Freeing a communicator need not bring its members together, so the open batch stays estimated. */
+/* Freeing a communicator need not synchronise its members, so the open batch keeps its estimates.
+ */
 static int on_comm_free(handle comm, int key, void *value, void *extra)
 {
     (void)comm, (void)key, (void)extra;
@@ -116,8 +117,9 @@ static struct collective_log *log_claim(handle comm)
     return log;
 }
 
-/* Members derive the same id for a communicator that descends from MPI_COMM_WORLD. Any other has
- * none, so threads could confuse its exchanges, and it may reach beyond this world. */
+/* Members derive the same id for a communicator that descends from MPI_COMM_WORLD. Any other
+ * communicator has no id, so threads could confuse its messages with another's, and it may include
+ * processes of another world. */
 static struct collective_log *log_create(handle comm, bool has_id, uint64_t id)
 {
     struct collective_log *log = log_claim(comm);
@@ -178,7 +180,8 @@ bool collective_log_add(struct collective_log *log, const struct timing *timing,
         batch_begin(log);
     }
     if (entry_count(log) == log->capacity) {
-        /* Nothing has brought the members together for too long. */
+        /* The log filled up without a synchronising collective, so these entries keep their
+         * estimates. */
         log->overflowed = true;
         batch_begin(log);
     }
@@ -215,7 +218,8 @@ static void reconcile_entry(const struct log_entry *entry, const struct extremes
 {
     float own_s = (float)clock_seconds(entry->ticks), shortest_s = -extremes->minus_shortest_s;
     double transfer_s = shortest_s;
-    /* A rank with more to move than the quickest, as a gather's root has, needs longer. */
+    /* A rank that moves more data than the quickest, such as the root of a gather, needs more time.
+     */
     if (entry->bytes > 0) {
         double at_best_s = (double)entry->bytes / extremes->bytes_per_s;
         double estimated_s = clock_seconds(entry->ticks - entry->estimate_ticks);
@@ -269,8 +273,8 @@ static bool compare_batch(struct collective_log *log, struct batch_summary *summ
            !summary->lost_entries && compare_entries(log, summary->long_calls, timeout_s);
 }
 
-/* Sizes the next batch from what all members know, so that all come to the same answer. Returns
- * false if batches are too short to be worth comparing, and cannot grow. */
+/* Sizes the next batch from the merged summary, so that all members choose the same size. Returns
+ * false if batches are too short to be worth reconciling, and cannot grow. */
 static bool resize_batch(struct collective_log *log, const struct batch_summary *summary)
 {
     double wanted_s = MAX(BATCH_S, BATCH_PER_EXCHANGE * summary->exchange_s);
@@ -327,7 +331,7 @@ void collective_logs_start(void)
         log_create(mpi.comm_world, true, 1);
 }
 
-/* All members take their communicators in the same order, that of their ids. */
+/* All members reconcile their communicators in the same order: that of their ids. */
 static struct collective_log *next_unreconciled(void)
 {
     struct collective_log *first = NULL;

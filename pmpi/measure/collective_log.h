@@ -1,11 +1,12 @@
 /* Measures the slack of blocking collectives.
  *
- * Ranks leave a collective at about the same moment, so the one that spent least time in it came
- * last, and what any other spent beyond that was waiting. That needs no common clock. Each rank
- * enters its times in a ledger for the communicator. When a batch is due, and a collective has just
- * brought all members together anyway, they compare the batch.
+ * Ranks leave a collective at about the same moment. So the rank that spent least time in it
+ * arrived last, and any time that another spent beyond that was waiting. This requires no common
+ * clock. Each rank records its times in a log for the communicator. When a batch of entries is
+ * complete, and a collective has just synchronised all members anyway, they reconcile it: they
+ * compare their times, and replace their estimates.
  *
- * MPI forbids concurrent collectives on one communicator, so a ledger needs no lock.
+ * MPI forbids concurrent collectives on one communicator, so a log needs no lock.
  */
 #ifndef WEFT_PMPI_MEASURE_COLLECTIVE_LOG_H
 #define WEFT_PMPI_MEASURE_COLLECTIVE_LOG_H
@@ -31,17 +32,17 @@ struct log_entry {
     uint64_t bytes;
 };
 
-/* All but the entries' contents is the same on every member. */
+/* Every member of the communicator has the same entry count, `due` and `capacity`. */
 struct collective_log {
     struct comm_group group; /* its `comm` is 0 once the communicator is freed */
     struct log_entry *entries;
     struct log_entry *next_entry; /* the first that is not in use */
-    struct log_entry *quick_end; /* a brief call needs only an entry while `vacant` is below this */
-    unsigned due;                /* entries in a batch */
+    struct log_entry *quick_end;  /* the fast path may add entries below this */
+    unsigned due;                 /* entries in a batch */
     unsigned capacity;
     bool overflowed;
     bool closed; /* its collectives are estimated */
-    bool has_id;
+    bool has_id; /* it descends from MPI_COMM_WORLD, so `group.id` is unique */
     uint64_t children;
     uint64_t opened_ticks;
     uint64_t exchange_ticks;
@@ -54,13 +55,13 @@ extern struct collective_log *collective_log_slots[1 << LOG_SLOT_BITS]
 
 void collective_logs_start(void);
 
-/* Compares what is left. Every rank of the world calls it. */
+/* Collective over the world. Reconciles the remaining entries. */
 void collective_logs_stop(void);
 
-/* The ledger of a valid communicator. One that cannot be had is given as closed. */
+/* The log of a valid communicator. If none can be created, the result is a closed log. */
 struct collective_log *collective_log_find(handle comm);
 
-/* Enters a brief call in a few instructions, or returns false if it takes more. */
+/* Records a brief call in a few instructions, or returns false if the slow path is required. */
 static inline bool collective_log_add_quickly(handle comm, struct site *site, uint64_t start_ticks,
                                               uint64_t ticks)
 {
@@ -77,14 +78,15 @@ static inline bool collective_log_add_quickly(handle comm, struct site *site, ui
     return true;
 }
 
-/* Enters any call in a ledger that is not closed, and returns whether a batch is due. */
+/* Records any call in a log that is not closed, and returns whether the batch is complete. */
 bool collective_log_add(struct collective_log *log, const struct timing *timing,
                         uint64_t estimate_ticks);
 
-/* Compares the batch. Only for when all members are known to have come this far. */
+/* Reconciles the batch. Every member must be known to have reached the same collective. */
 void collective_log_reconcile(struct collective_log *log);
 
-/* Notes that a collective on `parent` has made `child`, which may be MPI_COMM_NULL. */
+/* Derives the id of `child`, which a collective on `parent` has created and which may be
+ * MPI_COMM_NULL. */
 void collective_log_inherit_id(struct collective_log *parent, handle child);
 
 #endif

@@ -44,8 +44,8 @@ bool exchange_reaches(handle comm)
     return rank == size;
 }
 
-/* Leaves the request to MPI if it does not complete in time. A long gap between two tries costs
- * little patience: the whole job may have been suspended. */
+/* Frees the request if it does not complete in time. A long gap between two tests counts only as
+ * LONGEST_GAP_S, because the whole job may have been suspended. */
 static bool await(handle *request, int64_t *remaining_ticks, bool is_receive)
 {
     any_status status;
@@ -66,7 +66,7 @@ static bool await(handle *request, int64_t *remaining_ticks, bool is_receive)
     return done;
 }
 
-/* Sends letters[0] to one rank, and receives letters[1] from another. */
+/* Sends messages[0] to one rank, and receives messages[1] from another. */
 static bool pass_on(struct message messages[2], size_t bytes, int to, int from, int tag,
                     int64_t *remaining_ticks)
 {
@@ -118,7 +118,7 @@ bool exchange_all(struct comm_group *group, void *data, size_t bytes, exchange_m
         given_up = true;
         notes_add("the ranks fell out of step while comparing their collectives; from then on "
                   "the slack of collectives is estimated");
-        return false; /* the letters stay, since MPI may still use them */
+        return false; /* the messages are not freed, since MPI may still use them */
     }
     memcpy(data, messages[0].data, bytes);
     free(messages);
@@ -131,7 +131,7 @@ void exchange_stop(void)
     any_status status;
     double failures = given_up;
     world_allreduce(&failures, 1, WORLD_SUM);
-    /* Some transports complain of messages that nobody received. */
+    /* Some transports warn about messages that were never received. */
     for (int found = failures > 0; found;) {
         found = 0;
         mpi.Iprobe(mpi.any_source, mpi.any_tag, private_comm, &found, &status);

@@ -1,6 +1,6 @@
-/* Lets the members of one of the application's communicators combine a small message, using
- * point-to-point messages on Weft's own communicator. So Weft needs no communicator for each of the
- * application's, and can give up on a rank that does not answer. */
+/* Merges a small message among the members of one of the application's communicators, with
+ * point-to-point messages on private_comm. Weft therefore needs no duplicate of each communicator,
+ * and can time out on a rank that does not answer. */
 #ifndef WEFT_PMPI_MEASURE_EXCHANGE_H
 #define WEFT_PMPI_MEASURE_EXCHANGE_H
 
@@ -12,7 +12,7 @@
 #define EXCHANGE_BYTES_LIMIT 16384
 
 struct comm_group {
-    handle comm; /* the application's, to say who the members are; it carries no message */
+    handle comm; /* the application's; it only defines the members, and carries no message */
     int rank;
     int size;
     /* The same on every member. Two exchanges that threads may make at once differ in `id`. */
@@ -29,12 +29,13 @@ bool exchange_reaches(handle comm);
 typedef void exchange_merge(void *mine, const void *theirs, size_t bytes);
 
 /* Leaves every member with the merge of all members' `data`, in log2(size) rounds. All must be
- * about to call it. Returns false if one stays silent for `timeout_s` or is out of step; after
- * that, every exchange of this rank fails at once, so no rank loses that time twice. */
+ * about to call it. Returns false if a member does not answer within `timeout_s`, or is in a
+ * different exchange. After that, every exchange on this rank fails at once, so no rank waits for
+ * the timeout twice. */
 bool exchange_all(struct comm_group *group, void *data, size_t bytes, exchange_merge *merge,
                   double timeout_s);
 
-/* At the end, on every rank: receives what a failed exchange left under way. */
+/* At the end, on every rank: receives the messages that a failed exchange left in transit. */
 void exchange_stop(void);
 
 #endif

@@ -7,8 +7,8 @@
 /* An MPI function of any arity. Cast it to call it. */
 typedef void any_function(void);
 
-/* The next definition of an MPI function, kept in *cache. If there is none, says so once and gives
- * a function that returns an MPI error: a program that probes for a weak symbol ends up there. */
+/* The next definition of an MPI function, cached in *cache. If there is none, warns and returns a
+ * function that returns an MPI error. That happens to a program that probes for the symbol. */
 any_function *symbol_function(const char *name, any_function **cache);
 
 /* Calls it with ARITY_LIMIT arguments, of which it ignores those that it does not take. */

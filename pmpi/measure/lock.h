@@ -1,5 +1,5 @@
-/* The one lock on what a rank's threads measure together. It is never held during an MPI call or
- * a hook, and costs nothing unless several threads may be inside MPI. */
+/* The lock on the measurements that a rank's threads share. It is never held during an MPI call or
+ * a hook, and is skipped unless several threads may be inside MPI. */
 #ifndef WEFT_PMPI_MEASURE_LOCK_H
 #define WEFT_PMPI_MEASURE_LOCK_H
 

@@ -25,7 +25,7 @@
 static atomic_bool measuring;
 static atomic_int thread_count;
 static uint64_t counted_phase_ticks, counted_wait_ticks;
-/* The shortest phase and call that the counters or an action want to hear of. */
+/* The shortest phase and call for which the counters are read or a hook runs. */
 static uint64_t notable_phase_ticks, notable_wait_ticks;
 
 void measure_start(struct interest interest)
@@ -102,7 +102,7 @@ static struct wait wait_describe(const struct site *site, uint64_t start_ticks)
     };
 }
 
-/* Whether a call took place. Any error but truncation means that its arguments were refused. */
+/* Whether a call took place. Any error but truncation means that its arguments were rejected. */
 static bool took_place(int result)
 {
     int class = result;
@@ -111,10 +111,10 @@ static bool took_place(int result)
     return class == MPI_SUCCESS || class == mpi.error_truncate;
 }
 
-/* What has been learned of a call that has returned. */
+/* The result of recording a call that has returned. */
 struct outcome {
     uint64_t slack_ticks;
-    struct collective_log *due; /* a ledger to settle now, or NULL */
+    struct collective_log *due; /* a log to reconcile now, or NULL */
 };
 
 static struct outcome record_collective(struct timing *timing, const word *args)
@@ -129,7 +129,7 @@ static struct outcome record_collective(struct timing *timing, const word *args)
         timing->bytes = payload_bytes(call, args, timing->start_ticks);
         outcome.slack_ticks = slack_of_collective(timing, !log->closed);
     }
-    /* An empty collective may return at once. */
+    /* An empty collective may return at once, without synchronising the ranks. */
     if (!log->closed && collective_log_add(log, timing, outcome.slack_ticks) &&
         call->kind == KIND_BARRIER &&
         (call->shape == SHAPE_NONE || payload_bytes(call, args, timing->start_ticks) > 0))
@@ -168,7 +168,7 @@ static struct timing timing_take(uint64_t end_ticks)
     };
     if (!timing.site)
         timing.site = site_find(self.call, self.caller, self.frame);
-    /* The turn of a polling loop is part of the wait. */
+    /* The time between the polls of a tight loop is part of the wait. */
     if (call_is_poll(self.call) &&
         timing.start_ticks - self.empty_poll_end_ticks < brief_ticks / POLL_GAP_DIVISOR)
         timing.start_ticks = self.empty_poll_end_ticks;
@@ -176,7 +176,7 @@ static struct timing timing_take(uint64_t end_ticks)
     return timing;
 }
 
-/* Tells the counters and the actions. `begun` is what wait_begin was told, or NULL. */
+/* Reads the counters and runs the wait_end hooks. `begun` is what wait_begin was given, or NULL. */
 static void notify_end(const struct timing *timing, const struct outcome *outcome,
                        const struct wait *begun)
 {
@@ -230,7 +230,7 @@ int measure_end(int result, const word *args)
     return finish_call(result, args, clock_ticks(), NULL);
 }
 
-/* The site of a call that has succeeded without waiting, if it can be had quickly. */
+/* The site of a call that has succeeded without waiting, or NULL if the slow path is required. */
 static inline struct site *brief_call_site(int result, uint64_t ticks)
 {
     if (__builtin_expect(result != MPI_SUCCESS || ticks >= brief_ticks, 0))
@@ -286,7 +286,7 @@ static void thread_register(void)
     self.phase_start_ticks = self.is_main ? world.start_ticks : clock_ticks();
 }
 
-/* Tells the counters and the actions, if the phase that has ended was long enough. */
+/* Reads the counters and runs the wait_begin hooks, if the phase that has ended was long enough. */
 static bool notify_begin(struct wait *wait)
 {
     uint64_t now_ticks = clock_ticks();
@@ -316,7 +316,7 @@ int measure_slowly(const struct call *call, const word *args, any_function **nex
     any_function *function = *next ? *next : resolve(call, next, profiling);
     word all[ARITY_LIMIT] = {0};
     memcpy(all, args, (size_t)call->arity * sizeof *args);
-    /* MPI and its bindings call their own functions. */
+    /* Nested calls are not timed: MPI and its bindings call their own functions. */
     if (!measuring || self.in_weft || call_is_in_progress(frame))
         return function_apply(function, all);
 

@@ -35,16 +35,18 @@ static inline bool measure_begin(const struct call *call, word caller, const wor
 }
 
 int measure_end(int result, const word *args);
-/* The same, quicker, for a blocking collective over the whole of `comm`. */
+/* A faster form for a blocking collective over the whole of `comm`. */
 int measure_collective_end(int result, const word *args, handle comm);
-/* And for a call that sends, receives, posts or waits, and is not a poll. */
+/* A faster form for a call that sends, receives, posts or waits, and is not a poll. */
 int measure_message_end(int result, const word *args, uint64_t most_bytes);
 
-/* Otherwise this does it all. `next` caches the function to call; `profiling` asks for PMPI_. */
+/* If measure_begin() returns false, this makes the call and times it. `next` caches the function to
+ * call; `profiling` selects its PMPI_ name. */
 int measure_slowly(const struct call *call, const word *args, any_function **next, bool profiling,
                    word caller, const word *frame);
 
-/* Only a status tells how much a receive brought, so lend one where the application has none. */
+/* Only a status gives the size of a received message, so supply one if the application ignores it.
+ */
 static inline void status_supply(word *argument, any_status *spare)
 {
     if (*argument == mpi.status_ignore)

@@ -73,7 +73,7 @@ void payload_forget_type(handle type)
     while (freed_ticks < now_ticks &&
            !atomic_compare_exchange_weak(&guard->freed_ticks, &freed_ticks, now_ticks))
         continue;
-    /* Not for ever: inside MPI, this thread may hold a lock that a reader needs. */
+    /* The wait is bounded because, inside MPI, this thread may hold a lock that a reader needs. */
     while (guard->readers > 0 && clock_ticks() - now_ticks < clock_ticks_in(LONGEST_GUARD_WAIT_S))
         continue;
 }
@@ -187,7 +187,7 @@ static uint64_t collective_bytes(const struct call *call, const word *args)
     else
         mpi.Comm_size(comm, &peers);
 
-    /* Away from the root, only the other side's arguments mean anything. */
+    /* On ranks other than the root, only the arguments for their own block are valid. */
     bool rooted = call->shape == SHAPE_ROOT_BLOCKS || call->shape == SHAPE_ROOT_VECTOR;
     if (rooted && rank != (int)args[call->comm - 1])
         return block_bytes(call, &args[call->count == 1 ? call->comm - 3 : 1]);

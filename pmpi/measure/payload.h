@@ -12,8 +12,8 @@
 #define TYPE_SLOT_BITS 8
 #define TYPE_SIZE_BITS 8
 
-/* Handles of datatypes that have been met, each shifted over its size. The size is 0 unless the
- * type is predefined, since any other handle may be freed and used again. */
+/* A cache of datatypes. Each word is a handle shifted left, plus the type's size. The size is 0
+ * unless the type is predefined, since any other handle may be freed and reused. */
 extern word known_types[1 << TYPE_SLOT_BITS] __attribute__((visibility("hidden")));
 
 static inline word *known_type_slot(handle type)
@@ -21,7 +21,8 @@ static inline word *known_type_slot(handle type)
     return &known_types[hash_slot(type, TYPE_SLOT_BITS)];
 }
 
-/* The bytes in `count` of `type`, in a few instructions; or, if it takes more, far too many. */
+/* The bytes in `count` of `type`, in a few instructions; or UINT32_MAX if the size is not cached.
+ */
 static inline uint64_t payload_bytes_quickly(uint32_t count, handle type)
 {
     word size = __atomic_load_n(known_type_slot(type), __ATOMIC_RELAXED) ^ (type & mpi.handle_mask)
@@ -34,7 +35,7 @@ static inline uint64_t payload_bytes_quickly(uint32_t count, handle type)
  * at `start_ticks`, counts as one byte. */
 uint64_t payload_bytes(const struct call *call, const word *args, uint64_t start_ticks);
 
-/* Notes the payload of a new persistent request, for when it is started. */
+/* Records the payload of a new persistent request, for when it is started. */
 void payload_persist(const struct call *call, const word *args, uint64_t start_ticks);
 
 /* Under `world.thread_multiple`, call this before MPI frees a datatype. */

@@ -17,7 +17,7 @@
 struct site site_table[SITE_LIMIT];
 struct site *site_slots[1 << SITE_SLOT_BITS];
 
-/* What an empty slot points to, which spares the hot path a test for NULL. */
+/* Empty slots point here, which saves the hot path a test for NULL. */
 static struct site vacant;
 static unsigned used;
 static struct site *catch_all[CALL_COUNT];

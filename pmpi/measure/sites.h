@@ -16,7 +16,7 @@ struct site {
     word caller; /* a return address; 0 stands for all those that found the table full */
     const struct call *call;
     /* If the caller is one of MPI's language bindings: how many words further up the stack its own
-     * return address lies. Such a site only points the way, and counts nothing. */
+     * return address lies. Such a site only leads to the application's, and counts nothing. */
     size_t outward;
     uint64_t count;
     uint64_t ticks;
@@ -27,7 +27,7 @@ struct site {
     uint64_t compared;
     uint64_t last;
     uint64_t imbalance_ticks;
-    uint64_t transfer_ticks; /* taken for transfer at this rank's own prices */
+    uint64_t transfer_ticks; /* counted as transfer by this rank's own cost model */
     uint64_t largest_transfer_ticks;
     int largest_transfer_class;
 };
@@ -45,7 +45,7 @@ unsigned site_count(void);
  * `frame` that wrapper's canonical frame address. Never fails. */
 struct site *site_find(const struct call *call, word caller, const word *frame);
 
-/* The same in a few instructions, or NULL if it takes more. */
+/* The same in a few instructions, or NULL if the slow path is required. */
 static inline struct site *site_find_quickly(const struct call *call, word caller,
                                              const word *const *frame)
 {

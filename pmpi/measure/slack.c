@@ -47,7 +47,8 @@ static uint64_t since_start(uint64_t ticks)
     return ticks > world.start_ticks ? ticks - world.start_ticks : 0;
 }
 
-/* A rank waits first, and transfers when its peer has come. */
+/* Slack is placed at the start of the call: a rank waits first, and transfers once its peer has
+ * arrived. */
 static void add_slack(struct site *site, uint64_t start_ticks, uint64_t ticks)
 {
     if (ticks == 0)
@@ -68,7 +69,7 @@ static void add_transfer(const struct timing *timing, const struct episode *epis
     timeline_add(&transfer_over_time, since_start(timing->start_ticks), ticks);
 }
 
-/* What neither the bytes nor latency explain. */
+/* The time that neither transfer nor latency explains. */
 static uint64_t unexplained(uint64_t ticks, uint64_t transfer_ticks)
 {
     uint64_t explained = MAX(transfer_ticks, brief_ticks / 2);
@@ -130,7 +131,7 @@ void slack_reconcile(struct site *site, const struct reconciled *collective,
     measure_unlock();
 }
 
-/* Turns the same share of every cell's grants into slack. */
+/* Turns the same share of every cell's transfer time into slack. */
 static void correct_timeline(double share)
 {
     uint64_t end = since_start(clock_ticks());

@@ -1,5 +1,5 @@
-/* Keeps the books on slack: estimates it for each call, and corrects it when other ranks know
- * better. Every function takes measure_lock() itself. */
+/* Estimates the slack of each call, and corrects the estimates with what other ranks have measured.
+ * Every function takes measure_lock() itself. */
 #ifndef WEFT_PMPI_MEASURE_SLACK_H
 #define WEFT_PMPI_MEASURE_SLACK_H
 
@@ -26,7 +26,7 @@ struct timing {
 
 void slack_start(void);
 
-/* These estimate a call's slack, book it and return it. */
+/* These estimate a call's slack, add it to the totals and return it. */
 
 /* For any call that is not a collective. `empty_poll` marks a poll that found nothing. */
 uint64_t slack_of_message(struct traffic *traffic, const struct timing *timing, bool empty_poll);
@@ -37,8 +37,8 @@ uint64_t slack_of_collective(const struct timing *timing, bool provisional);
 void slack_reconcile(struct site *site, const struct reconciled *collective,
                      uint64_t estimate_ticks, bool was_last);
 
-/* At the end: closes the thread's last episode and, if `world.agreed`, has all ranks compare
- * their prices and book as slack what was granted in excess. */
+/* At the end: closes the thread's last episode. If `world.agreed`, all ranks then compare their
+ * costs per byte, and time that was wrongly counted as transfer becomes slack. */
 void slack_finish(struct traffic *traffic);
 
 /* A copy of the timeline, whose times count from `world.start_ticks`. Takes no lock. */

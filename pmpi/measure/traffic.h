@@ -15,7 +15,7 @@ static inline bool call_completes(const struct call *call)
     return call->kind == KIND_COMPLETE || call->kind == KIND_POLL;
 }
 
-/* If so, the last episode must be emptied before the call joins. */
+/* If so, the last episode must be closed before the call is added. */
 static inline bool traffic_begins_episode(const struct traffic *traffic, const struct call *call)
 {
     return !traffic->in_flight && !call_completes(call);
@@ -42,8 +42,8 @@ static inline void traffic_join(struct traffic *traffic, const struct call *call
     }
 }
 
-/* Does all that a brief call needs while the episode is too small to have a price, or returns
- * false. */
+/* The fast path for a brief call while the episode is below TRANSFER_MIN_BYTES. Returns false
+ * otherwise. */
 static inline bool traffic_join_quickly(struct traffic *traffic, const struct call *call,
                                         uint64_t bytes, uint64_t ticks)
 {

@@ -21,7 +21,7 @@ static unsigned long nodes[NODE_LIMIT / WORD_BITS];
 
 void binding_observe(void)
 {
-    /* By the kernel's numbers, of which older headers lack the last. */
+    /* Indexed by the kernel's MPOL_* values, of which older headers lack the last. */
     static const char *const names[] = {"default",    "preferred", "bind",
                                         "interleave", "local",     "preferred-many"};
     int mode;

@@ -40,7 +40,7 @@ static void wait_for(double seconds)
 
 static void *run_checkpoints(void *unused)
 {
-    /* An earlier run's report must not pass for this one's. */
+    /* An earlier run's report must not be mistaken for this one's. */
     if (world.is_leader)
         live_report_claim();
     double shortest_s = world.size / JOB_UPDATES_PER_S, interval_s = FIRST_INTERVAL_S;
@@ -56,12 +56,12 @@ static void *run_checkpoints(void *unused)
     return unused;
 }
 
-/* The interrupted thread may hold a lock that the keeper needs, hence the limit. */
+/* The wait is bounded because the interrupted thread may hold a lock that the update needs. */
 void checkpoint_save(const char *ended)
 {
     if (owner != getpid())
         return;
-    /* MPI_Abort goes on to exit(), or draws a signal; the first cause is the true one. */
+    /* MPI_Abort leads to exit() or to a signal; keep the first cause. */
     const char *none = NULL;
     if (!atomic_compare_exchange_strong(&ending, &none, ended) && saves_done == saves_asked)
         return;
@@ -79,7 +79,7 @@ static bool is_handled_by(int number, void (*handler)(int))
 
 static void on_fatal_signal(int number)
 {
-    /* A handler that the application set later may call the one that it found. */
+    /* A handler that the application installed later may chain to this one. */
     if (!is_handled_by(number, on_fatal_signal))
         return;
     checkpoint_save("signal");
@@ -96,8 +96,9 @@ void checkpoint_start(void)
 {
     if (!world.report_path || sem_init(&wake, 0, 0) < 0)
         return;
-    if (thread_start(&thread, "weft-keeper", run_checkpoints, NULL) != 0) {
-        notes_add("a thread could not be started, so an early end would have left no report");
+    if (thread_start(&thread, "weft-checkpoint", run_checkpoints, NULL) != 0) {
+        notes_add("checkpoints disabled: failed to start a thread, so an early end would have left "
+                  "no report");
         return;
     }
     owner = getpid();

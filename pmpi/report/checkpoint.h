@@ -1,5 +1,6 @@
-/* Keeps what was measured safe from an early end: a thread renews this rank's line in the report
- * now and then, and once more when a signal, MPI_Abort or exit() is about to end the process. */
+/* Saves the measurements in case the job ends early. A thread updates this rank's line in the
+ * report periodically, and once more when a signal, MPI_Abort or exit() is about to end the
+ * process. */
 #ifndef WEFT_PMPI_REPORT_CHECKPOINT_H
 #define WEFT_PMPI_REPORT_CHECKPOINT_H
 
@@ -8,14 +9,14 @@
 /* Does nothing without `world.report_path`. */
 void checkpoint_start(void);
 
-/* The rank's run has ended at this time, though it may yet wait for the others. */
+/* Fixes the rank's end time in later updates, while it waits for the other ranks. */
 void checkpoint_freeze(uint64_t end_ticks);
 
-/* Has the line renewed with this `ended`, and waits for that, but not for long. Safe in a signal
- * handler, and at any time. */
+/* Requests an update with this `ended`, and waits up to 3 s for it. Safe in a signal handler, and
+ * at any time. */
 void checkpoint_save(const char *ended);
 
-/* Ends the thread, and gives the signals back. */
+/* Ends the thread, and restores the default signal handlers. */
 void checkpoint_stop(void);
 
 #endif

@@ -44,7 +44,8 @@ static void file_check(int result)
         file.cause = errno;
 }
 
-/* Writes beside a regular file, so that a failure leaves the ranks' last updates. */
+/* A regular file is replaced through a temporary one, so that a failure leaves the last checkpoints
+ * intact. */
 static void file_open(void)
 {
     const char *path = world.report_path;

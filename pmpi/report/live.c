@@ -1,5 +1,5 @@
-/* The report while the job runs. Each rank owns one line, padded so that it can be renewed in
- * place. The line's first byte is a comma, or a space in the first line that is not blank. */
+/* Each rank owns one line, padded so that it can be updated in place. The line's first byte is a
+ * comma, or a space in the first line that is not blank. */
 #include "pmpi/report/live.h"
 
 #include <errno.h>
@@ -19,7 +19,8 @@
 
 #define LOCK_TIMEOUT_S 20
 #define LOCK_RETRY_NS 1000000
-/* Ranks that cannot talk share a run's id only if they also started this close together. */
+/* Ranks that cannot communicate belong to the same run only if they have the same id and started
+ * within this many seconds. */
 #define SAME_START_S 10
 #define TAIL_BYTES ((off_t)strlen(REPORT_TAIL))
 
@@ -78,7 +79,7 @@ static int claim(int fd, struct report_status *status)
     return was_ours ? 1 : -1;
 }
 
-/* The first byte behind the first line that is not blank, and its offset; or EOF. */
+/* The first non-blank byte after the file's first line, and its offset; or EOF. */
 static int first_mark(int fd, off_t *offset)
 {
     char block[4096];
@@ -94,7 +95,7 @@ static int first_mark(int fd, off_t *offset)
     return EOF;
 }
 
-/* The user may have removed the file, and another rank made it anew. */
+/* The user may have removed the file, and another rank may have created it again. */
 static bool line_is_there(int fd)
 {
     char expected[32], found[sizeof expected];
@@ -137,7 +138,7 @@ static int line_remove(int fd)
     return first_mark(fd, &offset) == ',' ? output_write(fd, " ", 1, offset) : 0;
 }
 
-/* Makes room at the end as a blank line. On a full disk, the tail goes back where it was. */
+/* Appends a blank line. If the disk is full, restores the closing brackets. */
 static int line_reserve(int fd, size_t bytes, off_t *offset)
 {
     struct stat status;
@@ -187,7 +188,7 @@ static int update_locked(int fd, const struct json_writer *text, bool finished)
     return output_write(fd, status_text, REPORT_STATUS_BYTES, 0);
 }
 
-/* Whether the path is something other than a file, that only takes a stream. */
+/* Whether the path is a pipe, a device or a standard stream, which cannot be updated in place. */
 static bool is_stream(void)
 {
     struct stat status;
@@ -200,7 +201,7 @@ static void update(const struct json_writer *text, bool finished)
     if (is_stream()) {
         if (!world.agreed && strcmp(world.report_path, "/dev/null") != 0)
             notes_warn("cannot write the report to %.400s: these ranks each write their own part, "
-                       "which takes a regular file",
+                       "which requires a regular file",
                        world.report_path);
         return;
     }

@@ -23,14 +23,14 @@ static int stem_length(const char *name)
     return (int)(dot && strcmp(dot, EXTENSION) == 0 ? (size_t)(dot - name) : strlen(name));
 }
 
-/* Made absolute now, since the application may change its directory. */
+/* The path is made absolute at once, since the application may change its directory. */
 static void compose(const char *name)
 {
     char directory[PATH_MAX] = "", run[16] = "";
     bool named = name != NULL;
     if (!named)
         name = "weft" EXTENSION;
-    /* A spawned world inherits its parent's setting, and must not take its file. */
+    /* A spawned world inherits its parent's setting, and must not overwrite its file. */
     if (!named || (world.spawned && strncmp(name, "/dev/", strlen("/dev/")) != 0))
         snprintf(run, sizeof run, "-%08" PRIx32, (uint32_t)world.id);
     if (*name != '/' && !getcwd(directory, sizeof directory))
@@ -39,8 +39,7 @@ static void compose(const char *name)
     int length = snprintf(path, sizeof path, "%s%s%.*s%s%s", directory, *directory ? "/" : "", stem,
                           name, run, name + stem);
     if (length >= (int)sizeof path) {
-        notes_warn("WEFT_REPORT: the path '%.64s...' is too long, so there will be no report",
-                   name);
+        notes_warn("report disabled: the path in WEFT_REPORT, '%.64s...', is too long", name);
         *path = '\0';
     }
 }

@@ -179,12 +179,12 @@ static bool outranks(const struct site *a, const struct site *b)
     return a->ticks > b->ticks;
 }
 
-/* Picks one at a time, since qsort() must not meet figures that change. */
+/* A selection sort, since the figures may change during the sort, which qsort() does not allow. */
 static void record_sites(struct json_writer *rank)
 {
     bool listed[SITE_LIMIT] = {0};
     json_begin_array(rank, "sites");
-    for (int room = MAX(1, MIN(LISTED_SITES, LISTED_SITES_IN_JOB / world.size)); room > 0; room--) {
+    for (int left = MAX(1, MIN(LISTED_SITES, LISTED_SITES_IN_JOB / world.size)); left > 0; left--) {
         const struct site *best = NULL;
         for (unsigned i = 0; i < site_count(); i++)
             if (!listed[i] && site_table[i].count > 0 && (!best || outranks(&site_table[i], best)))

@@ -27,32 +27,43 @@ setup() { cd "$BATS_TEST_TMPDIR" || return; }
     report_holds 'has("criticality") and .criticality == null'
 }
 
-@test "a glimpse sees the page faults of its own phase" {
+@test "an early sample sees the page faults of its own phase" {
     measure 2 WEFT_PHASES=phases "$stragglers" faults 40 4000
     cat phases/* | awk -F, 'NR == 1 { for (i = 1; i <= NF; i++) at[$i] = i }
         $1 == 1 && $at["glimpse_ns"] > 0 { seen[$at["faults"] > 10]++ }
         END { exit !(seen[0] && seen[1]) }'
 }
 
-@test "a run starts from a trained model, and goes on without one that is damaged" {
-    run -0 measure 2 WEFT_MODEL="$top_dir/tests/data/model-1.txt" "$stragglers" steady 20 4000
-    report_holds '.criticality == null or .criticality.trained'
-    [[ $output != *weft:* ]]
-    result=${lines[0]}
+@test "a run predicts with a trained model" {
+    run -0 --separate-stderr measure 2 WEFT_MODEL="$top_dir/tests/data/model-1.txt" \
+        "$(mpi_program skewed.c)" allreduce 40 50000
+    equal "$stderr" ''
+    report_holds '.criticality | .trained == true and .phases > 10 and .coverage > 0'
+}
 
+@test "a damaged model is ignored with a warning, and changes no result" {
+    run -0 launch 2 "$stragglers" steady 20 4000
+    result=${lines[0]}
     sed '3s/[0-9]$/x/' "$top_dir/tests/data/model-1.txt" >damaged
     run -0 --separate-stderr measure 2 WEFT_MODEL=damaged "$stragglers" steady 20 4000
-    equal "$stderr" 'weft: going on without the model damaged: it is damaged or cut short: its checksum is missing or wrong'
+    equal "$stderr" 'weft: ignored the model damaged: it is damaged or cut short: its checksum is missing or wrong'
     equal "${lines[0]}" "$result"
 }
 
-@test "a bad setting, a place that cannot be written and dvfs without Slurm each cost one message" {
+@test "a bad setting, a place that cannot be written and dvfs without Slurm each give one warning" {
     run -0 --separate-stderr measure 2 WEFT_SLACK=dvfs WEFT_CONFIDENCE=high WEFT_PHASES=/dev/null/x \
         "$stragglers" steady 2 1000
     equal "$(wc -l <<<"$stderr")" 3
     contains "$stderr" "ignored invalid WEFT_CONFIDENCE: 'high'"
-    contains "$stderr" 'cannot record phases in WEFT_PHASES: Not a directory'
-    contains "$stderr" 'the frequency is left alone: that takes srun'
+    contains "$stderr" 'failed to record phases in WEFT_PHASES: Not a directory'
+    contains "$stderr" 'dvfs disabled: requires srun'
+}
+
+@test "each invalid variable gives a warning of its own" {
+    run -0 --separate-stderr measure 2 WEFT_CONFIDENCE=high WEFT_CRITICAL_SHARE=7 WEFT_DVFS_POLICY=fast \
+        "$stragglers" none 1 1
+    equal "$(grep -c '^weft: ignored invalid WEFT_.*; using the default$' <<<"$stderr")" 3
+    report_holds .complete
 }
 
 @test "sleeping changes no bit of the result, under Open MPI and MPICH" {

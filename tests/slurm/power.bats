@@ -53,14 +53,14 @@ limits() { sort -u "$sys"/devices/system/cpu/cpu*/cpufreq/scaling_max_freq; }
 
 @test "the user's --cpu-freq disables dvfs" {
     run -0 --separate-stderr srun "${job[@]}" --slack=dvfs --cpu-freq=high "$stragglers" steady 2 1000
-    contains "$stderr" 'weft: the frequency is left alone: --cpu-freq was given'
+    contains "$stderr" 'weft: dvfs disabled: --cpu-freq was given'
     json_holds "$(<report.json)" 'all(.ranks[]; .dvfs == null)'
 }
 
 @test "without dvfs=yes the job still runs, and is warned once" {
     sed -i 's/dvfs=yes/energy=yes/' "$SANDBOX_DIR/plugstack.conf"
     run -0 --separate-stderr srun "${job[@]}" --slack=dvfs "$stragglers" steady 2 1000
-    equal "$stderr" 'weft: the frequency is left alone: the administrator has not set dvfs=yes in plugstack.conf'
+    equal "$stderr" 'weft: dvfs disabled: the administrator has not set dvfs=yes in plugstack.conf'
     json_holds "$(<report.json)" '.energy.joules == 0 and all(.ranks[]; .dvfs == null)'
 }
 

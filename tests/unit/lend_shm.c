@@ -1,4 +1,4 @@
-/* The board's protocol, on an invented machine: moving a thread only changes a table. */
+/* The lending protocol, on a simulated machine: moving a thread only changes a table. */
 #include "tests/unit/unit.h"
 
 #include <errno.h>
@@ -66,7 +66,7 @@ static void assert_lent(int lender, int borrowed)
         assert_int_equal(cpu_of[SPARE(borrowed, index)], WIDTH * lender + index);
 }
 
-/* The board's file, or an empty string. */
+/* The shared memory's file, or an empty string. */
 static const char *shm_path(void)
 {
     static char path[256];
@@ -179,7 +179,7 @@ static void a_move_that_the_kernel_forbids_leaves_no_claim(void **state)
     assert_int_equal(lend(1, 0), WIDTH);
 }
 
-static void the_name_goes_when_all_have_come(void **state)
+static void the_name_is_removed_when_all_have_joined(void **state)
 {
     (void)state;
     for (int rank = 0; rank < RANKS - 1; rank++)
@@ -191,7 +191,7 @@ static void the_name_goes_when_all_have_come(void **state)
     assert_string_equal(shm_path(), "");
 }
 
-static void a_board_that_vanishes_goes_on_for_those_that_have_it(void **state)
+static void memory_whose_name_is_removed_still_serves_those_that_joined(void **state)
 {
     (void)state;
     join(0, 0);
@@ -203,7 +203,7 @@ static void a_board_that_vanishes_goes_on_for_those_that_have_it(void **state)
     assert_lent(1, 0);
 }
 
-static void a_board_that_others_can_write_is_refused(void **state)
+static void memory_that_other_users_can_write_is_refused(void **state)
 {
     (void)state;
     struct errmsg err;
@@ -237,7 +237,7 @@ static void end_child(pid_t child)
     waitpid(child, NULL, 0);
 }
 
-static void threads_come_home_from_a_lender_that_died(void **state)
+static void threads_are_recalled_from_a_lender_that_died(void **state)
 {
     (void)state;
     join(0, 0);
@@ -284,10 +284,10 @@ int main(void)
         SHM_TEST(a_lender_does_not_sleep_while_its_borrower_is_in_mpi),
         SHM_TEST(ranks_that_share_a_cpu_neither_lend_nor_borrow),
         SHM_TEST(a_move_that_the_kernel_forbids_leaves_no_claim),
-        SHM_TEST(the_name_goes_when_all_have_come),
-        SHM_TEST(a_board_that_vanishes_goes_on_for_those_that_have_it),
-        SHM_TEST(a_board_that_others_can_write_is_refused),
-        SHM_TEST(threads_come_home_from_a_lender_that_died),
+        SHM_TEST(the_name_is_removed_when_all_have_joined),
+        SHM_TEST(memory_whose_name_is_removed_still_serves_those_that_joined),
+        SHM_TEST(memory_that_other_users_can_write_is_refused),
+        SHM_TEST(threads_are_recalled_from_a_lender_that_died),
         SHM_TEST(a_borrower_that_died_keeps_no_core),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -33,7 +33,7 @@ static void a_team_is_doubled_only_if_nobody_has_chosen_or_seen_its_size(void **
     assert_team((struct team_facts){.other_cpus = 3}, OBSTACLE_FEW_CPUS, 4);
 }
 
-static void every_obstacle_can_be_told(void **state)
+static void every_obstacle_has_a_name_and_a_text(void **state)
 {
     (void)state;
     for (enum obstacle obstacle = OBSTACLE_NONE + 1; obstacle <= OBSTACLE_NARROWED; obstacle++) {
@@ -71,7 +71,7 @@ static int loans_in_a_second(struct loan_budget *budget, uint64_t *now_ns, int64
     return loans;
 }
 
-static void loans_that_do_not_pay_all_but_stop_and_come_back_when_they_do(void **state)
+static void unused_loans_almost_stop_and_resume_once_they_are_used(void **state)
 {
     (void)state;
     struct loan_budget budget = {0};
@@ -92,7 +92,7 @@ static void a_loan_is_harmful_if_it_wakes_a_core_for_many_tiny_regions(void **st
     assert_false(loan_is_harmful(&(struct loan_usage){0}));
 }
 
-static void a_lender_naps_long_only_where_its_borrower_has_been_waking_it(void **state)
+static void a_lender_sleeps_long_only_where_its_borrower_has_been_waking_it(void **state)
 {
     (void)state;
     uint8_t streak = 0;
@@ -106,7 +106,7 @@ static void a_lender_naps_long_only_where_its_borrower_has_been_waking_it(void *
     assert_int_equal(lending_sleep_ns(MS, lending_streak_after(streak, false)), 125 * US);
 }
 
-static void a_team_is_a_loss_only_if_its_cost_shows_and_is_not_made_good(void **state)
+static void a_team_is_a_loss_only_if_it_costs_noticeably_more_than_it_saves(void **state)
 {
     (void)state;
     assert_true(team_is_a_loss(team_cost_ns(10000, 0), 0, 1000 * MS));
@@ -137,12 +137,12 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_team_is_doubled_only_if_nobody_has_chosen_or_seen_its_size),
-        cmocka_unit_test(every_obstacle_can_be_told),
+        cmocka_unit_test(every_obstacle_has_a_name_and_a_text),
         cmocka_unit_test(critical_ranks_come_first_and_then_near_ones),
-        cmocka_unit_test(loans_that_do_not_pay_all_but_stop_and_come_back_when_they_do),
+        cmocka_unit_test(unused_loans_almost_stop_and_resume_once_they_are_used),
         cmocka_unit_test(a_loan_is_harmful_if_it_wakes_a_core_for_many_tiny_regions),
-        cmocka_unit_test(a_lender_naps_long_only_where_its_borrower_has_been_waking_it),
-        cmocka_unit_test(a_team_is_a_loss_only_if_its_cost_shows_and_is_not_made_good),
+        cmocka_unit_test(a_lender_sleeps_long_only_where_its_borrower_has_been_waking_it),
+        cmocka_unit_test(a_team_is_a_loss_only_if_it_costs_noticeably_more_than_it_saves),
         cmocka_unit_test(cores_are_free_only_after_other_threads_have_long_been_quiet),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -27,7 +27,7 @@ static uint64_t transfer(struct transfer_model *model, uint64_t bytes, uint64_t 
     return transfer_ticks;
 }
 
-static void a_small_message_is_granted_nothing(void **state)
+static void a_small_message_has_no_transfer_time(void **state)
 {
     (void)state;
     assert_int_equal(transfer(models, TRANSFER_MIN_BYTES - 1, 1000), 0);
@@ -42,7 +42,7 @@ static void a_balanced_transfer_is_all_transfer_despite_noise(void **state)
     }
 }
 
-static void a_long_wait_is_granted_only_the_usual_time(void **state)
+static void a_long_wait_has_only_the_usual_transfer_time(void **state)
 {
     (void)state;
     for (int i = 0; i < 200; i++)
@@ -50,7 +50,7 @@ static void a_long_wait_is_granted_only_the_usual_time(void **state)
                         TRANSFER_NS - 1, TRANSFER_NS);
 }
 
-static void a_few_hidden_transfers_do_not_set_the_price(void **state)
+static void a_few_overlapped_transfers_do_not_set_the_cost(void **state)
 {
     (void)state;
     for (int i = 1; i < 200; i++)
@@ -58,7 +58,7 @@ static void a_few_hidden_transfers_do_not_set_the_price(void **state)
     assert_int_equal(transfer(models, BYTES, TRANSFER_NS), TRANSFER_NS);
 }
 
-static void the_calls_of_an_episode_share_one_grant(void **state)
+static void the_calls_of_an_episode_share_its_transfer_time(void **state)
 {
     (void)state;
     transfer(models, BYTES, TRANSFER_NS);
@@ -104,11 +104,11 @@ static void a_timeline_keeps_its_sum_as_it_coarsens(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test_setup(a_small_message_is_granted_nothing, reset),
+        cmocka_unit_test_setup(a_small_message_has_no_transfer_time, reset),
         cmocka_unit_test_setup(a_balanced_transfer_is_all_transfer_despite_noise, reset),
-        cmocka_unit_test_setup(a_long_wait_is_granted_only_the_usual_time, reset),
-        cmocka_unit_test_setup(a_few_hidden_transfers_do_not_set_the_price, reset),
-        cmocka_unit_test_setup(the_calls_of_an_episode_share_one_grant, reset),
+        cmocka_unit_test_setup(a_long_wait_has_only_the_usual_transfer_time, reset),
+        cmocka_unit_test_setup(a_few_overlapped_transfers_do_not_set_the_cost, reset),
+        cmocka_unit_test_setup(the_calls_of_an_episode_share_its_transfer_time, reset),
         cmocka_unit_test_setup(a_rank_that_always_waits_is_corrected_by_another, reset),
         cmocka_unit_test(a_timeline_keeps_its_sum_as_it_coarsens),
     };
