@@ -17,7 +17,7 @@ thermodynamics() {
 @test "LAMMPS gives the same digits, and the report says which rank waits and where" {
     needs lmp
     lammps_workload imbalanced 100
-    # All but a sliver of the box is rank 1's, so that no load on the machine can turn the tables.
+    # All but a sliver of the box is rank 1's, so that no load on the machine can make rank 0 the slow one.
     sed -i 's/^run /balance 0.0 x 0.08\nrun /' in.imbalanced
     launch 2 "${workload[@]}" | thermodynamics >bare
     measure 2 "${workload[@]}" | thermodynamics >measured

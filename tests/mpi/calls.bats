@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# Every call arrives unharmed and is counted once, whatever the MPI and the language.
+# Every call arrives unchanged and is counted once, whatever the MPI and the language.
 # OTHER_MPIS may list more MPIs to try, each as tests/lib/mpi.bash takes it.
 
 load ../lib/mpi

@@ -16,6 +16,13 @@ warns_once() {
     contains "$output" "weft: $1"
 }
 
+@test "the library cannot end the program: it calls no function that exits or aborts" {
+    run -0 nm --dynamic --undefined-only --format=just-symbols "$libweft"
+    contains "$output" dlsym
+    run -1 grep -E '^(abort|_?_?[eE]xit|quick_exit|pthread_exit|__assert.*|v?errx?|error|error_at_line)(@|$)' <<<"$output"
+    run -1 grep -rnE --include='*.[ch]' '__builtin_(trap|abort)' "$top_dir"/{pmpi,common,model,node}
+}
+
 @test "a shell under the preload prints nothing, leaves no file and keeps its status" {
     LD_PRELOAD=$libweft WEFT_SLACK=nonsense run -3 bash -c 'ls; exit 3'
     equal "$output" ""
@@ -28,7 +35,7 @@ warns_once() {
     equal "$output$(ls)" ""
 }
 
-@test "a program that asks whether it has MPI is not fooled, or gets an error" {
+@test "a program that asks whether it has MPI gets the true answer, or gets an error" {
     cc -o without_mpi "$top_dir/tests/programs/without_mpi.c" -D_GNU_SOURCE
     LD_PRELOAD=$libweft run -0 ./without_mpi weak
     equal "$output" serial
@@ -60,7 +67,7 @@ warns_once() {
     report_holds '.complete and all(.ranks[]; .wall_s > 0 and .wall_s != (.wall_s | floor))'
 }
 
-@test "the program's own handling of signals stands" {
+@test "the program's own signal handlers stay in force" {
     run -0 measure 2 "$awkward" handlers
     report_holds .complete
 }
@@ -93,16 +100,16 @@ warns_once() {
 }
 
 @test "an unknown mode or event gives one warning for the job, which carries on" {
-    run -0 measure 3 WEFT_SLACK=nap "$awkward" plain
-    warns_once "ignored invalid WEFT_SLACK: 'nap'"
-    report_holds '.complete and .modes == ["report"] and any(.notes[]; contains("nap"))'
+    run -0 measure 3 WEFT_SLACK=doze "$awkward" plain
+    warns_once "ignored invalid WEFT_SLACK: 'doze'"
+    report_holds '.complete and .modes == ["report"] and any(.notes[]; contains("doze"))'
     run -0 measure 3 WEFT_COUNTERS=NO_SUCH_EVENT "$awkward" plain
     warns_once "WEFT_COUNTERS: cannot count"
 }
 
 @test "a warning that only later ranks have is printed once" {
-    run -0 measure 1 "$awkward" plain : -n 2 env LD_PRELOAD="$libweft" WEFT_SLACK=nap "$awkward" plain
-    warns_once "ignored invalid WEFT_SLACK: 'nap'"
+    run -0 measure 1 "$awkward" plain : -n 2 env LD_PRELOAD="$libweft" WEFT_SLACK=doze "$awkward" plain
+    warns_once "ignored invalid WEFT_SLACK: 'doze'"
     report_holds '.complete and [.ranks[] | has("notes")] == [false, true, true]'
 }
 

@@ -20,8 +20,8 @@ traps() {
     fi
 }
 
-# spring RUNTIME TRAP lent|unlent [VARIABLE=VALUE...]
-spring() {
+# run_trap RUNTIME TRAP lent|unlent [VARIABLE=VALUE...]
+run_trap() {
     run -0 --separate-stderr measure "${ranks:-2}" "${@:4}" "$(traps "$1")" "$2" "$3"
 }
 
@@ -33,14 +33,14 @@ rank_holds() {
 # on_both TRAP: under a loan, with either runtime, in a team of two.
 on_both() {
     for runtime in gomp omp; do
-        spring $runtime "$1" lent
+        run_trap $runtime "$1" lent
         equal "$output" 2
     done
 }
 
 @test "a waiting rank lends its core on libgomp and on libomp, and the report says so" {
     for runtime in gomp omp; do
-        spring $runtime plain lent
+        run_trap $runtime plain lent
         equal "$output$stderr" 2
         rank_holds 0 '.widened and .borrowed_s > 0 and .not_borrowing == null'
         rank_holds 1 '.loans > 0 and .lent_s >= .used_s and .used_s > 0'
@@ -63,7 +63,7 @@ on_both() {
 
 @test "a program that asked before MPI_Init keeps the team that it saw, and is told why" {
     for runtime in gomp omp; do
-        spring $runtime early unlent
+        run_trap $runtime early unlent
         equal "$output" 1
         contains "$stderr" 'used OpenMP before MPI_Init'
         rank_holds 0 '.not_borrowing.reason == "early"'
@@ -71,7 +71,7 @@ on_both() {
 }
 
 @test "it borrows all the same if OMP_NUM_THREADS gives it a thread to spare" {
-    spring gomp early lent OMP_NUM_THREADS=2
+    run_trap gomp early lent OMP_NUM_THREADS=2
     rank_holds 0 '.borrowed_s > 0 and (.widened | not)'
 }
 
@@ -85,7 +85,7 @@ on_both() {
 
 @test "a reduction gives, to the bit, what a plain run with as many threads gives" {
     for runtime in gomp omp; do
-        spring $runtime reduction lent
+        run_trap $runtime reduction lent
         equal "$output" "$(launch 2 env OMP_NUM_THREADS=2 "$(traps $runtime)" reduction unlent)"
     done
 }
@@ -101,13 +101,13 @@ on_both() {
 
 @test "a region that shares many variables sees them all, lent or not" {
     on_both many-variables
-    spring omp many-variables unlent WEFT_SLACK=report
+    run_trap omp many-variables unlent WEFT_SLACK=report
     equal "$output" 1
 }
 
 @test "num_threads, if and omp_set_num_threads are obeyed" {
     on_both clauses
-    spring gomp set-count unlent
+    run_trap gomp set-count unlent
     equal "$output" 1
     rank_holds 0 '.not_borrowing.reason == "explicit"'
 }
@@ -115,7 +115,7 @@ on_both() {
 @test "OMP_NUM_THREADS, OMP_THREAD_LIMIT and nesting are obeyed, and the report names each" {
     for case in OMP_NUM_THREADS=1:omp-num-threads OMP_THREAD_LIMIT=1:thread-limit \
         OMP_MAX_ACTIVE_LEVELS=2:nested; do
-        spring gomp plain unlent "${case%:*}"
+        run_trap gomp plain unlent "${case%:*}"
         equal "$output" 1
         rank_holds 0 ".not_borrowing.reason == \"${case#*:}\""
     done
@@ -123,28 +123,28 @@ on_both() {
 
 @test "a runtime that binds its own threads still lends" {
     for runtime in gomp omp; do
-        spring $runtime threadprivate lent OMP_PROC_BIND=true OMP_PLACES=threads
+        run_trap $runtime threadprivate lent OMP_PROC_BIND=true OMP_PLACES=threads
     done
 }
 
 @test "lending is opt-in" {
-    spring gomp plain unlent WEFT_SLACK=sleep
+    run_trap gomp plain unlent WEFT_SLACK=sleep
     equal "$output" 1
     rank_holds 0 '. == null'
 }
 
 @test "lending works together with sleeping" {
-    spring gomp reclaim lent WEFT_SLACK=lend,sleep
+    run_trap gomp reclaim lent WEFT_SLACK=lend,sleep
 }
 
 @test "a core on which another thread computes is not lent" {
-    spring gomp busy-thread unlent
+    run_trap gomp busy-thread unlent
     # A crowded machine can starve the thread for a moment, and it then looks idle.
     rank_holds 1 '.lent_s < 0.2'
 }
 
 @test "ranks that share their CPUs do not lend, and are told to bind" {
-    OMPI_MCA_hwloc_base_binding_policy=none ranks=6 spring gomp plain unlent
+    OMPI_MCA_hwloc_base_binding_policy=none ranks=6 run_trap gomp plain unlent
     equal "$(grep -c 'bind each to cores of its own' <<<"$stderr")" 1
     rank_holds 5 '.not_lending.reason == "unbound"'
 }
@@ -153,30 +153,30 @@ on_both() {
     on_both child
 }
 
-@test "spare threads that do not pay are retired if the program allows it, and only then" {
+@test "spare threads that cost more than they save are retired if the program allows it, and only then" {
     for runtime in gomp omp; do
-        spring $runtime tiny-regions unlent OMP_DYNAMIC=true
+        run_trap $runtime tiny-regions unlent OMP_DYNAMIC=true
         equal "$output" 1
     done
-    spring gomp tiny-regions unlent
+    run_trap gomp tiny-regions unlent
     equal "$output" 2
     contains "$stderr" 'OMP_DYNAMIC=true'
     rank_holds 1 '.not_lending.reason == "unpaid"'
 }
 
-@test "a lender that is stopped holds nobody up" {
-    spring gomp stopped-lender lent
+@test "a lender that is stopped blocks no other rank" {
+    run_trap gomp stopped-lender lent
     contains "$output" 'went on'
 }
 
-@test "a lender that is killed hangs nobody" {
+@test "a lender that is killed blocks no other rank" {
     OMPI_MCA_orte_enable_recovery=1 run measure 2 "$(traps gomp)" dead-lender lent
     ((status != 124))
     contains "$output" 'went on'
 }
 
-@test "the board is gone from /dev/shm before the program starts, and still serves" {
-    spring gomp nameless-board lent
+@test "the shared memory is gone from /dev/shm before the program starts, and still works" {
+    run_trap gomp unlinked-shm lent
 }
 
 @test "a job in which only one rank has the library runs as it would without" {
@@ -192,7 +192,7 @@ on_both() {
     equal "$(sort -u <<<"$output")" 2
 }
 
-@test "OpenMP without MPI is left alone" {
+@test "OpenMP without MPI keeps its team size" {
     echo '#include <omp.h>
         int main(void) { int n = 0;
         _Pragma("omp parallel reduction(+ : n)") n++;
@@ -203,5 +203,5 @@ on_both() {
 
 @test "ranks of MPICH lend too" {
     needs mpicc.mpich
-    mpi=mpich spring gomp reclaim lent
+    mpi=mpich run_trap gomp reclaim lent
 }

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# The lending board's protocol, with far more ranks than cores.
+# The protocol of lending's shared memory, with far more ranks than cores.
 
 load ../lib/common
 

@@ -103,7 +103,7 @@ await_job() {
     report_holds '[.ranks[] | select(.waiting) | [.rank, .waiting.call]] == [[1, "MPI_Recv"]]'
 }
 
-@test "MPI_Abort and exit() keep their status, and leave no earlier report standing" {
+@test "MPI_Abort and exit() keep their status, and replace any earlier report" {
     for mpi in openmpi mpich; do
         run -0 measure 2 "$(mpi_program awkward.c)" plain
         run -42 measure 2 "$(mpi_program awkward.c)" abort

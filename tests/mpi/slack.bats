@@ -28,7 +28,21 @@ setup() {
     done
 }
 
-@test "polling in vain is slack" {
+# No core copies 100 GB a second, so this bound holds on any machine and under any load. The run
+# with small messages shows that nothing but the bytes accounts for that much time.
+@test "the time that large messages take to move is not slack" {
+    local steps=8 bytes=$((32 << 20)) least_s
+    least_s=$(jq -n "$steps * $bytes / 100e9")
+    for pattern in sendrecv halo ssend allreduce; do
+        run -0 measure 2 "$(mpi_program skewed.c)" $pattern $steps 20000 $bytes
+        report_holds "all(.ranks[]; [.calls | del(.MPI_Allgather, .MPI_Gather)[] | .time_s - .slack_s] |
+            add > $least_s)"
+    done
+    run -0 measure 2 "$(mpi_program skewed.c)" sendrecv $steps 20000 8
+    report_holds "all(.ranks[].calls.MPI_Sendrecv; .time_s - .slack_s < $least_s)"
+}
+
+@test "polling that finds nothing is slack" {
     run -0 measure 2 "$(mpi_program skewed.c)" poll 3 40000
     report_holds '.ranks[1].calls.MPI_Testall | .slack_s > 0 and .count > 3'
 }

@@ -1,4 +1,4 @@
-/* What weft.h promises, on two ranks. It compiles as C and as C++. */
+/* Checks weft.h's contract, on two ranks. It compiles as C and as C++. */
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -8,7 +8,7 @@
 #include <mpi.h>
 #include <weft.h>
 
-#define PATIENCE_STEPS 2000
+#define STEP_LIMIT 2000
 
 #define REQUIRE(condition) ((condition) ? (void)0 : fail(#condition, __LINE__))
 
@@ -51,7 +51,7 @@ static void the_slow_rank_is_told_to_take_less(struct weft_balancer *balancer)
     double share = 0.5, sum;
 
     for (int steps = 0; rank == 0 ? share >= 0.5 : share <= 0.5; steps++) {
-        REQUIRE(steps < PATIENCE_STEPS);
+        REQUIRE(steps < STEP_LIMIT);
         step();
         REQUIRE(weft_rebalance(balancer, 100, &share) != WEFT_ERROR);
         weft_progress(steps, 0);
@@ -63,7 +63,7 @@ static void the_slow_rank_is_told_to_take_less(struct weft_balancer *balancer)
 static void the_slow_rank_learns_that_it_is_critical(void)
 {
     for (int steps = 0, known = 0; !known; steps++) {
-        REQUIRE(steps < PATIENCE_STEPS);
+        REQUIRE(steps < STEP_LIMIT);
         known = weft_criticality() == (rank == 0 ? WEFT_CRITICAL : WEFT_NOT_CRITICAL);
         compute();
         MPI_Allreduce(MPI_IN_PLACE, &known, 1, MPI_INT, MPI_LAND, MPI_COMM_WORLD);

@@ -1,7 +1,7 @@
-/* Many ranks lend and borrow at random on one board, and every move is checked.
+/* Many ranks lend and borrow at random in one segment, and every move is checked.
  *
- * The ranks are threads, and the machine is invented. ThreadSanitizer knows memory by its address,
- * so link with -Wl,--wrap=mmap,--wrap=munmap: all ranks then see the board at the same one.
+ * The ranks are threads, and the machine is simulated. ThreadSanitizer knows memory by its address,
+ * so link with -Wl,--wrap=mmap,--wrap=munmap: all ranks then see the segment at the same one.
  */
 #include <pthread.h>
 #include <sched.h>
@@ -18,7 +18,7 @@
 #define MOST_CPUS 4 /* rank r has 1 + r % MOST_CPUS, from r * MOST_CPUS on */
 #define ROUNDS 400
 
-/* A spare thread's number is its home CPU plus one. Neither table is atomic: the board's claims
+/* A spare thread's number is its home CPU plus one. Neither table is atomic: the segment's claims
  * alone must order the moves of a thread, and only its owner may fill or empty a CPU. */
 static int cpu_of[RANKS * MOST_CPUS];
 static int borrowed_on[RANKS * MOST_CPUS];
@@ -65,12 +65,12 @@ static int move(pid_t process, pid_t thread, int cpu)
 
     (void)process;
     if (cpu == home) {
-        require(from / MOST_CPUS == own_rank, "only its host sends a thread home");
+        require(from / MOST_CPUS == own_rank, "only its lender moves a thread back");
         borrowed_on[from]--;
     } else {
-        require(from == home, "a thread has one host at a time");
+        require(from == home, "a thread has one lender at a time");
         require(cpu / MOST_CPUS == own_rank, "a rank lends only its own CPUs");
-        require(++borrowed_on[cpu] == 1, "a CPU has one guest at a time");
+        require(++borrowed_on[cpu] == 1, "a CPU has one borrowed thread at a time");
     }
     /* Let the others in while the move is half done. */
     if (++moves % 3 == 0)
@@ -115,7 +115,7 @@ static void *run_rank(void *argument)
         cpus[i] = own_rank * MOST_CPUS + i;
 
     struct lend_shm *shm = lend_shm_join(name, &member, NULL);
-    require(shm != NULL, "every rank gets a seat");
+    require(shm != NULL, "every rank gets a slot");
     for (int round = 0; round < ROUNDS; round++) {
         int index = rand_r(&seed) % member.cpu_count;
 

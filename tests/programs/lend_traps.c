@@ -1,9 +1,9 @@
 /* The ways in which a program can rely on its OpenMP team, tried while cores are lent.
  *
  * Usage: lend_traps TRAP lent|unlent
- * Rank 0 springs the trap while the others wait in a barrier. With "lent", each region lasts until
+ * Rank 0 runs the trap while the others wait in a barrier. With "lent", each region lasts until
  * its last thread has been moved off the rank's CPUs, so that nothing depends on speed. With
- * "unlent" it lasts a moment, and no thread may move. Prints the size of the last team.
+ * "unlent" it lasts SHORT_REGION_S, and no thread may move. Prints the size of the last team.
  */
 #include <omp.h>
 #include <pthread.h>
@@ -20,8 +20,8 @@
 
 #include <mpi.h>
 
-#define PATIENCE_S 100
-#define MOMENT_S 0.15
+#define TIMEOUT_S 100
+#define SHORT_REGION_S 0.15
 #define ITEMS 1000
 
 #define REQUIRE(condition) ((condition) ? (void)0 : fail(#condition, __LINE__))
@@ -50,7 +50,7 @@ static bool is_here(pid_t thread)
 
 static void await_place(pid_t thread, bool here)
 {
-    for (double end = omp_get_wtime() + PATIENCE_S; is_here(thread) != here; usleep(200))
+    for (double end = omp_get_wtime() + TIMEOUT_S; is_here(thread) != here; usleep(200))
         REQUIRE(omp_get_wtime() < end);
 }
 
@@ -61,7 +61,7 @@ static void linger(void)
     if (lent && omp_get_thread_num() == team_size - 1) {
         await_place(0, false);
     } else if (!lent) {
-        for (double end = omp_get_wtime() + MOMENT_S; omp_get_wtime() < end; usleep(200))
+        for (double end = omp_get_wtime() + SHORT_REGION_S; omp_get_wtime() < end; usleep(200))
             REQUIRE(is_here(0));
     }
 }
@@ -278,11 +278,11 @@ static void child(void)
     REQUIRE(pid > 0 && waitpid(pid, &status, 0) == pid && status == 0);
 }
 
-/* Regions so short that a second thread is nothing but a burden, for as long as it is there. */
+/* Regions so short that a second thread only costs time. Runs until the team shrinks. */
 static void tiny_regions(void)
 {
     int first = omp_get_max_threads();
-    double end = omp_get_wtime() + (omp_get_dynamic() ? PATIENCE_S : MOMENT_S);
+    double end = omp_get_wtime() + (omp_get_dynamic() ? TIMEOUT_S : SHORT_REGION_S);
     long regions = 0;
 
     do {
@@ -294,7 +294,7 @@ static void tiny_regions(void)
 /* Rank 0's spare thread tells rank 1 who it is, from rank 1's own CPU. */
 static void reclaim(void)
 {
-    static atomic_int guest;
+    static atomic_int borrowed;
     int thread = 0;
 
     if (rank == 1) {
@@ -306,11 +306,11 @@ static void reclaim(void)
         {
             linger();
             if (omp_get_thread_num() == team_size - 1)
-                guest = gettid();
+                borrowed = gettid();
 #pragma omp barrier
 #pragma omp master
             {
-                thread = guest;
+                thread = borrowed;
                 MPI_Sendrecv(&thread, 1, MPI_INT, 1, 0, NULL, 0, MPI_INT, 1, 0, MPI_COMM_WORLD,
                              MPI_STATUS_IGNORE);
             }
@@ -318,18 +318,18 @@ static void reclaim(void)
     }
 }
 
-/* The board has lost its name by now, so nothing can take it away, and nothing is left behind. */
-static void nameless_board(void)
+/* The shared memory's name has been removed by now, so nothing is left behind. */
+static void unlinked_shm(void)
 {
     char line[512];
-    int boards = 0;
+    int mappings = 0;
     FILE *maps = fopen("/proc/self/maps", "r");
 
     REQUIRE(maps);
     while (fgets(line, sizeof line, maps))
-        boards += strstr(line, "/weft-board") && strstr(line, "(deleted)");
+        mappings += strstr(line, "/weft-board") && strstr(line, "(deleted)");
     fclose(maps);
-    REQUIRE(boards == 1);
+    REQUIRE(mappings == 1);
     plain();
 }
 
@@ -394,7 +394,7 @@ static void dead_lender(void)
 
 static const struct trap {
     const char *name;
-    void (*spring)(void);
+    void (*run)(void);
     bool every_rank;
 } traps[] = {
     {"plain", plain, false},
@@ -412,7 +412,7 @@ static const struct trap {
     {"other-thread-asks", other_thread_asks, false},
     {"child", child, false},
     {"tiny-regions", tiny_regions, false},
-    {"nameless-board", nameless_board, false},
+    {"unlinked-shm", unlinked_shm, false},
     {"reclaim", reclaim, true},
     {"busy-thread", busy_thread, true},
     {"stopped-lender", stopped_lender, true},
@@ -431,13 +431,13 @@ int main(int argc, char **argv)
     REQUIRE(trap->name);
     lent = strcmp(argv[2], "lent") == 0;
     REQUIRE(sched_getaffinity(0, sizeof own_cpus, &own_cpus) == 0);
-    if (trap->spring == early)
+    if (trap->run == early)
         early_maximum = omp_get_max_threads();
 
     MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &provided);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     if (rank == 0 || trap->every_rank)
-        trap->spring();
+        trap->run();
     MPI_Barrier(MPI_COMM_WORLD);
     if (rank == 0)
         printf("%d\n", team_size);
