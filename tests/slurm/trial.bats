@@ -107,7 +107,7 @@ END
 PATH=${PATH#*:}
 [[ $* == *--meter ]] || exec srun "$@"
 exec srun "$@" < <(while read -r; do
-    echo $((used_uj += 100000000)) 1<>/sys/class/powercap/intel-rapl:0/energy_uj
+    echo $((used_uj += 100000000)) 3<>/sys/class/powercap/intel-rapl:0/energy_uj >&3
     echo
 done)
 END
