@@ -18,6 +18,7 @@ prototypes() {
 }
 
 @test "the library needs only libc, and exports only what it interposes and weft.h" {
+    skip_if_sanitized "the library also links the sanitizers"
     run -0 readelf --dynamic "$libweft"
     equal "$(grep NEEDED <<<"$output" | grep -v 'ld-linux' | grep -o '\[.*\]')" '[libc.so.6]'
     run -0 nm --dynamic --defined-only --format=just-symbols "$libweft"

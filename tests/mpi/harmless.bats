@@ -142,6 +142,7 @@ warns_once() {
     bare_kib=$output
     run -0 measure 2 "$awkward" sprawl 300
     echo "added $((output - bare_kib)) KiB"
+    skip_if_sanitized "ASan adds memory of its own"
     ((output - bare_kib < 4096))
     report_holds 'all(.ranks[]; (.sites | length) == 64 and
         .calls.MPI_Barrier.count == 4096 and .calls.MPI_Allreduce.count == 24000)'
