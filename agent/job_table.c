@@ -1,9 +1,7 @@
 #include "agent/job_table.h"
 
 #include <dirent.h>
-#include <fcntl.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "agent/log.h"
 
@@ -75,15 +73,12 @@ static void add_step(struct job_table *table, const struct step_registry *regist
 
 static void add_new_steps(struct job_table *table, const struct step_registry *registry)
 {
-    int fd = openat(registry->steps_fd, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    DIR *steps = fd < 0 ? NULL : fdopendir(fd);
-    for (struct dirent *entry; steps && (entry = readdir(steps));)
-        if (entry->d_name[0] != '.')
-            add_step(table, registry, entry->d_name);
-    if (steps)
-        closedir(steps);
-    else if (fd >= 0)
-        close(fd);
+    struct dirent **entries = NULL;
+    for (int i = scandirat(registry->steps_fd, ".", &entries, NULL, NULL); i-- > 0;
+         free(entries[i]))
+        if (entries[i]->d_name[0] != '.')
+            add_step(table, registry, entries[i]->d_name);
+    free(entries);
 }
 
 static int compare_lanes(const void *a, const void *b)

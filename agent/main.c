@@ -3,6 +3,7 @@
  * slurmd starts it with a pipe as its standard input, and it exits when that pipe closes. It is two
  * processes: a worker, and a supervisor that restarts the worker if it is killed.
  */
+#include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>

@@ -2,8 +2,7 @@
  *
  * SPANK shows a plugin only its own options. srun exports the functions that cli_filter plugins
  * use, and the structure that they work on, so those are looked up by name. The structure's members
- * are never accessed. If the symbols are missing, every option reads as unset and changes do
- * nothing.
+ * are never accessed. If the symbols are missing, all options read as unset and cannot change.
  */
 #ifndef WEFT_SPANK_SRUN_OPTIONS_H
 #define WEFT_SPANK_SRUN_OPTIONS_H

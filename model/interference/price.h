@@ -13,8 +13,7 @@ double price_of_run(double cores, double hours, double performance);
  * A job can manipulate its measured progress, so the discount for that is at most `cap_pct`. */
 double price_charge(const struct sharing_usage *usage, double cap_pct);
 
-/* A whole job's price: the usage's charge for the time with a partner, and the usual price for
- * the rest. */
+/* A whole job's price: the usage's charge for the shared time, and the usual one for the rest. */
 double price_of_job(double cores, double elapsed_s, const struct sharing_usage *usage);
 
 #endif

@@ -7,7 +7,7 @@
 #define FRAME_S (FRAME_NS / 1e9)
 /* The share of the allowed loss that is planned for. The rest covers late wake-ups. */
 #define USABLE_SHARE 0.99
-/* Anything shorter is too short to measure. */
+/* A shorter part of a frame gives no usable measurement. */
 #define MIN_PAUSE_S 0.015
 #define MIN_RUN_S 0.004
 #define COMPLETION_GAIN 0.02 /* for each frame; Dirigent's 0.2 for each interval */

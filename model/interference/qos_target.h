@@ -40,8 +40,7 @@ struct frame_plan {
 
 /* Plans frame number `frame` since the epoch, for a partner that runs at `partner_speed` of its
  * full speed, and for at most `max_run_share` of the time. A hash of the number positions the
- * middle part, so that all nodes pause together but do not synchronise with an application's loop.
- */
+ * middle part, so that all nodes pause together but not in step with an application's loop. */
 struct frame_plan qos_plan_frame(struct qos_target *qos, int64_t frame, double partner_speed,
                                  double max_run_share);
 

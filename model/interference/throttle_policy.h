@@ -41,8 +41,7 @@ bool throttle_policy_step(struct throttle_policy *policy, struct qos_target *qos
 bool throttle_policy_check_watermarks(struct throttle_policy *policy, const struct qos_target *qos,
                                       double bandwidth, double low, double high);
 
-/* The partner's remaining share of frequency, cache or bandwidth; for CONTROL_PAUSE, of its time.
- */
+/* The partner's share of its frequency, cache or bandwidth; for CONTROL_PAUSE, of its time. */
 double throttle_policy_share(const struct throttle_policy *policy, enum control control);
 
 /* The partner's speed while it runs, in the worst case. */

@@ -27,8 +27,7 @@ struct heartbeat_slot {
 struct heartbeat_status {
     struct sharing_usage usage;
     double speed;             /* sharing_usage_speed() */
-    int64_t predicted_end_ns; /* on CLOCK_MONOTONIC, as predicted at half of the work; 0 if there is
-                                 none */
+    int64_t predicted_end_ns; /* on CLOCK_MONOTONIC, as predicted half-way; 0 if there is none */
 };
 
 struct heartbeat_page {

@@ -18,8 +18,7 @@
 
 #define GROUP_PREFIX "weft-"
 #define MAX_CACHE_ID 4095
-/* Under the mount option mba_MBps the limit starts at 2^32 - 1, and a share of that is meaningless.
- */
+/* With the mount option mba_MBps the limit starts at 2^32 - 1, so a share of it is meaningless. */
 #define MAX_BANDWIDTH 1000000
 #define SCHEMATA_BYTES 8192
 

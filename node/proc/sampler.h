@@ -26,7 +26,7 @@ struct sampler *sampler_create(enum sampler_event event, const cpu_set_t *cpus, 
                                struct errmsg *err);
 void sampler_destroy(struct sampler *sampler);
 
-/* Set the processes whose samples count. Adding them reads the libraries that they have mapped. */
+/* Only the samples of added processes count. Adding reads the libraries that they have mapped. */
 void sampler_clear_processes(struct sampler *sampler);
 int sampler_add_processes(struct sampler *sampler, const struct process_list *list,
                           struct errmsg *err);

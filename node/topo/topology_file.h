@@ -12,8 +12,7 @@ struct cpu_map *topology_file_load(const char *path, struct errmsg *err);
 
 /* The whole machine, as topology_read_machine() gives it. Discovery walks sysfs for every CPU, too
  * slow to repeat for each step, so the result is kept in `directory` until the node reboots or a
- * CPU goes on or off line. The directory must be writable only by the caller. NULL means no cache.
- */
+ * CPU goes on or off line. Only the caller may have write access to it. NULL means no cache. */
 struct cpu_map *topology_file_cached(const char *directory, struct errmsg *err);
 
 #endif

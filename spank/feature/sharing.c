@@ -1,5 +1,6 @@
 /* The plugin's side of the node agent. slurmd starts the agent. Each striped step registers with
  * it, cleans up if it dies, and posts the job's sharing usage to the controller. */
+#include <errno.h>
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -274,7 +275,7 @@ static void task_start(const struct step *step, int local_task)
         return;
     if (!step_preload()) {
         if (has_target)
-            step_notify("--protect has no effect: this node requires the interposer for it");
+            step_notify("--protect has no effect: it requires the interposer on this node");
     } else if (!step_getenv("WEFT_REPORT")) {
         step_setenv("WEFT_REPORT", "off"); /* the user did not ask for a report */
     }
