@@ -11,16 +11,10 @@
 #include "model/power/phase_tracker.h"
 #include "pmpi/actions/phase_log.h"
 #include "pmpi/actions/phase_sampler.h"
-#include "pmpi/core/action.h"
-#include "pmpi/core/clock.h"
 #include "pmpi/core/comm.h"
 #include "pmpi/core/hooks.h"
 #include "pmpi/core/node_shm.h"
-#include "pmpi/core/notes.h"
-#include "pmpi/core/rank_state.h"
-#include "pmpi/core/settings.h"
 #include "pmpi/core/thread.h"
-#include "pmpi/core/world.h"
 
 /* Other nodes' waits are known only from collectives, which are compared in batches. */
 #define REMOTE_LABEL_DELAY_NS 120000000
@@ -85,7 +79,7 @@ static bool load_model(struct weights *weights)
         if (!model.found)
             notes_warn("ignored the model %s: %s", path, err.text);
     }
-    world_broadcast(&model, sizeof model, 0);
+    world_broadcast(&model, sizeof model);
     *weights = model.weights;
     return model.found;
 }

@@ -10,16 +10,11 @@
 #include "node/ipc/power_client.h"
 #include "node/proc/scheduling.h"
 #include "pmpi/core/action.h"
-#include "pmpi/core/attributes.h"
-#include "pmpi/core/clock.h"
 #include "pmpi/core/comm.h"
 #include "pmpi/core/cpus.h"
 #include "pmpi/core/environment.h"
 #include "pmpi/core/idle.h"
-#include "pmpi/core/notes.h"
-#include "pmpi/core/rank_state.h"
-#include "pmpi/core/settings.h"
-#include "pmpi/core/world.h"
+#include "pmpi/core/thread.h"
 
 /* During a wait the rank's other threads are checked every OTHERS_CHECK_NS, and count as busy if
  * they used more than OTHERS_BUSY_SHARE of that time. The kernel updates their CPU time only at its
@@ -43,8 +38,6 @@ static struct {
     int64_t checked_ns, others_ns, others_busy_ns;
     int64_t slowed_waits;
 } here = {.lock = PTHREAD_MUTEX_INITIALIZER, .fd = -1};
-
-static WEFT_THREAD_LOCAL bool is_main_thread;
 
 static void disconnect(void)
 {
@@ -136,7 +129,7 @@ static void update_wait(int64_t delay_ns)
 
 static bool dvfs_idle(const struct idle *idle)
 {
-    if (is_main_thread &&
+    if (self.is_main &&
         (here.wait_is_slowed || clock_seconds(idle->quiet_ticks) >= DVFS_TIMEOUT_NS / 1e9))
         update_wait(0);
     return false;
@@ -146,7 +139,7 @@ static bool dvfs_idle(const struct idle *idle)
  */
 static void dvfs_wait_begin(const struct wait *wait)
 {
-    if (!here.has_idle_calls && is_main_thread && wait->kind != WAIT_POLL &&
+    if (!here.has_idle_calls && wait->main_thread && wait->kind != WAIT_POLL &&
         wait->kind != WAIT_OTHER)
         update_wait(DVFS_TIMEOUT_NS);
 }
@@ -239,7 +232,6 @@ static bool dvfs_start(struct interest *interest)
         notes_warn("dvfs disabled: %s", err.text);
         return false;
     }
-    is_main_thread = true;
     here.start_ns = here.checked_ns = here.others_busy_ns = clock_monotonic_ns();
     here.others_ns = other_threads_ns();
     here.has_idle_calls = idle_enable();
@@ -251,7 +243,6 @@ static bool dvfs_start(struct interest *interest)
 static void dvfs_stop(const struct totals *totals)
 {
     (void)totals;
-    is_main_thread = false;
     request_limit((struct frequency_plan){0});
     pthread_mutex_lock(&here.lock);
     struct errmsg err;

@@ -8,8 +8,6 @@
 #include "node/ipc/power_client.h"
 #include "pmpi/core/action.h"
 #include "pmpi/core/comm.h"
-#include "pmpi/core/settings.h"
-#include "pmpi/core/world.h"
 
 enum sum {
     SUM_JOULES,

@@ -7,10 +7,7 @@
 
 #include "node/ipc/heartbeat.h"
 #include "pmpi/core/action.h"
-#include "pmpi/core/clock.h"
 #include "pmpi/core/environment.h"
-#include "pmpi/core/rank_state.h"
-#include "pmpi/core/settings.h"
 
 static struct heartbeat_page *page;
 static double started_s;

@@ -5,7 +5,6 @@
 #include <stdatomic.h>
 #include <string.h>
 #include <sys/resource.h>
-#include <sys/syscall.h>
 #include <sys/timerfd.h>
 #include <unistd.h>
 
@@ -49,17 +48,10 @@ static void open_events(void)
                              {COUNTER_CYCLES, PERF_COUNT_HW_CPU_CYCLES},
                              {COUNTER_LLC_MISSES, PERF_COUNT_HW_CACHE_MISSES}};
     for (int i = 0; i < EVENT_COUNT && counter_works(wanted[i].counter); i++) {
-        struct perf_event_attr event = {.type = PERF_TYPE_HARDWARE,
-                                        .size = sizeof event,
-                                        .config = wanted[i].config,
-                                        .read_format = PERF_FORMAT_GROUP,
-                                        .exclude_kernel = 1,
-                                        .exclude_hv = 1};
-        int leader = i > 0 ? sampler.events[0] : -1;
-        long fd = syscall(SYS_perf_event_open, &event, 0, -1, leader, PERF_FLAG_FD_CLOEXEC);
+        int fd = counter_open(wanted[i].config, i > 0 ? sampler.events[0] : -1);
         if (fd < 0)
             return;
-        sampler.events[sampler.event_count++] = (int)fd;
+        sampler.events[sampler.event_count++] = fd;
     }
 }
 

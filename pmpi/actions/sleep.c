@@ -13,13 +13,9 @@
 #include "common/util/array.h"
 #include "model/power/sleep_policy.h"
 #include "pmpi/core/action.h"
-#include "pmpi/core/attributes.h"
-#include "pmpi/core/clock.h"
 #include "pmpi/core/idle.h"
 #include "pmpi/core/node_shm.h"
-#include "pmpi/core/notes.h"
-#include "pmpi/core/settings.h"
-#include "pmpi/core/world.h"
+#include "pmpi/core/thread.h"
 
 /* A wait after a shorter computation neither uses nor updates the history of its call site. */
 #define SHORTEST_PHASE_S 100e-6
@@ -36,8 +32,6 @@ struct sleep_shm {
     atomic_int_least64_t woken_ns;
 };
 
-/* Only the thread that started MPI sleeps. */
-static WEFT_THREAD_LOCAL bool is_sleeper;
 static struct sleep_shm private_shm, *shm = &private_shm;
 static struct sleep_history histories[SITE_LIMIT];
 static struct sleep_budget budget;
@@ -113,9 +107,10 @@ static void charge_sleep(bool kept_waiting)
     call.uncharged_ns = 0;
 }
 
+/* Only the thread that started MPI sleeps. */
 static bool sleep_idle(const struct idle *idle)
 {
-    if (!is_sleeper || clock_ns(idle->now_ticks - idle->start_ticks) < SLEEP_AFTER_NS ||
+    if (!self.is_main || clock_ns(idle->now_ticks - idle->start_ticks) < SLEEP_AFTER_NS ||
         --call.turns_to_go > 0)
         return false;
     call.turns_to_go = 0;
@@ -145,7 +140,6 @@ static bool sleep_start(struct interest *interest)
         return false;
     }
     shm = shared ? shared : &private_shm;
-    is_sleeper = true;
     budget.budget_pct = config.budget_pct;
     interest->phase_ticks = clock_ticks_in(SHORTEST_PHASE_S);
     /* With a margin, so that wait_end runs for every call that was counted as waiting. */
@@ -178,12 +172,6 @@ static void sleep_wait_end(const struct wait *wait)
     call = (struct call_state){0};
 }
 
-static void sleep_stop(const struct totals *totals)
-{
-    (void)totals;
-    is_sleeper = false;
-}
-
 static void sleep_report_rank(struct json_writer *rank)
 {
     json_begin_object(rank, "sleep");
@@ -198,6 +186,5 @@ const struct action action_sleep = {
     .wait_begin = sleep_wait_begin,
     .wait_end = sleep_wait_end,
     .idle = sleep_idle,
-    .stop = sleep_stop,
     .report_rank = sleep_report_rank,
 };

@@ -2,9 +2,6 @@
 #include "common/util/array.h"
 #include "node/ipc/summary_socket.h"
 #include "pmpi/core/action.h"
-#include "pmpi/core/counters.h"
-#include "pmpi/core/settings.h"
-#include "pmpi/core/world.h"
 
 static void stop(const struct totals *totals)
 {

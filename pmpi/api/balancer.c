@@ -6,10 +6,8 @@
 #include "model/balance/shares.h"
 #include "pmpi/api/public.h"
 #include "pmpi/core/action.h"
-#include "pmpi/core/clock.h"
 #include "pmpi/core/comm.h"
 #include "pmpi/core/thread.h"
-#include "pmpi/core/world.h"
 
 /* Summed along with the model's terms. */
 enum {

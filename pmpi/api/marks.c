@@ -5,9 +5,6 @@
 #include "common/util/array.h"
 #include "pmpi/api/public.h"
 #include "pmpi/core/action.h"
-#include "pmpi/core/clock.h"
-#include "pmpi/core/notes.h"
-#include "pmpi/core/rank_state.h"
 
 #define REGION_LIMIT 64
 #define NAME_BYTES 64

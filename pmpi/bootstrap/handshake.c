@@ -7,11 +7,9 @@
 #include "config.h"
 #include "pmpi/bootstrap/pmix_handshake.h"
 #include "pmpi/bootstrap/socket_handshake.h"
-#include "pmpi/core/abi.h"
 #include "pmpi/core/comm.h"
 #include "pmpi/core/environment.h"
 #include "pmpi/core/notes.h"
-#include "pmpi/core/world.h"
 
 #define NEIGHBOUR_LIMIT 2048
 

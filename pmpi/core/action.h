@@ -1,6 +1,7 @@
 /* The hooks through which an action (prediction, sleeping, frequency control, lending, heartbeats,
  * summaries) takes part in a run. An action defines `const struct action action_NAME`, and is
- * listed in pmpi/intercept/actions.c. It may use core/, but no other action.
+ * listed in pmpi/intercept/run.c. It may use core/, of which this header includes the usual parts,
+ * but no other action.
  *
  * libweft.so links only libc. An action may call whatever in common/, model/ and node/ requires no
  * more than that; anything else, libm included, fails the link.
@@ -12,7 +13,12 @@
 #include <stdint.h>
 
 #include "common/util/json_writer.h"
+#include "pmpi/core/clock.h"
 #include "pmpi/core/counters.h"
+#include "pmpi/core/notes.h"
+#include "pmpi/core/rank_state.h"
+#include "pmpi/core/settings.h"
+#include "pmpi/core/world.h"
 
 struct frequency_plan;
 
@@ -79,7 +85,7 @@ struct interest {
 
 /* Any hook may be NULL. Hooks run on the application's threads, and under `world.thread_multiple`
  * on several at once. MPI calls made inside a hook are not timed. A call's time excludes its
- * wait_begin and wait_end hooks. */
+ * wait_begin and wait_end hooks. Those two and `idle` may change errno. */
 struct action {
     /* At the end of MPI_Init, in every mode but "off". May use world_allreduce() and
      * world_broadcast(). If it returns false, only `stop` and `report_job` are called. */
@@ -91,7 +97,7 @@ struct action {
     void (*reconciled)(const struct reconciled *collective);
 
     /* After idle_enable(): on the waiting thread, from 20 us into a timed call. It must not call
-     * MPI, and may change errno. Returning true means that it has blocked for a while, and skips
+     * MPI. Returning true means that it has blocked for a while, and skips
      * the later actions for this iteration. */
     bool (*idle)(const struct idle *idle);
 

@@ -1,12 +1,10 @@
 #include "pmpi/core/comm.h"
 
-#include <limits.h>
 #include <sys/random.h>
 
 #include "common/util/hash.h"
 #include "pmpi/core/clock.h"
 #include "pmpi/core/thread.h"
-#include "pmpi/core/world.h"
 
 handle private_comm;
 
@@ -18,7 +16,7 @@ void private_comm_open(void)
     world.agreed = true;
     if (getrandom(&world.id, sizeof world.id, GRND_NONBLOCK) != sizeof world.id)
         world.id = hash_mix(world.id ^ clock_ticks());
-    world_broadcast(&world.id, sizeof world.id, 0);
+    world_broadcast(&world.id, sizeof world.id);
 }
 
 void private_comm_close(void)
@@ -42,12 +40,12 @@ int world_allreduce(double *values, int count, enum world_op op)
     return world.agreed ? allreduce(private_comm, values, count, op) : -1;
 }
 
-int world_broadcast(void *data, size_t bytes, int root)
+int world_broadcast(void *data, int bytes)
 {
-    if (!world.agreed || bytes > INT_MAX)
+    if (!world.agreed)
         return -1;
     bool was_in_weft = untimed_begin();
-    int result = mpi.Bcast(data, (int)bytes, mpi.type_byte, root, private_comm);
+    int result = mpi.Bcast(data, bytes, mpi.type_byte, 0, private_comm);
     untimed_end(was_in_weft);
     return result == MPI_SUCCESS ? 0 : -1;
 }

@@ -22,7 +22,7 @@ void private_comm_close(void);
  * same order, from one thread at a time. They are not timed and call no hook. Each returns 0, or -1
  * with the data untouched unless `world.agreed`. */
 int world_allreduce(double *values, int count, enum world_op op);
-int world_broadcast(void *data, size_t bytes, int root);
+int world_broadcast(void *data, int bytes); /* from rank 0 */
 
 /* For weft.h's functions, which the application calls with the C handle of its own communicator.
  * These work without `world.agreed`, and in mode "off". The first is not timed, and returns 0, or

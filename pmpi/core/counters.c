@@ -37,6 +37,10 @@ static const struct {
     {COUNTER_STALL_CYCLES, "PAPI_RES_STL"}, {COUNTER_STALL_CYCLES, "perf::STALLED-CYCLES-BACKEND"},
 };
 
+struct counters {
+    uint64_t value[COUNTER_COUNT];
+};
+
 static bool works[COUNTER_COUNT];
 static enum counter from_papi[COUNTER_COUNT]; /* in the order of PAPI's values */
 static int papi_events;
@@ -45,16 +49,21 @@ static WEFT_THREAD_LOCAL bool counting;
 static struct counters last, in_compute, in_mpi;
 static uint64_t last_ticks, last_mpi_ticks;
 
-/* Loading PAPI takes milliseconds and megabytes, so ask the kernel first. */
-static bool kernel_has_hardware_counters(void)
+int counter_open(uint64_t hardware_event, int leader_fd)
 {
     struct perf_event_attr event = {.type = PERF_TYPE_HARDWARE,
                                     .size = sizeof event,
-                                    .config = PERF_COUNT_HW_INSTRUCTIONS,
-                                    .disabled = 1,
+                                    .config = hardware_event,
+                                    .read_format = PERF_FORMAT_GROUP,
                                     .exclude_kernel = 1,
                                     .exclude_hv = 1};
-    int fd = (int)syscall(SYS_perf_event_open, &event, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
+    return (int)syscall(SYS_perf_event_open, &event, 0, -1, leader_fd, PERF_FLAG_FD_CLOEXEC);
+}
+
+/* Loading PAPI takes milliseconds and megabytes, so ask the kernel first. */
+static bool kernel_has_hardware_counters(void)
+{
+    int fd = counter_open(PERF_COUNT_HW_INSTRUCTIONS, -1);
     if (fd >= 0)
         close(fd);
     return fd >= 0;
@@ -200,10 +209,9 @@ void counters_mark(uint64_t now_ticks, uint64_t mpi_ticks)
     last_mpi_ticks = mpi_ticks;
 }
 
-void counters_totals(struct counters *compute, struct counters *mpi)
+uint64_t counter_in_compute(enum counter counter)
 {
-    *compute = in_compute;
-    *mpi = in_mpi;
+    return in_compute.value[counter];
 }
 
 static void report_side(struct json_writer *rank, const char *key, const struct counters *side)

@@ -23,15 +23,15 @@ enum counter {
     COUNTER_COUNT = COUNTER_NAMED + 4
 };
 
-struct counters {
-    uint64_t value[COUNTER_COUNT];
-};
-
 /* Whether the counter is available and advances. Any other reads as 0. */
 bool counter_works(enum counter counter);
 
-/* What has been counted so far outside and inside MPI. */
-void counters_totals(struct counters *compute, struct counters *mpi);
+/* What has been counted so far outside MPI. */
+uint64_t counter_in_compute(enum counter counter);
+
+/* Starts counting a PERF_COUNT_HW_* event of this thread, in the group of `leader_fd` or, with -1,
+ * in a new one. Returns a descriptor, or -1. */
+int counter_open(uint64_t hardware_event, int leader_fd);
 
 void counters_start(void);
 void counters_stop(void);

@@ -6,13 +6,9 @@
 
 #include "common/job/options.h"
 #include "common/util/parse.h"
-#include "pmpi/core/action.h"
-#include "pmpi/core/attributes.h"
-#include "pmpi/core/clock.h"
 #include "pmpi/core/hooks.h"
 #include "pmpi/core/symbols.h"
 #include "pmpi/core/thread.h"
-#include "pmpi/core/world.h"
 
 #define YIELD_VARIABLE "OMPI_MCA_mpi_yield_when_idle"
 #define IDLE_MODES (SLACK_SLEEP | SLACK_DVFS | SLACK_LEND)

@@ -6,7 +6,6 @@
 
 #include "pmpi/core/comm.h"
 #include "pmpi/core/shm.h"
-#include "pmpi/core/world.h"
 
 void *node_shm_map(const char *name, size_t bytes)
 {

@@ -10,7 +10,6 @@
 #include "common/util/hash.h"
 #include "pmpi/core/comm.h"
 #include "pmpi/core/output.h"
-#include "pmpi/core/world.h"
 
 #define NOTE_LIMIT 24
 #define NOTE_BYTES 640

@@ -9,10 +9,7 @@
 
 #include "pmpi/bootstrap/handshake.h"
 #include "pmpi/core/abi.h"
-#include "pmpi/core/attributes.h"
-#include "pmpi/core/calls.h"
 #include "pmpi/core/thread.h"
-#include "pmpi/core/world.h"
 #include "pmpi/intercept/run.h"
 #include "pmpi/measure/forward.h"
 #include "pmpi/report/checkpoint.h"

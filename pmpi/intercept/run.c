@@ -5,20 +5,14 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "common/util/array.h"
 #include "pmpi/bootstrap/handshake.h"
-#include "pmpi/core/action.h"
-#include "pmpi/core/clock.h"
 #include "pmpi/core/comm.h"
-#include "pmpi/core/counters.h"
 #include "pmpi/core/environment.h"
 #include "pmpi/core/hooks.h"
 #include "pmpi/core/idle.h"
-#include "pmpi/core/notes.h"
-#include "pmpi/core/settings.h"
 #include "pmpi/core/symbols.h"
 #include "pmpi/core/thread.h"
-#include "pmpi/core/world.h"
-#include "pmpi/intercept/actions.h"
 #include "pmpi/intercept/weak.h"
 #include "pmpi/measure/collective_log.h"
 #include "pmpi/measure/measure.h"
@@ -30,6 +24,22 @@
 #include "pmpi/report/live.h"
 #include "pmpi/report/path.h"
 #include "pmpi/report/report.h"
+
+extern const struct action action_summary, action_criticality, action_dvfs, action_lend,
+    action_sleep, action_energy, action_balancer, action_marks, action_heartbeat;
+
+/* Hooks run in this order.
+ *
+ * criticality comes before dvfs and lend, which use its phase tracker and its verdict: it must
+ * have started first, and must see each wait first.
+ *
+ * In an idle loop, dvfs comes first because it never blocks. lend comes before sleep, so that a
+ * rank sleeps on its own only if no other rank can use its cores. */
+static const struct action *const all_actions[] = {
+    &action_summary, &action_criticality, &action_dvfs,  &action_lend,      &action_sleep,
+    &action_energy,  &action_balancer,    &action_marks, &action_heartbeat, NULL,
+};
+_Static_assert(ARRAY_LENGTH(all_actions) <= ACTION_LIMIT + 1, "raise ACTION_LIMIT");
 
 static const char *read_host(void)
 {

@@ -2,8 +2,6 @@
  * bindings call it directly. */
 #include "pmpi/core/abi.h"
 #include "pmpi/core/attributes.h"
-#include "pmpi/core/calls.h"
-#include "pmpi/core/world.h"
 #include "pmpi/measure/forward.h"
 #include "pmpi/measure/measure.h"
 #include "pmpi/measure/payload.h"

@@ -1,6 +1,5 @@
 /* --slack=lend: joins the node's shared memory, starts the lender and the team, and reports on
  * both. */
-#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -13,8 +12,6 @@
 #include "pmpi/core/comm.h"
 #include "pmpi/core/cpus.h"
 #include "pmpi/core/idle.h"
-#include "pmpi/core/notes.h"
-#include "pmpi/core/world.h"
 #include "pmpi/lend/lend_shm.h"
 #include "pmpi/lend/lender.h"
 #include "pmpi/lend/team.h"
@@ -99,20 +96,14 @@ static bool lend_start(struct interest *interest)
 
 static void lend_wait_begin(const struct wait *wait)
 {
-    int saved_errno = errno;
-
     if (is_main_thread && wait->kind != WAIT_POLL)
         lender_wait_begin(wait->site);
-    errno = saved_errno;
 }
 
 static void lend_wait_end(const struct wait *wait)
 {
-    int saved_errno = errno;
-
     if (is_main_thread && wait->kind != WAIT_POLL)
         lender_wait_end();
-    errno = saved_errno;
 }
 
 static void lend_stop(const struct totals *totals)
@@ -155,9 +146,6 @@ static void record_obstacle(struct json_writer *rank, const char *key, enum obst
 
 static void lend_report_rank(struct json_writer *rank)
 {
-    if (!(world.modes & SLACK_LEND))
-        return;
-
     struct lender_stats lender = lender_stats();
     struct team_stats team = team_stats();
 

@@ -12,7 +12,6 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "common/util/array.h"
@@ -73,12 +72,12 @@ struct lend_shm {
     struct segment *segment;
     char name[NAME_MAX];
     struct lend_rank rank;
-    int *cpus;
+    int cpus[MAX_CPUS];
     int number;
     struct rank_slot *slot;
 
     struct rank_slot *borrower;
-    struct borrowed_thread *threads;
+    struct borrowed_thread threads[MAX_CPUS];
     int borrowed_count;
     uint64_t lent_at_ns;
 };
@@ -131,24 +130,17 @@ struct lend_shm *lend_shm_join(const char *name, const struct lend_rank *rank, s
 {
     struct lend_shm *shm = calloc(1, sizeof(*shm));
 
-    if (shm) {
-        shm->cpus = calloc(rank->cpu_count, sizeof(*shm->cpus));
-        shm->threads = calloc(rank->cpu_count, sizeof(*shm->threads));
-    }
-    if (!shm || !shm->cpus || !shm->threads) {
+    if (!shm) {
         error_format(err, "out of memory");
-        goto fail;
+        return NULL;
     }
     memcpy(shm->cpus, rank->cpus, rank->cpu_count * sizeof(*shm->cpus));
     shm->rank = *rank;
     shm->rank.cpus = shm->cpus;
     compose_name(shm, name);
     shm->segment = shm_map(shm->name, sizeof(*shm->segment), err);
-    if (!shm->segment || take_slot(shm, err) < 0)
-        goto fail;
-    return shm;
-
-fail:
+    if (shm->segment && take_slot(shm, err) == 0)
+        return shm;
     lend_shm_leave(shm);
     return NULL;
 }
@@ -165,8 +157,6 @@ void lend_shm_leave(struct lend_shm *shm)
         shm_unlink(shm->name);
         munmap(shm->segment, sizeof(*shm->segment));
     }
-    free(shm->threads);
-    free(shm->cpus);
     free(shm);
 }
 

@@ -1,9 +1,7 @@
 #include "pmpi/lend/lender.h"
 
 #include "node/proc/scheduling.h"
-#include "pmpi/core/clock.h"
 #include "pmpi/core/hooks.h"
-#include "pmpi/core/rank_state.h"
 #include "pmpi/lend/team.h"
 
 /* Between two checks for a borrower, or of the rank's other threads. */

@@ -6,11 +6,8 @@
 
 #include "common/util/array.h"
 #include "common/util/hash.h"
-#include "pmpi/core/action.h"
-#include "pmpi/core/clock.h"
 #include "pmpi/core/comm.h"
 #include "pmpi/core/hooks.h"
-#include "pmpi/core/world.h"
 #include "pmpi/measure/lock.h"
 
 #define FIRST_CAPACITY 16

@@ -7,7 +7,7 @@
 
 #include "pmpi/core/world.h"
 
-extern pthread_mutex_t measure_mutex;
+extern pthread_mutex_t measure_mutex; /* in sites.c */
 
 static inline void measure_lock(void)
 {

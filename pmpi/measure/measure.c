@@ -6,10 +6,7 @@
 #include <string.h>
 
 #include "common/util/array.h"
-#include "pmpi/core/counters.h"
 #include "pmpi/core/hooks.h"
-#include "pmpi/core/rank_state.h"
-#include "pmpi/core/world.h"
 #include "pmpi/measure/collective_log.h"
 #include "pmpi/measure/payload.h"
 #include "pmpi/measure/sites.h"
@@ -112,32 +109,32 @@ static bool took_place(int result)
 }
 
 /* The result of recording a call that has returned. */
-struct outcome {
+struct call_record {
     uint64_t slack_ticks;
     struct collective_log *due; /* a log to reconcile now, or NULL */
 };
 
-static struct outcome record_collective(struct timing *timing, const word *args)
+static struct call_record record_collective(struct timing *timing, const word *args)
 {
     const struct call *call = timing->site->call;
     struct collective_log *log = collective_log_find(args[call->comm]);
-    struct outcome outcome = {0};
+    struct call_record record = {0};
     if (call->kind == KIND_SETUP) {
         if (call->out != NO)
             collective_log_inherit_id(log, handle_at(args[call->out], 0));
     } else if (timing->ticks >= brief_ticks && log->group.size != 1) {
         timing->bytes = payload_bytes(call, args, timing->start_ticks);
-        outcome.slack_ticks = slack_of_collective(timing, !log->closed);
+        record.slack_ticks = slack_of_collective(timing, !log->closed);
     }
     /* An empty collective may return at once, without synchronising the ranks. */
-    if (!log->closed && collective_log_add(log, timing, outcome.slack_ticks) &&
+    if (!log->closed && collective_log_add(log, timing, record.slack_ticks) &&
         call->kind == KIND_BARRIER &&
         (call->shape == SHAPE_NONE || payload_bytes(call, args, timing->start_ticks) > 0))
-        outcome.due = log;
-    return outcome;
+        record.due = log;
+    return record;
 }
 
-static struct outcome record_call(struct timing *timing, const word *args, bool empty_poll)
+static struct call_record record_call(struct timing *timing, const word *args, bool empty_poll)
 {
     const struct call *call = timing->site->call;
     switch (call->kind) {
@@ -147,15 +144,16 @@ static struct outcome record_call(struct timing *timing, const word *args, bool 
         return record_collective(timing, args);
     case KIND_NEIGHBOURS:
         timing->bytes = payload_bytes(call, args, timing->start_ticks);
-        return (struct outcome){.slack_ticks = slack_of_collective(timing, false)};
+        return (struct call_record){.slack_ticks = slack_of_collective(timing, false)};
     case KIND_PERSIST:
         payload_persist(call, args, timing->start_ticks);
-        return (struct outcome){0};
+        return (struct call_record){0};
     case KIND_OTHER:
-        return (struct outcome){0};
+        return (struct call_record){0};
     default:
         timing->bytes = payload_bytes(call, args, timing->start_ticks);
-        return (struct outcome){.slack_ticks = slack_of_message(&self.traffic, timing, empty_poll)};
+        return (struct call_record){.slack_ticks =
+                                        slack_of_message(&self.traffic, timing, empty_poll)};
     }
 }
 
@@ -177,7 +175,7 @@ static struct timing timing_take(uint64_t end_ticks)
 }
 
 /* Reads the counters and runs the wait_end hooks. `begun` is what wait_begin was given, or NULL. */
-static void notify_end(const struct timing *timing, const struct outcome *outcome,
+static void notify_end(const struct timing *timing, const struct call_record *record,
                        const struct wait *begun)
 {
     int saved_errno = errno;
@@ -186,7 +184,7 @@ static void notify_end(const struct timing *timing, const struct outcome *outcom
         wait.phase_ticks = begun->phase_ticks;
     wait.begun = begun != NULL;
     wait.end_ticks = timing->start_ticks + timing->ticks;
-    wait.slack_ticks = outcome->slack_ticks;
+    wait.slack_ticks = record->slack_ticks;
     if (timing->ticks >= counted_wait_ticks)
         counters_mark(wait.end_ticks, self.mpi_ticks);
     hooks_wait_end(&wait);
@@ -201,11 +199,11 @@ __attribute__((noinline)) static int finish_call(int result, const word *args, u
     self.in_weft = true;
     count_call(timing.site, timing.ticks);
 
-    struct outcome outcome = {0};
+    struct call_record record = {0};
     bool empty_poll = false;
     if (took_place(result)) {
         empty_poll = call_is_poll(call) && *(const int *)args[call->out] == 0;
-        outcome = record_call(&timing, args, empty_poll);
+        record = record_call(&timing, args, empty_poll);
     }
     self.empty_poll_end_ticks = empty_poll ? end_ticks : 0;
 
@@ -214,10 +212,10 @@ __attribute__((noinline)) static int finish_call(int result, const word *args, u
             rank_state.heartbeat->beats++;
         bool notable = begun || timing.ticks >= notable_wait_ticks;
         if (notable)
-            notify_end(&timing, &outcome, begun);
-        if (outcome.due)
-            collective_log_reconcile(outcome.due);
-        phase_begin(outcome.due ? clock_ticks() : end_ticks);
+            notify_end(&timing, &record, begun);
+        if (record.due)
+            collective_log_reconcile(record.due);
+        phase_begin(record.due ? clock_ticks() : end_ticks);
     } else {
         phase_begin(self.phase_start_ticks);
     }

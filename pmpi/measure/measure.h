@@ -7,8 +7,6 @@
 
 #include "pmpi/core/abi.h"
 #include "pmpi/core/action.h"
-#include "pmpi/core/calls.h"
-#include "pmpi/core/clock.h"
 #include "pmpi/core/thread.h"
 #include "pmpi/measure/forward.h"
 

@@ -6,7 +6,6 @@
 #include "model/slack/transfer.h"
 #include "pmpi/core/attributes.h"
 #include "pmpi/core/clock.h"
-#include "pmpi/core/world.h"
 
 #define OBJECT_NAME_BYTES 256 /* more than in any ABI */
 #define PERSISTENT_BITS 12

@@ -6,7 +6,6 @@
 #include <stdint.h>
 
 #include "pmpi/core/abi.h"
-#include "pmpi/core/calls.h"
 #include "pmpi/core/slot_hash.h"
 
 #define TYPE_SLOT_BITS 8

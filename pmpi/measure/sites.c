@@ -17,6 +17,8 @@
 struct site site_table[SITE_LIMIT];
 struct site *site_slots[1 << SITE_SLOT_BITS];
 
+pthread_mutex_t measure_mutex = PTHREAD_MUTEX_INITIALIZER;
+
 /* Empty slots point here, which saves the hot path a test for NULL. */
 static struct site vacant;
 static unsigned used;

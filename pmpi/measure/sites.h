@@ -8,7 +8,6 @@
 #include "pmpi/core/action.h"
 #include "pmpi/core/calls.h"
 #include "pmpi/core/slot_hash.h"
-#include "pmpi/core/world.h"
 
 #define SITE_SLOT_BITS 13
 

@@ -1,12 +1,9 @@
 #include "pmpi/measure/slack.h"
 
 #include "common/util/array.h"
-#include "pmpi/core/abi.h"
-#include "pmpi/core/calls.h"
 #include "pmpi/core/clock.h"
 #include "pmpi/core/comm.h"
 #include "pmpi/core/rank_state.h"
-#include "pmpi/core/world.h"
 #include "pmpi/measure/lock.h"
 #include "pmpi/measure/traffic.h"
 

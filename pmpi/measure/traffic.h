@@ -4,7 +4,6 @@
 #define WEFT_PMPI_MEASURE_TRAFFIC_H
 
 #include "model/slack/transfer.h"
-#include "pmpi/core/calls.h"
 #include "pmpi/core/thread.h"
 
 /* A receive that stays posted for the whole run must not make it all one episode. */

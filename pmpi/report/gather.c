@@ -13,10 +13,8 @@
 #include <unistd.h>
 
 #include "common/util/array.h"
-#include "pmpi/core/abi.h"
 #include "pmpi/core/comm.h"
 #include "pmpi/core/output.h"
-#include "pmpi/core/world.h"
 #include "pmpi/report/path.h"
 #include "pmpi/report/report.h"
 

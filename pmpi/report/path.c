@@ -4,14 +4,12 @@
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "pmpi/core/comm.h"
 #include "pmpi/core/notes.h"
 #include "pmpi/core/settings.h"
-#include "pmpi/core/world.h"
 
 #define EXTENSION ".json"
 
@@ -49,7 +47,7 @@ void report_path_choose(void)
     const char *name = config.report_path;
     if (!name || strcmp(name, "off") != 0)
         compose(name);
-    world_broadcast(path, sizeof path, 0);
+    world_broadcast(path, sizeof path);
     world.report_path = *path ? path : NULL;
 }
 

@@ -10,15 +10,9 @@
 #include "common/util/array.h"
 #include "config.h"
 #include "model/slack/timeline.h"
-#include "pmpi/core/abi.h"
-#include "pmpi/core/calls.h"
-#include "pmpi/core/clock.h"
 #include "pmpi/core/comm.h"
-#include "pmpi/core/counters.h"
 #include "pmpi/core/hooks.h"
-#include "pmpi/core/notes.h"
 #include "pmpi/core/thread.h"
-#include "pmpi/core/world.h"
 #include "pmpi/measure/measure.h"
 #include "pmpi/measure/sites.h"
 #include "pmpi/measure/slack.h"
@@ -268,8 +262,6 @@ static double count_calls(void)
 bool report_totals(struct totals *totals, uint64_t end_ticks)
 {
     struct site all = sum_of_sites(NULL);
-    struct counters compute, in_mpi;
-    counters_totals(&compute, &in_mpi);
 
     enum {
         WALL,
@@ -284,7 +276,8 @@ bool report_totals(struct totals *totals, uint64_t end_ticks)
                          [SLACK] = clock_seconds(all.slack_ticks),
                          [CALLS] = count_calls()};
     for (int i = 0; i < COUNTER_COUNT; i++)
-        sums[EVENTS + i] = counter_works((enum counter)i) ? (double)compute.value[i] : NAN;
+        sums[EVENTS + i] =
+            counter_works((enum counter)i) ? (double)counter_in_compute((enum counter)i) : NAN;
     if (world_allreduce(sums, SUMS, WORLD_SUM) < 0)
         return false;
 
