@@ -10,7 +10,7 @@ setup() {
 
 # Prints the document that the browser made of page.html.
 render() {
-    chromium --headless --no-sandbox --disable-gpu --disable-background-networking \
+    "${isolated[@]}" chromium --headless --no-sandbox --disable-gpu --disable-background-networking \
         --host-resolver-rules='MAP * ~NOTFOUND' --user-data-dir=profile \
         --dump-dom "file://$PWD/page.html" 2>/dev/null
 }
