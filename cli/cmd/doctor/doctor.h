@@ -25,9 +25,10 @@ struct doctor {
     const char *conf_path;
     struct conf slurm;
     struct conf_text plugstack_path;
-    struct conf_text plugin_dirs; /* with ':' between them */
-    struct conf_text spank_line;  /* Weft's line in plugstack.conf; empty if it has none */
-    char slurm_version[32];       /* installed here; empty if unknown */
+    struct conf_text plugin_dirs;       /* with ':' between them */
+    struct conf_text spank_line;        /* Weft's line in plugstack.conf; empty if it has none */
+    bool dvfs_enabled, shutter_enabled; /* by that line */
+    char slurm_version[32];             /* installed here; empty if unknown */
     bool controller_is_up;
 
     const char *subject; /* of the findings that follow */
@@ -47,9 +48,6 @@ void finding_fix(struct finding *finding, const char *format, ...) DOCTOR_PRINTF
 
 /* Where Slurm would find the plugin's file; empty if nowhere. */
 struct conf_text doctor_find_plugin(const struct doctor *doctor, const char *name);
-
-/* Whether Weft's line in plugstack.conf enables this, as `key`, or `key=` and anything but no. */
-bool doctor_is_enabled(const struct doctor *doctor, const char *key);
 
 /* Call them in this order: each may use what earlier ones stored in the doctor. */
 void check_versions(struct doctor *doctor);

@@ -18,9 +18,9 @@
 
 /* A missing piece is only a note, unless the administrator has enabled a feature that requires it.
  */
-static enum grade grade_for(const struct doctor *doctor, const char *key)
+static enum grade grade_for(bool enabled)
 {
-    return doctor_is_enabled(doctor, key) ? GRADE_WARNING : GRADE_NOTE;
+    return enabled ? GRADE_WARNING : GRADE_NOTE;
 }
 
 static void check_lanes(struct doctor *doctor)
@@ -61,7 +61,7 @@ static void check_counters(struct doctor *doctor)
 
     if (geteuid() == 0 && sampler_probe(SAMPLER_INSTRUCTIONS, &err) < 0)
         finding_fix(
-            doctor_find(doctor, grade_for(doctor, "shutter"),
+            doctor_find(doctor, grade_for(doctor->shutter_enabled),
                         "counters in reports; shutters must rely on the jobs' own heartbeats", "%s",
                         err.text),
             "hypervisor or firmware: expose the performance monitoring unit");
@@ -88,10 +88,10 @@ static void check_cpufreq(struct doctor *doctor)
     struct cpufreq_domain domain;
     struct errmsg err;
     if (cpufreq_describe(doctor->sysfs, 0, &domain, NULL, &err) < 0)
-        finding_fix(doctor_find(doctor, grade_for(doctor, "dvfs"),
+        finding_fix(doctor_find(doctor, grade_for(doctor->dvfs_enabled),
                                 "--slack=dvfs; --protect can only pause", "%s", err.text),
                     "firmware: let the operating system control P-states");
-    else if (!doctor_is_enabled(doctor, "dvfs"))
+    else if (!doctor->dvfs_enabled)
         finding_fix(doctor_find(doctor, GRADE_NOTE, "--slack=dvfs",
                                 "%s works, but dvfs is disabled in plugstack.conf", domain.driver),
                     "plugstack.conf: %s dvfs=yes",

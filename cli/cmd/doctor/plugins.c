@@ -11,8 +11,8 @@
 #include <unistd.h>
 
 #include "cli/cmd/doctor/doctor.h"
-#include "common/util/parse.h"
 #include "common/util/stamp.h"
+#include "node/config/node_config.h"
 
 #define REBUILD "./configure --with-slurm=PREFIX --with-slurm-source=DIR && make install"
 #define WHOLE_SLURM "every Slurm command and daemon that loads it"
@@ -206,21 +206,23 @@ static struct conf_text find_spank_line(struct doctor *doctor)
     return path;
 }
 
-bool doctor_is_enabled(const struct doctor *doctor, const char *key)
+/* Reads the words that follow "optional PATH" as the plugin does. */
+static void read_spank_settings(struct doctor *doctor)
 {
-    const char *line = doctor->spank_line.text;
-    for (const char *word = strchr(line, ' '); word; word = strchr(word + 1, ' '))
-        if (strcspn(word + 1, " ") == strlen(key) && strncmp(word + 1, key, strlen(key)) == 0)
-            return true;
-    struct conf_text value = conf_line_value(line, key);
-    bool on = value.text[0];
-    parse_bool(value.text, &on, NULL);
-    return on;
+    struct node_config config = node_config_defaults();
+    struct conf_text line = doctor->spank_line;
+    char *rest = line.text, *word;
+    for (int i = 0; (word = strsep(&rest, " ")); i++)
+        if (i >= 2)
+            node_config_apply(&config, word, NULL);
+    doctor->dvfs_enabled = config.dvfs;
+    doctor->shutter_enabled = config.shutter_budget_pct > 0;
 }
 
 static void check_spank_plugin(struct doctor *doctor)
 {
     struct conf_text path = find_spank_line(doctor);
+    read_spank_settings(doctor);
     if (path.text[0] && path.text[0] != '/' && doctor_find_plugin(doctor, path.text).text[0])
         path = doctor_find_plugin(doctor, path.text);
 

@@ -29,7 +29,7 @@ struct region {
 struct balance {
     size_t lending_ranks, borrowers;
     struct lending_gain gain;
-    double loans, borrowed_s, hosted_s;
+    double loans, borrowed_s, used_s;
     struct names not_lending, not_borrowing; /* of struct obstacle */
 
     size_t balancing_ranks;
@@ -64,7 +64,7 @@ static void add_lending(struct balance *balance, const struct rank *rank, json_o
     lending_gain_add(&balance->gain, &times);
     balance->lending_ranks++;
     balance->borrowers += times.borrowed_s > 0;
-    balance->hosted_s += times.hosted_s;
+    balance->used_s += times.hosted_s;
     balance->loans += amount(lending, "loans");
     balance->borrowed_s += amount(lending, "borrowed_s");
     add_obstacle(&balance->not_lending, lending, "not_lending");
@@ -133,7 +133,7 @@ static double lending_could_save_s(const struct report *report, const struct bal
         const struct host *host = report->hosts.all.items[i];
         slack_s = fmin(slack_s, host->totals.slack_s / (double)host->totals.ranks);
     }
-    double filled_s = balance->hosted_s / (double)report->ranks.count;
+    double filled_s = balance->used_s / (double)report->ranks.count;
     return lending_bound_s(report->totals.longest_wall_s,
                            slack_s < filled_s ? 0 : slack_s - filled_s);
 }

@@ -68,9 +68,9 @@ static size_t choose_ranks(const struct study *study, const struct rank_timing *
         chosen[count] = study->slow_cores.items[count];
     if (all > VIOLINS && count == 0)
         chosen[count++] = slowest_rank(&study->result);
-    size_t slow = count, room = MIN(all, VIOLINS - slow);
-    for (size_t i = 0; i < room; i++) {
-        const struct rank_timing *rank = &study->result.ranks[i * all / room];
+    size_t slow = count, others = MIN(all, VIOLINS - slow);
+    for (size_t i = 0; i < others; i++) {
+        const struct rank_timing *rank = &study->result.ranks[i * all / others];
         bool taken = false;
         for (size_t j = 0; j < slow; j++)
             taken |= chosen[j] == rank;

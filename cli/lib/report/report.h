@@ -9,6 +9,8 @@
 #include "common/io/json/record.h"
 #include "model/analysis/efficiency.h"
 
+/* The range of the format. It is above MAX_CPUS, because tables of timings share it, and their
+ * authors may number CPUs across nodes. */
 #define REPORT_MAX_CPU UINT16_MAX
 
 struct host {

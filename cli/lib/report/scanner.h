@@ -1,9 +1,9 @@
 /* Walks through JSON text once, without building a tree.
  *
- * json-c cannot read without building every value. Even when it is given one rank at a time, that
- * alone takes three times as long as all of `weft report` does with this scanner, and breaks the
- * time goal for 100,000 ranks (doc/measurements.md). So the scanner picks out the plain values, and
- * hands json-c the rest on request.
+ * json-c cannot read without building every value. Even when it is given one rank at a time,
+ * reading takes about four times as long as all of `weft report` does with this scanner, and misses
+ * the time goal for 100,000 ranks (doc/measurements.md). So the scanner picks out the plain values,
+ * and hands json-c the rest on request.
  *
  * Each function that reads a value skips one of another type. After a syntax error they all return
  * nothing, so the caller need only check scanner_finish().
