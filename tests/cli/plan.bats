@@ -12,6 +12,15 @@ cpus_of() {
     weft plan --topology "$node" --json "$@" | jq -c '[.tasks[].cpus]'
 }
 
+# plan_is_sound XML: the lanes are disjoint, and the tasks fill theirs, each within one NUMA node.
+plan_is_sound() {
+    run -0 weft plan --topology "$1"
+    contains "$output" 'lane 0>'
+    run -0 weft plan --topology "$1" --stripe=1 --json
+    json_holds "$output" '([.tasks[].cpus[]] | sort) == .lanes[1] and
+        (.lanes[0] - .lanes[1]) == .lanes[0] and all(.tasks[]; .numa | length == 1)'
+}
+
 @test "by default a lane has one task on each of its cores" {
     equal "$(cpus_of --stripe=0)" '[[0,1],[4,5],[8,9],[12,13]]'
     equal "$(cpus_of --stripe=1)" '[[2,3],[6,7],[10,11],[14,15]]'
@@ -31,15 +40,6 @@ cpus_of() {
   CPU       8  10  12  14
   lane 0    #   .   #   .
   lane 1>   .   1   .   #'
-}
-
-# plan_is_sound XML: the lanes are disjoint, and the tasks fill theirs, each within one NUMA node.
-plan_is_sound() {
-    run -0 weft plan --topology "$1"
-    contains "$output" 'lane 0>'
-    run -0 weft plan --topology "$1" --stripe=1 --json
-    json_holds "$output" '([.tasks[].cpus[]] | sort) == .lanes[1] and
-        (.lanes[0] - .lanes[1]) == .lanes[0] and all(.tasks[]; .numa | length == 1)'
 }
 
 @test "every recorded machine is planned and drawn" {

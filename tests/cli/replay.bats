@@ -34,6 +34,51 @@ replay() {
     weft replay --speedups gordon.csv --nodes 2 --cores-per-node 16 --trace "$@"
 }
 
+# generate SEED AWK: runs an awk program that has uniform(), which is the same in every awk.
+generate() {
+    awk -v seed="$1" "function uniform() { seed = seed * 16807 % 2147483647; return seed / 2147483647 }
+        BEGIN { uniform(); $2 }"
+}
+
+# generated_table SEED: 12 applications, from compute-bound to memory-bound, with 4% of noise.
+generated_table() {
+    generate "$1" 'print "job,partner,speedup"
+        for (a = 0; a < 12; a++)
+            for (b = 0; b < 12; b++)
+                printf "app%d,app%d,%.4f\n", a, b,
+                    (1 + 0.5 * a / 11) * (1 - 0.35 * a / 11 * b / 11) * (0.98 + 0.04 * uniform())'
+}
+
+# generated_trace SEED: 1,000 jobs that overload 64 nodes of 16 cores. Every 50th never ran.
+generated_trace() {
+    generate "$1" 'print "; Version: 2.2"
+        for (job = 1; job <= 1000; job++) {
+            submit += int(-100 * log(uniform()))
+            seconds = job % 50 ? int(30 * exp(6 * uniform())) : -1
+            limit = job % 50 ? int(seconds * (1 + 2 * uniform())) : -1
+            cpus = int(2 ^ (1 + 7.5 * uniform()))
+            print job, submit, -1, seconds, cpus, -1, -1, cpus, limit, -1, 1, -1, -1, -1, -1, -1, -1, -1
+        }'
+}
+
+# learning_beats_compact TRACE TABLE NODES CORES: over three seeds.
+learning_beats_compact() {
+    json_holds "$(for seed in 1 2 3; do
+        replay "$1" --speedups "$2" --nodes "$3" --cores-per-node "$4" --policy learned --seed "$seed" --json
+    done | jq -s 'map(.policies)')" '
+        def ratio(f): (map(.learned | f) | add) / (map(.compact | f) | add);
+        length == 3 and ratio(.makespan_s) < 1 and ratio(.mean_turnaround_s) < 0.95'
+}
+
+# learning_nears_oracle TABLE: on a full queue. Leaves the result in $output.
+learning_nears_oracle() {
+    generate 1 'for (i = 1; i <= 3000; i++) print 1, 0, -1, 600 + i * 7919 % 6000, 64, -1, -1, 64,
+        -1, -1, 1, -1, -1, -1, -1, -1, -1, -1' >full.swf
+    run -0 replay full.swf --speedups "$1" --nodes 64 --json
+    json_holds "$output" '.policies | map_values(.throughput) |
+        .learned - .random > 0.7 * (.oracle - .random)'
+}
+
 @test "two jobs side by side run at their measured speeds" {
     json_holds "$(replay pair.swf --policy compact --json)" \
         '.jobs == 2 and .makespan_s == 13295 and .mean_turnaround_s == 11467 and .simulated'
@@ -129,51 +174,6 @@ EOF
     contains "$(<jobs.csv)" ",'=MILC,"
     run -1 replay pair.swf --html gordon.csv
     contains "$(<gordon.csv)" 'job,partner,speedup'
-}
-
-# generate SEED AWK: runs an awk program that has uniform(), which is the same in every awk.
-generate() {
-    awk -v seed="$1" "function uniform() { seed = seed * 16807 % 2147483647; return seed / 2147483647 }
-        BEGIN { uniform(); $2 }"
-}
-
-# generated_table SEED: 12 applications, from compute-bound to memory-bound, with 4% of noise.
-generated_table() {
-    generate "$1" 'print "job,partner,speedup"
-        for (a = 0; a < 12; a++)
-            for (b = 0; b < 12; b++)
-                printf "app%d,app%d,%.4f\n", a, b,
-                    (1 + 0.5 * a / 11) * (1 - 0.35 * a / 11 * b / 11) * (0.98 + 0.04 * uniform())'
-}
-
-# generated_trace SEED: 1,000 jobs that overload 64 nodes of 16 cores. Every 50th never ran.
-generated_trace() {
-    generate "$1" 'print "; Version: 2.2"
-        for (job = 1; job <= 1000; job++) {
-            submit += int(-100 * log(uniform()))
-            seconds = job % 50 ? int(30 * exp(6 * uniform())) : -1
-            limit = job % 50 ? int(seconds * (1 + 2 * uniform())) : -1
-            cpus = int(2 ^ (1 + 7.5 * uniform()))
-            print job, submit, -1, seconds, cpus, -1, -1, cpus, limit, -1, 1, -1, -1, -1, -1, -1, -1, -1
-        }'
-}
-
-# learning_beats_compact TRACE TABLE NODES CORES: over three seeds.
-learning_beats_compact() {
-    json_holds "$(for seed in 1 2 3; do
-        replay "$1" --speedups "$2" --nodes "$3" --cores-per-node "$4" --policy learned --seed "$seed" --json
-    done | jq -s 'map(.policies)')" '
-        def ratio(f): (map(.learned | f) | add) / (map(.compact | f) | add);
-        length == 3 and ratio(.makespan_s) < 1 and ratio(.mean_turnaround_s) < 0.95'
-}
-
-# learning_nears_oracle TABLE: on a full queue. Leaves the result in $output.
-learning_nears_oracle() {
-    generate 1 'for (i = 1; i <= 3000; i++) print 1, 0, -1, 600 + i * 7919 % 6000, 64, -1, -1, 64,
-        -1, -1, 1, -1, -1, -1, -1, -1, -1, -1' >full.swf
-    run -0 replay full.swf --speedups "$1" --nodes 64 --json
-    json_holds "$output" '.policies | map_values(.throughput) |
-        .learned - .random > 0.7 * (.oracle - .random)'
 }
 
 @test "on a generated trace, each job runs once, after its submission, and within the cluster" {
