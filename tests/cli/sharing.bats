@@ -74,7 +74,7 @@ END
 }
 
 @test "a sharing record of version 1 is billed" {
-    fake_sacct 0 "$(<"$top_dir/tests/data/sharing-account-1.txt")"
+    fake_sacct 0 "$(<"$top_dir/tests/data/sharing-usage-1.txt")"
     run -0 weft bill --json
     json_holds "$output" '.jobs[0] | .usual == 16 and .charge == 13.12 and .evidence == "measured"'
 }
