@@ -17,8 +17,7 @@
 
 #define POLL_S 1.0
 #define MAX_UNWRITTEN 100000
-#define COPY_INTERVAL_FACTOR                                                                       \
-    50 /* the pause between copies, as a multiple of the last one's duration */
+#define COPY_INTERVAL_FACTOR 50 /* the pause after a copy, as a multiple of its duration */
 
 struct queued_run {
     STAILQ_ENTRY(queued_run) link;
@@ -77,8 +76,7 @@ static void relearn(struct profiles *profiles, struct run_queue *queue)
         profiles_learn(profiles, &queued->key, &queued->run, &queued->evicted);
 }
 
-/* Replaces the profiles with those just read, after adding the runs that are not yet in the
- * file. */
+/* Installs the profiles just read, after adding the runs that are not yet in the file. */
 static void install_profiles(struct store *store, struct profiles *profiles)
 {
     relearn(profiles, &store->outgoing);
@@ -143,8 +141,7 @@ static int move_damaged_file(struct store *store, struct errmsg *err)
     while (access(new_name, F_OK) == 0);
     if (rename(store->path, new_name) < 0)
         return error_set(err, "failed to rename the damaged %s: %s", store->path, strerror(errno));
-    error_format(err, "%s; renamed it to %s, and rebuilding it from %s", err->text, new_name,
-                 source);
+    error_format(err, "%s; moved it to %s; rebuilding from %s", err->text, new_name, source);
     store->log(err->text);
     return 0;
 }
@@ -243,8 +240,7 @@ static bool sync_round(struct store *store, bool closing)
 {
     struct errmsg err = {""};
     int status = synchronise(store, closing, &err);
-    /* If a rebuilt file is damaged at once, the disk is at fault, and more files would only fill
-     * it. */
+    /* If a rebuilt file is damaged at once, the disk is faulty; more files would fill it. */
     if (status < 0 && store_file_is_damaged(store->file) && !store->rebuilt &&
         move_damaged_file(store, &err) == 0) {
         store->rebuilt = true;

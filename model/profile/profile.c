@@ -250,8 +250,7 @@ int profiles_set_override(struct profiles *profiles, const struct profile_key *k
     return 0;
 }
 
-/* Fits a profile, and passes its pressure reports to at most `max_reports` of its latest
- * partners. */
+/* Fits a profile, and reports pressures to at most `max_reports` of its latest partners. */
 static void refit(struct profiles *profiles, struct profile *profile, int max_reports)
 {
     struct pressure_report reports[PROFILE_MAX_CORRECTIONS];

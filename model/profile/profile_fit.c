@@ -14,8 +14,7 @@
 #define MIN_SENSITIVITY 0.05 /* a less sensitive application reports no pressures */
 #define CLASS_CONFIDENCE 0.4 /* the confidence at which a measured gain decides the class */
 
-/* An application that gains from half a socket was slowing its own ranks, and will slow a partner's
- * too. */
+/* A job that gains from half a socket was slowing its own ranks, and will slow a partner's. */
 #define LOG_GAIN_OF_FULL_PRESSURE 0.55
 #define OWN_PRESSURE_VARIANCE (0.2 * 0.2)
 
@@ -154,8 +153,7 @@ static void update_class(struct profile *profile)
         return;
     enum job_class class =
         class_from_traits(traits->gain.value, traits->pressure.value, traits->class);
-    /* The network class rests on the gain alone, which is extrapolated if there is no compact
-     * run. */
+    /* That class rests on the gain alone, which is extrapolated without a compact run. */
     bool doubtful = class == CLASS_NETWORK && traits->class != class && !profile->has_baseline;
     traits->class = doubtful ? CLASS_COMPUTE : class;
     traits->class_confidence = traits->gain.confidence;

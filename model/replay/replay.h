@@ -53,8 +53,7 @@ struct replay_outcome {
 int replay_run(const struct replay_setup *setup, struct replay_outcome *outcomes,
                struct errmsg *err);
 
-#define REPLAY_SLOWED_BY 0.05 /* a job that takes this much longer than compact counts as slowed   \
-                               */
+#define REPLAY_SLOWED_BY 0.05 /* a job this much slower than compact counts as slowed */
 #define REPLAY_SHORT_JOB_S 10 /* the bound in bounded slowdown */
 
 struct replay_metrics {

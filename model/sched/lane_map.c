@@ -6,10 +6,8 @@
 #include "common/util/array.h"
 
 #define WORD_BITS 64
-#define SLOWEST_SPEED                                                                              \
-    0.5 /* the slowest speed beside a partner that a time extension makes up for */
-#define MIN_OBSERVED_SHARE                                                                         \
-    0.75 /* of a job's run time, for its exposure to count for the whole run */
+#define SLOWEST_SPEED 0.5       /* beside a partner, that a time extension makes up for */
+#define MIN_OBSERVED_SHARE 0.75 /* of a run, for its exposure to count for all of it */
 
 static void mark_empty(struct lane_map *lane_map, int node, bool empty)
 {

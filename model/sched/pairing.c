@@ -117,7 +117,7 @@ struct pair_rating pairing_rate(const struct pairing *pairing, const struct sche
         return (struct pair_rating){.reason = REASON_OWNER};
     if (job->isolate != partner->isolate)
         return (struct pair_rating){.reason = REASON_LANE_KIND};
-    /* A protection target is met by throttling the partner, so both jobs cannot have one. */
+    /* A protection target is met by throttling the partner, so only one job may have one. */
     if (job->protect_pct > 0 && partner->protect_pct > 0)
         return (struct pair_rating){.reason = REASON_PROTECTION};
 

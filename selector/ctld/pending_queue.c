@@ -25,8 +25,7 @@ static bool goes_before(const job_record_t *a, const job_record_t *b)
     return a->priority != b->priority ? a->priority > b->priority : a->job_id < b->job_id;
 }
 
-/* Fills `head` with the pending jobs that have a job state, in priority order. Returns the
- * count. */
+/* Lists the first pending jobs that have a job state, by priority, and returns the count. */
 static int find_head(const job_record_t *head[PENDING_QUEUE_MAX])
 {
     int count = 0;

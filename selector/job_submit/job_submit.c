@@ -1,5 +1,4 @@
-/* job_submit/weft: admits jobs to lanes, and preserves Weft's words when AdminComment is
- * updated. */
+/* job_submit/weft: admits jobs to lanes, and preserves Weft's words in AdminComment updates. */
 #include "selector/job_submit/admission.h"
 
 #include "common/comment/comment.h"

@@ -6,8 +6,7 @@
 
 #include "model/sched/pairing.h"
 
-/* The result is cached for some seconds, so that a burst of submissions scans the jobs only
- * once. */
+/* Cached for some seconds, so that a burst of submissions scans the jobs only once. */
 struct partition_load partition_load_of(const part_record_t *partition);
 
 #endif
