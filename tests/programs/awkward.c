@@ -121,7 +121,7 @@ static void unsynchronised(void)
     MPI_Finalize();
 }
 
-/* Rank 1 makes one barrier behind the back of any preload. */
+/* Rank 1 makes one barrier that bypasses any preload. */
 static void unseen(void)
 {
     Dl_info info;

@@ -209,7 +209,7 @@ int main(int argc, char **argv)
         places[i] = i;
         rank_sum += i;
     }
-    /* A call takes another way through the interposer once its site is known. */
+    /* A call takes the interposer's fast path once its site is known. */
     for (int round = 0; round < 3; round++) {
         collectives();
         rooted_collectives();

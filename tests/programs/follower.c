@@ -1,6 +1,6 @@
 /* follower FREEZE LIMIT
  *
- * Stands in for a job whose partner harms it, in the guest, where nothing real can be timed. Its
+ * Stands in for a job whose partner slows it, in the guest, where nothing real can be timed. Its
  * heart beats faster while the partner's scaling_max_freq, LIMIT, is under 3 GHz, and fastest while
  * the partner's cgroup.freeze, FREEZE, reads 1.
  */

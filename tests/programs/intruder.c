@@ -1,8 +1,9 @@
 /* intruder CPU PERCENT [PERCENT...]
  *
- * A partner of known harm: it takes PERCENT of the CPU, in bursts about a millisecond apart, until
- * SIGTERM. Several shares take turns, every 5 s. Each second it prints the time of day and the
- * number of bursts so far, which is its work. The share is exact if it may run in real time.
+ * A partner that causes a known slowdown: it takes PERCENT of the CPU, in bursts about a
+ * millisecond apart, until SIGTERM. Several shares take turns, every 5 s. Each second it prints the
+ * time of day and the number of bursts so far, which is its work. The share is exact if it may run
+ * in real time.
  */
 #include <sched.h>
 #include <stdio.h>

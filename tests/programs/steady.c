@@ -1,6 +1,6 @@
-/* steady compute|stream|nap STEPS
+/* steady compute|stream|sleep STEPS
  *
- * An MPI job of equal steps, for shutters and promises to measure. Rank 0 prints as JSON how long
+ * An MPI job of equal steps, for testing shutters and --protect. Rank 0 prints as JSON how long
  * it took, and the truth about a partner that interrupts it: the share of the run, and of each
  * whole second of the day, that it lost against its median step. Unlike a run alone, that does not
  * drift with the machine's speed. SIGUSR1 ends it early.
@@ -41,7 +41,7 @@ static double work(const char *kind, double *stream, long step)
         double *part = stream + (size_t)step * STEP_WORDS % STREAM_WORDS;
         for (size_t i = 0; i < STEP_WORDS; i += 8)
             part[i] += value;
-    } else if (strcmp(kind, "nap") == 0) {
+    } else if (strcmp(kind, "sleep") == 0) {
         nanosleep(&(struct timespec){.tv_nsec = 2000000}, NULL);
     } else {
         for (int i = 0; i < 20000; i++)
@@ -87,7 +87,7 @@ static void print_truth(float *times_s, long count, double start_s)
 int main(int argc, char **argv)
 {
     if (argc != 3) {
-        fputs("usage: steady compute|stream|nap STEPS\n", stderr);
+        fputs("usage: steady compute|stream|sleep STEPS\n", stderr);
         return 2;
     }
     long steps = strtol(argv[2], NULL, 10);

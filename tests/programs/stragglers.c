@@ -6,7 +6,7 @@
  *   steady    rank 0 always has twice the work
  *   drifting  a hump of extra work wanders from rank to rank, once round in about 200 steps
  *   faults    a random rank works in fresh memory, and must fault it in
- *   rival     another process takes a random rank's CPU for a while; bind the ranks
+ *   preempted another process takes a random rank's CPU for a while; bind the ranks
  *   thread    as steady, but a second thread of every other rank never stops computing
  *
  * Rank 0 prints a result that depends on every term and message, and the time that the steps took.
@@ -50,8 +50,9 @@ static double compute(double x, char *pages, size_t page_visits)
     return x;
 }
 
-/* Returns the descriptor that sets the rival to work. It ends when that is closed. */
-static int start_rival(void)
+/* Starts the competing process. Writing to the returned descriptor makes it run; closing it ends
+ * it. */
+static int start_competitor(void)
 {
     int ends[2];
     pid_t child = pipe(ends) < 0 ? -1 : fork();
@@ -112,7 +113,7 @@ int main(int argc, char **argv)
         argc > 4 && strcmp(argv[4], "halo") == 0 ? exchange_halo : average;
     page_count = strtoul(argv[3], NULL, 10) * 1000 / TERMS_PER_PAGE;
     char *usual = map_pages(), *fresh = map_pages();
-    int rival = strcmp(cause, "rival") == 0 ? start_rival() : -1, provided;
+    int competitor = strcmp(cause, "preempted") == 0 ? start_competitor() : -1, provided;
 
     MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &provided);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
@@ -125,7 +126,7 @@ int main(int argc, char **argv)
     double x = 0.1 + 0.8 * rank / size, start_s = MPI_Wtime();
     for (long step = 0; step < steps; step++) {
         int struck = (int)(erand48(dice) * size) == rank;
-        if (struck && rival >= 0 && write(rival, "", 1) < 0)
+        if (struck && competitor >= 0 && write(competitor, "", 1) < 0)
             MPI_Abort(MPI_COMM_WORLD, 1);
         char *memory = struck && strcmp(cause, "faults") == 0 ? fresh : usual;
         x = compute(x, memory, (size_t)((double)page_count * (1 + extra_work(cause, step, seed))));

@@ -41,7 +41,7 @@ teardown() {
 }
 
 @test "a partner is resumed when the protected job is killed in mid-pause, with the agent" {
-    start_job protected --stripe --protect --mpi=pmix "$steady" nap 1000000
+    start_job protected --stripe --protect --mpi=pmix "$steady" sleep 1000000
     start_job partner --stripe sleep 600
     inside stop_agent_when is_paused partner
     inside kill_agent
@@ -54,7 +54,7 @@ teardown() {
 }
 
 @test "the partner of a job on two nodes is paused on both" {
-    srun -N2 -n2 -t10 --stripe --protect --mpi=pmix "$steady" nap 1000000 &>protected.out 3>&- &
+    srun -N2 -n2 -t10 --stripe --protect --mpi=pmix "$steady" sleep 1000000 &>protected.out 3>&- &
     # shellcheck disable=SC2016 # the task's shell expands it
     srun -N2 -n2 -t10 --stripe sh -c 'echo $$ >$SLURMD_NODENAME.pid; exec sleep 600' &>partner.out 3>&- &
     eventually 120 test -s n1.pid -a -s n2.pid

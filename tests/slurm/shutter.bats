@@ -27,7 +27,7 @@ teardown() {
 }
 
 start_pair() {
-    start_job measured --stripe --mpi=pmix "$@" "$steady" nap 1000000
+    start_job measured --stripe --mpi=pmix "$@" "$steady" sleep 1000000
     start_job partner --stripe sleep 600
 }
 
@@ -49,7 +49,7 @@ is_billed() {
 }
 
 @test "a job that did not ask to share is never paused, and the agent sleeps" {
-    start_job measured --stripe --mpi=pmix "$steady" nap 1000000
+    start_job measured --stripe --mpi=pmix "$steady" sleep 1000000
     start_job plain sleep 600
     inside agent_pid >agent.pid
     eventually 60 inside grep -q '(sleep) S' "/proc/$(<plain.pid)/stat"
@@ -121,7 +121,7 @@ is_billed() {
 }
 
 @test "a striped job cannot keep a step out of the pauses" {
-    start_job measured --stripe --mpi=pmix "$steady" nap 1000000
+    start_job measured --stripe --mpi=pmix "$steady" sleep 1000000
     # shellcheck disable=SC2016 # the task's shell expands it
     sbatch --quiet -n1 --stripe --wrap 'srun --stripe=off sh -c "echo \$\$ >step.pid; exec sleep 600"'
     eventually 120 test -s step.pid
