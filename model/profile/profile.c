@@ -9,6 +9,7 @@
 #include "common/util/id_map.h"
 #include "common/util/utf8.h"
 #include "model/profile/profile_fit.h"
+#include "model/profile/regression.h"
 
 #define REFIT_ROUNDS 6 /* each profile's fit depends on its partners' */
 #define MEASURED_RUNS 0.75
@@ -169,6 +170,15 @@ struct speedup_estimate profiles_predict(const struct profiles *profiles,
         }
     }
     return (struct speedup_estimate){own->gain.value * exp(log_factor), measured};
+}
+
+double profiles_measure(const struct profiles *profiles, const struct profile_key *key,
+                        const struct run *run)
+{
+    const struct profile *profile = profiles_find(profiles, profile_key_id(key));
+    if (!profile || run->layout != RUN_LANE)
+        return NAN;
+    return regression_speedup(run, profile->runs, profile->run_count);
 }
 
 /* Learning */

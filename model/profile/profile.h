@@ -133,6 +133,11 @@ struct speedup_estimate profiles_predict(const struct profiles *profiles,
                                          const struct application *app,
                                          const struct application *partner);
 
+/* The speed-up that a run on a lane showed over the key's compact runs of the same input. NAN if
+ * there are none, or if the run's partners are not known. */
+double profiles_measure(const struct profiles *profiles, const struct profile_key *key,
+                        const struct run *run);
+
 /* Adds a run to the key's own profile, and refits that. Sets *evicted, which may be NULL, to the id
  * of the profile that was evicted to make room, or to 0. Returns -1 if there is no room. */
 int profiles_learn(struct profiles *profiles, const struct profile_key *key, const struct run *run,

@@ -200,3 +200,16 @@ struct regression regression_fit(const struct prior *prior, struct sample *sampl
     }
     return fit;
 }
+
+double regression_speedup(const struct run *run, const struct run *runs, int count)
+{
+    double sum = 0;
+    int compared = 0;
+    for (int i = 0; i < count && run->rate > 0; i++) {
+        if (runs[i].layout == RUN_COMPACT && runs[i].rate > 0 && are_comparable(&runs[i], run)) {
+            sum += log(run->rate / runs[i].rate);
+            compared++;
+        }
+    }
+    return compared > 0 ? exp(sum / compared) : NAN;
+}

@@ -27,4 +27,7 @@ struct regression {
 /* There are at most PROFILE_MAX_RUNS samples. */
 struct regression regression_fit(const struct prior *prior, struct sample *samples, int count);
 
+/* The speed of `run` relative to the comparable compact runs among `runs`; NAN if there is none. */
+double regression_speedup(const struct run *run, const struct run *runs, int count);
+
 #endif

@@ -44,7 +44,7 @@ struct cluster *cluster_create(const struct replay_setup *setup, struct replay_o
     size_t most = (size_t)MIN(setup->nodes, setup->job_count);
     cluster->setup = setup;
     cluster->outcomes = outcomes;
-    cluster->load.nodes = cluster->empty_nodes = setup->nodes;
+    cluster->empty_nodes = setup->nodes;
     cluster->predictor = predictor_create(setup);
     cluster->lane_map = lane_map_create(setup->nodes);
     cluster->running = calloc((size_t)setup->job_count, sizeof(struct sim_job *));
@@ -157,12 +157,15 @@ static void finish(struct cluster *cluster, struct sim_job *running)
     events_remove(&cluster->ends, running->end_s, running);
     events_remove(&cluster->limits, running->limit_s, running);
     count_lanes(cluster, running, -1);
+    double took_s = outcome->end_s - outcome->start_s;
+    struct lane_run run = {took_s * running->job.nodes / LANE_COUNT,
+                           lane_map_idle_node_s(cluster->lane_map, job, cluster->now_s), NAN};
     if (lane_map_leave(cluster->lane_map, predictor_profiles(cluster->predictor), job,
                        cluster->now_s, &exposure))
-        predictor_observe(cluster->predictor, (int)job, outcome->end_s - outcome->start_s,
-                          outcome->striped ? &exposure : NULL);
-    cluster->load.jobs--;
-    cluster->load.asked_nodes -= cluster->setup->jobs[job].nodes;
+        run.speedup = predictor_observe(cluster->predictor, (int)job, took_s,
+                                        outcome->striped ? &exposure : NULL);
+    if (running->job.automatic)
+        yield_add(&cluster->yield, run, cluster->setup->nodes, cluster->now_s);
     cluster->running[job] = NULL;
     free(running);
     update_speeds(cluster, partners);

@@ -32,7 +32,7 @@ struct cluster {
     double now_s;
     struct sim_job **running; /* by job; NULL unless it runs */
     struct event_list ends, limits;
-    struct partition_load load; /* jobs are added when submitted */
+    struct yield yield;
     int empty_nodes;
     int open_lanes[LANE_COUNT];        /* free ones, beside a striped job */
     const struct sched_job **partners; /* scratch space for two lists of partners */

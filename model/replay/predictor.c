@@ -142,7 +142,7 @@ struct pairing predictor_pairing(const struct predictor *predictor, const struct
         model = (struct speedup_model){predictor, predict_randomly, class_as_declared};
     else if (predictor->setup->policy == REPLAY_ORACLE)
         model = (struct speedup_model){predictor, predict_from_table, class_as_declared};
-    return (struct pairing){&predictor->policy, lane_map, model};
+    return (struct pairing){&predictor->policy, lane_map, model, NULL};
 }
 
 const struct profiles *predictor_profiles(const struct predictor *predictor)
@@ -160,12 +160,12 @@ struct application predictor_application(const struct predictor *predictor, int 
 
 /* The learner sees only what a summary holds: instructions and seconds. It is not told the
  * instruction rate of a compact run, which differs between applications. */
-void predictor_observe(struct predictor *predictor, int job, double took_s,
-                       const struct exposure *exposure)
+double predictor_observe(struct predictor *predictor, int job, double took_s,
+                         const struct exposure *exposure)
 {
-    if (predictor->setup->policy != REPLAY_LEARNED)
-        return;
     const struct replay_job *traced = &predictor->setup->jobs[job];
+    if (predictor->setup->policy != REPLAY_LEARNED)
+        return traced->run_s / took_s;
     double rate = 1e9 * (1 + 4 * draw(predictor, (uint64_t)traced->app, 0));
     double error = exp(predictor->setup->noise * draw_normal(predictor, (uint64_t)job));
     struct summary summary = summary_unmeasured();
@@ -178,4 +178,5 @@ void predictor_observe(struct predictor *predictor, int job, double took_s,
         run.exposure = *exposure;
     profiles_learn(predictor->profiles, &predictor->keys[traced->app], &run, NULL);
     predictor->generation++;
+    return profiles_measure(predictor->profiles, &predictor->keys[traced->app], &run);
 }

@@ -16,8 +16,9 @@ const struct profiles *predictor_profiles(const struct predictor *predictor);
 /* The application of a job of the trace. Its `program` is its row in the table. */
 struct application predictor_application(const struct predictor *predictor, int job);
 
-/* Learns from a finished job. `exposure` is NULL for a compact one. */
-void predictor_observe(struct predictor *predictor, int job, double took_s,
-                       const struct exposure *exposure);
+/* Learns from a finished job. `exposure` is NULL for a compact one. Returns its speed-up as the
+ * policy can measure it, or NAN. */
+double predictor_observe(struct predictor *predictor, int job, double took_s,
+                         const struct exposure *exposure);
 
 #endif

@@ -7,6 +7,7 @@
 
 #include "common/util/array.h"
 #include "model/replay/reservation.h"
+#include "model/sched/node_search.h"
 
 #define BACKFILL_DEPTH 500  /* jobs looked at in one pass, as Slurm's bf_max_job_test */
 #define LOOKAHEAD_DEPTH 256 /* how far down the queue the select plugin sees */
@@ -28,8 +29,8 @@ struct scheduler {
     int *nodes;
 
     /* Within one pass. */
-    int position;                      /* in the queue, of the next job to look at */
-    const struct pending_job *blocked; /* the first job that had to wait */
+    int position;             /* in the queue, of the next job to look at */
+    struct sched_job blocked; /* the first job that had to wait; it has no nodes if none did */
     struct reservation *reservation;
     bool reserved;   /* the reservation has been made for `blocked` */
     bool stale;      /* other nodes may have become spare since it was made */
@@ -42,25 +43,35 @@ static void submit(struct scheduler *scheduler, int index)
 {
     const struct replay_setup *setup = scheduler->cluster->setup;
     const struct replay_job *traced = &setup->jobs[index];
-    struct partition_load *load = &scheduler->cluster->load;
     bool compact = setup->policy == REPLAY_COMPACT || traced->narrow ||
-                   !pairing_worth_striping(load, traced->nodes);
+                   LANE_COUNT * traced->nodes > setup->nodes;
     scheduler->pending[index].job =
         (struct sched_job){.job_id = (uint32_t)index,
                            .app = predictor_application(scheduler->cluster->predictor, index),
                            .spread = compact,
+                           .automatic = !compact && setup->policy >= REPLAY_LEARNED,
                            .nodes = compact ? traced->nodes : LANE_COUNT * traced->nodes,
                            .time_limit_s = traced->limit_s};
-    load->jobs++;
-    load->asked_nodes += traced->nodes;
     scheduler->queue[scheduler->tail++] = index;
+}
+
+static struct sched_job as_written(const struct sched_job *job)
+{
+    struct sched_job compact = *job;
+    if (job->automatic) {
+        compact.nodes /= LANE_COUNT;
+        compact.spread = true;
+        compact.automatic = false;
+    }
+    return compact;
 }
 
 static bool fits_in(const struct sched_job *job, int empty_nodes, const int open_lanes[LANE_COUNT])
 {
     if (job->spread)
         return job->nodes <= empty_nodes;
-    return job->nodes <= empty_nodes + MAX(open_lanes[0], open_lanes[1]);
+    return (job->automatic && job->nodes <= LANE_COUNT * empty_nodes) ||
+           job->nodes <= empty_nodes + MAX(open_lanes[0], open_lanes[1]);
 }
 
 static bool overlaps_reservation(const struct scheduler *scheduler, const struct sched_job *job)
@@ -76,13 +87,13 @@ static bool might_start(struct scheduler *scheduler, const struct sched_job *job
     scheduler->restricted = false;
     if (!fits_in(job, cluster->empty_nodes, cluster->open_lanes))
         return false;
-    if (!scheduler->blocked)
+    if (!scheduler->blocked.nodes)
         return true;
     /* A job that a stale reservation rejects would be rejected by a fresh one too. */
     if (!scheduler->reserved ||
         (scheduler->stale && overlaps_reservation(scheduler, job) &&
          fits_in(job, reservation->spare_nodes, reservation->spare_lanes))) {
-        reservation_make(reservation, cluster, &scheduler->pairing, &scheduler->blocked->job);
+        reservation_make(reservation, cluster, &scheduler->pairing, &scheduler->blocked);
         scheduler->reserved = true;
         scheduler->stale = false;
     }
@@ -113,7 +124,7 @@ static struct decision decide(struct scheduler *scheduler, int position)
     struct pending_job *pending = &scheduler->pending[scheduler->queue[position]];
     const struct sched_job *next_jobs[PAIRING_LOOKAHEAD];
     if (!might_start(scheduler, &pending->job))
-        return (struct decision){.action = PAIRING_WAIT};
+        return (struct decision){.action = pending->job.automatic ? PAIRING_COMPACT : PAIRING_WAIT};
     struct pairing_request request = {
         .job = &pending->job,
         .now_s = scheduler->cluster->now_s,
@@ -122,8 +133,18 @@ static struct decision decide(struct scheduler *scheduler, int position)
         .next_jobs = next_jobs,
         .next_count = pending->job.spread ? 0 : list_next_jobs(scheduler, position, next_jobs),
         .deferral = &pending->deferral,
+        .load = {scheduler->cluster->setup->nodes, scheduler->cluster->empty_nodes,
+                 scheduler->tail - scheduler->head - 1},
     };
-    return pairing_decide(&scheduler->pairing, &request, scheduler->nodes);
+    struct decision decision = pairing_decide(&scheduler->pairing, &request, scheduler->nodes);
+    if (decision.action != PAIRING_COMPACT)
+        return decision;
+    struct sched_job compact = as_written(&pending->job);
+    if (node_search_empty(scheduler->pairing.lane_map, &request, 0, true, compact.nodes,
+                          scheduler->nodes) < compact.nodes)
+        return decision;
+    pending->job = compact;
+    return (struct decision){.action = PAIRING_START};
 }
 
 static int start(struct scheduler *scheduler, int position, const struct decision *decision)
@@ -150,7 +171,7 @@ static double next_backfill_s(const struct cluster *cluster)
 static void begin_pass(struct scheduler *scheduler)
 {
     scheduler->position = scheduler->head;
-    scheduler->blocked = NULL;
+    scheduler->blocked.nodes = 0;
     scheduler->reserved = scheduler->deferred = scheduler->cut_short = false;
 }
 
@@ -170,11 +191,24 @@ static int continue_pass(struct scheduler *scheduler)
             scheduler->cut_short = true;
         } else if (decision.action == PAIRING_DEFER) {
             scheduler->deferred = true;
-        } else if (!scheduler->blocked) {
-            scheduler->blocked = &scheduler->pending[scheduler->queue[position]];
+        } else if (!scheduler->blocked.nodes) {
+            const struct sched_job *job = &scheduler->pending[scheduler->queue[position]].job;
+            scheduler->blocked = decision.action == PAIRING_COMPACT ? as_written(job) : *job;
+            scheduler->deferred |= job->automatic && decision.action == PAIRING_WAIT;
         }
     }
     return 0;
+}
+
+static void update_demand(struct scheduler *scheduler)
+{
+    struct cluster *cluster = scheduler->cluster;
+    int sizes[PAIRING_LOOKAHEAD], count = MIN(scheduler->tail - scheduler->head, PAIRING_LOOKAHEAD);
+    for (int i = 0; i < count; i++)
+        sizes[i] = cluster->setup->jobs[scheduler->queue[scheduler->head + i]].nodes;
+    lane_map_update_demand(cluster->lane_map, cluster->empty_nodes, sizes, count, cluster->now_s);
+    if (count == 0)
+        cluster->yield.credit_node_s = 0;
 }
 
 static int simulate(struct scheduler *scheduler)
@@ -201,6 +235,7 @@ static int simulate(struct scheduler *scheduler)
         if (restart)
             begin_pass(scheduler);
         status = continue_pass(scheduler);
+        update_demand(scheduler);
     }
     return scheduler->head == setup->job_count ? status : -1;
 }
@@ -221,6 +256,7 @@ int replay_run(const struct replay_setup *setup, struct replay_outcome *outcomes
         scheduler.reservation) {
         scheduler.pairing =
             predictor_pairing(scheduler.cluster->predictor, scheduler.cluster->lane_map);
+        scheduler.pairing.yield = &scheduler.cluster->yield;
         status = simulate(&scheduler);
     }
     cluster_destroy(scheduler.cluster);

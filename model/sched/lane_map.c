@@ -135,12 +135,49 @@ static bool final_exposure(const struct running_job *running, struct exposure *e
     return true;
 }
 
+/* Idle lanes */
+
+static double demand_clock_s(const struct lane_map *lane_map, double now_s)
+{
+    return lane_map->demand_s + lane_map->demand * MAX(0, now_s - lane_map->demand_updated_s);
+}
+
+static void advance_demand_clock(struct lane_map *lane_map, double now_s)
+{
+    lane_map->demand_s = demand_clock_s(lane_map, now_s);
+    lane_map->demand_updated_s = now_s;
+}
+
+void lane_map_update_demand(struct lane_map *lane_map, int idle_nodes, const int *waiting_nodes,
+                            int count, double now_s)
+{
+    int gathered = idle_nodes + howmany(lane_map->open_lanes, LANE_COUNT);
+    advance_demand_clock(lane_map, now_s);
+    lane_map->demand = false;
+    for (int i = 0; i < count; i++)
+        lane_map->demand |= waiting_nodes[i] > idle_nodes && waiting_nodes[i] <= gathered;
+}
+
+static double idle_node_s(const struct running_job *running, double demand_s)
+{
+    return running->idle_node_s + (demand_s - running->demand_s) * running->open_nodes / LANE_COUNT;
+}
+
+double lane_map_idle_node_s(const struct lane_map *lane_map, uint32_t job_id, double now_s)
+{
+    const struct running_job *running = id_map_get(&lane_map->by_job, job_id);
+    return running ? idle_node_s(running, demand_clock_s(lane_map, now_s)) : 0;
+}
+
 /* Adding and removing jobs */
 
 static void change_open_nodes(struct lane_map *lane_map, struct running_job *running, int change)
 {
     bool was_open = running->open_nodes > 0;
+    running->idle_node_s = idle_node_s(running, lane_map->demand_s);
+    running->demand_s = lane_map->demand_s;
     running->open_nodes += change;
+    lane_map->open_lanes += running->job.spread ? 0 : change;
     if (running->job.spread || was_open == (running->open_nodes > 0))
         return;
     if (was_open)
@@ -206,6 +243,8 @@ int lane_map_enter(struct lane_map *lane_map, const struct profiles *profiles,
         return -1;
     }
 
+    advance_demand_clock(lane_map, now_s);
+    lane_map->auto_lanes += job->automatic ? job->nodes : 0;
     for (int i = 0; i < job->nodes; i++) {
         struct running_job *other = lane_map->holders[nodes[i]][!lane];
         lane_map->holders[nodes[i]][lane] = running;
@@ -233,6 +272,8 @@ bool lane_map_leave(struct lane_map *lane_map, const struct profiles *profiles, 
     if (!running)
         return false;
     update_exposure(running, profiles, now_s);
+    advance_demand_clock(lane_map, now_s);
+    lane_map->auto_lanes -= running->job.automatic ? running->job.nodes : 0;
     for (int i = 0; i < running->job.nodes; i++) {
         int node = running->nodes[i];
         struct running_job *other = lane_map->holders[node][!running->lane];

@@ -22,6 +22,7 @@ struct sched_job {
     uint64_t label;      /* likewise for the MCS label, or 0; only equal labels share */
     bool own_user_only;  /* --exclusive=user */
     bool spread;         /* it keeps the other lane idle */
+    bool automatic;      /* --stripe=auto: it may run as written, on half of `nodes`, instead */
     bool isolate;        /* its lane consists of whole domains, so its partners' must too */
     int nodes;           /* the number of nodes: twice the compact number, for a striped job */
     double time_limit_s; /* INFINITY if there is none */
@@ -55,5 +56,14 @@ int lane_map_partners(const struct lane_map *lane_map, uint32_t job_id,
 /* How far past its time limit the job may run, as of `now_s`: enough to make up for half speed
  * while it had a partner, and for all the pauses that a protected partner may have imposed. */
 double lane_map_extension_s(const struct lane_map *lane_map, uint32_t job_id, double now_s);
+
+/* Idle lanes cost something only while a waiting job would fit if they were gathered into whole
+ * nodes. Call this whenever the queue or the running jobs have changed. `waiting_nodes` has the
+ * sizes, as written, of the first `count` jobs that wait for nodes. */
+void lane_map_update_demand(struct lane_map *lane_map, int idle_nodes, const int *waiting_nodes,
+                            int count, double now_s);
+
+/* The node-seconds for which lanes beside the job have been idle at such a cost. */
+double lane_map_idle_node_s(const struct lane_map *lane_map, uint32_t job_id, double now_s);
 
 #endif

@@ -13,6 +13,7 @@ struct running_job {
     int *nodes;
     int open_nodes; /* the number on which the other lane is free */
     double started_s;
+    double idle_node_s, demand_s; /* the first is counted up to this reading of the demand clock */
     TAILQ_ENTRY(running_job) open_link;
 
     struct running_job **partners;
@@ -34,6 +35,11 @@ struct lane_map {
     /* The jobs that could take a partner on some node, by their own lane and newest first. */
     TAILQ_HEAD(running_job_list, running_job) open_jobs[LANE_COUNT];
     uint64_t starts;
+    int auto_lanes; /* held by automatic jobs */
+    int open_lanes; /* free ones, beside a striped job */
+    /* The demand clock: the time up to `demand_updated_s` during which idle lanes had a cost. */
+    bool demand;
+    double demand_s, demand_updated_s;
 };
 
 /* The first node from `from` on where neither lane is held, or -1. */

@@ -134,6 +134,8 @@ static void take_partners(struct search *search, bool last_resort, int *most)
         int taken =
             open_nodes(search, candidate->running, needed - result->found, next_slot(search));
         result->found += taken;
+        result->joint_speedup +=
+            taken * (candidate->rating.speedup + candidate->rating.partner_speedup) / 2;
         result->score += taken * candidate->score;
         result->speedup = MIN(result->speedup, candidate->rating.speedup);
         if (taken > *most) {
@@ -153,9 +155,11 @@ static struct node_search search_lane(const struct pairing *pairing,
     if (!job->spread)
         find_candidates(&search);
     take_partners(&search, false, &most);
-    result->found += node_search_empty(pairing->lane_map, request, lane, job->spread,
-                                       job->nodes - result->found, next_slot(&search));
+    result->empty_nodes = node_search_empty(pairing->lane_map, request, lane, job->spread,
+                                            job->nodes - result->found, next_slot(&search));
+    result->found += result->empty_nodes;
     take_partners(&search, true, &most);
+    result->joint_speedup /= MAX(result->found - result->empty_nodes, 1);
     if (!result->partner)
         result->speedup = pairing->model.predict(pairing->model.context, &job->app, NULL).speedup;
     free(search.candidates.items);

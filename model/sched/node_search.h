@@ -6,10 +6,13 @@
 
 struct node_search {
     int lane;
-    int found;                       /* the number of nodes; the job fits if that is all it needs */
-    double speedup;                  /* of the job, beside its worst partner */
-    double score;                    /* for comparing the lanes */
-    const struct sched_job *partner; /* the job with which it shares most nodes, or NULL */
+    int found;       /* the number of nodes; the job fits if that is all it needs */
+    int empty_nodes; /* among them */
+    double
+        joint_speedup; /* the mean of the job's and its partners' speed-ups, on the shared nodes */
+    double speedup;    /* of the job, beside its worst partner */
+    double score;      /* for comparing the lanes */
+    const struct sched_job *partner;  /* the job with which it shares most nodes, or NULL */
     const struct sched_job *rejected; /* a job that was not allowed as a partner, or NULL */
     enum pairing_reason reason;       /* why it was not */
 };

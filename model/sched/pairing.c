@@ -5,16 +5,15 @@
 
 #include "common/util/array.h"
 #include "model/sched/lane_map_private.h"
-#include "model/sched/node_search.h"
+#include "model/sched/layout_choice.h"
 
 #define MIN_DEFERRAL_GAIN 0.01 /* the least gain in mean speed-up for which a job is deferred */
-#define DEEP_QUEUE 4L          /* requested nodes, as a multiple of the partition's size */
 #define STALL_S 120            /* several rounds of backfill */
 
 const struct pairing_policy pairing_default_policy = {
     .max_slowdown_pct = 20,
     .share = SHARE_ANYONE,
-    .max_defer_s = 12 * 3600,
+    .max_defer_s = 600,
 };
 
 const char *const pairing_reason_names[REASON_COUNT] = {
@@ -66,13 +65,12 @@ static void apply_class_rules(const struct speedup_model *model, const struct ap
     enum job_class first = model->class_of(model->context, a);
     enum job_class second = model->class_of(model->context, b);
     if (first == CLASS_MEMORY && second == CLASS_MEMORY)
-        rating->reason = REASON_BOTH_MEMORY;
+        rating->doubt = REASON_BOTH_MEMORY;
     else if (a->program != b->program || first != second)
         return;
-    else if (first == CLASS_UNKNOWN) /* a name may be all that they have in common */
-        rating->last_resort = true;
     else
-        rating->reason = REASON_SAME_PROGRAM;
+        rating->doubt = REASON_SAME_PROGRAM;
+    rating->last_resort = true;
 }
 
 /* The share of its time that a partner keeps while `job` meets its protection target. An estimate
@@ -215,17 +213,28 @@ static bool has_substitute(const struct pairing *pairing, const struct pairing_r
     return false;
 }
 
+/* A job that left the choice to Weft must not start later for it. So it gives up no more time than
+ * striping has moved the whole queue forward. */
+static double deferral_limit_s(const struct pairing *pairing, const struct pairing_request *request)
+{
+    double limit_s = pairing->policy->max_defer_s;
+    if (!request->job->automatic)
+        return limit_s;
+    return MIN(limit_s, pairing->yield->credit_node_s / request->load.nodes);
+}
+
 /* Deferral ends permanently when its time is up, when enough other jobs have started, or when no
  * job has taken the lanes for STALL_S. */
 static bool may_defer(const struct pairing *pairing, const struct pairing_request *request)
 {
     struct deferral *deferral = request->deferral;
     uint64_t starts = pairing->lane_map->starts;
-    if (!deferral || pairing->policy->max_defer_s <= 0)
+    double limit_s = deferral_limit_s(pairing, request);
+    if (!deferral || limit_s <= 0)
         return false;
     if (deferral->started)
         deferral->expired |=
-            request->now_s - deferral->first_s >= pairing->policy->max_defer_s ||
+            request->now_s - deferral->first_s >= limit_s ||
             starts - deferral->first_starts >= PAIRING_MAX_OVERTAKES ||
             (starts == deferral->latest_starts && request->now_s - deferral->latest_s >= STALL_S);
     return !deferral->expired;
@@ -234,7 +243,8 @@ static bool may_defer(const struct pairing *pairing, const struct pairing_reques
 static void record_deferral(struct deferral *deferral, uint64_t starts, double now_s)
 {
     if (!deferral->started) {
-        *deferral = (struct deferral){true, false, now_s, now_s, starts, starts};
+        *deferral = (struct deferral){
+            true, false, now_s, now_s, starts, starts, deferral->more_nodes_until_s};
     } else if (starts != deferral->latest_starts) {
         deferral->latest_s = now_s;
         deferral->latest_starts = starts;
@@ -259,19 +269,16 @@ static struct decision decide_to_wait(const struct pairing *pairing,
                              .other_job = search->rejected->job_id};
 }
 
-struct decision pairing_decide(const struct pairing *pairing, const struct pairing_request *request,
-                               int *nodes)
+static struct decision decide_to_start(const struct pairing *pairing,
+                                       const struct pairing_request *request,
+                                       const struct node_search *search)
 {
-    const struct sched_job *job = request->job;
-    struct node_search search = node_search_lane(pairing, request, nodes);
-    if (search.found < job->nodes)
-        return decide_to_wait(pairing, request, &search);
-
+    int nodes = request->job->nodes;
     /* If enough nodes are empty, the later job can start too, and deferring is pointless. */
-    if (search.partner && may_defer(pairing, request)) {
-        const struct sched_job *next_job = find_better_job(pairing, request, search.partner);
+    if (search->partner && may_defer(pairing, request)) {
+        const struct sched_job *next_job = find_better_job(pairing, request, search->partner);
         if (next_job &&
-            node_search_empty(pairing->lane_map, request, 0, true, job->nodes, NULL) < job->nodes) {
+            node_search_empty(pairing->lane_map, request, 0, true, nodes, NULL) < nodes) {
             record_deferral(request->deferral, pairing->lane_map->starts, request->now_s);
             return (struct decision){.action = PAIRING_DEFER,
                                      .reason = REASON_BETTER_PARTNER,
@@ -279,20 +286,47 @@ struct decision pairing_decide(const struct pairing *pairing, const struct pairi
         }
     }
     return (struct decision){.action = PAIRING_START,
-                             .other_job = search.partner ? search.partner->job_id : 0,
-                             .lane = search.lane,
-                             .speedup = search.speedup};
+                             .other_job = search->partner ? search->partner->job_id : 0,
+                             .lane = search->lane,
+                             .speedup = search->speedup};
 }
 
-/* A job that would span over half of the partition has to wait for one lane on most of its nodes,
- * and meanwhile reserves them whole. Among smaller jobs that costs more than it gains, unless so
- * much work waits that the other lane is sure to be used. */
-bool pairing_worth_striping(const struct partition_load *partition, int compact_nodes)
+static bool waits_for_more_nodes(const struct pairing *pairing,
+                                 const struct pairing_request *request)
 {
-    long lanes = (long)LANE_COUNT * compact_nodes;
-    if (lanes > partition->nodes)
+    struct deferral *deferral = request->deferral;
+    if (!deferral || !layout_needs_more_nodes(pairing, request))
         return false;
-    bool wide = 2 * lanes > partition->nodes;
-    bool among_smaller = partition->jobs * compact_nodes > 2 * partition->asked_nodes;
-    return !wide || !among_smaller || partition->asked_nodes >= DEEP_QUEUE * partition->nodes;
+    if (deferral->more_nodes_until_s == 0)
+        deferral->more_nodes_until_s = request->now_s + deferral_limit_s(pairing, request);
+    return request->now_s < deferral->more_nodes_until_s;
+}
+
+static struct decision decide_layout(const struct pairing *pairing,
+                                     const struct pairing_request *request, int *nodes)
+{
+    const struct decision compact = {.action = PAIRING_COMPACT};
+    if (!layout_allows_lane(pairing, request))
+        return compact;
+    struct node_search search = node_search_lane(pairing, request, nodes);
+    int needed = request->job->nodes / LANE_COUNT;
+    bool fits = node_search_empty(pairing->lane_map, request, 0, true, needed, NULL) == needed;
+    if (search.found == request->job->nodes)
+        return layout_prefers_lane(pairing, request, &search, fits)
+                   ? decide_to_start(pairing, request, &search)
+                   : compact;
+    if (fits && waits_for_more_nodes(pairing, request))
+        return (struct decision){.action = PAIRING_WAIT, .reason = REASON_NO_LANES};
+    struct decision wait = fits ? compact : decide_to_wait(pairing, request, &search);
+    return wait.action == PAIRING_DEFER ? wait : compact;
+}
+
+struct decision pairing_decide(const struct pairing *pairing, const struct pairing_request *request,
+                               int *nodes)
+{
+    if (request->job->automatic)
+        return decide_layout(pairing, request, nodes);
+    struct node_search search = node_search_lane(pairing, request, nodes);
+    return search.found < request->job->nodes ? decide_to_wait(pairing, request, &search)
+                                              : decide_to_start(pairing, request, &search);
 }

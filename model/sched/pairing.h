@@ -10,6 +10,7 @@
 
 #include "model/profile/profile.h"
 #include "model/sched/lane_map.h"
+#include "model/sched/yield.h"
 
 #define PAIRING_LOOKAHEAD 16     /* later jobs that are compared with the one being decided */
 #define PAIRING_MAX_OVERTAKES 64 /* jobs that may start while one job is deferred */
@@ -40,6 +41,7 @@ struct pairing {
     const struct pairing_policy *policy;
     const struct lane_map *lane_map;
     struct speedup_model model;
+    const struct yield *yield; /* may be NULL if no job is automatic */
 };
 
 /* Why two jobs may not share a node, or why a job does not start. */
@@ -62,7 +64,8 @@ extern const char *const pairing_reason_names[REASON_COUNT];
 
 struct pair_rating {
     enum pairing_reason reason; /* REASON_NONE if the pair is allowed */
-    bool last_resort;           /* allowed only if there is no other place */
+    enum pairing_reason doubt; /* why an allowed pair is expected to gain nothing; or REASON_NONE */
+    bool last_resort;          /* allowed only if there is no other place */
     double speedup, partner_speedup;
 };
 struct pair_rating pairing_rate(const struct pairing *pairing, const struct sched_job *job,
@@ -74,6 +77,14 @@ struct deferral {
     bool expired; /* the job may not be deferred again */
     double first_s, latest_s;
     uint64_t first_starts, latest_starts;
+    double more_nodes_until_s; /* see layout_needs_more_nodes(); 0 until that wait begins */
+};
+
+/* The job's partition, for the choice of layout. The counts may be a second old. */
+struct partition_load {
+    int nodes;
+    int idle_nodes;   /* on which no job runs */
+    int waiting_jobs; /* other jobs of any kind that wait only for nodes */
 };
 
 struct pairing_request {
@@ -86,13 +97,15 @@ struct pairing_request {
     /* The next striped jobs that wait for the same nodes, in priority order. */
     const struct sched_job *const *next_jobs;
     int next_count;
+    struct partition_load load;
     struct deferral *deferral; /* NULL forbids deferring the job */
 };
 
 enum pairing_action {
-    PAIRING_START, /* start on `lane` of the chosen nodes */
-    PAIRING_DEFER, /* do not start, and reserve nothing, so that later jobs can overtake */
-    PAIRING_WAIT   /* there is no place: wait, and reserve nodes as any job does */
+    PAIRING_START,  /* start on `lane` of the chosen nodes */
+    PAIRING_DEFER,  /* do not start, and reserve nothing, so that later jobs can overtake */
+    PAIRING_WAIT,   /* there is no place: wait, and reserve nodes as any job does */
+    PAIRING_COMPACT /* treat this automatic job as an ordinary one, whether it starts or waits */
 };
 
 struct decision {
@@ -107,15 +120,5 @@ struct decision {
  * changed, so the call may be repeated. */
 struct decision pairing_decide(const struct pairing *pairing, const struct pairing_request *request,
                                int *nodes);
-
-/* A partition, and the other jobs that run or wait in it. The counts may be a minute old. */
-struct partition_load {
-    int nodes;
-    long jobs;
-    long asked_nodes; /* by those jobs, counting a striped job's nodes as halves */
-};
-
-/* At submission: whether a job to which weft_default applies should be striped. */
-bool pairing_worth_striping(const struct partition_load *partition, int compact_nodes);
 
 #endif
