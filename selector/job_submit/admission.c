@@ -5,7 +5,6 @@
 
 #include "common/util/array.h"
 #include "selector/job_submit/job_desc.h"
-#include "selector/job_submit/partition_load.h"
 #include "selector/shared/geometry.h"
 #include "selector/shared/job.h"
 
@@ -325,11 +324,8 @@ static bool gains_from_lanes(const struct submission *submission)
     const struct inventory *inventory = &submission->inventory;
     const part_record_t *partition = submission->partitions.list[0];
     long lanes = submission->shape.min_nodes;
-    if (lanes > partition->max_nodes ||
-        !shape_fills_a_lane(&submission->shape, inventory->kinds, inventory->kind_count))
-        return false;
-    struct partition_load load = partition_load_of(partition);
-    return pairing_worth_striping(&load, (int)MAX(lanes / LANE_COUNT, 1));
+    return lanes <= partition->max_nodes &&
+           shape_fills_a_lane(&submission->shape, inventory->kinds, inventory->kind_count);
 }
 
 /* A job that did not ask for a lane is never rejected: it runs compact instead. */
