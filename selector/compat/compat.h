@@ -34,8 +34,21 @@
 #include "src/slurmctld/slurmctld.h"
 #if SLURM_IS_AT_LEAST(23, 2)
 #include "src/interfaces/select.h"
+#include "src/interfaces/topology.h"
 #else
 #include "src/common/select.h"
+#include "src/common/slurm_topology.h"
+#endif
+
+#if !SLURM_IS_AT_LEAST(23, 11)
+#define topology_g_get_node_addr slurm_topo_get_node_addr
+#endif
+
+/* Whether the job has --segment. */
+#if SLURM_IS_AT_LEAST(24, 5)
+#define HAS_SEGMENTS(details) ((details)->segment_size != 0)
+#else
+#define HAS_SEGMENTS(details) false
 #endif
 
 #define PLUGIN_EXPORT __attribute__((visibility("default")))

@@ -4,6 +4,9 @@
  *     2. Can it start on any free lanes with allowed partners? The model ignores GRES, switches
  *        and required nodes, so jobs with such constraints rely on this test.
  *     3. When could it start, or which jobs would it have to preempt?
+ *
+ * If the job would start on several leaf switches, the first two are repeated on the fewest leaves
+ * that cons_tres finds when partners are ignored.
  */
 #include "selector/ctld/allocate.h"
 
@@ -94,8 +97,8 @@ static bool is_usable(int node, int lane, bool whole, void *context)
     const struct job_test_context *ctx = context;
     const struct node_usage *usage = &ctx->allocs->nodes[node];
     const struct job_alloc *partner = usage->holders[!lane];
-    if (!bit_test(ctx->test->nodes, node) || !lane_is_allowed(ctx, lane) ||
-        usage->jobs > (partner && !whole))
+    if (!bit_test(whole ? ctx->test->nodes : ctx->candidates, node) ||
+        !lane_is_allowed(ctx, lane) || usage->jobs > (partner && !whole))
         return false;
     return lane_exists(ctx, node, lane) && memory_fits(ctx, node) &&
            lane_cpus(ctx, node, lane) >= cpus_on_a_node(ctx);
@@ -111,7 +114,16 @@ static struct decision decide(struct job_test_context *ctx, int *nodes)
     if (xstrcmp(slurm_conf.schedtype, "sched/backfill") == 0 && !ctx->test->preemptable)
         pending_queue_look_ahead(&ctx->allocator->pending, ctx->pairing.model.context, ctx->job,
                                  &request, next_jobs);
-    return pairing_decide(&ctx->pairing, &request, nodes);
+    if (!ctx->may_defer)
+        request.deferral = NULL;
+    struct decision decision = pairing_decide(&ctx->pairing, &request, nodes);
+    /* The main scheduler stops at the first job that does not start, whatever the reason. */
+    if (decision.reason == REASON_BETTER_PARTNER && ctx->test->mode == SELECT_MODE_RUN_NOW &&
+        pending_queue_plain_job_could_follow(ctx->job)) {
+        request.deferral = NULL;
+        decision = pairing_decide(&ctx->pairing, &request, nodes);
+    }
+    return decision;
 }
 
 /* The model chooses the partners. cons_tres chooses among the empty nodes, because it knows their
@@ -124,18 +136,23 @@ static bool test_decision(struct job_test_context *ctx, const struct decision *d
         if (ctx->allocs->nodes[nodes[i]].jobs > 0)
             offer_add(ctx, nodes[i], decision->lane);
     bitstr_t *shared = bit_copy(ctx->nodes);
+    details_t *details = ctx->job->details;
     int shared_count = bit_set_count(shared);
-    if (shared_count < ctx->sched_job.nodes)
-        FOR_EACH_NODE (node, ctx->test->nodes)
+    /* The topology plugins log an error for required nodes that they cannot connect. */
+    if (shared_count == ctx->sched_job.nodes || (shared_count && HAS_SEGMENTS(details)) ||
+        switch_map_span(&ctx->allocator->switch_map, shared).switches[0] > 1) {
+        for (int i = 0; i < ctx->sched_job.nodes; i++)
+            offer_add(ctx, nodes[i], decision->lane);
+    } else {
+        FOR_EACH_NODE (node, ctx->candidates)
             if (ctx->allocs->nodes[node].jobs == 0 && lane_exists(ctx, node, decision->lane))
                 offer_add(ctx, node, decision->lane);
-
-    details_t *details = ctx->job->details;
-    details->req_node_bitmap = shared_count ? shared : NULL;
-    bool starts = offer_test_now(ctx, decision->lane, 0);
+        details->req_node_bitmap = shared_count ? shared : NULL;
+    }
+    ctx->as_decided = offer_test_now(ctx, decision->lane, 0);
     details->req_node_bitmap = NULL;
     FREE_NULL_BITMAP(shared);
-    return starts;
+    return ctx->as_decided;
 }
 
 /* Test 2: any free lanes */
@@ -145,7 +162,7 @@ static bool test_free_lanes(struct job_test_context *ctx, int lane, uint64_t fla
     const char *wait_reason = "resources";
     int free_lanes = 0;
     bit_clear_all(ctx->nodes);
-    FOR_EACH_NODE (node, ctx->test->nodes) {
+    FOR_EACH_NODE (node, ctx->candidates) {
         if (!lane_is_free(ctx, node, lane) || !lane_exists(ctx, node, lane))
             continue;
         free_lanes++;
@@ -309,6 +326,35 @@ static bool start_paired(struct job_test_context *ctx, int *nodes)
            test_either_lane(ctx, 0);
 }
 
+/* A partner is not worth a worse network. */
+static bool start_on_fewest_switches(struct job_test_context *ctx, int *nodes)
+{
+    struct switch_map *switch_map = &ctx->allocator->switch_map;
+    if (!start_paired(ctx, nodes))
+        return false;
+    if (!switch_map_covers(switch_map, ctx->nodes))
+        return true;
+    struct switch_span least = switch_map_span(switch_map, ctx->nodes);
+    if (least.switches[0] == 1 && ctx->as_decided)
+        return true;
+
+    bitstr_t *best = bit_copy(ctx->nodes);
+    for (int lane = 0; lane < LANE_COUNT && least.switches[0] > 1; lane++) {
+        if (!lane_is_allowed(ctx, lane) || !test_free_lanes(ctx, lane, 0))
+            continue;
+        struct switch_span span = switch_map_span(switch_map, ctx->nodes);
+        if (switch_span_is_smaller(span, least)) {
+            least = span;
+            bit_copybits(best, ctx->nodes);
+        }
+    }
+    switch_map_keep_leaves(switch_map, best, ctx->candidates);
+    FREE_NULL_BITMAP(best);
+    free_job_resources(&ctx->job->job_resrcs);
+    ctx->may_defer = false;
+    return start_paired(ctx, nodes);
+}
+
 int allocate_lane(struct allocator *allocator, const struct profiles *profiles,
                   const struct job_test *test, struct job_state *state)
 {
@@ -326,6 +372,8 @@ int allocate_lane(struct allocator *allocator, const struct profiles *profiles,
                     speedup_model_of_profiles(profiles)},
         .now = time(NULL),
         .reserved = reserved_cores_take(&allocator->stock, test),
+        .candidates = bit_copy(test->nodes),
+        .may_defer = true,
         .nodes = bit_copy(test->nodes),
         .barred = xcalloc(allocs->node_count + 1, sizeof(bitstr_t *)),
         .wait_reason = pairing_reason_names[REASON_NO_LANES],
@@ -333,7 +381,8 @@ int allocate_lane(struct allocator *allocator, const struct profiles *profiles,
     allocator->tests++;
 
     int *nodes = xcalloc(node_count, sizeof *nodes);
-    bool starts = (allocator->policy.advise ? start_advising : start_paired)(&ctx, nodes);
+    bool starts =
+        (allocator->policy.advise ? start_advising : start_on_fewest_switches)(&ctx, nodes);
     bool found = starts || (!ctx.deferred && test_future_start(&ctx));
     if (found)
         bit_copybits(test->nodes, ctx.nodes);
@@ -342,6 +391,7 @@ int allocate_lane(struct allocator *allocator, const struct profiles *profiles,
     xfree(nodes);
     xfree(ctx.barred);
     FREE_NULL_BITMAP(ctx.nodes);
+    FREE_NULL_BITMAP(ctx.candidates);
     reserved_cores_release(&allocator->stock, ctx.reserved);
     return found ? SLURM_SUCCESS : SLURM_ERROR;
 }

@@ -6,12 +6,14 @@
 #include "model/sched/policy.h"
 #include "selector/ctld/alloc_state.h"
 #include "selector/ctld/pending_queue.h"
+#include "selector/ctld/switch_map.h"
 
 struct allocator {
     struct cons_tres stock;
     struct policy policy;
     struct alloc_state allocs;
     struct pending_queue pending;
+    struct switch_map switch_map;
     uint64_t tests; /* the number of job tests so far */
 };
 

@@ -127,6 +127,7 @@ static void stop(void)
     housekeeping.stopping = false;
 
     alloc_state_clear(allocs);
+    switch_map_clear(&allocator.switch_map);
     policy_file_clear(&policy_file);
     store_close(store);
     store = NULL;
@@ -137,6 +138,7 @@ static void configured(void)
     const struct profiles *profiles = lock_state();
     policy_file_update(&policy_file, &allocator.policy);
     pthread_cond_signal(&housekeeping.wake);
+    switch_map_clear(&allocator.switch_map);
     if (!alloc_state_refresh(allocs, profiles))
         error("weft: lane allocation disabled: out of memory");
     unlock_state();

@@ -16,11 +16,14 @@ struct job_test_context {
     struct pairing pairing;
     time_t now;
     bitstr_t **reserved;
+    bitstr_t *candidates; /* for starting on a lane: the test's nodes, or some of their leaves */
+    bool may_defer;
 
     /* The offer: the nodes that cons_tres may use, and the cores on each that it may not. */
     bitstr_t *nodes;
     bitstr_t **barred;
 
+    bool as_decided;         /* cons_tres has accepted the nodes that the model chose */
     const char *wait_reason; /* the best guess at why the job cannot start */
     bool deferred;           /* it gets no start time either, so backfill reserves nothing for it */
 };

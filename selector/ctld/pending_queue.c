@@ -90,6 +90,49 @@ void pending_queue_look_ahead(struct pending_queue *pending, const struct profil
             next_jobs[request->next_count++] = &pending->jobs[i].job;
 }
 
+/* The main scheduler takes the whole partition of a waiting job away from the jobs behind it. */
+static bool waits_behind(const job_record_t *job, const job_record_t *first)
+{
+    return waits_only_for_nodes(job) && goes_before(first, job) && job->part_ptr &&
+           job->part_ptr->node_bitmap &&
+           (job->part_ptr == first->part_ptr ||
+            bit_overlap_any(job->part_ptr->node_bitmap, first->part_ptr->node_bitmap));
+}
+
+static const job_record_t *first_plain_job_behind(const job_record_t *first)
+{
+    const job_record_t *plain = NULL;
+    slurm_iterator_t jobs = list_iterator_create(job_list);
+    for (const job_record_t *job; (job = list_next(jobs));) {
+        size_t length;
+        if (waits_behind(job, first) && (!plain || goes_before(job, plain)) &&
+            !comment_find(job->admin_comment, JOB_STATE_PREFIX, &length))
+            plain = job;
+    }
+    list_iterator_destroy(jobs);
+    return plain;
+}
+
+bool pending_queue_plain_job_could_follow(const job_record_t *first)
+{
+    const job_record_t *plain = first_plain_job_behind(first);
+    if (!plain)
+        return false;
+    const part_record_t *partition = plain->part_ptr;
+    int64_t free_cpus = (int64_t)partition->total_cpus - plain->details->min_cpus;
+    slurm_iterator_t jobs = list_iterator_create(job_list);
+    for (const job_record_t *job; free_cpus >= 0 && (job = list_next(jobs));) {
+        if (IS_JOB_RUNNING(job) && job->node_bitmap && job->node_cnt)
+            free_cpus -= (int64_t)job->total_cpus *
+                         bit_overlap(job->node_bitmap, partition->node_bitmap) / job->node_cnt;
+        else if (job->part_ptr == partition &&
+                 (job == first || (waits_behind(job, first) && goes_before(job, plain))))
+            free_cpus -= job->details->min_cpus;
+    }
+    list_iterator_destroy(jobs);
+    return free_cpus >= 0;
+}
+
 void pending_queue_remove(struct pending_queue *pending, uint32_t job_id)
 {
     int at = position_of(pending, job_id);

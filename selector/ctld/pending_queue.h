@@ -30,6 +30,11 @@ void pending_queue_look_ahead(struct pending_queue *pending, const struct profil
                               const job_record_t *job, struct pairing_request *request,
                               const struct sched_job *next_jobs[PAIRING_LOOKAHEAD]);
 
+/* Whether the main scheduler might go on to start a plain job, if `first` started now. It counts
+ * only CPUs, so it errs towards yes. This scans the job list, as the main scheduler has just done.
+ */
+bool pending_queue_plain_job_could_follow(const job_record_t *first);
+
 /* Call this when a job starts. */
 void pending_queue_remove(struct pending_queue *pending, uint32_t job_id);
 

@@ -60,17 +60,38 @@ logged() {
     equal "$(state_field "$job" class)" unknown
 }
 
-@test "two memory-class jobs stay apart, and the second is told why and until when" {
-    set_policy weft_patience=0
-    first=$(start ocean --stripe -n16 --stripe-class=memory -t10)
-    second=$(submit air --stripe -n16 --stripe-class=memory -t10)
-    eventually 30 state_is "$second" waits both-memory
+@test "two memory-class jobs, or two of one program, share nodes only if there is no other place" {
+    for name in air ocean; do
+        options=(--stripe -n8 --stripe-class=memory)
+        [[ $name == air ]] || options=(--stripe -n8)
+        first=$(start ocean "${options[@]}")
+        second=$(start "$name" "${options[@]}")
+        equal "$name: $(state_field "$second" partner)" "$name: "
+        third=$(start "$name" "${options[@]}")
+        [[ $(state_field "$third" partner) =~ ^($first|$second)$ ]]
+        sandbox_clear
+    done
+}
+
+@test "weft_max_slowdown keeps a harmful pair apart, and the second job is told why and until when" {
+    printf '%s\n' job,partner,speedup moth,idle,1.1 lamp,idle,1.1 moth,lamp,0.7 lamp,moth,1 \
+        >"$SANDBOX_DIR/tmp/speedups.csv"
+    in_sandbox weft profiles import "$SANDBOX_DIR/tmp/speedups.csv"
+    set_policy weft_patience=0,weft_max_slowdown=10
+    sandboxctl restart slurmctld
+    first=$(start lamp --stripe -n16 -t10)
+    second=$(submit moth --stripe -n16 -t10)
+    eventually 30 state_is "$second" waits slowdown
     eventually 30 is_planned_for "$second" "$(seconds_of "$first" EndTime)"
 
     # Only a job that would not delay it may pass.
     long=$(submit ice --stripe -n16 --stripe-class=compute -t30)
     short=$(start land --stripe -n16 --stripe-class=compute -t5)
     equal "$(state_field "$short" partner) $(job_field "$long" State)" "$first PENDING"
+
+    scancel "$long" "$short"
+    set_policy weft_patience=0,weft_max_slowdown=50
+    eventually 60 state_is "$second" partner "$first"
 }
 
 @test "a job goes beside the partner that suits it best" {
@@ -183,7 +204,7 @@ END
     set_policy weft_advise,weft_default=main
     first=$(start ocean --stripe -n16 --stripe-class=memory)
     second=$(start air --stripe -n16 --stripe-class=memory)
-    logged "advice for JobId=$second: wait (both-memory, JobId=$first)"
+    logged "advice for JobId=$second: lane 1 beside JobId=$first"
     job=$(submit ice -n8)
     equal "$(state_field "$job" layout)" ""
     logged "advice for a job of user $UID: stripe it over 2 nodes"

@@ -159,4 +159,5 @@ config_write() {
     config_plugstack >"$SANDBOX_DIR/plugstack.conf"
     config_cgroup >"$SANDBOX_DIR/cgroup.conf"
     config_environment >"$SANDBOX_DIR/environment"
+    ((${#files[@]} == 0)) || cp -- "${files[@]}" "$SANDBOX_DIR"
 }

@@ -4,7 +4,7 @@
 nodes=1 sockets='' cores='' threads=''
 plugins=all cgroup=no accounting=no
 kept_dir='' entered_dir=''
-conf_lines=() node_conf=() plugin_args=() command=()
+conf_lines=() node_conf=() plugin_args=() files=() command=()
 
 options_usage() {
     cat <<'END'
@@ -17,6 +17,7 @@ Runs COMMAND, or a shell, against a private Slurm with this tree's plugins.
   --threads T         T threads per core; tasks are then not bound
   --conf LINE       add a line to slurm.conf, in place of the default for that key
   --node-conf TEXT  add to each node's definition, such as CoreSpecCount=2
+  --file FILE       copy a file, such as topology.conf, next to slurm.conf
   --plugin-arg ARG  add to Weft's line in plugstack.conf
   --spank-only      stock cons_tres, and only Weft's SPANK plugin
   --stock           none of Weft's plugins
@@ -45,6 +46,7 @@ options_set() {
     --threads) threads=$(options_count "$1" "$2" 8) ;;
     --conf) conf_lines+=("$2") ;;
     --node-conf) node_conf+=("$2") ;;
+    --file) files+=("$2") ;;
     --plugin-arg) plugin_args+=("$2") ;;
     --dir) kept_dir=$2 ;;
     --enter) entered_dir=$2 ;;
@@ -62,7 +64,8 @@ options_parse() {
         --cgroup) cgroup=yes ;;
         --accounting) accounting=yes ;;
         --*=*) options_set "${1%%=*}" "${1#*=}" ;;
-        --nodes | --sockets | --cores | --threads | --conf | --node-conf | --plugin-arg | --dir | --enter)
+        --nodes | --sockets | --cores | --threads | --conf | --node-conf | --file | --plugin-arg | \
+            --dir | --enter)
             (($# > 1)) || die "$1 requires a value"
             options_set "$1" "$2"
             shift
