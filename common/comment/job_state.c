@@ -23,6 +23,10 @@ static const struct codec_field fields[] = {
     {"declared", CODEC_OPTIONAL, CODEC_ENUM, AT(declared), .names = job_class_names},
     {"protect_permille", CODEC_OPTIONAL, CODEC_INTEGER, AT(protect_permille), .max = 1000},
     {"min_share_pct", CODEC_OPTIONAL, CODEC_INTEGER, AT(min_share_pct), .max = 100},
+    {"limit_min", CODEC_OPTIONAL, CODEC_INTEGER, AT(plain_limit_min), .max = INT32_MAX},
+    {"paired_s", CODEC_OPTIONAL, CODEC_INTEGER, AT(paired_s), .max = INT32_MAX},
+    {"lost_s", CODEC_OPTIONAL, CODEC_INTEGER, AT(lost_s), .max = INT32_MAX},
+    {"counted_at", CODEC_OPTIONAL, CODEC_INTEGER, AT(counted_at), .max = 1e11},
     {0},
 };
 
@@ -64,5 +68,6 @@ void job_state_forget_run(struct job_state *state)
 {
     state->lane = JOB_STATE_NO_LANE;
     memset(state->partners, 0, sizeof state->partners);
-    state->extension_min = 0;
+    state->extension_min = state->plain_limit_min = 0;
+    state->paired_s = state->lost_s = state->counted_at = 0;
 }

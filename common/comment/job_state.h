@@ -14,7 +14,7 @@
 #include "common/job/options.h"
 
 #define JOB_STATE_PREFIX "weft="
-#define JOB_STATE_MAX_BYTES 320 /* with the NUL */
+#define JOB_STATE_MAX_BYTES 416 /* with the NUL */
 #define JOB_STATE_MAX_PARTNERS 4
 #define JOB_STATE_NO_LANE (-1)
 
@@ -34,6 +34,9 @@ struct job_state {
     uint32_t partners[JOB_STATE_MAX_PARTNERS]; /* the latest first; 0 ends the list */
     char waits[24];                            /* why the job is pending, or "" */
     long extension_min;                        /* minutes that it may run past its time limit */
+    long plain_limit_min; /* its time limit without them, while Slurm's includes them; else 0 */
+    /* Its time with a partner, and the time lost to that, up to the Unix time `counted_at`. */
+    long paired_s, lost_s, counted_at;
 };
 
 struct job_state job_state_blank(void);

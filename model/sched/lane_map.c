@@ -6,7 +6,6 @@
 #include "common/util/array.h"
 
 #define WORD_BITS 64
-#define SLOWEST_SPEED 0.5       /* beside a partner, that a time extension makes up for */
 #define MIN_OBSERVED_SHARE 0.75 /* of a run, for its exposure to count for all of it */
 
 static void mark_empty(struct lane_map *lane_map, int node, bool empty)
@@ -97,13 +96,12 @@ static void update_exposure(struct running_job *running, const struct profiles *
 {
     double elapsed_s = MAX(0, now_s - running->updated_s);
     running->updated_s = now_s;
-    running->extension_s += running->extension_rate * elapsed_s;
     if (!running->worst_partner)
         running->alone_s += elapsed_s;
     else if (!running->throttled)
         add_seconds(&running->seconds, running->worst_partner, elapsed_s);
 
-    double lowest = INFINITY, share = 1;
+    double lowest = INFINITY;
     running->throttled = running->job.protect_pct > 0;
     running->worst_partner = 0;
     for (int i = 0; i < running->partner_count; i++) {
@@ -113,12 +111,8 @@ static void update_exposure(struct running_job *running, const struct profiles *
             lowest = speedup;
             running->worst_partner = other->app.id;
         }
-        if (other->protect_pct > 0) {
-            running->throttled = true;
-            share = MIN(share, other->min_share); /* all nodes pause it at the same moments */
-        }
+        running->throttled |= other->protect_pct > 0;
     }
-    running->extension_rate = running->worst_partner ? 1 - SLOWEST_SPEED * share : 0;
 }
 
 static bool final_exposure(const struct running_job *running, struct exposure *exposure)
@@ -257,10 +251,6 @@ int lane_map_enter(struct lane_map *lane_map, const struct profiles *profiles,
         update_exposure(other, profiles, now_s);
     }
     update_exposure(running, profiles, now_s);
-    /* Its partners before a restart are unknown, so assume that it had one throughout. */
-    if (!job->spread)
-        running->extension_s =
-            MAX(1 - SLOWEST_SPEED, running->extension_rate) * MAX(0, now_s - started_s);
     lane_map->starts++;
     return 0;
 }
@@ -308,12 +298,4 @@ int lane_map_partners(const struct lane_map *lane_map, uint32_t job_id,
     for (int i = 0; i < MIN(room, running->partner_count); i++)
         partners[i] = &running->partners[i]->job;
     return running->partner_count;
-}
-
-double lane_map_extension_s(const struct lane_map *lane_map, uint32_t job_id, double now_s)
-{
-    const struct running_job *running = id_map_get(&lane_map->by_job, job_id);
-    if (!running)
-        return 0;
-    return running->extension_s + running->extension_rate * MAX(0, now_s - running->updated_s);
 }

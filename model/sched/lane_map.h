@@ -53,10 +53,6 @@ const struct sched_job *lane_map_job(const struct lane_map *lane_map, int node, 
 int lane_map_partners(const struct lane_map *lane_map, uint32_t job_id,
                       const struct sched_job **partners, int room);
 
-/* How far past its time limit the job may run, as of `now_s`: enough to make up for half speed
- * while it had a partner, and for all the pauses that a protected partner may have imposed. */
-double lane_map_extension_s(const struct lane_map *lane_map, uint32_t job_id, double now_s);
-
 /* Idle lanes cost something only while a waiting job would fit if they were gathered into whole
  * nodes. Call this whenever the queue or the running jobs have changed. `waiting_nodes` has the
  * sizes, as written, of the first `count` jobs that wait for nodes. */

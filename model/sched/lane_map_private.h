@@ -24,7 +24,6 @@ struct running_job {
     profile_id worst_partner; /* the current partner that slows it most, or 0 */
     bool throttled; /* it or a partner is protected, so its speed says nothing about its partners */
     double updated_s, alone_s;
-    double extension_s, extension_rate; /* earned up to `updated_s`, and for each second since */
 };
 
 struct lane_map {

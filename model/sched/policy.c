@@ -25,13 +25,14 @@ static const struct setting keys[] = {
     {"weft_protect_partitions", SETTING_TEXT, AT(protect_partitions), .size = POLICY_LIST_BYTES},
     {"weft_protect_qos", SETTING_TEXT, AT(protect_qos), .size = POLICY_LIST_BYTES},
     {"weft_min_share", SETTING_NUMBER, AT(min_share_pct), .min = 5, .max = 100},
+    {"weft_grace", SETTING_NUMBER, AT(grace_pct), .max = 90},
     {0},
 };
 
 int policy_parse(const char *parameters, struct policy *policy, struct errmsg *err)
 {
     *policy = (struct policy){
-        .partitions = {"ALL"}, .min_share_pct = 25, .pairing = pairing_default_policy};
+        .partitions = {"ALL"}, .min_share_pct = 25, .grace_pct = 50, .pairing = pairing_default_policy};
     int result = 0;
     for (const char *next = parameters ? parameters : ""; *next;) {
         char parameter[2 * POLICY_LIST_BYTES];

@@ -57,12 +57,14 @@ static void save_policy(void)
 
 static void extend_time_limits(void)
 {
-    slurmctld_lock_t locks = {.conf = READ_LOCK, .job = WRITE_LOCK, .node = READ_LOCK};
+    slurmctld_lock_t locks = {.conf = READ_LOCK, .job = WRITE_LOCK, .node = READ_LOCK, .part = READ_LOCK};
     pthread_mutex_unlock(&mutex);
     lock_slurmctld(locks);
     pthread_mutex_lock(&mutex);
-    if (!slurmctld_config.shutdown_time)
-        time_extension_apply(allocs);
+    if (!slurmctld_config.shutdown_time) {
+        time_extension_apply(allocs, store_lock(store), allocator.policy.grace_pct);
+        store_unlock(store);
+    }
     unlock_slurmctld(locks);
 }
 
@@ -276,6 +278,7 @@ static void job_resumes(job_record_t *job)
 static void job_pauses(job_record_t *job)
 {
     const struct profiles *profiles = lock_state();
+    time_extension_settle(allocs, profiles, job);
     alloc_state_remove(allocs, profiles, job->job_id, NULL);
     unlock_state();
 }
@@ -283,7 +286,10 @@ static void job_pauses(job_record_t *job)
 static void job_ends(job_record_t *job)
 {
     struct observation observation;
-    bool useful = observation_take(allocs, lock_state(), job, &observation);
+    const struct profiles *profiles = lock_state();
+    time_extension_settle(allocs, profiles, job);
+    time_extension_withdraw(job);
+    bool useful = observation_take(allocs, profiles, job, &observation);
     unlock_state();
     if (useful)
         store_learn(store, &observation.key, &observation.run);

@@ -1,7 +1,8 @@
-/* Extra time for jobs that partners have slowed.
+/* Gives jobs the extra time that model/sched/extra_time.h says they have earned.
  *
- * Only the job's end time is moved, and only when it is near. Accounting, requeueing and backfill's
- * early plans therefore still use the time limit that the user requested.
+ * The job's time limit is raised as `scontrol update` would raise it, but only when the end is
+ * near: most jobs never need the time, and backfill should not plan with it. All these functions
+ * require slurmctld's job write lock.
  */
 #ifndef WEFT_SELECTOR_CTLD_TIME_EXTENSION_H
 #define WEFT_SELECTOR_CTLD_TIME_EXTENSION_H
@@ -10,7 +11,15 @@
 
 #define TIME_EXTENSION_PERIOD_S 10 /* how often to call time_extension_apply() */
 
-/* Requires slurmctld's job write lock and node read lock. */
-void time_extension_apply(const struct alloc_state *allocs);
+/* `max_pct` is weft_grace. Also requires the configuration, node and partition read locks. */
+void time_extension_apply(const struct alloc_state *allocs, const struct profiles *profiles,
+                          double max_pct);
+
+/* Records what the job and its partners have earned. Call it before the job leaves `allocs`. */
+void time_extension_settle(const struct alloc_state *allocs, const struct profiles *profiles,
+                           job_record_t *job);
+
+/* Takes the extra time out of the limit of a job that has ended, because it may be requeued. */
+void time_extension_withdraw(job_record_t *job);
 
 #endif

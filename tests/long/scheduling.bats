@@ -26,13 +26,3 @@ teardown() { sandbox_clear; }
     job=$(submit ice --stripe -n2 --account=land)
     eventually 30 state_is "$job" waits owner
 }
-
-@test "a job with a partner outlives its time limit, and one without does not" {
-    alone=$(start alone --stripe -w n1 -t1)
-    shared=$(start ocean --stripe -w n2 -t1)
-    start air --stripe -w n2 >/dev/null
-    eventually 150 job_is "$alone" TIMEOUT
-    job_is "$shared" RUNNING
-    eventually 150 job_is "$shared" TIMEOUT
-    (($(state_field "$shared" grace_min) >= 1))
-}

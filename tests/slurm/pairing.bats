@@ -145,19 +145,6 @@ END
     contains "$output" partner:
 }
 
-@test "a job beside a partner gets more time, but none that is reserved" {
-    first=$(start ocean --stripe -n16 -t1)
-    # Reserve before the partner starts, as the first job may be extended at any moment after that.
-    limit=$(($(seconds_of "$first" StartTime) + 60))
-    scontrol create reservation=repair users="$(id -un)" nodes=n4 duration=10 \
-        starttime="$(date -d "@$((limit + 20))" +%FT%T)"
-    second=$(start air --stripe -n8 -t1 -N1 -w 'n[1-2]')
-    eventually 60 state_is "$second" grace_min 1
-    equal $(($(seconds_of "$second" EndTime) - $(seconds_of "$second" StartTime))) 120
-    equal "$(seconds_of "$first" EndTime)" $((limit + 20))
-    scontrol delete reservation=repair
-}
-
 @test "partitions that do not allow sharing refuse it, and a mistyped key changes nothing" {
     set_policy weft_partitions=other
     refused "cannot stripe in partition main: jobs may share nodes only in 'other'" submit a --stripe

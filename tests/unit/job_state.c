@@ -38,7 +38,11 @@ static void the_longest_job_state_fits_its_word(void **state)
                             .declared = CLASS_NETWORK,
                             .protect_permille = 900,
                             .min_share_pct = 100,
-                            .extension_min = INT32_MAX},
+                            .plain_limit_min = INT32_MAX,
+ .paired_s = INT32_MAX,
+ .lost_s = INT32_MAX,
+ .counted_at = 99999999999,
+ .extension_min = INT32_MAX},
                      read;
     memset(job.waits, 'w', sizeof job.waits - 1);
     for (uint32_t i = 0; i <= JOB_STATE_MAX_PARTNERS; i++)
@@ -48,6 +52,7 @@ static void the_longest_job_state_fits_its_word(void **state)
     job_state_format(&job, word);
     assert_true(job_state_parse(word, &read));
     assert_int_equal(read.min_share_pct, 100);
+    assert_int_equal(read.counted_at, job.counted_at);
     const uint32_t latest_first[] = {UINT32_MAX - 2, UINT32_MAX - 4, UINT32_MAX - 3,
                                      UINT32_MAX - 1};
     assert_memory_equal(read.partners, latest_first, sizeof latest_first);

@@ -299,20 +299,18 @@ static void the_lane_map_gives_no_lane_twice_and_remembers_partners(void **state
     assert_null(lane_map_job(map, 4, 0));
 
     lane_map_leave(map, profiles, start(job_of(LIGHT, 2), 0, 1, 100), 400, NULL);
-    assert_true(lane_map_extension_s(map, first, 900) == 150);
     struct exposure exposure;
     assert_true(lane_map_leave(map, profiles, first, 1000, &exposure));
     assert_int_equal(exposure.with[0].partner, LIGHT + 1);
     assert_true(exposure.with[0].share == 0.3 && exposure.with[1].partner == 0);
 }
 
-static void throttled_time_earns_a_longer_extension_and_is_not_learned_from(void **state)
+static void throttled_time_is_not_learned_from(void **state)
 {
     (void)state;
     uint32_t first = start(job_of(HEAVY, 4), 0, 0, 0);
     start(protect(job_of(LIGHT, 2)), 2, 1, 0);
     uint32_t protected_job = start(protect(job_of(LIGHT, 2)), 0, 1, 0);
-    assert_true(lane_map_extension_s(map, first, 1000) == 750);
     assert_false(lane_map_leave(map, profiles, first, 1000, NULL));
     assert_false(lane_map_leave(map, profiles, protected_job, 1000, NULL));
 }
@@ -335,7 +333,7 @@ int main(void)
         lane_map_test(deferral_ends_by_time_by_count_or_when_no_job_starts),
         cmocka_unit_test(a_wide_job_among_small_ones_is_striped_only_in_a_deep_queue),
         lane_map_test(the_lane_map_gives_no_lane_twice_and_remembers_partners),
-        lane_map_test(throttled_time_earns_a_longer_extension_and_is_not_learned_from),
+        lane_map_test(throttled_time_is_not_learned_from),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
