@@ -141,24 +141,24 @@ static void check_strict_memory(const struct binding *binding)
 
 /* Plans each task of a random step by itself, as slurmstepd does. Returns whether the step had to
  * leave its lane. */
-static bool check_step(const struct holding *holding, const struct cpu_map *lane,
+static bool check_step(const struct node_allocation *allocation, const struct cpu_map *lane,
                        const struct job_options *options)
 {
-    int most_cpus = MIN(lane->count, holding->usable->count);
+    int most_cpus = MIN(lane->count, allocation->usable->count);
     struct task_shape shape = {.cpus_per_task = random_between(1, MIN(most_cpus, 4))};
     shape.tasks = random_between(1, most_cpus / shape.cpus_per_task);
-    struct cpu_map *usable_lane = cpu_map_intersect(lane, holding->usable, NULL);
+    struct cpu_map *usable_lane = cpu_map_intersect(lane, allocation->usable, NULL);
     assert_non_null(usable_lane);
     bool off_lane = shape.tasks * shape.cpus_per_task > usable_lane->count;
 
     bool taken[MAX_CPUS] = {0};
     for (int task = 0; task < shape.tasks; task++) {
         struct binding binding;
-        assert_int_equal(binding_plan(holding, options, &shape, task, &binding, NULL), 0);
+        assert_int_equal(binding_plan(allocation, options, &shape, task, &binding, NULL), 0);
         assert_int_equal(binding.lane, options->lane);
         assert_int_equal(binding.off_lane, off_lane);
         assert_true(binding.cpus->count >= shape.cpus_per_task);
-        assert_true(is_subset(binding.cpus, off_lane ? holding->usable : usable_lane));
+        assert_true(is_subset(binding.cpus, off_lane ? allocation->usable : usable_lane));
         for (int i = 0; i < binding.cpus->count; i++) {
             assert_false(taken[binding.cpus->cpus[i].os_index]);
             taken[binding.cpus->cpus[i].os_index] = true;
@@ -183,11 +183,12 @@ static void tasks_on_generated_nodes_get_disjoint_cpus_and_local_memory(void **s
         assert_non_null(lane);
         /* The controller allocates the whole node or one lane. A step may get only part of that. */
         const struct cpu_map *job = random_between(0, 1) ? whole : lane;
-        assert_false(check_step(&(struct holding){whole, job, job}, lane, &options));
+        assert_false(check_step(&(struct node_allocation){whole, job, job}, lane, &options));
         struct cpu_map *usable = cpu_map_filter(job, keep_most, NULL, NULL);
         assert_non_null(usable);
         if (usable->count > 0)
-            steps_off_lane += check_step(&(struct holding){whole, job, usable}, lane, &options);
+            steps_off_lane +=
+                check_step(&(struct node_allocation){whole, job, usable}, lane, &options);
         cpu_map_destroy(usable);
         cpu_map_destroy(lane);
         cpu_map_destroy(whole);
