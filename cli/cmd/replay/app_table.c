@@ -5,34 +5,19 @@
 #include <string.h>
 
 #include "cli/lib/speedup/speedup_row.h"
-#include "common/io/json/names.h"
 
 #define MAX_ROWS 2000000
 
 static const struct table_column columns[] = {
     {.name = "job"}, {.name = "partner"}, {.name = "speedup"}, {0}};
 
-struct entry {
+struct app_entry {
     struct named named;
     bool numbered;
     int number;
 };
 
-struct measurement {
-    const struct entry *job, *partner;
-    double speedup;
-};
-
-struct app_table {
-    struct names entries;
-    VECTOR(struct measurement) measurements;
-    const char *names[SPEEDUPS_MAX_APPLICATIONS];
-    int numbered, measured;
-    struct speedups *speedups;
-    int missing_pairs;
-};
-
-static void assign_number(struct app_table *apps, struct entry *entry)
+static void assign_number(struct app_table *apps, struct app_entry *entry)
 {
     if (entry->numbered)
         return;
@@ -76,10 +61,10 @@ static int add_row(struct app_table *apps, struct table *table, struct errmsg *e
     if (apps->measurements.count == MAX_ROWS)
         return table_refuse(table, err, "there are more than %d rows", MAX_ROWS);
     size_t known = apps->entries.all.count;
-    struct entry *job = names_get(&apps->entries, row.job, sizeof *job);
-    struct entry *partner =
+    struct app_entry *job = names_get(&apps->entries, row.job, sizeof *job);
+    struct app_entry *partner =
         row.partner ? names_get(&apps->entries, row.partner, sizeof *partner) : NULL;
-    struct measurement measurement = {job, partner, row.speedup};
+    struct app_measurement measurement = {job, partner, row.speedup};
     if (!job || (row.partner && !partner) || !vector_push(&apps->measurements, measurement))
         return table_refuse(table, err, "out of memory");
     if (apps->entries.all.count > SPEEDUPS_MAX_APPLICATIONS)
@@ -91,15 +76,15 @@ static int add_row(struct app_table *apps, struct table *table, struct errmsg *e
 
 static int tabulate(struct app_table *apps, const char *name, struct errmsg *err)
 {
-    apps->measured = apps->numbered;
-    if (apps->measured == 0)
+    apps->count = apps->numbered;
+    if (apps->count == 0)
         return error_set(err, "%s: there are no speed-ups in the table", name);
     for (size_t i = 0; i < apps->entries.all.count; i++)
         assign_number(apps, apps->entries.all.items[i]);
     if (!(apps->speedups = speedups_create(apps->numbered)))
         return error_set(err, "cannot read %s: out of memory", name);
     for (size_t i = 0; i < apps->measurements.count; i++) {
-        const struct measurement *row = &apps->measurements.items[i];
+        const struct app_measurement *row = &apps->measurements.items[i];
         speedups_add(apps->speedups, row->job->number,
                      row->partner ? row->partner->number : SPEEDUPS_IDLE, row->speedup);
     }
@@ -107,7 +92,7 @@ static int tabulate(struct app_table *apps, const char *name, struct errmsg *err
     return 0;
 }
 
-static int fill(struct app_table *apps, const char *path, struct errmsg *err)
+int app_table_read(struct app_table *apps, const char *path, struct errmsg *err)
 {
     struct table *table = table_open(path, columns, err);
     if (!table)
@@ -121,50 +106,16 @@ static int fill(struct app_table *apps, const char *path, struct errmsg *err)
     return status;
 }
 
-struct app_table *app_table_read(const char *path, struct errmsg *err)
+void app_table_clear(struct app_table *apps)
 {
-    struct app_table *apps = calloc(1, sizeof *apps);
-    if (!apps)
-        error_format(err, "cannot read %s: out of memory", path);
-    else if (fill(apps, path, err) == 0)
-        return apps;
-    app_table_destroy(apps);
-    return NULL;
-}
-
-void app_table_destroy(struct app_table *apps)
-{
-    if (!apps)
-        return;
     names_clear(&apps->entries);
     free(apps->measurements.items);
     speedups_destroy(apps->speedups);
-    free(apps);
-}
-
-const struct speedups *app_table_speedups(const struct app_table *apps)
-{
-    return apps->speedups;
-}
-
-int app_table_missing_pairs(const struct app_table *apps)
-{
-    return apps->missing_pairs;
-}
-
-int app_table_count(const struct app_table *apps)
-{
-    return apps->measured;
-}
-
-const char *app_table_name(const struct app_table *apps, int app)
-{
-    return apps->names[app];
 }
 
 int app_table_find(const struct app_table *apps, const char *name)
 {
-    for (int app = 0; app < apps->measured; app++)
+    for (int app = 0; app < apps->count; app++)
         if (strcmp(apps->names[app], name) == 0)
             return app;
     return -1;

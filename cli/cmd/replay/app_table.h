@@ -2,24 +2,33 @@
 #ifndef WEFT_CLI_CMD_REPLAY_APP_TABLE_H
 #define WEFT_CLI_CMD_REPLAY_APP_TABLE_H
 
+#include "common/io/json/names.h"
 #include "common/util/error.h"
 #include "model/replay/speedups.h"
 
-struct app_table;
+struct app_measurement {
+    const struct app_entry *job, *partner;
+    double speedup;
+};
 
 /* Applications are numbered from 0, in the order of their first rows. Those that are named only as
- * partners come last. */
-struct app_table *app_table_read(const char *path, struct errmsg *err);
-void app_table_destroy(struct app_table *apps);
+ * partners come last. All zero is empty. */
+struct app_table {
+    int count; /* of those with a measurement of their own; only they are given to jobs */
+    const char *names[SPEEDUPS_MAX_APPLICATIONS];
+    struct speedups *speedups;
+    int missing_pairs;
 
-const struct speedups *app_table_speedups(const struct app_table *apps);
-int app_table_missing_pairs(const struct app_table *apps);
+    struct names entries; /* of struct app_entry */
+    VECTOR(struct app_measurement) measurements;
+    int numbered;
+};
 
-/* How many applications have a measurement of their own. Only those are given to jobs. */
-int app_table_count(const struct app_table *apps);
-const char *app_table_name(const struct app_table *apps, int app);
+/* Call app_table_clear() even after a failure. */
+int app_table_read(struct app_table *apps, const char *path, struct errmsg *err);
+void app_table_clear(struct app_table *apps);
 
-/* The number of such an application, or -1. */
+/* The number of an application that has a measurement of its own, or -1. */
 int app_table_find(const struct app_table *apps, const char *name);
 
 #endif

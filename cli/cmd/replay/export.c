@@ -35,8 +35,8 @@ void replay_print_json(const void *data)
     json_put_count(root, "jobs", results->trace->jobs.count);
     json_put_count(root, "jobs_that_never_ran", results->trace->never_ran);
     json_put_count(root, "jobs_too_large", results->trace->too_large);
-    json_put_count(root, "applications", (size_t)app_table_count(results->apps));
-    json_put_count(root, "missing_pairs", (size_t)app_table_missing_pairs(results->apps));
+    json_put_count(root, "applications", (size_t)results->apps->count);
+    json_put_count(root, "missing_pairs", (size_t)results->apps->missing_pairs);
     json_put_count(root, "seed", results->setup.seed);
     put_metrics(root, results, results->setup.policy);
     json_object *policies = json_put_object(root, "policies");
@@ -54,7 +54,7 @@ static void write_rows(FILE *out, const void *context)
         const struct replay_job *job = &results->setup.jobs[i];
         const struct replay_outcome *outcome = &results->of[results->setup.policy].outcomes[i];
         fprintf(out, "%ld,", job->line);
-        table_write_cell(out, app_table_name(results->apps, job->app));
+        table_write_cell(out, results->apps->names[job->app]);
         fprintf(out, ",%d,%s,%.2f,%.2f,%.2f,%.2f\n", job->nodes,
                 outcome->striped ? "stripe" : "compact", job->submit_s, outcome->start_s,
                 outcome->end_s, job->run_s);

@@ -94,7 +94,7 @@ static int replay(const struct settings *settings, const struct app_table *apps,
         apps, trace,
         .setup = {.jobs = trace->jobs.items,
                   .job_count = (int)trace->jobs.count,
-                  .speedups = app_table_speedups(apps),
+                  .speedups = apps->speedups,
                   .nodes = (int)settings->nodes,
                   .policy = every ? REPLAY_LEARNED : settings->policy,
                   .limits = settings->limits,
@@ -118,19 +118,16 @@ static int run(int argc, char **argv)
 {
     struct settings settings = read_settings(argc, argv);
     struct errmsg err;
-    struct app_table *apps;
-    if (check_files(&settings, &err) < 0 || !(apps = app_table_read(settings.speedups, &err)))
-        return output_failure(&err);
-
-    struct trace trace;
+    struct app_table apps = {0};
+    struct trace trace = {0};
     struct trace_request request = {settings.trace, (int)settings.nodes,
-                                    (int)settings.cores_per_node, apps, (uint64_t)settings.seed};
-    int status = trace_read(&request, &trace, &err);
-    if (status == 0)
-        status = replay(&settings, apps, &trace, &err);
+                                    (int)settings.cores_per_node, &apps, (uint64_t)settings.seed};
+    bool done =
+        check_files(&settings, &err) == 0 && app_table_read(&apps, settings.speedups, &err) == 0 &&
+        trace_read(&request, &trace, &err) == 0 && replay(&settings, &apps, &trace, &err) == 0;
     free(trace.jobs.items);
-    app_table_destroy(apps);
-    return status < 0 ? output_failure(&err) : STATUS_OK;
+    app_table_clear(&apps);
+    return done ? STATUS_OK : output_failure(&err);
 }
 
 const struct command command_replay = {"replay", "simulate a job trace with and without striping",

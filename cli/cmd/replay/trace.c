@@ -160,7 +160,7 @@ static bool is_unfinished(const struct table *table)
 /* Jobs with the same user and name get the same application, even if it is chosen at random. */
 static int application_of(struct row *row, const struct trace_request *request, struct trace *trace)
 {
-    int count = app_table_count(request->apps);
+    int count = request->apps->count;
     long number = count_in(row, APPLICATION);
     if (number >= 0)
         return (int)((number + count - 1) % count);

@@ -20,15 +20,10 @@ static struct page_value duration(double seconds)
     return value;
 }
 
-static double change(double value, double compact)
-{
-    return 100 * (value / compact - 1);
-}
-
 static void show_time(struct page *page, const char *label, double value_s, double compact_s)
 {
     char note[64];
-    snprintf(note, sizeof note, "%+.1f%% against compact", change(value_s, compact_s));
+    snprintf(note, sizeof note, "%+.1f%% against compact", 100 * (value_s / compact_s - 1));
     page_headline(page, label, duration(value_s).text, note);
 }
 
@@ -41,7 +36,7 @@ static void show_headline(struct page *page, const struct replay_results *result
                    "Every figure is simulated: %d job%s on %d node%s, with EASY backfill and the "
                    "speed-ups of %d application%s. The seed is %llu.",
                    setup->job_count, PLURAL(setup->job_count), setup->nodes, PLURAL(setup->nodes),
-                   app_table_count(results->apps), PLURAL(app_table_count(results->apps)),
+                   results->apps->count, PLURAL(results->apps->count),
                    (unsigned long long)setup->seed);
     if (setup->policy == REPLAY_COMPACT)
         return;
@@ -160,7 +155,7 @@ static void plot_speedups(struct page *page, const struct replay_results *result
 static void show_notes(struct page *page, const struct replay_results *results)
 {
     const struct trace *trace = results->trace;
-    int missing = app_table_missing_pairs(results->apps);
+    int missing = results->apps->missing_pairs;
     if (trace->drawn > 0)
         page_paragraph(page,
                        "The application of %zu job%s was chosen at random; try several seeds.",

@@ -50,14 +50,13 @@ static void describe_protection(json_object *target, struct page *page)
                     page_percent(allowed).text);
         return;
     }
-    (loss <= allowed ? page_paragraph
-                     : page_notice)(page,
-                                    "Protection target: a loss of at most %s; lost %s. The target "
-                                    "%s, and held in %s of %s seconds.",
-                                    page_percent(allowed).text, page_percent(loss).text,
-                                    loss <= allowed ? "was met" : "was missed",
-                                    page_number(record_number(target, "intervals_kept"), 0).text,
-                                    page_number(record_number(target, "intervals"), 0).text);
+    page_prose(page, loss <= allowed ? PROSE_PARAGRAPH : PROSE_NOTICE,
+               "Protection target: a loss of at most %s; lost %s. The target "
+               "%s, and held in %s of %s seconds.",
+               page_percent(allowed).text, page_percent(loss).text,
+               loss <= allowed ? "was met" : "was missed",
+               page_number(record_number(target, "intervals_kept"), 0).text,
+               page_number(record_number(target, "intervals"), 0).text);
     char controls[128];
     list_controls(target, controls, sizeof controls);
     page_paragraph(page, "The partner gave up %s of its time. Controls: %s.",

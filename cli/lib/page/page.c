@@ -60,50 +60,21 @@ void page_flush(struct page *page)
     cells->are_headlines = false;
 }
 
-__attribute__((format(printf, 3, 0))) static void add_prose(struct page *page, enum prose kind,
-                                                            const char *format, va_list args)
+void page_prose(struct page *page, enum prose kind, const char *format, ...)
 {
     page_flush(page);
     char *text;
-    if (vasprintf(&text, format, args) < 0) {
+    va_list args;
+    va_start(args, format);
+    int length = vasprintf(&text, format, args);
+    va_end(args);
+    if (length < 0) {
         page->out_of_memory = true;
         return;
     }
     page->renderer->prose(page, kind, text);
     page->after_heading = kind == PROSE_TITLE || kind == PROSE_HEADING;
     free(text);
-}
-
-void page_title(struct page *page, const char *format, ...)
-{
-    va_list args;
-    va_start(args, format);
-    add_prose(page, PROSE_TITLE, format, args);
-    va_end(args);
-}
-
-void page_heading(struct page *page, const char *format, ...)
-{
-    va_list args;
-    va_start(args, format);
-    add_prose(page, PROSE_HEADING, format, args);
-    va_end(args);
-}
-
-void page_paragraph(struct page *page, const char *format, ...)
-{
-    va_list args;
-    va_start(args, format);
-    add_prose(page, PROSE_PARAGRAPH, format, args);
-    va_end(args);
-}
-
-void page_notice(struct page *page, const char *format, ...)
-{
-    va_list args;
-    va_start(args, format);
-    add_prose(page, PROSE_NOTICE, format, args);
-    va_end(args);
 }
 
 void page_cell(struct page *page, const char *format, ...)

@@ -36,11 +36,17 @@ int page_present(struct page_options options, page_describer *describe,
 /* HTML has space for details that would not fit on a terminal's screen. */
 bool page_is_html(const struct page *page);
 
-void page_title(struct page *page, const char *format, ...) PAGE_PRINTF(2);
-void page_heading(struct page *page, const char *format, ...) PAGE_PRINTF(2);
-void page_paragraph(struct page *page, const char *format, ...) PAGE_PRINTF(2);
-/* A paragraph that stands out: advice, or a warning. */
-void page_notice(struct page *page, const char *format, ...) PAGE_PRINTF(2);
+enum prose {
+    PROSE_TITLE,
+    PROSE_HEADING,
+    PROSE_PARAGRAPH,
+    PROSE_NOTICE /* a paragraph that stands out: advice, or a warning */
+};
+void page_prose(struct page *page, enum prose kind, const char *format, ...) PAGE_PRINTF(3);
+#define page_title(page, ...) page_prose(page, PROSE_TITLE, __VA_ARGS__)
+#define page_heading(page, ...) page_prose(page, PROSE_HEADING, __VA_ARGS__)
+#define page_paragraph(page, ...) page_prose(page, PROSE_PARAGRAPH, __VA_ARGS__)
+#define page_notice(page, ...) page_prose(page, PROSE_NOTICE, __VA_ARGS__)
 
 /* A headline number. Several in a row are shown together. `note` may be NULL. */
 void page_headline(struct page *page, const char *label, const char *value, const char *note);

@@ -7,13 +7,6 @@
 #include "cli/lib/page/page.h"
 #include "common/util/vector.h"
 
-enum prose {
-    PROSE_TITLE,
-    PROSE_HEADING,
-    PROSE_PARAGRAPH,
-    PROSE_NOTICE
-};
-
 /* A table with its titles as the first row, or headlines as rows of label, value and note. */
 struct page_cells {
     VECTOR(char *) texts;
