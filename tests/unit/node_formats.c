@@ -87,7 +87,7 @@ static void a_usage_file_of_format_1_is_read(void **state)
 {
     (void)state;
     struct sharing_usage usage;
-    install_sample("sharing-account-1.txt", "sharing/accounts/12", 0);
+    install_sample("sharing-usage-1.txt", "sharing/accounts/12", 0);
     assert_int_equal(step_registry_read_usage(&registry, 12, &usage, NULL), 1);
     assert_true(usage.shared_s == 1800 && usage.charge == 0.64 && usage.qos.percent == 5);
     assert_int_equal(usage.slowdown.samples, 950);
