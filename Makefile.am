@@ -22,6 +22,7 @@ CORE_LIBS = \
 	node/config/libconfig.la \
 	node/ipc/libipc.la \
 	node/proc/libproc.la \
+	node/thread/libthread.la \
 	node/power/rapl/librapl.la \
 	node/power/libpower.la \
 	node/topo/libtopo.la \
@@ -80,6 +81,7 @@ include node/topo/Makemodule.am
 include node/power/Makemodule.am
 include node/power/rapl/Makemodule.am
 include node/proc/Makemodule.am
+include node/thread/Makemodule.am
 include node/config/Makemodule.am
 include node/ipc/Makemodule.am
 include node/task/Makemodule.am

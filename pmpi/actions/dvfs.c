@@ -8,7 +8,7 @@
 #include "common/job/options.h"
 #include "model/power/phase_tracker.h"
 #include "node/ipc/power_client.h"
-#include "node/proc/scheduling.h"
+#include "node/thread/scheduling.h"
 #include "pmpi/core/action.h"
 #include "pmpi/core/comm.h"
 #include "pmpi/core/cpus.h"

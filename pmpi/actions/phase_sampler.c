@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "common/util/thread.h"
-#include "node/proc/scheduling.h"
+#include "node/thread/scheduling.h"
 #include "pmpi/core/clock.h"
 #include "pmpi/core/counters.h"
 #include "pmpi/core/notes.h"

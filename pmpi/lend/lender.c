@@ -1,6 +1,6 @@
 #include "pmpi/lend/lender.h"
 
-#include "node/proc/scheduling.h"
+#include "node/thread/scheduling.h"
 #include "pmpi/core/hooks.h"
 #include "pmpi/lend/team.h"
 

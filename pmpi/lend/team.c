@@ -6,7 +6,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "node/proc/scheduling.h"
+#include "node/thread/scheduling.h"
 #include "pmpi/core/attributes.h"
 #include "pmpi/core/clock.h"
 #include "pmpi/core/cpus.h"

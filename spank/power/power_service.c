@@ -14,7 +14,7 @@
 
 #include "common/util/array.h"
 #include "common/util/thread.h"
-#include "node/proc/scheduling.h"
+#include "node/thread/scheduling.h"
 #include "node/topo/cpuset.h"
 #include "spank/power/frequency_domains.h"
 #include "spank/power/step_energy.h"

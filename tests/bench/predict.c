@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "model/power/phase_tracker.h"
-#include "node/proc/scheduling.h"
+#include "node/thread/scheduling.h"
 
 #define PHASES 200000
 #define MS INT64_C(1000000)

@@ -1,4 +1,4 @@
-#include "node/proc/scheduling.h"
+#include "node/thread/scheduling.h"
 
 #include <sched.h>
 #include <sys/syscall.h>

@@ -1,6 +1,6 @@
 /* CPU time and time slices of threads. Needs only libc. */
-#ifndef WEFT_NODE_PROC_SCHEDULING_H
-#define WEFT_NODE_PROC_SCHEDULING_H
+#ifndef WEFT_NODE_THREAD_SCHEDULING_H
+#define WEFT_NODE_THREAD_SCHEDULING_H
 
 #include <stdint.h>
 
