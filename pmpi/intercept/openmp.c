@@ -249,7 +249,7 @@ void *kmp_fork_target(void *location, int32_t count, kmp_body *body)
         return fork_with_copied_words;
     /* The team has the same size as any other, but its threads are not offered to lenders. */
     team_note_access(runtime, ACCESS_READS);
-    return real ? real : fail_to_fork;
+    return real ? real : (void *)fail_to_fork;
 }
 
 /* Standard C cannot pass on a variable number of arguments. */
