@@ -137,9 +137,10 @@ on_both() {
     run_trap gomp reclaim lent WEFT_SLACK=lend,sleep
 }
 
+# Other load on the core can starve the thread, which then counts as idle.
+# bats test_tags=retry
 @test "a core on which another thread computes is not lent" {
     run_trap gomp busy-thread unlent
-    # A crowded machine can starve the thread for a moment, and it then looks idle.
     rank_holds 1 '.lent_s < 0.2'
 }
 
@@ -154,14 +155,20 @@ on_both() {
 }
 
 @test "spare threads that cost more than they save are retired if the program allows it, and only then" {
-    for runtime in gomp omp; do
-        run_trap $runtime tiny-regions unlent OMP_DYNAMIC=true
-        equal "$output" 1
-    done
+    run_trap gomp tiny-regions unlent OMP_DYNAMIC=true
+    equal "$output" 1
     run_trap gomp tiny-regions unlent
     equal "$output" 2
     contains "$stderr" 'OMP_DYNAMIC=true'
     rank_holds 1 '.not_lending.reason == "unpaid"'
+}
+
+# libomp yields in every region, so another process on the core makes the regions too long to count
+# as tiny.
+# bats test_tags=retry
+@test "spare threads that cost more than they save are retired on libomp too" {
+    run_trap omp tiny-regions unlent OMP_DYNAMIC=true
+    equal "$output" 1
 }
 
 @test "a lender that is stopped blocks no other rank" {
