@@ -108,6 +108,9 @@ include tests/fuzz/Makemodule.am
 include tests/programs/Makemodule.am
 include tests/unit/Makemodule.am
 
+# Automake does not relink a library when a file or another library leaves its list.
+$(noinst_LTLIBRARIES) $(plugin_LTLIBRARIES) $(lib_LTLIBRARIES): Makefile
+
 # For contrib/lint.
 LINT_FLAGS = -std=c11 -fopenmp $(DEFS) -I. $(AM_CPPFLAGS) $(MPI_CFLAGS) $(PMIX_CFLAGS) \
 	$(PAPI_CFLAGS) $(BLAS_CFLAGS) -I$(top_srcdir)/pmpi/api
