@@ -8,7 +8,7 @@ setup_file() {
     sacctmgr -i add qos brief maxwall=1
     sacctmgr -i add account sea,land
     sacctmgr -i add user "$(id -un)" account=sea qos=normal,brief defaultqos=normal
-    sacctmgr -i add user "$(id -un)" account=land qos=normal maxwall=1
+    sacctmgr -i add user "$(id -un)" account=land qos=normal defaultqos=normal maxwall=1
     eventually 60 submit ice --hold -t1 --account=land
 }
 teardown_file() { sandbox_stop; }
