@@ -2,16 +2,14 @@
 
 #include <math.h>
 
-/* Breslow (UCSD dissertation, 2016, table 2.2) calls a gain mild below 1.2 and high from 1.4. */
-#define MILD_GAIN 1.2
+#include "model/profile/miss_scale.h"
+
 #define HIGH_PRESSURE 0.55
 
 /* A job that spends a fifth of its time transferring data gains noticeably from a second NIC. A
  * rank that streams 1 GB/s uses about a third of its share of a socket's bandwidth. */
 #define NETWORK_TRANSFER_SHARE 0.2
 #define MEMORY_TRAFFIC_GB_S 1.0
-#define MEMORY_MISSES_PER_KI 5.0
-#define MAX_SUMMARIES 8
 
 /* Each class runs about as fast beside its own class as it does compact, where it shares the socket
  * with its own ranks. */
@@ -49,16 +47,18 @@ struct traits traits_of_prior(const struct prior *prior)
 }
 
 /* Slack is not in transfer_share: a rank that waits puts no load on the network. */
-static enum job_class class_of_run(const struct run *run)
+static enum job_class class_of_run(const struct run *run, double miss_scale)
 {
     if (run->transfer_share >= NETWORK_TRANSFER_SHARE)
         return CLASS_NETWORK;
-    if (run->traffic_gb_s >= MEMORY_TRAFFIC_GB_S || run->misses_per_ki >= MEMORY_MISSES_PER_KI)
+    if (run->traffic_gb_s >= miss_scale * MEMORY_TRAFFIC_GB_S ||
+        compact_misses_per_ki(run) >= miss_scale * MEMORY_MISSES_PER_KI)
         return CLASS_MEMORY;
     return CLASS_COMPUTE;
 }
 
-enum job_class class_from_summaries(const struct run *runs, int count, double *confidence)
+enum job_class class_from_summaries(const struct run *runs, int count, double miss_scale,
+                                    double *confidence)
 {
     double votes[CLASS_NETWORK + 1] = {0}, total = 0;
     enum job_class best = CLASS_UNKNOWN;
@@ -66,7 +66,7 @@ enum job_class class_from_summaries(const struct run *runs, int count, double *c
     for (int i = count - 1, used = 0; i >= 0 && used < MAX_SUMMARIES; i--) {
         if (isnan(runs[i].transfer_share))
             continue;
-        enum job_class class = class_of_run(&runs[i]);
+        enum job_class class = class_of_run(&runs[i], miss_scale);
         /* Without counters, computing cannot be told from waiting for memory. */
         bool no_counters = class == CLASS_COMPUTE && isnan(runs[i].traffic_gb_s);
         counted |= class == CLASS_COMPUTE && !no_counters;

@@ -8,10 +8,12 @@
 #include "common/util/hash.h"
 #include "common/util/id_map.h"
 #include "common/util/utf8.h"
+#include "model/profile/miss_scale.h"
 #include "model/profile/profile_fit.h"
 #include "model/profile/regression.h"
 
 #define REFIT_ROUNDS 6 /* each profile's fit depends on its partners' */
+#define PROFILES_PER_RESCALE_RUN 16 /* so that the scan costs each run a constant time */
 #define MEASURED_RUNS 0.75
 #define MEASURED_CONFIDENCE 0.5
 
@@ -23,6 +25,8 @@ struct profiles {
     struct profile *all[PROFILES_MAX];
     int count;
     struct traits of_class[CLASS_NETWORK + 1];
+    double miss_scale;
+    int runs_since_rescale;
 };
 
 struct profile_key profile_key_make(uint32_t uid, const char *name, uint32_t size)
@@ -66,6 +70,8 @@ struct profiles *profiles_create(void)
         traits->class_source = prior.source;
         traits->class_confidence = class == CLASS_UNKNOWN ? 0 : DECLARED_CONFIDENCE;
     }
+    if (profiles)
+        profiles->miss_scale = 1;
     return profiles;
 }
 
@@ -223,6 +229,7 @@ static struct profile *find_or_create(struct profiles *profiles, const struct pr
     *profile = (struct profile){.key = *key,
                                 .id = id,
                                 .override = override_blank(),
+                                .miss_scale = profiles->miss_scale,
                                 .traits = profiles->of_class[CLASS_UNKNOWN],
                                 .prior_pressure = profiles->of_class[CLASS_UNKNOWN].pressure.value};
     if (id_map_put(&profiles->by_id, id, profile) < 0) {
@@ -264,11 +271,27 @@ int profiles_set_override(struct profiles *profiles, const struct profile_key *k
 static void refit(struct profiles *profiles, struct profile *profile, int max_reports)
 {
     struct pressure_report reports[PROFILE_MAX_CORRECTIONS];
+    profile->miss_scale = profiles->miss_scale;
     profile_fit(profile, profiles, reports);
     for (int i = 0; i < MIN(max_reports, profile->correction_count); i++) {
         struct profile *partner = id_map_get(&profiles->by_id, profile->corrections[i].partner);
         if (partner)
             profile_update_pressure(partner, &reports[i]);
+    }
+}
+
+/* Updates the machine's scale of misses, and refits the profiles whose class that changes. */
+static void rescale(struct profiles *profiles)
+{
+    double scale = profiles->miss_scale = miss_scale_of(profiles), confidence;
+    profiles->runs_since_rescale = 0;
+    for (int i = 0; i < profiles->count; i++) {
+        struct profile *profile = profiles->all[i];
+        const struct run *runs = profile->runs;
+        if (scale != profile->miss_scale &&
+            class_from_summaries(runs, profile->run_count, scale, &confidence) !=
+                class_from_summaries(runs, profile->run_count, profile->miss_scale, &confidence))
+            refit(profiles, profile, RUN_MAX_PARTNERS);
     }
 }
 
@@ -282,12 +305,19 @@ int profiles_learn(struct profiles *profiles, const struct profile_key *key, con
     if (status < 0 || profiles_add_run(profiles, key, run) < 0)
         return -1;
     refit(profiles, id_map_get(&profiles->by_id, id), RUN_MAX_PARTNERS);
+    if (!isnan(run->misses_per_ki) &&
+        ++profiles->runs_since_rescale > profiles->count / PROFILES_PER_RESCALE_RUN)
+        rescale(profiles);
     return 0;
 }
 
 void profiles_refit(struct profiles *profiles)
 {
-    for (int round = 0; round < REFIT_ROUNDS; round++)
+    for (int round = 0; round < REFIT_ROUNDS; round++) {
+        /* The scale depends on the gains, which the first round fits. */
+        if (round == 1)
+            profiles->miss_scale = miss_scale_of(profiles);
         for (int i = 0; i < profiles->count; i++)
             refit(profiles, profiles->all[i], PROFILE_MAX_CORRECTIONS);
+    }
 }

@@ -95,6 +95,7 @@ struct profile {
     struct run *runs; /* oldest first */
     int run_count;
     struct traits traits;
+    double miss_scale; /* by which its summaries were classed */
     struct correction *corrections;
     int correction_count;
     bool has_baseline;     /* some run on a lane could be compared with a compact one */

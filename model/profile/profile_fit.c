@@ -46,7 +46,7 @@ static struct prior choose_prior(const struct profile *profile, struct traits *t
 {
     const struct override *override = &profile->override;
     traits->class =
-        class_from_summaries(profile->runs, profile->run_count, &traits->class_confidence);
+        class_from_summaries(profile->runs, profile->run_count, profile->miss_scale, &traits->class_confidence);
     traits->class_source = traits->class == CLASS_UNKNOWN ? SOURCE_NONE : SOURCE_SUMMARY;
     if (override->class != CLASS_UNKNOWN) {
         traits->class = override->class;

@@ -67,7 +67,7 @@ static enum job_class class_from_report(const char *path)
     report_destroy(report);
     struct run run = run_describe(RUN_COMPACT, 0, summary.wall_s, &summary);
     double confidence;
-    return class_from_summaries(&run, 1, &confidence);
+    return class_from_summaries(&run, 1, 1, &confidence);
 }
 
 /* The warm-up run fills the file caches, finds a wrong command early, and measures how much the job
