@@ -16,6 +16,7 @@ static void stop(const struct totals *totals)
     summary.mpi_s = MIN(totals->mpi_s / ranks, summary.wall_s);
     summary.slack_s = MIN(totals->slack_s / ranks, summary.mpi_s);
     summary.calls = totals->calls / ranks;
+    summary.bytes = totals->bytes / ranks;
     summary.instructions = totals->compute_events[COUNTER_INSTRUCTIONS] / ranks;
     summary.misses = totals->compute_events[COUNTER_LLC_MISSES] / ranks;
     summary_socket_send(config.summary_socket, &summary);

@@ -71,6 +71,7 @@ struct totals {
     double mpi_s;
     double slack_s;
     double calls;                         /* without polls */
+    double bytes;                         /* sent and received; partly estimated */
     double compute_events[COUNTER_COUNT]; /* outside MPI; NAN unless it works on every rank */
 };
 

@@ -12,6 +12,7 @@
 #include "pmpi/measure/sites.h"
 #include "pmpi/measure/slack.h"
 #include "pmpi/measure/traffic.h"
+#include "pmpi/measure/volume.h"
 
 /* Counters are read before a call that follows a long phase, and after a long call. */
 #define COUNTED_PHASE_S 200e-6
@@ -204,6 +205,7 @@ __attribute__((noinline)) static int finish_call(int result, const word *args, u
     if (took_place(result)) {
         empty_poll = call_is_poll(call) && *(const int *)args[call->out] == 0;
         record = record_call(&timing, args, empty_poll);
+        volume_record(&timing, args);
     }
     self.empty_poll_end_ticks = empty_poll ? end_ticks : 0;
 

@@ -96,6 +96,8 @@ static struct site *site_create(const struct call *call, word caller, const word
     }
     if (*slot == &vacant) {
         site_table[used] = (struct site){.caller = caller, .call = call, .outward = outward};
+        if (outward || call->shape == SHAPE_NONE) /* it has no bytes to sample */
+            site_table[used].quick_caller = caller;
         __atomic_store_n(slot, &site_table[used], __ATOMIC_RELEASE);
         __atomic_store_n(&used, used + 1, __ATOMIC_RELEASE);
     }

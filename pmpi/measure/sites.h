@@ -11,7 +11,15 @@
 
 #define SITE_SLOT_BITS 13
 
+/* See pmpi/measure/volume.h. Updated atomically. */
+struct site_volume {
+    uint64_t sampled_calls;
+    uint64_t small_calls, small_bytes; /* among the sampled */
+    uint64_t large_calls, large_bytes; /* among all */
+};
+
 struct site {
+    word quick_caller; /* `caller`, or 0 while its calls must take the slow path */
     word caller; /* a return address; 0 stands for all those that found the table full */
     const struct call *call;
     /* If the caller is one of MPI's language bindings: how many words further up the stack its own
@@ -19,6 +27,7 @@ struct site {
     size_t outward;
     uint64_t count;
     uint64_t ticks;
+    struct site_volume volume;
 
     /* These need measure_lock(). */
     uint64_t slack_ticks;
@@ -51,7 +60,7 @@ static inline struct site *site_find_quickly(const struct call *call, word calle
     for (size_t outward = 0;; caller = (*frame + outward)[-1]) {
         struct site *site =
             __atomic_load_n(&site_slots[hash_slot(caller, SITE_SLOT_BITS)], __ATOMIC_ACQUIRE);
-        if (site->caller != caller || site->call != call)
+        if (site->quick_caller != caller || site->call != call)
             return NULL;
         if (__builtin_expect(!site->outward, 1))
             return site;

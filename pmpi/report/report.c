@@ -16,6 +16,7 @@
 #include "pmpi/measure/measure.h"
 #include "pmpi/measure/sites.h"
 #include "pmpi/measure/slack.h"
+#include "pmpi/measure/volume.h"
 #include "pmpi/report/binding.h"
 
 #define FORMAT 1
@@ -268,13 +269,15 @@ bool report_totals(struct totals *totals, uint64_t end_ticks)
         MPI,
         SLACK,
         CALLS,
+        BYTES,
         EVENTS,
         SUMS = EVENTS + COUNTER_COUNT
     };
     double sums[SUMS] = {[WALL] = clock_seconds(end_ticks - world.start_ticks),
                          [MPI] = clock_seconds(all.ticks),
                          [SLACK] = clock_seconds(all.slack_ticks),
-                         [CALLS] = count_calls()};
+                         [CALLS] = count_calls(),
+ [BYTES] = volume_total_bytes()};
     for (int i = 0; i < COUNTER_COUNT; i++)
         sums[EVENTS + i] =
             counter_works((enum counter)i) ? (double)counter_in_compute((enum counter)i) : NAN;
@@ -282,7 +285,7 @@ bool report_totals(struct totals *totals, uint64_t end_ticks)
         return false;
 
     *totals = (struct totals){
-        .wall_s = sums[WALL], .mpi_s = sums[MPI], .slack_s = sums[SLACK], .calls = sums[CALLS]};
+        .wall_s = sums[WALL], .mpi_s = sums[MPI], .slack_s = sums[SLACK], .calls = sums[CALLS], .bytes = sums[BYTES]};
     memcpy(totals->compute_events, &sums[EVENTS], sizeof totals->compute_events);
     return true;
 }

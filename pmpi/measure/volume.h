@@ -1,0 +1,19 @@
+/* The bytes that a rank's calls have moved, at no cost to the fast path.
+ *
+ * The same work must give the same figure, but whether a call takes the fast path depends on its
+ * timing. So only calls that always take the slow path are looked at: the large ones, and the first
+ * few at each site. A site's other calls are taken to be like the small ones among its first.
+ */
+#ifndef WEFT_PMPI_MEASURE_VOLUME_H
+#define WEFT_PMPI_MEASURE_VOLUME_H
+
+#include "pmpi/measure/slack.h"
+
+/* For each call that took place on the slow path. `timing->bytes` may be 0 for a collective that
+ * was brief or had one member. */
+void volume_record(const struct timing *timing, const word *args);
+
+/* Once measuring has stopped. */
+double volume_total_bytes(void);
+
+#endif
