@@ -8,6 +8,7 @@
 #include <slurm/spank.h>
 
 #include "common/util/parse.h"
+#include "spank/core/config.h"
 #include "spank/srun_options.h"
 
 static bool is_srun(void)
@@ -114,7 +115,8 @@ int client_submit(const struct request *given, struct errmsg *err)
 
     if (is_srun()) {
         request.flags = srun_flags();
-        widen_step(&options, &request);
+        if (!plugin_config()->off)
+            widen_step(&options, &request);
     }
     char text[REQUEST_TEXT_BYTES];
     request_encode(&request, text);

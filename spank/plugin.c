@@ -77,15 +77,18 @@ int slurm_spank_init(spank_t spank, int argc, char **argv)
 {
     if (spank_context() == S_CTX_SLURMD) {
         plugin_configure(argc, argv);
-        if (plugin_config()->bind) /* fill the topology cache before the first step */
+        /* Fill the topology cache before the first step. */
+        if (plugin_config()->bind && !plugin_config()->off)
             cpu_map_destroy(topology_file_cached(plugin_state_dir(NULL), NULL));
         FEATURES_CALL(daemon_start, ());
         return ESPANK_SUCCESS;
     }
-    if (spank_remote(spank) == 1)
+    if (spank_remote(spank) == 1) {
         plugin_configure(argc, argv);
-    else
+    } else {
+        plugin_configure_quietly(argc, argv);
         client_start();
+    }
     register_options(spank);
     return ESPANK_SUCCESS;
 }

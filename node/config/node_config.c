@@ -61,6 +61,7 @@ static const char *const progress_names[] = {"auto", "cpu-time", "heartbeat", NU
 #define MEMBER(name) .offset = offsetof(struct node_config, name)
 
 static const struct setting table[] = {
+    {"off", SETTING_BOOL, MEMBER(off)},
     {"state_dir", SETTING_PATH, MEMBER(state_dir)},
     {"bind", SETTING_BOOL, MEMBER(bind)},
     {"dvfs", SETTING_BOOL, MEMBER(dvfs)},

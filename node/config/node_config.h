@@ -13,6 +13,7 @@
 #define SHUTTER_MAX_BUDGET_PCT 10.0
 
 struct node_config {
+    bool off;              /* overrides the rest, which then only says what to restore */
     const char *state_dir; /* may contain %n, for the node's name */
     bool bind;
 

@@ -30,6 +30,13 @@ void plugin_configure(int argc, char **argv)
     valid_arguments[count] = NULL;
 }
 
+void plugin_configure_quietly(int argc, char **argv)
+{
+    config = node_config_defaults();
+    for (int i = 0; i < argc; i++)
+        node_config_apply(&config, argv[i], NULL);
+}
+
 const struct node_config *plugin_config(void)
 {
     return &config;

@@ -7,6 +7,8 @@
 /* Applies the plugin's arguments, which must last as long as the process. An invalid one is logged
  * and ignored, because refusing to load would take the node down. */
 void plugin_configure(int argc, char **argv);
+/* For srun, sbatch and salloc, whose users can do nothing about an invalid setting. */
+void plugin_configure_quietly(int argc, char **argv);
 
 /* Valid after plugin_configure(). */
 const struct node_config *plugin_config(void);

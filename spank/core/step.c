@@ -19,6 +19,7 @@
 static struct {
     enum {
         STEP_PLAIN,
+        STEP_IGNORED, /* it has options, but this node is off */
         STEP_READY,
         STEP_FAILED
     } state;
@@ -157,15 +158,24 @@ void step_open(spank_t spank, const struct request *given)
                       step->step_id == SLURM_INTERACTIVE_STEP || runs_launcher_daemon();
     spank_get_item(spank, S_JOB_UID, &step->uid);
 
+    bool off = plugin_config()->off;
     if (read_request(given, &current.error) < 0) {
-        current.state = STEP_FAILED;
-    } else if (!request_is_empty(&current.request)) {
-        environment_withdraw(&job_environment, false);
-        request_export(&current.request, &job_environment);
-        find_cores();
-        current.state = step->job_cpus && step->step_cpus ? STEP_READY : STEP_FAILED;
-        current.error = current.cores_error;
+        current.state = off ? STEP_IGNORED : STEP_FAILED;
+        return;
     }
+    if (request_is_empty(&current.request))
+        return;
+    environment_withdraw(&job_environment, false);
+    /* A script passes the options on even then, because its steps may run on other nodes. */
+    if (!off || step->is_script)
+        request_export(&current.request, &job_environment);
+    if (off) {
+        current.state = STEP_IGNORED;
+        return;
+    }
+    find_cores();
+    current.state = step->job_cpus && step->step_cpus ? STEP_READY : STEP_FAILED;
+    current.error = current.cores_error;
 }
 
 const struct step *step_current(spank_t spank)
@@ -280,6 +290,8 @@ void step_prepare_task(spank_t spank, int local_task)
     current.prints_notes = local_task == 0 && (current.step.node_index == 0 ||
                                                current.step.step_id == SLURM_BATCH_SCRIPT);
     clean_environment();
+    if (current.state == STEP_IGNORED)
+        return;
 
     struct errmsg err = current.error;
     if (!step || (job_options_want_lane(&step->options) && bind_task(local_task, &err) < 0)) {

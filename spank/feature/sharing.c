@@ -53,8 +53,21 @@ static bool agent_is_enabled(void)
     return plugin_config()->shutter_budget_pct > 0 || plugin_config()->protect;
 }
 
+static void recover_controls(void)
+{
+    struct errmsg err;
+    const char *state_dir = plugin_state_dir(&err);
+    if (!state_dir || agent_recover(plugin_config(), state_dir, &err) < 0)
+        slurm_error("weft: failed to restore the agent's frequency limits and resctrl groups: %s",
+                    err.text);
+}
+
 static void daemon_start(void)
 {
+    if (plugin_config()->off) {
+        recover_controls();
+        return;
+    }
     if (!agent_is_enabled() || agent_pipe >= 0)
         return;
     struct errmsg err;
@@ -98,15 +111,6 @@ static void end_overdue_pause(struct step_record *record)
     }
     atomic_compare_exchange_strong(&record->lease_ns, &lease_ns, 0);
     slurm_info("weft: resumed this step, which the agent had left paused");
-}
-
-static void recover_controls(void)
-{
-    struct errmsg err;
-    const char *state_dir = plugin_state_dir(&err);
-    if (!state_dir || agent_recover(plugin_config(), state_dir, &err) < 0)
-        slurm_error("weft: failed to restore the agent's frequency limits and resctrl groups: %s",
-                    err.text);
 }
 
 static void *run_watchdog(void *unused)
@@ -290,6 +294,8 @@ static void job_end(uint32_t job_id)
         if (!step_registry_has_agent(&registry))
             recover_controls();
         step_registry_close(&registry);
+    } else if (plugin_config()->off) {
+        recover_controls();
     }
 }
 

@@ -71,6 +71,13 @@ restamp() {
     finds failure "/weft.so was built for Slurm 19." --with-slurm-source
 }
 
+@test "a node that is off is reported, and is not a failure" {
+    sed -i 's/$/ off dvfs=yes/' plugstack.conf
+    doctor
+    equal "$status" 0
+    finds note "Weft is off on this node" "remove 'off'"
+}
+
 @test "missing, damaged and world-writable files are named" {
     rm lib/slurm/select_cons_tres_weft.so
     : >lib/slurm/cli_filter_weft.so

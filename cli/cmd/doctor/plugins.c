@@ -215,8 +215,12 @@ static void read_spank_settings(struct doctor *doctor)
     for (int i = 0; (word = strsep(&rest, " ")); i++)
         if (i >= 2)
             node_config_apply(&config, word, NULL);
-    doctor->dvfs_enabled = config.dvfs;
-    doctor->shutter_enabled = config.shutter_budget_pct > 0;
+    doctor->dvfs_enabled = config.dvfs && !config.off;
+    doctor->shutter_enabled = config.shutter_budget_pct > 0 && !config.off;
+    if (config.off)
+        finding_fix(doctor_find(doctor, GRADE_NOTE, SPANK_OPTIONS,
+                                "Weft is off on this node: its options are accepted and ignored"),
+                    "plugstack.conf: remove 'off' from Weft's line, then restart slurmd");
 }
 
 static void check_spank_plugin(struct doctor *doctor)
