@@ -20,7 +20,6 @@ teardown() { sandbox_clear; }
     by_association=$(start ocean --stripe -w n3 -t1 --account=land)
     shared=$(start ocean --stripe -w n4 -t1 --account=sea)
     start air --stripe -N3 -n3 -w 'n[2-4]' --account=sea >/dev/null
-    sandboxctl restart slurmctld
     for job in "$alone" "$by_qos" "$by_association"; do
         eventually 150 job_is "$job" TIMEOUT
         equal "$(state_field "$job" grace_min)" ""
