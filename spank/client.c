@@ -26,6 +26,10 @@ void client_start(void)
     if (getenv("WEFT_INHERITED"))
         option_copies_remove(&own_environment);
     unsetenv(REQUEST_GIVEN_VARIABLE);
+    if (starts_new_job()) {
+        unsetenv(OFF_VARIABLE);
+        unsetenv(AUTO_VARIABLE);
+    }
     environment_withdraw(&own_environment, !starts_new_job());
     for (long component = 0; getenv(request_variable(component)); component++)
         unsetenv(request_variable(component));
@@ -108,6 +112,8 @@ int client_submit(const struct request *given, struct errmsg *err)
     if (request_read_variables(&request, &own_environment, err) < 0)
         return -1;
     request_override(&request, given);
+    if (!starts_new_job() || getenv(OFF_VARIABLE))
+        request_settle(&request, &own_environment);
     if (request_resolve(&request, &options, err) < 0)
         return -1;
     if (request_is_empty(&request) && component == 0)

@@ -5,12 +5,23 @@
 #include "common/comment/codec.h"
 #include "common/comment/comment.h"
 
-#define AT(member) CODEC_MEMBER(struct job_state, member)
+#define AT(member) CODEC_MEMBER(struct record, state.member)
 
-static const char *const layouts[] = {"stripe", "spread", NULL};
+enum layout {
+    STRIPE,
+    SPREAD,
+    COMPACT
+};
+
+struct record {
+    struct job_state state;
+    enum layout layout;
+};
+
+static const char *const layouts[] = {"stripe", "spread", "compact", NULL};
 
 static const struct codec_field fields[] = {
-    {"layout", CODEC_REQUIRED, CODEC_BOOL, AT(spread), .names = layouts},
+    {"layout", CODEC_REQUIRED, CODEC_ENUM, CODEC_MEMBER(struct record, layout), .names = layouts},
     {"class", CODEC_REQUIRED, CODEC_ENUM, AT(class), .names = job_class_names},
     {"lane", CODEC_OPTIONAL, CODEC_INTEGER, AT(lane), .max = 1, .unset = JOB_STATE_NO_LANE},
     {"partner", CODEC_OPTIONAL, CODEC_IDS, AT(partners)},
@@ -27,6 +38,12 @@ static const struct codec_field fields[] = {
     {"paired_s", CODEC_OPTIONAL, CODEC_INTEGER, AT(paired_s), .max = INT32_MAX},
     {"lost_s", CODEC_OPTIONAL, CODEC_INTEGER, AT(lost_s), .max = INT32_MAX},
     {"counted_at", CODEC_OPTIONAL, CODEC_INTEGER, AT(counted_at), .max = 1e11},
+    {"auto", CODEC_OPTIONAL, CODEC_BOOL, AT(automatic)},
+    {"default", CODEC_OPTIONAL, CODEC_BOOL, AT(by_default)},
+    {"advised", CODEC_OPTIONAL, CODEC_BOOL, AT(advised)},
+    {"on_lanes", CODEC_OPTIONAL, CODEC_TEXT, AT(on_lanes)},
+    {"written", CODEC_OPTIONAL, CODEC_TEXT, AT(written)},
+    {"shared", CODEC_OPTIONAL, CODEC_INTEGER, AT(written_shared), .max = UINT16_MAX},
     {0},
 };
 
@@ -40,7 +57,8 @@ struct job_state job_state_blank(void)
 
 void job_state_format(const struct job_state *state, char word[JOB_STATE_MAX_BYTES])
 {
-    codec_format(&codec, state, 0, word, JOB_STATE_MAX_BYTES);
+    struct record record = {*state, state->compact ? COMPACT : state->spread ? SPREAD : STRIPE};
+    codec_format(&codec, &record, 0, word, JOB_STATE_MAX_BYTES);
 }
 
 bool job_state_parse(const char *comment, struct job_state *state)
@@ -48,10 +66,12 @@ bool job_state_parse(const char *comment, struct job_state *state)
     /* Look past words of other versions, and past a site's own "weft=...". */
     size_t length;
     const char *word = comment_find(comment, JOB_STATE_PREFIX CODEC_VERSION ",", &length);
-    struct job_state parsed = job_state_blank();
+    struct record parsed = {job_state_blank(), STRIPE};
     if (codec_parse(&codec, word, &parsed, NULL) <= 0)
         return false;
-    *state = parsed;
+    *state = parsed.state;
+    state->spread = parsed.layout == SPREAD;
+    state->compact = parsed.layout == COMPACT;
     return true;
 }
 
@@ -66,6 +86,7 @@ void job_state_add_partner(struct job_state *state, uint32_t job_id)
 
 void job_state_forget_run(struct job_state *state)
 {
+    state->compact = state->automatic;
     state->lane = JOB_STATE_NO_LANE;
     memset(state->partners, 0, sizeof state->partners);
     state->extension_min = state->plain_limit_min = 0;

@@ -1,4 +1,4 @@
-/* The controller's record of a striped or spread job, kept in the job's AdminComment:
+/* The controller's record of a striped, spread or automatic job, kept in the job's AdminComment:
  *
  *     weft=1,layout:stripe,class:memory,lane:0,partner:12,cpus:32
  *
@@ -14,7 +14,8 @@
 #include "common/job/options.h"
 
 #define JOB_STATE_PREFIX "weft="
-#define JOB_STATE_MAX_BYTES 416 /* with the NUL */
+#define JOB_STATE_MAX_BYTES 640 /* with the NUL */
+#define JOB_STATE_SHAPE_BYTES 80
 #define JOB_STATE_MAX_PARTNERS 4
 #define JOB_STATE_NO_LANE (-1)
 
@@ -27,8 +28,17 @@ struct job_state {
     enum job_class declared;
     long protect_permille;
     long min_share_pct; /* the least share of its time that this protected job's partner keeps */
+    bool automatic;     /* its layout is chosen when it starts */
+    bool by_default;    /* that is because of weft_default: the user asked for nothing */
+    long written_shared; /* Slurm's `shared`, if --spread has made the job exclusive; else 0 */
+
+    /* From shape_format(), or "". An automatic job has `written` once it has had a lane. */
+    char written[JOB_STATE_SHAPE_BYTES];  /* the shape that the user gave */
+    char on_lanes[JOB_STATE_SHAPE_BYTES]; /* an automatic job's shape, should it get a lane */
 
     /* Updated by the select plugin. */
+    bool advised; /* weft_advise has logged that it would have had a lane */
+    bool compact; /* an automatic job waits, or runs, as written */
     enum job_class class;
     int lane;
     uint32_t partners[JOB_STATE_MAX_PARTNERS]; /* the latest first; 0 ends the list */

@@ -41,9 +41,11 @@ static int parse_stripe(struct job_options *options, const char *value, struct e
     long lane = 0;
     bool on = true;
     bool numbered = parse_long(value, 0, 1, &lane, NULL) == 0;
-    if (!numbered && parse_bool(value, &on, NULL) < 0)
-        return error_set(err, "'%.64s' is not a lane; use 0, 1, off or no value", value);
-    options->stripe = on;
+    bool automatic = strcmp(value, "auto") == 0;
+    if (!numbered && !automatic && parse_bool(value, &on, NULL) < 0)
+        return error_set(err, "'%.64s' is not a lane; use 0, 1, auto, off or no value", value);
+    options->stripe = on && !automatic;
+    options->stripe_auto = automatic;
     options->stripe_declined = !on;
     options->lane_chosen = numbered;
     options->lane = (int)lane;
@@ -104,9 +106,10 @@ static int parse_print(struct job_options *options, const char *value, struct er
 }
 
 const struct job_option job_option_table[OPTION_COUNT] = {
-    [OPTION_STRIPE] = {"stripe", "WEFT_STRIPE", VALUE_OPTIONAL, "0|1|off", "yes",
-                       "Run on every second core of twice the nodes, beside a partner job. The "
-                       "number picks the lane for a step in a whole-node allocation.",
+    [OPTION_STRIPE] = {"stripe", "WEFT_STRIPE", VALUE_OPTIONAL, "auto|0|1|off", "yes",
+                       "Run on every second core of twice the nodes, beside a partner job; with "
+                       "auto, only where that pays. The number picks the lane for a step in a "
+                       "whole-node allocation.",
                        parse_stripe},
     [OPTION_SPREAD] = {"spread", "WEFT_SPREAD", VALUE_NONE, NULL, "yes",
                        "Run on every second core of twice the nodes, and keep the others idle.",
@@ -148,7 +151,10 @@ int job_options_set(struct job_options *options, enum option_id id, const char *
 
 int job_options_check(const struct job_options *options, struct errmsg *err)
 {
-    if (options->stripe && options->spread)
+    if (options->stripe_auto && (options->isolate || options->protect_pct > 0))
+        return error_set(err, "--%s requires a lane, which --stripe=auto may not give; use --stripe",
+                         options->isolate ? "isolate" : "protect");
+    if ((options->stripe || options->stripe_auto) && options->spread)
         return error_set(err, "--stripe shares the other lane and --spread keeps it idle; "
                               "give one of them");
     if (options->isolate && !job_options_want_lane(options))

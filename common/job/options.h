@@ -36,6 +36,7 @@ enum memory_binding {
 /* Zero-initialised means that no option was given. */
 struct job_options {
     bool stripe;
+    bool stripe_auto;     /* --stripe=auto: the controller chooses; `stripe` is false */
     bool stripe_declined; /* --stripe=off: not even where the partition stripes by default */
     bool lane_chosen;     /* --stripe=0|1 */
     int lane;

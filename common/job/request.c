@@ -62,11 +62,12 @@ void request_override(struct request *request, const struct request *overrides)
 {
     struct job_options chosen;
     apply_values(overrides, &chosen);
-    if (chosen.stripe || chosen.stripe_declined)
+    bool may_be_compact = chosen.stripe_declined || chosen.stripe_auto;
+    if (chosen.stripe || may_be_compact)
         cancel(request, OPTION_SPREAD);
-    if (chosen.stripe_declined)
+    if (may_be_compact)
         cancel(request, OPTION_ISOLATE);
-    if (chosen.spread || chosen.stripe_declined) {
+    if (chosen.spread || may_be_compact) {
         cancel(request, OPTION_STRIPE);
         cancel(request, OPTION_PROTECT);
     }
@@ -75,6 +76,19 @@ void request_override(struct request *request, const struct request *overrides)
             record(request, id, overrides->values[id]);
     request->flags = overrides->flags;
     request->cpus_per_task = overrides->cpus_per_task;
+}
+
+bool request_settle(struct request *request, const struct environment *env)
+{
+    if (environment_get(env, OFF_VARIABLE)) {
+        *request = (struct request){0};
+        return true;
+    }
+    if (strcmp(request->values[OPTION_STRIPE], "auto") != 0)
+        return false;
+    bool on_a_lane = environment_get(env, AUTO_VARIABLE);
+    record(request, OPTION_STRIPE, on_a_lane ? "yes" : "");
+    return !on_a_lane;
 }
 
 int request_resolve(const struct request *request, struct job_options *options, struct errmsg *err)

@@ -38,6 +38,18 @@ int request_read_variables(struct request *request, const struct environment *en
  * options on variables. A layout chosen in `overrides` cancels a different layout in `request`. */
 void request_override(struct request *request, const struct request *overrides);
 
+/* The controller sets these in a job's environment when it starts. Their names begin with SLURM_,
+ * so that --export=NONE keeps them. */
+#define OFF_VARIABLE "SLURM_WEFT_OFF"   /* the job was submitted or started under weft_off */
+#define AUTO_VARIABLE "SLURM_WEFT_AUTO" /* the controller chose a lane; one of the values below */
+#define AUTO_ASKED "asked"              /* with --stripe=auto */
+#define AUTO_BY_DEFAULT "default"       /* by weft_default */
+
+/* Applies what the controller decided to the request of a step: --stripe=auto becomes --stripe or
+ * nothing, and under weft_off every option is dropped. Returns whether anything was to be dropped.
+ */
+bool request_settle(struct request *request, const struct environment *env);
+
 /* Parses the recorded values, and checks that they are compatible. */
 int request_resolve(const struct request *request, struct job_options *options, struct errmsg *err);
 

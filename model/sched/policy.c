@@ -21,6 +21,7 @@ static const struct setting keys[] = {
     {"weft_max_slowdown", SETTING_NUMBER, AT(pairing.max_slowdown_pct), .max = 90},
     {"weft_share", SETTING_CHOICE, AT(pairing.share), .choices = scope_names},
     {"weft_patience", SETTING_NUMBER, AT(pairing.max_defer_s), .max = 7 * 24 * 3600},
+    {"weft_off", SETTING_BOOL, AT(off)},
     {"weft_advise", SETTING_BOOL, AT(advise)},
     {"weft_protect_partitions", SETTING_TEXT, AT(protect_partitions), .size = POLICY_LIST_BYTES},
     {"weft_protect_qos", SETTING_TEXT, AT(protect_qos), .size = POLICY_LIST_BYTES},

@@ -22,6 +22,7 @@ struct policy {
     struct name_list protect_qos;        /* likewise, by QOS */
     double min_share_pct; /* the least share of its time that a protected job's partner keeps */
     double grace_pct;     /* the most extra time, as a share of the time with a partner */
+    bool off;             /* every job that has not started is a plain one */
     bool advise;          /* log the decisions without applying them */
     struct pairing_policy pairing;
 };

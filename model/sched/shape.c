@@ -1,6 +1,9 @@
 #include "model/sched/shape.h"
 
 #include <limits.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
 
 #include "common/util/array.h"
 #include "model/affinity/lanes.h"
@@ -14,6 +17,40 @@ enum job_layout layout_asked(const struct job_options *options, bool exclusive)
     if (!exclusive)
         return LAYOUT_STRIPE;
     return options->lane_chosen ? LAYOUT_COMPACT : LAYOUT_SPREAD;
+}
+
+void shape_format(const struct shape *shape, char text[JOB_STATE_SHAPE_BYTES])
+{
+    snprintf(text, JOB_STATE_SHAPE_BYTES, "%ld+%ld+%ld+%ld+%ld+%ld+%ld", shape->min_nodes,
+             shape->max_nodes, shape->tasks, shape->tasks_per_node, shape->tasks_per_socket,
+             shape->min_cpus_per_node, shape->memory_per_node_mb);
+}
+
+bool shape_parse(const char *text, struct shape *shape)
+{
+    *shape = (struct shape){0};
+    const struct {
+        long *member;
+        long limit;
+    } numbers[] = {
+        {&shape->min_nodes, INT_MAX},
+        {&shape->max_nodes, INT_MAX},
+        {&shape->tasks, INT_MAX},
+        {&shape->tasks_per_node, UINT16_MAX - 1},
+        {&shape->tasks_per_socket, UINT16_MAX - 1},
+        {&shape->min_cpus_per_node, UINT16_MAX - 1},
+        {&shape->memory_per_node_mb, LONG_MAX},
+    };
+    for (size_t i = 0; i < ARRAY_LENGTH(numbers); i++) {
+        if ((i > 0 && *text++ != '+') || *text < '0' || *text > '9')
+            return false;
+        char *end;
+        *numbers[i].member = strtol(text, &end, 10);
+        if (*numbers[i].member >= numbers[i].limit)
+            return false;
+        text = end;
+    }
+    return !shape->max_nodes || shape->max_nodes >= shape->min_nodes;
 }
 
 static long divide_up(long amount, long parts)
@@ -201,11 +238,15 @@ long shape_size(const struct shape *shape, const struct node_kind *kinds, int ki
     return shape->min_nodes * capacity_for(shape, kinds, kind_count).widest_cpus;
 }
 
-bool shape_fills_a_lane(const struct shape *shape, const struct node_kind *kinds, int kind_count)
+bool shape_suits_both_layouts(const struct shape *shape, const struct node_kind *kinds,
+                              int kind_count)
 {
+    if (shape->overcommit || shape->max_nodes > shape->min_nodes || shape->min_nodes % LANE_COUNT)
+        return false;
+    long used = task_count(shape) * task_width(shape);
     for (int i = 0; i < kind_count; i++) {
-        long cpus = lane_cpus(shape, &kinds[i]);
-        if (cpus > 0 && task_count(shape) * task_width(shape) >= cpus)
+        long held = shape->min_nodes * lane_cpus(shape, &kinds[i]);
+        if (used <= held && (double)used >= SHAPE_FULL_SHARE * (double)held)
             return true;
     }
     return false;

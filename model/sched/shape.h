@@ -9,6 +9,7 @@
 
 #include <stdbool.h>
 
+#include "common/comment/job_state.h"
 #include "common/job/options.h"
 #include "common/util/error.h"
 
@@ -38,6 +39,11 @@ struct shape {
     bool whole_sockets; /* its lane has half of the sockets, not half of each */
 };
 
+/* The members that reshaping may change, as numbers joined with '+'. shape_parse() zeroes the
+ * others, ignores what follows the numbers, and returns whether they are valid. */
+void shape_format(const struct shape *shape, char text[JOB_STATE_SHAPE_BYTES]);
+bool shape_parse(const char *text, struct shape *shape);
+
 /* Doubles the nodes, as far as there are tasks for them, and divides what is given per node. The
  * number of tasks stays. A request that says nothing about nodes is left to shape_fit(). */
 void shape_double(struct shape *shape);
@@ -66,7 +72,12 @@ int shape_fit(struct shape *shape, enum job_layout layout, const struct node_kin
 /* The CPUs that the fitted job uses: those of its tasks or, if it names none, of its lanes. */
 long shape_size(const struct shape *shape, const struct node_kind *kinds, int kind_count);
 
-/* Whether the job would use at least a whole lane of the smallest of such nodes. */
-bool shape_fills_a_lane(const struct shape *shape, const struct node_kind *kinds, int kind_count);
+/* A job counts as filling its nodes, or its lanes, if it uses this share of their CPUs. */
+#define SHAPE_FULL_SHARE 0.875
+
+/* Whether the fitted job takes as much of such nodes on lanes as it does as written: it has a fixed
+ * size, and fills an even number of lanes. Only then can either layout stand in for the other. */
+bool shape_suits_both_layouts(const struct shape *shape, const struct node_kind *kinds,
+                              int kind_count);
 
 #endif

@@ -9,6 +9,7 @@
 
 #include "common/job/request.h"
 #include "model/affinity/lanes.h"
+#include "model/sched/policy.h"
 #include "model/sched/shape.h"
 #include "selector/shared/filtered.h"
 
@@ -73,8 +74,10 @@ static void write_shape(slurm_opt_t *options, const struct shape *shape)
     set_number(options, "mem", before.memory_per_node_mb, shape->memory_per_node_mb);
 }
 
-/* Sets FILTERED_VARIABLE, replacing any value from an earlier component or an enclosing job. */
-static void send_request(slurm_opt_t *options, const struct request *request, int component)
+/* Sets FILTERED_VARIABLE, replacing any value from an earlier component or an enclosing job.
+ * `written` is NULL unless the controller may restore that shape. */
+static void send_request(slurm_opt_t *options, const struct request *request,
+                         const struct shape *written, int component)
 {
     static const char prefix[] = FILTERED_VARIABLE "=";
     int at = 0;
@@ -83,7 +86,7 @@ static void send_request(slurm_opt_t *options, const struct request *request, in
         at++;
     if (at < options->spank_job_env_size)
         xfree(options->spank_job_env[at]);
-    else if (request_is_empty(request) && component == 0)
+    else if (request_is_empty(request) && component == 0 && !getenv(OFF_VARIABLE))
         return;
     else
         xrecalloc(options->spank_job_env, ++options->spank_job_env_size, sizeof(char *));
@@ -91,6 +94,10 @@ static void send_request(slurm_opt_t *options, const struct request *request, in
     char text[REQUEST_TEXT_BYTES];
     request_encode(request, text);
     options->spank_job_env[at] = xstrdup_printf("%s%s", prefix, text);
+    if (written) {
+        shape_format(written, text);
+        xstrfmtcat(options->spank_job_env[at], FILTERED_WRITTEN "%s", text);
+    }
 }
 
 /* Jobs and steps */
@@ -163,6 +170,13 @@ static bool is_step(const slurm_opt_t *options)
     return options->srun_opt && (options->srun_opt->jobid != NO_VAL || getenv("SLURM_JOB_ID"));
 }
 
+static bool weft_is_off(void)
+{
+    struct policy policy;
+    policy_parse(slurm_conf.sched_params, &policy, NULL);
+    return policy.off;
+}
+
 int cli_filter_p_pre_submit(slurm_opt_t *options, int component)
 {
     struct request request = {0}, given = {0};
@@ -173,6 +187,11 @@ int cli_filter_p_pre_submit(slurm_opt_t *options, int component)
     if (status == 0 && text)
         status = request_decode(&given, text, &err);
     request_override(&request, &given);
+    /* The SPANK plugin, the controller and the nodes all go by this variable. */
+    if (!is_step(options) && weft_is_off())
+        setenv(OFF_VARIABLE, "1", 1);
+    if (is_step(options) || getenv(OFF_VARIABLE))
+        request_settle(&request, &own_environment);
     if (status < 0 || request_resolve(&request, &weft, &err) < 0) {
         fprintf(stderr, "weft: %s\n", err.text);
         return SLURM_ERROR;
@@ -184,9 +203,12 @@ int cli_filter_p_pre_submit(slurm_opt_t *options, int component)
         return SLURM_SUCCESS;
     }
     enum job_layout layout = layout_asked(&weft, options->shared == JOB_SHARED_NONE);
+    struct shape written = read_shape(options);
     if (layout != LAYOUT_COMPACT)
         reshape_job(options, &request, layout, weft.isolate);
-    send_request(options, &request, component);
+    /* srun and salloc go on using the doubled shape, so the controller must keep it too. */
+    bool restorable = layout != LAYOUT_COMPACT && options->sbatch_opt;
+    send_request(options, &request, restorable ? &written : NULL, component);
     components_seen = true;
     return SLURM_SUCCESS;
 }

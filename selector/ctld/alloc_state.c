@@ -142,6 +142,10 @@ static void update_node_usage(struct alloc_state *allocs, struct job_alloc *allo
         const struct node_alloc *on_node = &alloc->nodes[i];
         struct node_usage *usage = &allocs->nodes[on_node->node];
         usage->jobs += sign;
+        if (usage->jobs)
+            bit_set(allocs->busy, on_node->node);
+        else
+            bit_clear(allocs->busy, on_node->node);
         usage->memory_mb += (uint64_t)sign * on_node->memory_mb;
         for (int kind = 0; kind < LANE_KIND_COUNT; kind++)
             for (int lane = 0; lane < LANE_COUNT; lane++)
@@ -176,7 +180,7 @@ struct job_alloc *alloc_state_add(struct alloc_state *allocs, const struct profi
         return NULL;
     }
     LIST_INSERT_HEAD(&allocs->jobs, alloc, link);
-    if (job_state_parse(job->admin_comment, &alloc->state))
+    if (job_state_parse(job->admin_comment, &alloc->state) && !alloc->state.compact)
         add_to_lane_map(allocs, profiles, alloc, job);
     update_node_usage(allocs, alloc, 1);
     return alloc;
@@ -209,6 +213,7 @@ void alloc_state_clear(struct alloc_state *allocs)
     lane_map_destroy(allocs->lane_map);
     geometry_destroy_all(&allocs->geometries);
     xfree(allocs->nodes);
+    FREE_NULL_BITMAP(allocs->busy);
     *allocs = (struct alloc_state){0};
 }
 
@@ -234,6 +239,7 @@ bool alloc_state_refresh(struct alloc_state *allocs, const struct profiles *prof
         return false;
     allocs->fingerprint = fingerprint;
     allocs->node_count = node_record_count;
+    allocs->busy = bit_alloc(node_record_count);
     allocs->nodes = xcalloc(node_record_count + 1, sizeof *allocs->nodes);
 
     slurm_iterator_t jobs = list_iterator_create(job_list);

@@ -51,6 +51,7 @@ struct alloc_state {
     bool stale; /* a busy node's lanes have changed, because its specialised cores became known */
     int node_count;
     int protected_count; /* among the mapped jobs */
+    bitstr_t *busy;      /* the nodes on which any job runs */
     struct node_usage *nodes;
     struct geometry *geometries;
     struct lane_map *lane_map;

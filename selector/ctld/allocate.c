@@ -107,13 +107,19 @@ static bool is_usable(int node, int lane, bool whole, void *context)
 static struct decision decide(struct job_test_context *ctx, int *nodes)
 {
     const struct sched_job *next_jobs[PAIRING_LOOKAHEAD];
-    struct pairing_request request = {
-        .job = &ctx->sched_job, .now_s = (double)ctx->now, .usable = is_usable, .context = ctx};
+    struct pairing_request request = {.job = &ctx->sched_job,
+                                      .now_s = (double)ctx->now,
+                                      .usable = is_usable,
+                                      .context = ctx,
+                                      .load = ctx->load};
     /* Only backfill lets a later job overtake a deferred one. A job that may preempt others has no
      * reason to defer. */
-    if (xstrcmp(slurm_conf.schedtype, "sched/backfill") == 0 && !ctx->test->preemptable)
+    bool may_defer = xstrcmp(slurm_conf.schedtype, "sched/backfill") == 0 && !ctx->test->preemptable;
+    if (may_defer || ctx->state->automatic)
         pending_queue_look_ahead(&ctx->allocator->pending, ctx->pairing.model.context, ctx->job,
                                  &request, next_jobs);
+    if (!may_defer || (ctx->state->automatic && ctx->allocator->policy.advise))
+        request.deferral = NULL;
     if (!ctx->may_defer)
         request.deferral = NULL;
     struct decision decision = pairing_decide(&ctx->pairing, &request, nodes);
@@ -310,6 +316,11 @@ static bool start_advising(struct job_test_context *ctx, int *nodes)
 
 static bool start_paired(struct job_test_context *ctx, int *nodes)
 {
+    /* If the model's choice fails, an automatic job runs as written and not on just any lanes. */
+    if (ctx->state->automatic) {
+        ctx->decision = decide(ctx, nodes);
+        return ctx->decision.action == PAIRING_START && test_decision(ctx, &ctx->decision, nodes);
+    }
     /* Being on the sockets next to its devices matters more to a job than its partner does. */
     if (ctx->state->isolate && ctx->job->gres_list_req && test_either_lane(ctx, GRES_ENFORCE_BIND))
         return true;
@@ -355,8 +366,9 @@ static bool start_on_fewest_switches(struct job_test_context *ctx, int *nodes)
     return start_paired(ctx, nodes);
 }
 
-int allocate_lane(struct allocator *allocator, const struct profiles *profiles,
-                  const struct job_test *test, struct job_state *state)
+static struct job_test_context open_context(struct allocator *allocator,
+                                            const struct profiles *profiles,
+                                            const struct job_test *test, struct job_state *state)
 {
     struct alloc_state *allocs = &allocator->allocs;
     int node_count = (int)MAX(test->min_nodes, MIN(test->req_nodes, (uint32_t)allocs->node_count));
@@ -369,7 +381,7 @@ int allocate_lane(struct allocator *allocator, const struct profiles *profiles,
         .kind = lane_kind_of(state),
         .sched_job = job_to_sched_job(test->job, state, profiles, node_count),
         .pairing = {&allocator->policy.pairing, allocs->lane_map,
-                    speedup_model_of_profiles(profiles)},
+                    speedup_model_of_profiles(profiles), &allocator->yield},
         .now = time(NULL),
         .reserved = reserved_cores_take(&allocator->stock, test),
         .candidates = bit_copy(test->nodes),
@@ -379,8 +391,22 @@ int allocate_lane(struct allocator *allocator, const struct profiles *profiles,
         .wait_reason = pairing_reason_names[REASON_NO_LANES],
     };
     allocator->tests++;
+    return ctx;
+}
 
-    int *nodes = xcalloc(node_count, sizeof *nodes);
+static void close_context(struct job_test_context *ctx)
+{
+    xfree(ctx->barred);
+    FREE_NULL_BITMAP(ctx->nodes);
+    FREE_NULL_BITMAP(ctx->candidates);
+    reserved_cores_release(&ctx->allocator->stock, ctx->reserved);
+}
+
+int allocate_lane(struct allocator *allocator, const struct profiles *profiles,
+                  const struct job_test *test, struct job_state *state)
+{
+    struct job_test_context ctx = open_context(allocator, profiles, test, state);
+    int *nodes = xcalloc(ctx.sched_job.nodes, sizeof *nodes);
     bool starts =
         (allocator->policy.advise ? start_advising : start_on_fewest_switches)(&ctx, nodes);
     bool found = starts || (!ctx.deferred && test_future_start(&ctx));
@@ -389,9 +415,26 @@ int allocate_lane(struct allocator *allocator, const struct profiles *profiles,
     snprintf(state->waits, sizeof state->waits, "%s", starts ? "" : ctx.wait_reason);
 
     xfree(nodes);
-    xfree(ctx.barred);
-    FREE_NULL_BITMAP(ctx.nodes);
-    FREE_NULL_BITMAP(ctx.candidates);
-    reserved_cores_release(&allocator->stock, ctx.reserved);
+    close_context(&ctx);
     return found ? SLURM_SUCCESS : SLURM_ERROR;
+}
+
+struct decision allocate_automatic(struct allocator *allocator, const struct profiles *profiles,
+                                   const struct job_test *test, struct job_state *state,
+                                   struct partition_load load)
+{
+    struct job_test_context ctx = open_context(allocator, profiles, test, state);
+    ctx.load = load;
+    int *nodes = xcalloc(ctx.sched_job.nodes, sizeof *nodes);
+    bool starts = start_on_fewest_switches(&ctx, nodes);
+    struct decision decision = ctx.decision;
+    if (decision.action == PAIRING_START && !starts)
+        decision.action = PAIRING_COMPACT;
+    if (decision.action == PAIRING_WAIT && !test_future_start(&ctx))
+        decision.action = PAIRING_DEFER;
+    if (decision.action == PAIRING_START || decision.action == PAIRING_WAIT)
+        bit_copybits(test->nodes, ctx.nodes);
+    xfree(nodes);
+    close_context(&ctx);
+    return decision;
 }

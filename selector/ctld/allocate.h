@@ -14,6 +14,7 @@ struct allocator {
     struct alloc_state allocs;
     struct pending_queue pending;
     struct switch_map switch_map;
+    struct yield yield;
     uint64_t tests; /* the number of job tests so far */
 };
 
@@ -21,5 +22,12 @@ struct allocator {
  * state->waits to the reason why the job cannot start now, or to "". */
 int allocate_lane(struct allocator *allocator, const struct profiles *profiles,
                   const struct job_test *test, struct job_state *state);
+
+/* The same for an automatic job, to which the caller has given its shape on lanes. Returns what the
+ * model decided, or PAIRING_COMPACT if cons_tres refused that. PAIRING_WAIT is returned only if a
+ * start time was found. test->nodes is changed only for PAIRING_START and PAIRING_WAIT. */
+struct decision allocate_automatic(struct allocator *allocator, const struct profiles *profiles,
+                                   const struct job_test *test, struct job_state *state,
+                                   struct partition_load load);
 
 #endif

@@ -9,9 +9,13 @@
 #include "common/comment/sharing_usage.h"
 #include "common/util/thread.h"
 #include "selector/ctld/allocate.h"
+#include "selector/ctld/automatic.h"
+#include "selector/ctld/demand.h"
 #include "selector/ctld/observation.h"
+#include "selector/ctld/off_switch.h"
 #include "selector/ctld/policy_file.h"
 #include "selector/ctld/time_extension.h"
+#include "selector/ctld/yield_file.h"
 #include "selector/shared/job.h"
 #include "store/store.h"
 
@@ -21,6 +25,8 @@ static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static struct allocator allocator;
 static struct alloc_state *const allocs = &allocator.allocs;
 static struct policy_file policy_file;
+static struct demand demand;
+static bool yield_unsaved;
 static struct store *store;
 
 static struct {
@@ -41,9 +47,30 @@ static void unlock_state(void)
     pthread_mutex_unlock(&mutex);
 }
 
+/* The next two functions are called with the mutex held. */
+
+static void save_yield_soon(void)
+{
+    yield_unsaved = true;
+    pthread_cond_signal(&housekeeping.wake);
+}
+
+/* This may scan the job list, so it must not be called from a job hook, which Slurm may call while
+ * it holds that list's lock. */
+static void look_at_queue(void)
+{
+    if (!allocs->lane_map || !demand_refresh(&demand, allocs))
+        return;
+    allocator.pending.taken = 0;
+    if (demand.head_count == 0 && allocator.yield.credit_node_s > 0) {
+        allocator.yield.credit_node_s = 0;
+        save_yield_soon();
+    }
+}
+
 /* Starting and stopping */
 
-/* The next two functions are called with the mutex held, and release it temporarily. */
+/* The next three functions are called with the mutex held, and release it temporarily. */
 
 static void save_policy(void)
 {
@@ -55,7 +82,16 @@ static void save_policy(void)
     pthread_mutex_lock(&mutex);
 }
 
-static void extend_time_limits(void)
+static void save_yield(void)
+{
+    struct yield yield = allocator.yield;
+    yield_unsaved = false;
+    pthread_mutex_unlock(&mutex);
+    yield_file_save(&yield);
+    pthread_mutex_lock(&mutex);
+}
+
+static void check_jobs(void)
 {
     slurmctld_lock_t locks = {.conf = READ_LOCK, .job = WRITE_LOCK, .node = READ_LOCK, .part = READ_LOCK};
     pthread_mutex_unlock(&mutex);
@@ -64,6 +100,8 @@ static void extend_time_limits(void)
     if (!slurmctld_config.shutdown_time) {
         time_extension_apply(allocs, store_lock(store), allocator.policy.grace_pct);
         store_unlock(store);
+        if (demand.in_use)
+            look_at_queue();
     }
     unlock_slurmctld(locks);
 }
@@ -74,13 +112,15 @@ static void *housekeeping_thread(void *unused)
 {
     struct timespec next_extension = {0};
     pthread_mutex_lock(&mutex);
-    while (policy_file.unsaved || !housekeeping.stopping) {
+    while (policy_file.unsaved || yield_unsaved || !housekeeping.stopping) {
         if (policy_file.unsaved) {
             save_policy();
+        } else if (yield_unsaved) {
+            save_yield();
         } else if (pthread_cond_timedwait(&housekeeping.wake, &mutex, &next_extension) != 0) {
             next_extension.tv_sec = time(NULL) + TIME_EXTENSION_PERIOD_S;
             if (!LIST_EMPTY(&allocs->jobs))
-                extend_time_limits();
+                check_jobs();
         }
     }
     pthread_mutex_unlock(&mutex);
@@ -94,6 +134,7 @@ static void log_store_error(const char *message)
 
 static int start(void *cons_tres_plugin)
 {
+    yield_file_load(&allocator.yield);
     policy_file_load(&policy_file);
     policy_file_update(&policy_file, &allocator.policy);
 
@@ -130,6 +171,7 @@ static void stop(void)
 
     alloc_state_clear(allocs);
     switch_map_clear(&allocator.switch_map);
+    demand_clear(&demand);
     policy_file_clear(&policy_file);
     store_close(store);
     store = NULL;
@@ -143,6 +185,8 @@ static void configured(void)
     switch_map_clear(&allocator.switch_map);
     if (!alloc_state_refresh(allocs, profiles))
         error("weft: lane allocation disabled: out of memory");
+    if (allocator.policy.off)
+        off_switch_apply_to_queue();
     unlock_state();
 }
 
@@ -186,11 +230,26 @@ static int test_plain_job(const struct job_test *request)
     if (request->mode != SELECT_MODE_RUN_NOW || request->preemptable)
         return test_as_stock(request);
     pthread_mutex_lock(&mutex);
+    if (demand.in_use)
+        look_at_queue();
     alloc_state_exclude_protected(allocs, request->nodes);
     pthread_mutex_unlock(&mutex);
     bitstr_t *required = request->job->details->req_node_bitmap;
     return required && !bit_super_set(required, request->nodes) ? SLURM_ERROR
                                                                 : test_as_stock(request);
+}
+
+/* A job that was running when weft_off was set comes here if it is requeued. */
+static int test_switched_off(const struct job_test *request, const struct job_state *state)
+{
+    const details_t *details = request->job->details;
+    off_switch_apply(request->job, state);
+    struct job_test written = *request;
+    written.min_nodes = MIN(request->min_nodes, details->min_nodes);
+    if (details->max_nodes)
+        written.max_nodes = MIN(request->max_nodes, details->max_nodes);
+    written.req_nodes = details->max_nodes ? written.max_nodes : written.min_nodes;
+    return test_plain_job(&written);
 }
 
 static int test(const struct job_test *request)
@@ -203,11 +262,24 @@ static int test(const struct job_test *request)
         return test_plain_job(request);
 
     const struct profiles *profiles = lock_state();
+    if (allocator.policy.off && IS_JOB_PENDING(job)) {
+        unlock_state();
+        return test_switched_off(request, &state);
+    }
     if (allocs->stale || allocs->node_count != node_record_count)
         alloc_state_refresh(allocs, profiles);
-    int status = allocs->lane_map && asks_for_lanes(request, &state)
-                     ? allocate_lane(&allocator, profiles, request, &state)
-                     : test_as_stock(request);
+    int status = SLURM_ERROR;
+    bool on_lanes = allocs->lane_map && asks_for_lanes(request, &state);
+    bool as_written = state.automatic;
+    if (state.automatic && on_lanes) {
+        look_at_queue();
+        as_written = !automatic_test(&allocator, profiles, request, &state,
+                                     demand_load(&demand, allocs, job), &status);
+    } else if (on_lanes) {
+        status = allocate_lane(&allocator, profiles, request, &state);
+    } else if (!state.automatic) {
+        status = test_as_stock(request);
+    }
     if (IS_JOB_PENDING(job)) {
         struct profile_key key = job_profile_key(job, &state);
         state.class = class_of(profiles, &key, state.declared);
@@ -215,7 +287,7 @@ static int test(const struct job_test *request)
         job_write_state(job, &state);
     }
     unlock_state();
-    return status;
+    return as_written ? test_plain_job(request) : status;
 }
 
 /* A requeued job must not inherit the measurements of its earlier run. */
@@ -223,6 +295,11 @@ static void job_begins(job_record_t *job)
 {
     job_remove_word(job, SUMMARY_PREFIX);
     job_remove_word(job, SHARING_USAGE_PREFIX);
+    automatic_begin(job);
+    pthread_mutex_lock(&mutex);
+    if (allocator.policy.off)
+        off_switch_mark(job);
+    pthread_mutex_unlock(&mutex);
 }
 
 static void record_partner(uint32_t job_id, uint32_t partner_id)
@@ -262,6 +339,8 @@ static void job_runs(job_record_t *job)
             pending_queue_remove(&allocator.pending, job->job_id);
             record_start(job, alloc);
         }
+        if (is_new)
+            demand_job_started(&demand, allocs, job);
     }
     unlock_state();
 }
@@ -290,9 +369,21 @@ static void job_ends(job_record_t *job)
     time_extension_settle(allocs, profiles, job);
     time_extension_withdraw(job);
     bool useful = observation_take(allocs, profiles, job, &observation);
+    demand_update_lanes(&demand, allocs);
     unlock_state();
+    automatic_end(job);
     if (useful)
         store_learn(store, &observation.key, &observation.run);
+    if (observation.lane_run.held_node_s == 0)
+        return;
+
+    profiles = lock_state();
+    if (useful)
+        observation.lane_run.speedup =
+            profiles_measure(profiles, &observation.key, &observation.run);
+    automatic_account(&allocator.yield, observation.lane_run, job);
+    save_yield_soon();
+    unlock_state();
 }
 
 /* For job_submit */

@@ -4,6 +4,7 @@
 
 #include "common/comment/sharing_usage.h"
 #include "common/util/parse.h"
+#include "model/sched/shape.h"
 #include "selector/shared/job.h"
 
 /* Slurm's default job names say nothing about the application. */
@@ -26,7 +27,7 @@ static bool fills_its_nodes(const job_record_t *job, const struct job_alloc *all
     uint32_t cpus = 0;
     for (int i = 0; i < alloc->node_count; i++)
         cpus += node_record_table_ptr[alloc->nodes[i].node]->cpus_efctv;
-    return job->total_cpus >= cpus;
+    return job->total_cpus >= SHAPE_FULL_SHARE * cpus;
 }
 
 static const struct summary *read_summary(const job_record_t *job, struct summary *summary)
@@ -42,11 +43,19 @@ bool observation_take(struct alloc_state *allocs, const struct profiles *profile
                       const job_record_t *job, struct observation *observation)
 {
     const struct job_alloc *alloc = alloc_state_find(allocs, job->job_id);
+    time_t now = time(NULL);
+    observation->lane_run = (struct lane_run){.speedup = NAN};
     if (!alloc)
         return false;
+    if (alloc->lane != JOB_STATE_NO_LANE && alloc->state.automatic) {
+        double held_s = difftime(now, job->start_time) - (double)job->tot_sus_time;
+        observation->lane_run.held_node_s = fmax(held_s, 1) * alloc->node_count / LANE_COUNT;
+        observation->lane_run.idle_node_s =
+            lane_map_idle_node_s(allocs->lane_map, job->job_id, (double)now);
+    }
     struct job_state state = job_state_blank();
     bool has_state = job_state_parse(job->admin_comment, &state);
-    bool compact = !has_state && fills_its_nodes(job, alloc);
+    bool compact = (!has_state || state.compact) && fills_its_nodes(job, alloc);
     struct exposure exposure = {0};
     bool on_a_lane = alloc_state_remove(allocs, profiles, job->job_id, &exposure) && !state.isolate;
     if (!job->details || !has_specific_name(job))
@@ -57,7 +66,6 @@ bool observation_take(struct alloc_state *allocs, const struct profiles *profile
         layout = compact ? RUN_COMPACT : RUN_LANE;
     struct summary parsed;
     const struct summary *summary = read_summary(job, &parsed);
-    time_t now = time(NULL);
     observation->key = job_profile_key(job, has_state ? &state : NULL);
     observation->run = run_describe(layout, now, difftime(now, job->start_time), summary);
     if (layout == RUN_LANE) {

@@ -14,6 +14,7 @@ struct job_test_context {
     enum lane_kind kind;
     struct sched_job sched_job;
     struct pairing pairing;
+    struct partition_load load; /* only for an automatic job */
     time_t now;
     bitstr_t **reserved;
     bitstr_t *candidates; /* for starting on a lane: the test's nodes, or some of their leaves */
@@ -23,6 +24,7 @@ struct job_test_context {
     bitstr_t *nodes;
     bitstr_t **barred;
 
+    struct decision decision; /* the latest, for an automatic job */
     bool as_decided;         /* cons_tres has accepted the nodes that the model chose */
     const char *wait_reason; /* the best guess at why the job cannot start */
     bool deferred;           /* it gets no start time either, so backfill reserves nothing for it */

@@ -13,18 +13,6 @@ static int position_of(const struct pending_queue *pending, uint32_t job_id)
     return at;
 }
 
-static bool waits_only_for_nodes(const job_record_t *job)
-{
-    return IS_JOB_PENDING(job) && job->priority && job->details && !job->het_job_id &&
-           (job->state_reason == WAIT_NO_REASON || job->state_reason == WAIT_PRIORITY ||
-            job->state_reason == WAIT_RESOURCES);
-}
-
-static bool goes_before(const job_record_t *a, const job_record_t *b)
-{
-    return a->priority != b->priority ? a->priority > b->priority : a->job_id < b->job_id;
-}
-
 /* Lists the first pending jobs that have a job state, by priority, and returns the count. */
 static int find_head(const job_record_t *head[PENDING_QUEUE_MAX])
 {
@@ -32,12 +20,12 @@ static int find_head(const job_record_t *head[PENDING_QUEUE_MAX])
     slurm_iterator_t jobs = list_iterator_create(job_list);
     for (const job_record_t *job; (job = list_next(jobs));) {
         size_t length;
-        if (!waits_only_for_nodes(job) ||
-            (count == PENDING_QUEUE_MAX && !goes_before(job, head[count - 1])) ||
+        if (!job_waiting_count(job) ||
+            (count == PENDING_QUEUE_MAX && !job_goes_before(job, head[count - 1])) ||
             !comment_find(job->admin_comment, JOB_STATE_PREFIX, &length))
             continue;
         int at = count < PENDING_QUEUE_MAX ? count++ : count - 1;
-        for (; at > 0 && goes_before(job, head[at - 1]); at--)
+        for (; at > 0 && job_goes_before(job, head[at - 1]); at--)
             head[at] = head[at - 1];
         head[at] = job;
     }
@@ -67,7 +55,8 @@ static void take_snapshot(struct pending_queue *pending, const struct profiles *
         int before = position_of(pending, job->job_id);
         fresh->jobs[fresh->count++] = (struct pending_job){
             .partition = job->part_ptr,
-            .job = job_to_sched_job(job, &state, profiles, (int)job->details->min_nodes),
+            .job = job_to_sched_job(job, &state, profiles, job_lane_nodes(job, &state)),
+            .copies = job_waiting_count(job),
             .deferral = before < 0 ? (struct deferral){0} : pending->jobs[before].deferral};
     }
     *pending = *fresh;
@@ -85,15 +74,17 @@ void pending_queue_look_ahead(struct pending_queue *pending, const struct profil
         return;
     request->deferral = &pending->jobs[own].deferral;
     request->next_jobs = next_jobs;
-    for (int i = own + 1; i < pending->count && request->next_count < PAIRING_LOOKAHEAD; i++)
-        if (pending->jobs[i].partition == job->part_ptr)
+    for (int i = own; i < pending->count && request->next_count < PAIRING_LOOKAHEAD; i++) {
+        int copies = pending->jobs[i].partition == job->part_ptr ? pending->jobs[i].copies : 0;
+        for (int copy = i == own; copy < copies && request->next_count < PAIRING_LOOKAHEAD; copy++)
             next_jobs[request->next_count++] = &pending->jobs[i].job;
+    }
 }
 
 /* The main scheduler takes the whole partition of a waiting job away from the jobs behind it. */
 static bool waits_behind(const job_record_t *job, const job_record_t *first)
 {
-    return waits_only_for_nodes(job) && goes_before(first, job) && job->part_ptr &&
+    return job_waiting_count(job) && job_goes_before(first, job) && job->part_ptr &&
            job->part_ptr->node_bitmap &&
            (job->part_ptr == first->part_ptr ||
             bit_overlap_any(job->part_ptr->node_bitmap, first->part_ptr->node_bitmap));
@@ -105,7 +96,7 @@ static const job_record_t *first_plain_job_behind(const job_record_t *first)
     slurm_iterator_t jobs = list_iterator_create(job_list);
     for (const job_record_t *job; (job = list_next(jobs));) {
         size_t length;
-        if (waits_behind(job, first) && (!plain || goes_before(job, plain)) &&
+        if (waits_behind(job, first) && (!plain || job_goes_before(job, plain)) &&
             !comment_find(job->admin_comment, JOB_STATE_PREFIX, &length))
             plain = job;
     }
@@ -126,7 +117,7 @@ bool pending_queue_plain_job_could_follow(const job_record_t *first)
             free_cpus -= (int64_t)job->total_cpus *
                          bit_overlap(job->node_bitmap, partition->node_bitmap) / job->node_cnt;
         else if (job->part_ptr == partition &&
-                 (job == first || (waits_behind(job, first) && goes_before(job, plain))))
+                 (job == first || (waits_behind(job, first) && job_goes_before(job, plain))))
             free_cpus -= job->details->min_cpus;
     }
     list_iterator_destroy(jobs);

@@ -14,6 +14,7 @@
 struct pending_job {
     const void *partition; /* compared, never dereferenced */
     struct sched_job job;
+    int copies; /* one record stands for all the waiting tasks of an array */
     struct deferral deferral;
 };
 

@@ -44,8 +44,11 @@ void policy_file_update(struct policy_file *file, struct policy *policy)
     }
     error("weft: invalid SchedulerParameters: %s; %s", err.text,
           file->good ? "the last good policy stays" : "the other keys apply");
+    /* A mistake in another key must not defeat the off switch. */
+    bool off = policy->off;
     if (file->good)
         policy_parse(file->good, policy, NULL);
+    policy->off = off;
 }
 
 void policy_file_save(const char *good)

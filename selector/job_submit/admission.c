@@ -5,6 +5,7 @@
 
 #include "common/util/array.h"
 #include "selector/job_submit/job_desc.h"
+#include "selector/shared/filtered.h"
 #include "selector/shared/geometry.h"
 #include "selector/shared/job.h"
 
@@ -270,10 +271,9 @@ static void distribute_evenly(struct submission *submission)
             (uint16_t)howmany(on_a_node, submission->inventory.fewest_sockets);
 }
 
-static void grant(const struct admission *admission, struct submission *submission)
+static void write_state(const struct admission *admission, struct submission *submission)
 {
     job_desc_msg_t *job = submission->job;
-    const struct shape *shape = &submission->shape;
     struct job_state *state = &submission->state;
     struct profile_key key =
         profile_key_make(job->user_id, job->name ? job->name : "", (uint32_t)state->cpus);
@@ -282,11 +282,23 @@ static void grant(const struct admission *admission, struct submission *submissi
     char word[JOB_STATE_MAX_BYTES];
     job_state_format(state, word);
     comment_edit(&job->admin_comment, JOB_STATE_PREFIX, word);
-    job_desc_write_shape(job, &submission->asked, shape);
-    if (state->spread)
+}
+
+static void grant(const struct admission *admission, struct submission *submission)
+{
+    job_desc_msg_t *job = submission->job;
+    struct job_state *state = &submission->state;
+    struct shape written;
+    shape_format(job_desc_read_written_shape(job, &written) ? &written : &submission->asked,
+                 state->written);
+    job_desc_write_shape(job, &submission->asked, &submission->shape);
+    if (state->spread) {
+        state->written_shared = job->shared;
         job->shared = JOB_SHARED_NONE;
-    else if (!admission->controller && !shape->overcommit)
+    } else if (!admission->controller && !submission->shape.overcommit) {
         distribute_evenly(submission);
+    }
+    write_state(admission, submission);
 }
 
 static int admit(struct admission *admission, struct submission *submission, enum job_layout layout)
@@ -301,52 +313,65 @@ static int admit(struct admission *admission, struct submission *submission, enu
     return 0;
 }
 
-/* Striping by default */
+/* Automatic jobs */
 
-/* Whether weft_default applies. Only a batch job can be reshaped here. Doubling the nodes would
- * also double any devices requested per node, and go beyond a list of required nodes. */
-static bool default_applies(const struct admission *admission, const struct submission *submission)
+static bool is_automatic(const struct admission *admission, const struct submission *submission)
 {
-    const job_desc_msg_t *job = submission->job;
+    if (submission->options.stripe_auto)
+        return true;
     for (int i = 0; i < submission->partitions.count; i++)
         if (!name_list_has(&admission->policy.default_partitions,
                            submission->partitions.list[i]->name))
             return false;
-    return admission->controller && job->script && job->het_job_offset == NO_VAL &&
-           !submission->options.stripe && !submission->options.stripe_declined &&
-           job->shared != JOB_SHARED_NONE && !job->tres_per_node && !job->tres_per_socket &&
-           !job->req_nodes && !job->reservation &&
-           !takes_all_memory(job, submission->partitions.list[0]);
+    return !submission->options.stripe && !submission->options.stripe_declined;
 }
 
-static bool gains_from_lanes(const struct submission *submission)
+/* Only a batch job can be reshaped when it starts: srun and salloc keep their own copy of the
+ * request. */
+static bool can_be_reshaped(const struct admission *admission, const struct submission *submission)
+{
+    const job_desc_msg_t *job = submission->job;
+    return admission->controller && job->script && job->het_job_offset == NO_VAL &&
+           !job_desc_fixes_layout(job) && !takes_all_memory(job, submission->partitions.list[0]);
+}
+
+/* Records the shape that the job would have on lanes, and changes nothing else. A job that cannot
+ * have one is not rejected: it is a plain job. */
+static void offer_choice(struct admission *admission, struct submission *submission)
 {
     const struct inventory *inventory = &submission->inventory;
-    const part_record_t *partition = submission->partitions.list[0];
-    long lanes = submission->shape.min_nodes;
-    return lanes <= partition->max_nodes &&
-           shape_fills_a_lane(&submission->shape, inventory->kinds, inventory->kind_count);
-}
-
-/* A job that did not ask for a lane is never rejected: it runs compact instead. */
-static void stripe_by_default(struct admission *admission, struct submission *submission)
-{
+    struct job_state *state = &submission->state;
     submission->filtered = false;
     bool fits = fit(admission, submission, LAYOUT_STRIPE) == 0;
     admission->note.text[0] = '\0';
-    if (!fits || !gains_from_lanes(submission))
+    if (!fits ||
+        !shape_suits_both_layouts(&submission->shape, inventory->kinds, inventory->kind_count))
         return;
-    if (admission->policy.advise) {
-        info("weft: advice for a job of user %u: stripe it over %ld nodes",
-             submission->job->user_id, submission->shape.min_nodes);
-        return;
-    }
-    grant(admission, submission);
-    job_desc_setenv(submission->job, job_option_table[OPTION_STRIPE].variable, "yes");
+    state->automatic = state->compact = true;
+    state->by_default = !submission->options.stripe_auto;
+    submission->shape.max_nodes = submission->shape.min_nodes;
+    shape_format(&submission->shape, state->on_lanes);
+    write_state(admission, submission);
+}
+
+/* The client may have doubled the job, if its slurm.conf does not have weft_off yet. */
+static void leave_as_written(job_desc_msg_t *job)
+{
+    struct shape received = job_desc_read_shape(job), written;
+    if (job_desc_read_written_shape(job, &written))
+        job_desc_write_shape(job, &received, &written);
+    job_desc_setenv(job, OFF_VARIABLE, "1");
 }
 
 int admission_check(struct admission *admission, job_desc_msg_t *job)
 {
+    /* sbatch has put a copy in the script's environment, where nothing reads it. */
+    job_desc_setenv(job, "SLURM_SPANK_" FILTERED_VARIABLE, NULL);
+    if (admission->policy.off || job_desc_is_off(job)) {
+        leave_as_written(job);
+        return 0;
+    }
+    job_desc_setenv(job, AUTO_VARIABLE, NULL);
     struct submission submission = {.job = job};
     int source = job_desc_read_request(job, &submission.request, &admission->note);
     if (source < 0 ||
@@ -363,8 +388,8 @@ int admission_check(struct admission *admission, job_desc_msg_t *job)
     enum job_layout layout = layout_asked(&submission.options, job->shared == JOB_SHARED_NONE);
     if (layout != LAYOUT_COMPACT)
         result = admit(admission, &submission, layout);
-    else if (default_applies(admission, &submission))
-        stripe_by_default(admission, &submission);
+    else if (is_automatic(admission, &submission) && can_be_reshaped(admission, &submission))
+        offer_choice(admission, &submission);
     xfree(submission.inventory.kinds);
     xfree(submission.partitions.list);
     return result;

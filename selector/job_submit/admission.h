@@ -10,8 +10,8 @@ struct admission {
     struct errmsg note; /* the reason for a rejection, a warning, or empty */
 };
 
-/* Reshapes a striped or spread job and writes its job state. Other jobs are not changed. Returns -1
- * if the job is rejected. */
+/* Reshapes a striped or spread job and writes its job state. An automatic job only gets a job
+ * state, and other jobs are not changed. Returns -1 if the job is rejected. */
 int admission_check(struct admission *admission, job_desc_msg_t *job);
 
 /* Returns -1 if the policy forbids a pending job the partition, QOS or account in `change`. */

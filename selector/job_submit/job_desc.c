@@ -78,6 +78,40 @@ struct shape job_desc_read_shape(const job_desc_msg_t *job)
     };
 }
 
+bool job_desc_read_written_shape(const job_desc_msg_t *job, struct shape *shape)
+{
+    const char *filtered = job->script ? spank_getenv(job, FILTERED_VARIABLE) : NULL;
+    const char *written = filtered ? strstr(filtered, FILTERED_WRITTEN) : NULL;
+    return written && shape_parse(written + strlen(FILTERED_WRITTEN), shape);
+}
+
+bool job_desc_is_off(const job_desc_msg_t *job)
+{
+    return find_variable(job->environment, job->env_size, OFF_VARIABLE) != NULL;
+}
+
+static bool counts_features(const char *expression)
+{
+    return expression && strpbrk(expression, "*[");
+}
+
+bool job_desc_fixes_layout(const job_desc_msg_t *job)
+{
+    return job->shared == JOB_SHARED_NONE || job->core_spec != NO_VAL16 || job->tres_per_node ||
+           job->tres_per_socket || job->req_nodes || job->reservation || job->burst_buffer ||
+           job->bitflags & SPREAD_JOB || counts_features(job->features) ||
+           counts_features(job->prefer);
+}
+
+bool job_desc_resizes(const job_desc_msg_t *change)
+{
+    return change->min_nodes != NO_VAL || change->max_nodes != NO_VAL ||
+           change->num_tasks != NO_VAL || change->min_cpus != NO_VAL ||
+           change->cpus_per_task != NO_VAL16 || change->ntasks_per_node != NO_VAL16 ||
+           change->ntasks_per_socket != NO_VAL16 || change->pn_min_cpus != NO_VAL16 ||
+           change->pn_min_memory != NO_VAL64;
+}
+
 void job_desc_setenv(job_desc_msg_t *job, const char *name, const char *value)
 {
     if (!job->script)
@@ -104,10 +138,10 @@ static void update_variable(job_desc_msg_t *job, const char *name, long before, 
 void job_desc_write_shape(job_desc_msg_t *job, const struct shape *before,
                           const struct shape *shape)
 {
-    job->min_nodes = (uint32_t)shape->min_nodes;
-    if (shape->max_nodes)
-        job->max_nodes = (uint32_t)shape->max_nodes;
-    if (shape->tasks != before->tasks) {
+    job->min_nodes = shape->min_nodes ? (uint32_t)shape->min_nodes : NO_VAL;
+    if (shape->max_nodes != before->max_nodes)
+        job->max_nodes = shape->max_nodes ? (uint32_t)shape->max_nodes : NO_VAL;
+    if (shape->tasks && shape->tasks != before->tasks) {
         job->num_tasks = (uint32_t)shape->tasks;
         job->bitflags |= JOB_NTASKS_SET;
     }
@@ -119,8 +153,10 @@ void job_desc_write_shape(job_desc_msg_t *job, const struct shape *before,
         job->pn_min_cpus = (uint16_t)shape->min_cpus_per_node;
     if (shape->memory_per_node_mb)
         job->pn_min_memory = (uint64_t)shape->memory_per_node_mb;
-    if (job->min_cpus != NO_VAL)
-        job->min_cpus = MAX(job->min_cpus, job->min_nodes);
+    if (job->min_cpus != NO_VAL && shape->min_nodes >= before->min_nodes)
+        job->min_cpus = MAX(job->min_cpus, (uint32_t)shape->min_nodes);
+    else if (job->min_cpus != NO_VAL && !shape->tasks && !shape->tasks_per_node)
+        job->min_cpus = (uint32_t)(job->min_cpus / before->min_nodes * MAX(shape->min_nodes, 1));
 
     update_variable(job, "SLURM_NTASKS", before->tasks, shape->tasks);
     update_variable(job, "SLURM_NTASKS_PER_NODE", before->tasks_per_node, shape->tasks_per_node);

@@ -13,6 +13,19 @@ int job_desc_read_request(const job_desc_msg_t *job, struct request *request, st
 
 struct shape job_desc_read_shape(const job_desc_msg_t *job);
 
+/* Whether sbatch's cli_filter has sent the shape that the job had before it was doubled. */
+bool job_desc_read_written_shape(const job_desc_msg_t *job, struct shape *shape);
+
+/* Whether a cli_filter that knows of weft_off has marked this batch job. */
+bool job_desc_is_off(const job_desc_msg_t *job);
+
+/* Whether anything but its size keeps a job from having its layout chosen when it starts. It must
+ * not be given more nodes if it asks for something on each, or for particular ones. */
+bool job_desc_fixes_layout(const job_desc_msg_t *job);
+
+/* Whether an update changes any of the numbers from which a shape is made. */
+bool job_desc_resizes(const job_desc_msg_t *change);
+
 /* Writes what differs from `before`, and updates the batch script's SLURM_* variables. */
 void job_desc_write_shape(job_desc_msg_t *job, const struct shape *before,
                           const struct shape *shape);

@@ -3,6 +3,7 @@
 
 #include "common/comment/comment.h"
 #include "common/comment/sharing_usage.h"
+#include "selector/job_submit/job_desc.h"
 #include "selector/shared/job.h"
 
 PLUGIN_EXPORT const char plugin_name[] = "Weft's admission to lanes";
@@ -78,15 +79,32 @@ static void merge_comment(char **comment, const job_record_t *job)
         keep_word(comment, job, SHARING_USAGE_PREFIX);
 }
 
+/* The shapes in a job's state were made for its request as submitted. If that changes, an automatic
+ * job becomes a plain one, and a striped job has no written shape to go back to. */
+static void forget_shapes(const job_desc_msg_t *change, job_record_t *job)
+{
+    struct job_state state;
+    if (!IS_JOB_PENDING(job) || !job_state_parse(job->admin_comment, &state))
+        return;
+    bool resizes = job_desc_resizes(change);
+    if (state.automatic && (resizes || change->partition || job_desc_fixes_layout(change))) {
+        job_remove_word(job, JOB_STATE_PREFIX);
+    } else if (resizes) {
+        state.written[0] = '\0';
+        job_write_state(job, &state);
+    }
+}
+
 int job_modify(job_desc_msg_t *change, job_record_t *job, uint32_t submit_uid JOB_MODIFY_PARAMETERS)
 {
     (void)submit_uid;
+    forget_shapes(change, job);
     if (change->admin_comment)
         merge_comment(&change->admin_comment, job);
 
     struct job_state state;
     if (!IS_JOB_PENDING(job) || !(change->partition || change->qos || change->account) ||
-        !job_state_parse(job->admin_comment, &state))
+        !job_state_parse(job->admin_comment, &state) || state.automatic)
         return SLURM_SUCCESS;
     struct admission admission;
     open_admission(&admission);

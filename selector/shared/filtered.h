@@ -6,4 +6,7 @@
  * environment, which unlike the job's own reaches the controller from srun and salloc too. */
 #define FILTERED_VARIABLE "SPANK_WEFT_FILTERED"
 
+/* sbatch appends this to it, and then the shape as written, from shape_format(). */
+#define FILTERED_WRITTEN ";written="
+
 #endif

@@ -5,6 +5,7 @@
 
 #include "common/comment/comment.h"
 #include "common/util/hash.h"
+#include "model/sched/shape.h"
 
 static uint32_t compact_size(const job_record_t *job)
 {
@@ -43,12 +44,38 @@ struct sched_job job_to_sched_job(const job_record_t *job, const struct job_stat
         .label = job->mcs_label ? hash_string(job->mcs_label) : 0,
         .own_user_only = WHOLE_NODE_IS(job->details, WHOLE_NODE_USER),
         .spread = state->spread,
+        .automatic = state->automatic,
         .isolate = state->isolate,
         .protect_pct = (double)state->protect_permille / 10,
         .min_share = (double)state->min_share_pct / 100,
         .nodes = nodes,
         .time_limit_s = time_limit_s(job),
     };
+}
+
+int job_lane_nodes(const job_record_t *job, const struct job_state *state)
+{
+    struct shape shape;
+    return state->automatic && shape_parse(state->on_lanes, &shape) ? (int)shape.min_nodes
+                                                                    : (int)job->details->min_nodes;
+}
+
+int job_waiting_count(const job_record_t *job)
+{
+    if (!IS_JOB_PENDING(job) || !job->priority || !job->details || job->het_job_id ||
+        (job->state_reason != WAIT_NO_REASON && job->state_reason != WAIT_PRIORITY &&
+         job->state_reason != WAIT_RESOURCES))
+        return 0;
+    const job_array_struct_t *array = job->array_recs;
+    if (!array || array->task_cnt <= 1)
+        return 1;
+    uint32_t allowed = array->max_run_tasks - MIN(array->tot_run_tasks, array->max_run_tasks);
+    return (int)(array->max_run_tasks ? MIN(array->task_cnt, allowed) : array->task_cnt);
+}
+
+bool job_goes_before(const job_record_t *a, const job_record_t *b)
+{
+    return a->priority != b->priority ? a->priority > b->priority : a->job_id < b->job_id;
 }
 
 bool comment_edit(char **comment, const char *prefix, const char *word)

@@ -14,6 +14,15 @@ struct profile_key job_profile_key(const job_record_t *job, const struct job_sta
 struct sched_job job_to_sched_job(const job_record_t *job, const struct job_state *state,
                                   const struct profiles *profiles, int nodes);
 
+/* The nodes that a pending job with this state needs if it runs on lanes. */
+int job_lane_nodes(const job_record_t *job, const struct job_state *state);
+
+/* How many jobs of this record wait only for nodes: 0, 1, or more for an array. */
+int job_waiting_count(const job_record_t *job);
+
+/* Whether `a` is ahead of `b` in the queue. */
+bool job_goes_before(const job_record_t *a, const job_record_t *b);
+
 /* Applies comment_replace() to a string from Slurm's allocator. Returns whether it changed. */
 bool comment_edit(char **comment, const char *prefix, const char *word);
 

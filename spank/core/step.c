@@ -95,6 +95,27 @@ static const char *find_sent_request(void)
     return sent ? sent : environment_get(&job_environment, request_variable(0));
 }
 
+/* A job that runs as written must not pass its request on to its steps, or to jobs that it submits.
+ */
+static void remove_dropped_request(void)
+{
+    const char *stripe = job_option_table[OPTION_STRIPE].variable;
+    option_copies_remove(&job_environment);
+    if (request_is_empty(&current.request))
+        job_setenv(request_variable(0), NULL, NULL);
+    /* --stripe=auto has overridden the variable, and must do so for the steps too. */
+    if (!step_getenv(OFF_VARIABLE) && step_getenv(stripe))
+        job_setenv(stripe, "auto", NULL);
+}
+
+/* When it reshapes a job, the controller can empty a variable but not remove it. */
+static void remove_emptied_variable(const char *name)
+{
+    const char *value = step_getenv(name);
+    if (value && !*value)
+        job_setenv(name, NULL, NULL);
+}
+
 static int read_request(const struct request *given, struct errmsg *err)
 {
     /* A job that was submitted through the API has only its variables and Slurm's copy of the
@@ -105,6 +126,8 @@ static int read_request(const struct request *given, struct errmsg *err)
         (text && request_decode(&sent, text, err) < 0))
         return -1;
     request_override(&current.request, text ? &sent : given);
+    if (request_settle(&current.request, &job_environment))
+        remove_dropped_request();
     return request_resolve(&current.request, &current.step.options, err);
 }
 
@@ -159,6 +182,7 @@ void step_open(spank_t spank, const struct request *given)
     spank_get_item(spank, S_JOB_UID, &step->uid);
 
     bool off = plugin_config()->off;
+    remove_emptied_variable("SLURM_NTASKS_PER_NODE");
     if (read_request(given, &current.error) < 0) {
         current.state = off ? STEP_IGNORED : STEP_FAILED;
         return;

@@ -173,28 +173,11 @@ END
     scontrol delete partition=closed
 }
 
-@test "a partition can stripe batch jobs by default, and a job can decline" {
-    set_policy weft_default=other
-    out=$BATS_TEST_TMPDIR/out
-    # shellcheck disable=SC2016 # the job expands it
-    sbatch -p other -N1 --ntasks-per-node=8 -o "$out" --wrap='srun sh -c "echo \$SLURMD_NODENAME \$WEFT_STRIPE"'
-    sandboxctl wait
-    equal "$(sort "$out" | uniq -c | xargs)" "4 n1 yes 4 n2 yes"
-    for options in '-n8 --stripe=off' -n2 -n32 '-n8 --exclusive' '-n8 -p main'; do
-        # shellcheck disable=SC2086 # several options
-        job=$(submit a --hold -p other $options)
-        equal "$options: $(state_field "$job" layout)" "$options: "
-    done
-}
-
 @test "in advise-only mode the choices are logged and not imposed" {
-    set_policy weft_advise,weft_default=main
+    set_policy weft_advise
     first=$(start ocean --stripe -n16 --stripe-class=memory)
     second=$(start air --stripe -n16 --stripe-class=memory)
     logged "advice for JobId=$second: lane 1 beside JobId=$first"
-    job=$(submit ice -n8)
-    equal "$(state_field "$job" layout)" ""
-    logged "advice for a job of user $UID: stripe it over 2 nodes"
 }
 
 @test "nodes are shared only among those whom the policy and the jobs allow" {

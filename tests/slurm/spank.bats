@@ -130,7 +130,7 @@ EOF
 
 @test "a wrong value is refused at submission" {
     run -1 sbatch --stripe=3 --wrap true
-    contains "$output" "--stripe: '3' is not a lane; use 0, 1, off or no value"
+    contains "$output" "--stripe: '3' is not a lane; use 0, 1, auto, off or no value"
     run -1 srun --slack=doze true
     contains "$output" 'use report, sleep, dvfs, lend or off'
     run -1 salloc --stripe --spread true
@@ -144,7 +144,7 @@ EOF
     run -1 srun -N1 -n"$(nproc)" --exclusive --spread true
     contains "$output" 'cannot fit a lane'
     run -0 batch -n1 --export=ALL,WEFT_STRIPE=sideways <<<'echo started'
-    equal "$output" "weft: WEFT_STRIPE: 'sideways' is not a lane; use 0, 1, off or no value"
+    equal "$output" "weft: WEFT_STRIPE: 'sideways' is not a lane; use 0, 1, auto, off or no value"
     equal "$(sinfo --noheader --format=%T)" idle
 }
 

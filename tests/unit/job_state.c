@@ -44,6 +44,10 @@ static void the_longest_job_state_fits_its_word(void **state)
  .counted_at = 99999999999,
  .extension_min = INT32_MAX},
                      read;
+    job.automatic = job.by_default = job.compact = job.advised = true;
+    job.written_shared = UINT16_MAX;
+    memset(job.written, '1', sizeof job.written - 1);
+    memset(job.on_lanes, '2', sizeof job.on_lanes - 1);
     memset(job.waits, 'w', sizeof job.waits - 1);
     for (uint32_t i = 0; i <= JOB_STATE_MAX_PARTNERS; i++)
         job_state_add_partner(&job, UINT32_MAX - i);
@@ -52,6 +56,8 @@ static void the_longest_job_state_fits_its_word(void **state)
     job_state_format(&job, word);
     assert_true(job_state_parse(word, &read));
     assert_int_equal(read.min_share_pct, 100);
+    assert_true(read.compact && !read.spread && read.written_shared == UINT16_MAX);
+    assert_string_equal(read.written, job.written);
     assert_int_equal(read.counted_at, job.counted_at);
     const uint32_t latest_first[] = {UINT32_MAX - 2, UINT32_MAX - 4, UINT32_MAX - 3,
                                      UINT32_MAX - 1};

@@ -15,7 +15,7 @@ static void stripe_takes_a_lane_or_none(void **state)
 
     struct errmsg err;
     assert_int_equal(job_options_set(&options, OPTION_STRIPE, "2", &err), -1);
-    assert_string_equal(err.text, "--stripe: '2' is not a lane; use 0, 1, off or no value");
+    assert_string_equal(err.text, "--stripe: '2' is not a lane; use 0, 1, auto, off or no value");
 }
 
 static void every_slack_mode_also_reports(void **state)

@@ -78,6 +78,42 @@ static void a_step_is_doubled_only_if_it_has_to_be(void **state)
     assert_int_equal(compact.min_nodes, 4);
 }
 
+static void a_shape_round_trips_through_text(void **state)
+{
+    (void)state;
+    struct shape shape = {2, 3, 32, 16, 8, .min_cpus_per_node = 16, .memory_per_node_mb = 9000};
+    char text[JOB_STATE_SHAPE_BYTES];
+    shape_format(&shape, text);
+    assert_string_equal(text, "2+3+32+16+8+16+9000");
+    assert_true(shape_parse("1+0+4+2+1+5+6;later=1", &shape));
+    shape_format(&shape, text);
+    assert_string_equal(text, "1+0+4+2+1+5+6");
+    const char *const invalid[] = {"", "1+1+4", "2+1+0+0+0+0+0", "1+1+-4+0+0+0+0",
+                                   "1+1+4+70000+0+0+0", "1+1+4+0+0+0+99999999999999999999"};
+    for (size_t i = 0; i < sizeof invalid / sizeof invalid[0]; i++)
+        assert_false(shape_parse(invalid[i], &shape));
+}
+
+static bool suits_both_layouts(struct shape shape)
+{
+    const struct node_kind kind = {8, 16, 8, 1};
+    shape_double(&shape);
+    return shape_fit(&shape, LAYOUT_STRIPE, &kind, 1, NULL) == 0 &&
+           shape_suits_both_layouts(&shape, &kind, 1);
+}
+
+static void only_a_job_that_fills_its_nodes_suits_both_layouts(void **state)
+{
+    (void)state;
+    assert_true(suits_both_layouts((struct shape){.tasks = 32}));
+    assert_true(suits_both_layouts((struct shape){2, 2, .tasks_per_node = 14}));
+    assert_false(suits_both_layouts((struct shape){.tasks = 8}));
+    assert_false(suits_both_layouts((struct shape){.tasks = 24}));
+    assert_false(suits_both_layouts((struct shape){2, 2, .tasks = 16}));
+    assert_false(suits_both_layouts((struct shape){2, 3, .tasks = 32}));
+    assert_false(suits_both_layouts((struct shape){.min_nodes = 2, .max_nodes = 2}));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -85,6 +121,8 @@ int main(void)
         cmocka_unit_test(a_task_keeps_its_memory),
         cmocka_unit_test(threads_count_as_the_job_uses_them),
         cmocka_unit_test(a_step_is_doubled_only_if_it_has_to_be),
+        cmocka_unit_test(a_shape_round_trips_through_text),
+        cmocka_unit_test(only_a_job_that_fills_its_nodes_suits_both_layouts),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
