@@ -48,11 +48,14 @@ struct cluster *cluster_create(const struct replay_setup *setup, struct replay_o
     cluster->predictor = predictor_create(setup);
     cluster->lane_map = lane_map_create(setup->nodes);
     cluster->running = calloc((size_t)setup->job_count, sizeof(struct sim_job *));
-    cluster->ends.events = calloc(most, sizeof(struct event));
+    cluster->ends.events =
+        calloc((size_t)MIN((long)setup->nodes * MAX(setup->cpus_per_node, 1), setup->job_count),
+               sizeof(struct event));
+    cluster->packed = calloc((size_t)setup->nodes, sizeof *cluster->packed);
     cluster->limits.events = calloc(most, sizeof(struct event));
     cluster->partners = calloc(2 * (size_t)setup->nodes, sizeof(struct sched_job *));
     if (cluster->predictor && cluster->lane_map && cluster->running && cluster->ends.events &&
-        cluster->limits.events && cluster->partners)
+        cluster->limits.events && cluster->partners && cluster->packed)
         return cluster;
     cluster_destroy(cluster);
     return NULL;
@@ -62,8 +65,11 @@ void cluster_destroy(struct cluster *cluster)
 {
     if (!cluster)
         return;
-    for (int i = 0; i < cluster->limits.count; i++)
-        free(cluster->limits.events[i].running);
+    for (int i = 0; i < cluster->ends.count; i++)
+        free(cluster->ends.events[i].running);
+    for (int node = 0; cluster->packed && node < cluster->setup->nodes; node++)
+        free(cluster->packed[node].placeholder);
+    free(cluster->packed);
     predictor_destroy(cluster->predictor);
     lane_map_destroy(cluster->lane_map);
     free(cluster->running);
@@ -124,51 +130,129 @@ static void count_lanes(struct cluster *cluster, const struct sim_job *running, 
     }
 }
 
-int cluster_start(struct cluster *cluster, const struct sched_job *job, const int *nodes, int lane)
+static struct sim_job *sim_job_create(const struct cluster *cluster, const struct sched_job *job,
+                                      const int *nodes, int lane)
 {
     size_t size = (size_t)job->nodes * sizeof *nodes;
     struct sim_job *running = malloc(sizeof *running + size);
+    if (running) {
+        *running = (struct sim_job){*job, lane, .limit_s = cluster->now_s + job->time_limit_s};
+        memcpy(running->nodes, nodes, size);
+    }
+    return running;
+}
+
+/* Gives a job its nodes. Returns NULL if out of memory, or if a lane is taken. */
+static struct sim_job *allocate(struct cluster *cluster, const struct sched_job *job,
+                                const int *nodes, int lane)
+{
+    struct sim_job *running = sim_job_create(cluster, job, nodes, lane);
     if (!running || lane_map_enter(cluster->lane_map, predictor_profiles(cluster->predictor), job,
                                    nodes, lane, cluster->now_s, cluster->now_s) < 0) {
         free(running);
-        return -1;
+        return NULL;
     }
-    *running = (struct sim_job){*job, lane, .limit_s = cluster->now_s + job->time_limit_s};
-    memcpy(running->nodes, nodes, size);
+    events_add(&cluster->limits, running->limit_s, running);
+    count_lanes(cluster, running, 1);
+    return running;
+}
+
+/* The reverse. Returns as lane_map_leave() does. */
+static bool release(struct cluster *cluster, const struct sim_job *running,
+                    struct exposure *exposure)
+{
+    events_remove(&cluster->limits, running->limit_s, running);
+    count_lanes(cluster, running, -1);
+    return lane_map_leave(cluster->lane_map, predictor_profiles(cluster->predictor),
+                          running->job.job_id, cluster->now_s, exposure);
+}
+
+static void run(struct cluster *cluster, struct sim_job *running)
+{
+    const struct sched_job *job = &running->job;
     running->speed = true_speed(cluster, running);
     running->end_s = cluster->now_s + cluster->setup->jobs[job->job_id].run_s / running->speed;
     cluster->running[job->job_id] = running;
     cluster->outcomes[job->job_id] =
         (struct replay_outcome){.start_s = cluster->now_s, .striped = !job->spread};
     events_add(&cluster->ends, running->end_s, running);
-    events_add(&cluster->limits, running->limit_s, running);
-    count_lanes(cluster, running, 1);
+}
+
+int cluster_start(struct cluster *cluster, const struct sched_job *job, const int *nodes, int lane)
+{
+    struct sim_job *running = allocate(cluster, job, nodes, lane);
+    if (!running)
+        return -1;
+    run(cluster, running);
     update_speeds(cluster, list_partners(cluster, running));
     return 0;
+}
+
+static void change_free_cpus(struct cluster *cluster, int node, int change)
+{
+    cluster->packed[node].free_cpus += change;
+    cluster->packed_free_cpus += change;
+}
+
+int cluster_start_packed(struct cluster *cluster, const struct sched_job *job, int node)
+{
+    const struct replay_setup *setup = cluster->setup;
+    struct sim_job **placeholder = &cluster->packed[node].placeholder;
+    if (!*placeholder) {
+        struct sched_job whole = *job;
+        whole.job_id = (uint32_t)(setup->job_count + node);
+        if (!(*placeholder = allocate(cluster, &whole, &node, 0)))
+            return -1;
+        change_free_cpus(cluster, node, setup->cpus_per_node);
+    }
+    struct sim_job *running = sim_job_create(cluster, job, &node, 0);
+    if (!running)
+        return -1;
+    events_remove(&cluster->limits, (*placeholder)->limit_s, *placeholder);
+    (*placeholder)->limit_s = fmax((*placeholder)->limit_s, running->limit_s);
+    events_add(&cluster->limits, (*placeholder)->limit_s, *placeholder);
+    change_free_cpus(cluster, node, -setup->jobs[job->job_id].cpus);
+    run(cluster, running);
+    return 0;
+}
+
+static void finish_packed(struct cluster *cluster, const struct sim_job *running)
+{
+    int node = running->nodes[0];
+    struct packed_node *packed = &cluster->packed[node];
+    change_free_cpus(cluster, node, cluster->setup->jobs[running->job.job_id].cpus);
+    if (packed->free_cpus < cluster->setup->cpus_per_node)
+        return;
+    change_free_cpus(cluster, node, -packed->free_cpus);
+    release(cluster, packed->placeholder, NULL);
+    free(packed->placeholder);
+    packed->placeholder = NULL;
+}
+
+static void finish_allocated(struct cluster *cluster, const struct sim_job *running)
+{
+    uint32_t job = running->job.job_id;
+    double took_s = cluster->now_s - cluster->outcomes[job].start_s;
+    int partners = list_partners(cluster, running);
+    struct exposure exposure;
+    struct lane_run lane_run = {took_s * running->job.nodes / LANE_COUNT,
+                                lane_map_idle_node_s(cluster->lane_map, job, cluster->now_s), NAN};
+    if (release(cluster, running, &exposure))
+        lane_run.speedup = predictor_observe(cluster->predictor, (int)job, took_s,
+                                             running->job.spread ? NULL : &exposure);
+    if (running->job.automatic)
+        yield_add(&cluster->yield, lane_run, cluster->setup->nodes, cluster->now_s);
+    update_speeds(cluster, partners);
 }
 
 static void finish(struct cluster *cluster, struct sim_job *running)
 {
     uint32_t job = running->job.job_id;
-    struct replay_outcome *outcome = &cluster->outcomes[job];
-    struct exposure exposure;
-    int partners = list_partners(cluster, running);
-    outcome->end_s = cluster->now_s;
+    cluster->outcomes[job].end_s = cluster->now_s;
     events_remove(&cluster->ends, running->end_s, running);
-    events_remove(&cluster->limits, running->limit_s, running);
-    count_lanes(cluster, running, -1);
-    double took_s = outcome->end_s - outcome->start_s;
-    struct lane_run run = {took_s * running->job.nodes / LANE_COUNT,
-                           lane_map_idle_node_s(cluster->lane_map, job, cluster->now_s), NAN};
-    if (lane_map_leave(cluster->lane_map, predictor_profiles(cluster->predictor), job,
-                       cluster->now_s, &exposure))
-        run.speedup = predictor_observe(cluster->predictor, (int)job, took_s,
-                                        outcome->striped ? &exposure : NULL);
-    if (running->job.automatic)
-        yield_add(&cluster->yield, run, cluster->setup->nodes, cluster->now_s);
+    (cluster->setup->jobs[job].cpus ? finish_packed : finish_allocated)(cluster, running);
     cluster->running[job] = NULL;
     free(running);
-    update_speeds(cluster, partners);
 }
 
 double cluster_next_end_s(const struct cluster *cluster)

@@ -24,6 +24,13 @@ struct event_list {
     int count;
 };
 
+/* A node that holds jobs smaller than a node. In the lane map and in `limits`, one placeholder job
+ * stands for all of them, with the latest of their time limits. */
+struct packed_node {
+    struct sim_job *placeholder; /* NULL unless the node is packed */
+    int free_cpus;
+};
+
 struct cluster {
     const struct replay_setup *setup;
     struct replay_outcome *outcomes;
@@ -33,6 +40,8 @@ struct cluster {
     struct sim_job **running; /* by job; NULL unless it runs */
     struct event_list ends, limits;
     struct yield yield;
+    struct packed_node *packed; /* by node */
+    int packed_free_cpus;       /* on all of them */
     int empty_nodes;
     int open_lanes[LANE_COUNT];        /* free ones, beside a striped job */
     const struct sched_job **partners; /* scratch space for two lists of partners */
@@ -43,6 +52,9 @@ void cluster_destroy(struct cluster *cluster);
 
 /* Returns -1 if out of memory, or if a lane is taken. */
 int cluster_start(struct cluster *cluster, const struct sched_job *job, const int *nodes, int lane);
+
+/* Starts a job smaller than a node, on a node that is empty or packed and has room for it. */
+int cluster_start_packed(struct cluster *cluster, const struct sched_job *job, int node);
 
 /* INFINITY if nothing runs. */
 double cluster_next_end_s(const struct cluster *cluster);

@@ -2,6 +2,20 @@
 
 #include <math.h>
 
+static double size_in_nodes(const struct replay_setup *setup, const struct replay_job *job)
+{
+    return job->cpus ? (double)job->cpus / setup->cpus_per_node : job->nodes;
+}
+
+double replay_offered_load(const struct replay_setup *setup)
+{
+    double node_s = 0,
+           span_s = setup->jobs[setup->job_count - 1].submit_s - setup->jobs[0].submit_s;
+    for (int i = 0; i < setup->job_count; i++)
+        node_s += setup->jobs[i].run_s * size_in_nodes(setup, &setup->jobs[i]);
+    return span_s > 0 ? node_s / setup->nodes / span_s : INFINITY;
+}
+
 struct replay_metrics replay_measure(const struct replay_setup *setup,
                                      const struct replay_outcome *outcomes)
 {
@@ -21,7 +35,7 @@ struct replay_metrics replay_measure(const struct replay_setup *setup,
         metrics.worst_speedup = fmin(metrics.worst_speedup, job->run_s / took_s);
         metrics.striped_jobs += outcomes[i].striped;
         metrics.slowed_jobs += took_s > job->run_s * (1 + REPLAY_SLOWED_BY);
-        held_node_s += took_s * job->nodes;
+        held_node_s += took_s * size_in_nodes(setup, job);
     }
     metrics.mean_turnaround_s /= setup->job_count;
     metrics.mean_wait_s /= setup->job_count;

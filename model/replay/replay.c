@@ -43,7 +43,7 @@ static void submit(struct scheduler *scheduler, int index)
 {
     const struct replay_setup *setup = scheduler->cluster->setup;
     const struct replay_job *traced = &setup->jobs[index];
-    bool compact = setup->policy == REPLAY_COMPACT || traced->narrow ||
+    bool compact = setup->policy == REPLAY_COMPACT || traced->cpus > 0 ||
                    LANE_COUNT * traced->nodes > setup->nodes;
     scheduler->pending[index].job =
         (struct sched_job){.job_id = (uint32_t)index,
@@ -79,6 +79,14 @@ static bool overlaps_reservation(const struct scheduler *scheduler, const struct
     return scheduler->cluster->now_s + job->time_limit_s > scheduler->reservation->start_s;
 }
 
+static void reserve(struct scheduler *scheduler)
+{
+    reservation_make(scheduler->reservation, scheduler->cluster, &scheduler->pairing,
+                     &scheduler->blocked);
+    scheduler->reserved = true;
+    scheduler->stale = false;
+}
+
 /* Most jobs of a long queue are rejected here, by counting alone. */
 static bool might_start(struct scheduler *scheduler, const struct sched_job *job)
 {
@@ -90,13 +98,9 @@ static bool might_start(struct scheduler *scheduler, const struct sched_job *job
     if (!scheduler->blocked.nodes)
         return true;
     /* A job that a stale reservation rejects would be rejected by a fresh one too. */
-    if (!scheduler->reserved ||
-        (scheduler->stale && overlaps_reservation(scheduler, job) &&
-         fits_in(job, reservation->spare_nodes, reservation->spare_lanes))) {
-        reservation_make(reservation, cluster, &scheduler->pairing, &scheduler->blocked);
-        scheduler->reserved = true;
-        scheduler->stale = false;
-    }
+    if (!scheduler->reserved || (scheduler->stale && overlaps_reservation(scheduler, job) &&
+                                 fits_in(job, reservation->spare_nodes, reservation->spare_lanes)))
+        reserve(scheduler);
     scheduler->restricted = overlaps_reservation(scheduler, job);
     return !scheduler->restricted ||
            fits_in(job, reservation->spare_nodes, reservation->spare_lanes);
@@ -119,10 +123,29 @@ static int list_next_jobs(const struct scheduler *scheduler, int position,
     return count;
 }
 
+/* The fullest packed node that has room for the job and that the reservation allows; or -1. */
+static int find_packed_node(struct scheduler *scheduler, const struct sched_job *job)
+{
+    const struct cluster *cluster = scheduler->cluster;
+    int cpus = cluster->setup->jobs[job->job_id].cpus, best = -1;
+    if (cpus == 0 || cpus > cluster->packed_free_cpus)
+        return -1;
+    if (scheduler->blocked.nodes && !scheduler->reserved)
+        reserve(scheduler);
+    scheduler->restricted = scheduler->blocked.nodes && overlaps_reservation(scheduler, job);
+    for (int node = 0; node < cluster->setup->nodes; node++)
+        if (cluster->packed[node].free_cpus >= cpus && is_usable(node, 0, false, scheduler) &&
+            (best < 0 || cluster->packed[node].free_cpus < cluster->packed[best].free_cpus))
+            best = node;
+    return best;
+}
+
 static struct decision decide(struct scheduler *scheduler, int position)
 {
     struct pending_job *pending = &scheduler->pending[scheduler->queue[position]];
     const struct sched_job *next_jobs[PAIRING_LOOKAHEAD];
+    if ((scheduler->nodes[0] = find_packed_node(scheduler, &pending->job)) >= 0)
+        return (struct decision){.action = PAIRING_START};
     if (!might_start(scheduler, &pending->job))
         return (struct decision){.action = pending->job.automatic ? PAIRING_COMPACT : PAIRING_WAIT};
     struct pairing_request request = {
@@ -154,12 +177,16 @@ static int start(struct scheduler *scheduler, int position, const struct decisio
     memmove(first + 1, first, (size_t)(position - scheduler->head++) * sizeof *first);
     /* A job that ends in time may take spare nodes, and then others are spare. */
     scheduler->stale |= !scheduler->restricted;
+    if (scheduler->cluster->setup->jobs[job->job_id].cpus)
+        return cluster_start_packed(scheduler->cluster, job, scheduler->nodes[0]);
     return cluster_start(scheduler->cluster, job, scheduler->nodes, decision->lane);
 }
 
 static bool has_room(const struct cluster *cluster)
 {
-    return cluster->empty_nodes + cluster->open_lanes[0] + cluster->open_lanes[1] > 0;
+    return cluster->empty_nodes + cluster->open_lanes[0] + cluster->open_lanes[1] +
+               cluster->packed_free_cpus >
+           0;
 }
 
 static double next_backfill_s(const struct cluster *cluster)

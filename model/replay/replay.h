@@ -27,7 +27,7 @@ struct replay_job {
     double limit_s; /* at least run_s */
     int nodes;      /* compact; at most the cluster's */
     int app;        /* its row in the table */
-    bool narrow;    /* it fills no lane, so no partition stripes it by default */
+    int cpus;       /* if it needs less than one node; otherwise 0 */
     long line;      /* its line in the trace */
 };
 
@@ -36,6 +36,7 @@ struct replay_setup {
     int job_count;                 /* at least 1 */
     const struct speedups *speedups;
     int nodes;
+    int cpus_per_node; /* needed only if some job has `cpus` */
     enum replay_policy policy;
     struct pairing_policy limits;
     double noise; /* the relative error of the rate that a finished job reports */
@@ -68,5 +69,9 @@ struct replay_metrics {
 
 struct replay_metrics replay_measure(const struct replay_setup *setup,
                                      const struct replay_outcome *outcomes);
+
+/* The work that the jobs ask for, over what the cluster can do while they are being submitted.
+ * INFINITY if they are all submitted at once. */
+double replay_offered_load(const struct replay_setup *setup);
 
 #endif

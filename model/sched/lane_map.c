@@ -131,45 +131,34 @@ static bool final_exposure(const struct running_job *running, struct exposure *e
 
 /* Idle lanes */
 
-static double demand_clock_s(const struct lane_map *lane_map, double now_s)
-{
-    return lane_map->demand_s + lane_map->demand * MAX(0, now_s - lane_map->demand_updated_s);
-}
-
-static void advance_demand_clock(struct lane_map *lane_map, double now_s)
-{
-    lane_map->demand_s = demand_clock_s(lane_map, now_s);
-    lane_map->demand_updated_s = now_s;
-}
-
 void lane_map_update_demand(struct lane_map *lane_map, int idle_nodes, const int *waiting_nodes,
                             int count, double now_s)
 {
-    int gathered = idle_nodes + howmany(lane_map->open_lanes, LANE_COUNT);
-    advance_demand_clock(lane_map, now_s);
-    lane_map->demand = false;
-    for (int i = 0; i < count; i++)
-        lane_map->demand |= waiting_nodes[i] > idle_nodes && waiting_nodes[i] <= gathered;
+    demand_update(&lane_map->demand, lane_map->node_count, idle_nodes,
+                  idle_nodes + howmany(lane_map->open_lanes, LANE_COUNT), waiting_nodes, count,
+                  now_s);
 }
 
-static double idle_node_s(const struct running_job *running, double demand_s)
+static double idle_node_s(const struct running_job *running, double wanted_s)
 {
-    return running->idle_node_s + (demand_s - running->demand_s) * running->open_nodes / LANE_COUNT;
+    return running->idle_node_s + (wanted_s - running->wanted_s) * running->open_nodes / LANE_COUNT;
 }
 
 double lane_map_idle_node_s(const struct lane_map *lane_map, uint32_t job_id, double now_s)
 {
     const struct running_job *running = id_map_get(&lane_map->by_job, job_id);
-    return running ? idle_node_s(running, demand_clock_s(lane_map, now_s)) : 0;
+    return running ? idle_node_s(running, demand_wanted_s(&lane_map->demand, now_s)) : 0;
 }
 
 /* Adding and removing jobs */
 
-static void change_open_nodes(struct lane_map *lane_map, struct running_job *running, int change)
+static void change_open_nodes(struct lane_map *lane_map, struct running_job *running, int change,
+                              double now_s)
 {
     bool was_open = running->open_nodes > 0;
-    running->idle_node_s = idle_node_s(running, lane_map->demand_s);
-    running->demand_s = lane_map->demand_s;
+    double wanted_s = demand_wanted_s(&lane_map->demand, now_s);
+    running->idle_node_s = idle_node_s(running, wanted_s);
+    running->wanted_s = wanted_s;
     running->open_nodes += change;
     lane_map->open_lanes += running->job.spread ? 0 : change;
     if (running->job.spread || was_open == (running->open_nodes > 0))
@@ -237,13 +226,12 @@ int lane_map_enter(struct lane_map *lane_map, const struct profiles *profiles,
         return -1;
     }
 
-    advance_demand_clock(lane_map, now_s);
     lane_map->auto_lanes += job->automatic ? job->nodes : 0;
     for (int i = 0; i < job->nodes; i++) {
         struct running_job *other = lane_map->holders[nodes[i]][!lane];
         lane_map->holders[nodes[i]][lane] = running;
         mark_empty(lane_map, nodes[i], false);
-        change_open_nodes(lane_map, other ? other : running, other ? -1 : 1);
+        change_open_nodes(lane_map, other ? other : running, other ? -1 : 1, now_s);
     }
     for (int i = 0; i < running->partner_count; i++) {
         struct running_job *other = running->partners[i];
@@ -262,14 +250,13 @@ bool lane_map_leave(struct lane_map *lane_map, const struct profiles *profiles, 
     if (!running)
         return false;
     update_exposure(running, profiles, now_s);
-    advance_demand_clock(lane_map, now_s);
     lane_map->auto_lanes -= running->job.automatic ? running->job.nodes : 0;
     for (int i = 0; i < running->job.nodes; i++) {
         int node = running->nodes[i];
         struct running_job *other = lane_map->holders[node][!running->lane];
         lane_map->holders[node][running->lane] = NULL;
         mark_empty(lane_map, node, !other);
-        change_open_nodes(lane_map, other ? other : running, other ? 1 : -1);
+        change_open_nodes(lane_map, other ? other : running, other ? 1 : -1, now_s);
     }
     for (int i = 0; i < running->partner_count; i++) {
         struct running_job *other = running->partners[i];

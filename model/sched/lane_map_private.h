@@ -5,6 +5,7 @@
 #include <sys/queue.h>
 
 #include "common/util/id_map.h"
+#include "model/sched/demand.h"
 #include "model/sched/lane_map.h"
 
 struct running_job {
@@ -13,7 +14,7 @@ struct running_job {
     int *nodes;
     int open_nodes; /* the number on which the other lane is free */
     double started_s;
-    double idle_node_s, demand_s; /* the first is counted up to this reading of the demand clock */
+    double idle_node_s, wanted_s; /* the first is counted up to this demand_wanted_s() */
     TAILQ_ENTRY(running_job) open_link;
 
     struct running_job **partners;
@@ -36,9 +37,7 @@ struct lane_map {
     uint64_t starts;
     int auto_lanes; /* held by automatic jobs */
     int open_lanes; /* free ones, beside a striped job */
-    /* The demand clock: the time up to `demand_updated_s` during which idle lanes had a cost. */
-    bool demand;
-    double demand_s, demand_updated_s;
+    struct demand demand;
 };
 
 /* The first node from `from` on where neither lane is held, or -1. */

@@ -17,7 +17,7 @@
 
 /* The range of the balance, in hours of the whole cluster. Lanes fill only once many jobs use
  * them, so it has to allow for a loss at first. */
-#define MAX_LOSS_H 4
+#define MAX_LOSS_H 8
 #define MAX_SAVED_H 16
 
 /* Trials may lose this share of the cluster's time, and this many hours of it at once. Each is

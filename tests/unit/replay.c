@@ -54,12 +54,15 @@ static void invent_mixed_jobs(const struct replay_setup *setup)
     double now_s = 0;
     for (int i = 0; i < setup->job_count; i++) {
         double run_s = round(exp(uniform(2, 9)));
-        jobs[i] = (struct replay_job){.submit_s = now_s += round(uniform(0, 400)),
-                                      .run_s = run_s,
-                                      .limit_s = run_s * (int)uniform(1, 4),
-                                      .nodes = (int)exp(uniform(0, log(setup->nodes + 1))),
-                                      .app = (int)uniform(0, APPS),
-                                      .narrow = uniform(0, 1) < 0.1};
+        jobs[i] = (struct replay_job){
+            .submit_s = now_s += round(uniform(0, 400)),
+            .run_s = run_s,
+            .limit_s = run_s * (int)uniform(1, 4),
+            .nodes = (int)exp(uniform(0, log(setup->nodes + 1))),
+            .app = (int)uniform(0, APPS),
+        };
+        if (setup->cpus_per_node && jobs[i].nodes == 1)
+            jobs[i].cpus = (int)uniform(0, setup->cpus_per_node);
     }
 }
 
@@ -70,12 +73,12 @@ static struct replay_metrics run(struct replay_setup setup, enum replay_policy p
     return replay_measure(&setup, outcomes);
 }
 
-static int nodes_held_at(const struct replay_setup *setup, double time_s)
+static double nodes_held_at(const struct replay_setup *setup, double time_s)
 {
-    int held = 0;
+    double held = 0;
     for (int i = 0; i < setup->job_count; i++)
         if (outcomes[i].start_s <= time_s && time_s < outcomes[i].end_s)
-            held += jobs[i].nodes;
+            held += jobs[i].cpus ? (double)jobs[i].cpus / setup->cpus_per_node : jobs[i].nodes;
     return held;
 }
 
@@ -90,7 +93,7 @@ static void check_outcome(const struct replay_setup *setup, int job)
     double speed = jobs[job].run_s / (outcomes[job].end_s - outcomes[job].start_s);
     assert_true(speed > slowest - 1e-6 && speed < fastest + 1e-6);
     assert_true(outcomes[job].start_s >= jobs[job].submit_s);
-    assert_false(outcomes[job].striped && (jobs[job].narrow || 2 * jobs[job].nodes > setup->nodes));
+    assert_false(outcomes[job].striped && (jobs[job].cpus || 2 * jobs[job].nodes > setup->nodes));
     assert_true(nodes_held_at(setup, outcomes[job].start_s) <= setup->nodes);
 }
 
@@ -100,6 +103,7 @@ static void every_job_runs_once_at_a_possible_speed_on_nodes_that_exist(void **s
     for (int round = 0; round < 40; round++) {
         struct speedups *table = invent_machine();
         struct replay_setup setup = setup_of(150, 1 + round * round / 20, table);
+        setup.cpus_per_node = 8;
         setup.backfill_interval_s = round % 3 == 0 ? 30 : 0;
         setup.limits.max_slowdown_pct = round % 4 == 0 ? 0 : 20;
         invent_mixed_jobs(&setup);

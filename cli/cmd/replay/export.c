@@ -35,6 +35,9 @@ void replay_print_json(const void *data)
     json_put_count(root, "jobs", results->trace->jobs.count);
     json_put_count(root, "jobs_that_never_ran", results->trace->never_ran);
     json_put_count(root, "jobs_too_large", results->trace->too_large);
+    json_put_count(root, "jobs_of_other_partitions", results->trace->other_partitions);
+    json_put_flag(root, "mixes_partitions", results->trace->mixes_partitions);
+    json_put_number(root, "offered_load", replay_offered_load(&results->setup));
     json_put_count(root, "applications", (size_t)results->apps->count);
     json_put_count(root, "missing_pairs", (size_t)results->apps->missing_pairs);
     json_put_count(root, "seed", results->setup.seed);

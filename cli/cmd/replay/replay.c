@@ -13,7 +13,7 @@
 #define EVERY_POLICY (-1)
 
 struct settings {
-    const char *trace, *speedups, *schedule;
+    const char *trace, *speedups, *schedule, *partition;
     long nodes, cores_per_node, seed, bf_interval_s;
     int policy;
     struct pairing_policy limits;
@@ -34,12 +34,14 @@ static struct settings read_settings(int argc, char **argv)
          .max = MAX_NODES},
         {"cores-per-node", "C", "processors in a node, as the trace counts them", .required = true,
          .whole = &settings.cores_per_node, .min = 1, .max = MAX_CORES},
+        {"partition", "NAME", "replay only the jobs of this partition",
+         .text = &settings.partition},
         {"policy", "NAME", "compact, random, class, learned or oracle (default: all)",
          .choice = &settings.policy, .choices = replay_policy_names},
         {"seed", "S", "for every random choice (default 1)", .whole = &settings.seed, .max = 1e18},
         {"max-slowdown", "PERCENT", "as weft_max_slowdown (default 20)",
          .number = &settings.limits.max_slowdown_pct, .max = 100},
-        {"patience", "SECONDS", "as weft_patience (default 43200)",
+        {"patience", "SECONDS", "as weft_patience (default 600)",
          .number = &settings.limits.max_defer_s, .max = 1e9},
         {"bf-interval", "SECONDS", "time between backfill passes (default 0: immediately)",
          .whole = &settings.bf_interval_s, .max = 86400},
@@ -53,8 +55,8 @@ static struct settings read_settings(int argc, char **argv)
     const struct usage usage = {
         .command = "replay",
         .about =
-            "Simulates a trace of jobs under EASY backfill, with the partners that the select\n"
-            "plugin would choose, and compares the result with compact nodes.",
+            "Simulates a trace of jobs under EASY backfill, with the layouts and partners that\n"
+            "the select plugin would choose, and compares the result with compact nodes.",
         .args = args,
     };
     args_parse(&usage, argc, argv);
@@ -96,6 +98,7 @@ static int replay(const struct settings *settings, const struct app_table *apps,
                   .job_count = (int)trace->jobs.count,
                   .speedups = apps->speedups,
                   .nodes = (int)settings->nodes,
+                  .cpus_per_node = (int)settings->cores_per_node,
                   .policy = every ? REPLAY_LEARNED : settings->policy,
                   .limits = settings->limits,
                   .noise = settings->noise_pct / 100,
@@ -121,7 +124,7 @@ static int run(int argc, char **argv)
     struct app_table apps = {0};
     struct trace trace = {0};
     struct trace_request request = {settings.trace, (int)settings.nodes,
-                                    (int)settings.cores_per_node, &apps, (uint64_t)settings.seed};
+                                    (int)settings.cores_per_node, &apps, (uint64_t)settings.seed, settings.partition};
     bool done =
         check_files(&settings, &err) == 0 && app_table_read(&apps, settings.speedups, &err) == 0 &&
         trace_read(&request, &trace, &err) == 0 && replay(&settings, &apps, &trace, &err) == 0;

@@ -32,7 +32,8 @@ enum column {
     APPLICATION,
     NAME,
     USER,
-    STATE
+    STATE,
+    PARTITION
 };
 
 /* Names are sacct's, or the Standard Workload Format's, for a trace that has been given a header.
@@ -55,6 +56,7 @@ static const struct table_column columns[] = {
     [NAME] = {"JobName", .optional = true},
     [USER] = {"User", "UID", .optional = true},
     [STATE] = {"State", .optional = true},
+    [PARTITION] = {"Partition", "partition number", .optional = true, .position = 16},
     {0},
 };
 
@@ -179,6 +181,11 @@ static int add_job(struct table *table, const struct trace_request *request, str
 {
     if (strchr(table_text(table, ID), '.')) /* a step */
         return 0;
+    const char *partition = table_text(table, PARTITION);
+    if (request->partition && strcmp(partition, request->partition) != 0) {
+        trace->other_partitions++;
+        return 0;
+    }
     struct row row = {table, err, false};
     struct replay_job job = {.line = table_line(table), .submit_s = time_in(&row, SUBMIT)};
     job.run_s = run_time_of(&row);
@@ -202,15 +209,22 @@ static int add_job(struct table *table, const struct trace_request *request, str
     job.run_s = job.run_s > 0 ? job.run_s : 1; /* traces round down to seconds */
     job.limit_s = MAX(job.limit_s, job.run_s);
     job.nodes = (int)nodes;
-    job.narrow = cpus > 0 && nodes == 1 && LANE_COUNT * cpus < cores;
+    job.cpus = cpus > 0 && nodes == 1 && cpus < cores ? (int)cpus : 0;
+    trace->mixes_partitions |=
+        trace->jobs.count > 0 && hash_string(partition) != trace->partition_hash;
+    trace->partition_hash = hash_string(partition);
     job.app = application_of(&row, request, trace);
     if (!row.failed && !vector_push(&trace->jobs, job))
         return table_refuse(table, err, "out of memory");
     return row.failed ? -1 : 0;
 }
 
-static int check_columns(const struct table *table, struct errmsg *err)
+static int check_columns(const struct table *table, const struct trace_request *request,
+                         struct errmsg *err)
 {
+    if (request->partition && !table_has_column(table, PARTITION))
+        return table_refuse(
+            table, err, "--partition requires the column Partition; add it to sacct's --format");
     if (!table_has_column(table, RUN_TIME) && !table_has_column(table, ELAPSED) &&
         !(table_has_column(table, START) && table_has_column(table, END)))
         return table_refuse(table, err, "expected the column Elapsed, or Start and End");
@@ -235,6 +249,8 @@ static int sort_jobs(struct trace *trace, const char *name, struct errmsg *err)
     if (trace->jobs.count == 0 && trace->too_large > 0)
         return error_set(err, "%s: no job fits the cluster; check --nodes and --cores-per-node",
                          name);
+    if (trace->jobs.count == 0 && trace->other_partitions > 0)
+        return error_set(err, "%s: no job ran in that partition; check --partition", name);
     if (trace->jobs.count == 0)
         return error_set(
             err, "%s: it has no job that ran (ids with a dot are steps, and are ignored)", name);
@@ -250,7 +266,7 @@ int trace_read(const struct trace_request *request, struct trace *trace, struct 
     struct table *table = table_open(request->path, columns, err);
     if (!table)
         return -1;
-    int status = check_columns(table, err);
+    int status = check_columns(table, request, err);
     while (status == 0 && (status = table_next(table, err)) > 0)
         status = add_job(table, request, trace, err);
     if (status == 0)

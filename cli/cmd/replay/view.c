@@ -166,6 +166,19 @@ static void show_notes(struct page *page, const struct replay_results *results)
     if (trace->never_ran > 0)
         page_paragraph(page, "Skipped: %zu job%s that never ran, or had not ended.",
                        trace->never_ran, PLURAL(trace->never_ran));
+    if (trace->other_partitions > 0)
+        page_paragraph(page, "Skipped: %zu job%s of other partitions.", trace->other_partitions,
+                       PLURAL(trace->other_partitions));
+    if (trace->mixes_partitions)
+        page_notice(page, "The trace has jobs of several partitions, which are replayed as one; "
+                          "choose one with --partition.");
+    double load = replay_offered_load(&results->setup);
+    if (load > 1 && isfinite(load))
+        page_notice(page,
+                    "The jobs ask for %.2f times what the cluster can run, so the queue keeps "
+                    "growing and waiting times mean little; check --nodes, --cores-per-node and "
+                    "--partition.",
+                    load);
     if (trace->too_large > 0)
         page_notice(page, "Skipped: %zu job%s larger than the cluster.", trace->too_large,
                     PLURAL(trace->too_large));
