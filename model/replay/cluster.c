@@ -44,6 +44,7 @@ struct cluster *cluster_create(const struct replay_setup *setup, struct replay_o
     size_t most = (size_t)MIN(setup->nodes, setup->job_count);
     cluster->setup = setup;
     cluster->outcomes = outcomes;
+    cluster->yield.enabled = setup->policy == REPLAY_ORACLE; /* it needs no trials */
     cluster->empty_nodes = setup->nodes;
     cluster->predictor = predictor_create(setup);
     cluster->lane_map = lane_map_create(setup->nodes);

@@ -55,6 +55,17 @@ static void submit(struct scheduler *scheduler, int index)
     scheduler->queue[scheduler->tail++] = index;
 }
 
+static double next_backfill_s(const struct cluster *cluster)
+{
+    double interval_s = cluster->setup->backfill_interval_s;
+    return interval_s > 0 ? ceil(cluster->now_s / interval_s) * interval_s : cluster->now_s;
+}
+
+static bool is_backfill_time(const struct cluster *cluster)
+{
+    return next_backfill_s(cluster) == cluster->now_s;
+}
+
 static struct sched_job as_written(const struct sched_job *job)
 {
     struct sched_job compact = *job;
@@ -140,6 +151,21 @@ static int find_packed_node(struct scheduler *scheduler, const struct sched_job 
     return best;
 }
 
+/* Whether the main scheduler would go on to start a plain job, if this job started now. */
+static bool plain_job_could_follow(const struct scheduler *scheduler, int position)
+{
+    const struct cluster *cluster = scheduler->cluster;
+    int free_lanes =
+        LANE_COUNT * cluster->empty_nodes + cluster->open_lanes[0] + cluster->open_lanes[1];
+    for (int i = position; i < scheduler->tail && free_lanes > 0; i++) {
+        const struct sched_job *job = &scheduler->pending[scheduler->queue[i]].job;
+        free_lanes -= job->spread ? LANE_COUNT * job->nodes : job->nodes;
+        if (job->spread)
+            return free_lanes >= 0;
+    }
+    return false;
+}
+
 static struct decision decide(struct scheduler *scheduler, int position)
 {
     struct pending_job *pending = &scheduler->pending[scheduler->queue[position]];
@@ -160,6 +186,11 @@ static struct decision decide(struct scheduler *scheduler, int position)
                  scheduler->tail - scheduler->head - 1},
     };
     struct decision decision = pairing_decide(&scheduler->pairing, &request, scheduler->nodes);
+    if (decision.reason == REASON_BETTER_PARTNER && !is_backfill_time(scheduler->cluster) &&
+        plain_job_could_follow(scheduler, position)) {
+        request.deferral = NULL;
+        decision = pairing_decide(&scheduler->pairing, &request, scheduler->nodes);
+    }
     if (decision.action != PAIRING_COMPACT)
         return decision;
     struct sched_job compact = as_written(&pending->job);
@@ -189,12 +220,6 @@ static bool has_room(const struct cluster *cluster)
            0;
 }
 
-static double next_backfill_s(const struct cluster *cluster)
-{
-    double interval_s = cluster->setup->backfill_interval_s;
-    return interval_s > 0 ? ceil(cluster->now_s / interval_s) * interval_s : cluster->now_s;
-}
-
 static void begin_pass(struct scheduler *scheduler)
 {
     scheduler->position = scheduler->head;
@@ -204,7 +229,7 @@ static void begin_pass(struct scheduler *scheduler)
 
 static int continue_pass(struct scheduler *scheduler)
 {
-    bool backfills = next_backfill_s(scheduler->cluster) == scheduler->cluster->now_s;
+    bool backfills = is_backfill_time(scheduler->cluster);
     while (scheduler->position < MIN(scheduler->tail, scheduler->head + BACKFILL_DEPTH) &&
            has_room(scheduler->cluster) && !scheduler->cut_short) {
         int position = scheduler->position++;

@@ -1,10 +1,12 @@
 #include "model/sched/layout_choice.h"
 
+#include "common/util/array.h"
 #include "model/sched/lane_map_private.h"
 
-/* Trials hold at most this share of the lanes, and one trial spans at most this share of nodes. */
+/* Trials hold this share of the lanes, or one pair's if that is more. One trial spans at most the
+ * second share of the nodes, or two nodes. */
 #define TRIAL_LANE_SHARE 0.125
-#define TRIAL_NODE_SHARE 0.125
+#define TRIAL_NODE_SHARE 0.25
 /* In a shorter queue, the jobs that a trial reorders lose more than the trial is worth. */
 #define TRIAL_QUEUE 32
 
@@ -30,7 +32,8 @@ bool layout_allows_lane(const struct pairing *pairing, const struct pairing_requ
     return (waiting == 0 || waiting >= TRIAL_QUEUE) &&
            yield_allows_trial(pairing->yield, nodes, request->now_s) &&
            (lanes <= TRIAL_NODE_SHARE * nodes || lanes == LANE_COUNT) &&
-           pairing->lane_map->auto_lanes + lanes <= TRIAL_LANE_SHARE * LANE_COUNT * nodes;
+           pairing->lane_map->auto_lanes + lanes <=
+               LANE_COUNT * MAX(TRIAL_LANE_SHARE * nodes, lanes);
 }
 
 /* A trial needs no expected gain: its purpose is to find out. */

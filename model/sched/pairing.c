@@ -23,8 +23,6 @@ const char *const pairing_reason_names[REASON_COUNT] = {
     [REASON_OWNER] = "owner",
     [REASON_LANE_KIND] = "lane-kind",
     [REASON_PROTECTION] = "promise",
-    [REASON_BOTH_MEMORY] = "both-memory",
-    [REASON_SAME_PROGRAM] = "same-program",
     [REASON_SLOWDOWN] = "slowdown",
     [REASON_LARGER_PARTNER] = "larger-partner",
     [REASON_BETTER_PARTNER] = "better-partner",
@@ -58,19 +56,14 @@ static bool owners_may_share(const struct pairing_policy *policy, const struct s
            !(policy->share == SHARE_USER || a->own_user_only || b->own_user_only);
 }
 
-/* The rules of thumb that hold until a pair has been measured. */
-static void apply_class_rules(const struct speedup_model *model, const struct application *a,
-                              const struct application *b, struct pair_rating *rating)
+/* Two memory-bound jobs, or two runs of one program, are expected to gain nothing from each other.
+ * They are still better off together than waiting beside an idle lane. */
+static bool are_alike(const struct speedup_model *model, const struct application *a,
+                      const struct application *b)
 {
     enum job_class first = model->class_of(model->context, a);
-    enum job_class second = model->class_of(model->context, b);
-    if (first == CLASS_MEMORY && second == CLASS_MEMORY)
-        rating->doubt = REASON_BOTH_MEMORY;
-    else if (a->program != b->program || first != second)
-        return;
-    else
-        rating->doubt = REASON_SAME_PROGRAM;
-    rating->last_resort = true;
+    return first == model->class_of(model->context, b) &&
+           (first == CLASS_MEMORY || a->program == b->program);
 }
 
 /* The share of its time that a partner keeps while `job` meets its protection target. An estimate
@@ -130,9 +123,8 @@ struct pair_rating pairing_rate(const struct pairing *pairing, const struct sche
     struct pair_rating rating = {.speedup = own.speedup * own_share,
                                  .partner_speedup = other.speedup * partner_share};
     if (!own.measured || !other.measured || own.speedup + other.speedup <= 2)
-        apply_class_rules(model, &job->app, &partner->app, &rating);
-    if (!rating.reason &&
-        MIN(rating.speedup, rating.partner_speedup) < 1 - pairing->policy->max_slowdown_pct / 100)
+        rating.last_resort = are_alike(model, &job->app, &partner->app);
+    if (MIN(rating.speedup, rating.partner_speedup) < 1 - pairing->policy->max_slowdown_pct / 100)
         rating.reason = REASON_SLOWDOWN;
     if (!rating.reason && other.measured && slows_larger_partner(pairing, job, partner, &rating))
         rating.reason = REASON_LARGER_PARTNER;

@@ -52,20 +52,17 @@ enum pairing_reason {
     REASON_OWNER,
     REASON_LANE_KIND,
     REASON_PROTECTION,
-    REASON_BOTH_MEMORY,
-    REASON_SAME_PROGRAM,
     REASON_SLOWDOWN,
     REASON_LARGER_PARTNER,
     REASON_BETTER_PARTNER,
     REASON_COUNT
 };
-/* One word each, such as "both-memory", for a job's comment or reason. */
+/* One word each, such as "slowdown", for a job's comment or reason. */
 extern const char *const pairing_reason_names[REASON_COUNT];
 
 struct pair_rating {
     enum pairing_reason reason; /* REASON_NONE if the pair is allowed */
-    enum pairing_reason doubt; /* why an allowed pair is expected to gain nothing; or REASON_NONE */
-    bool last_resort;          /* allowed only if there is no other place */
+    bool last_resort;           /* allowed only if there is no other place */
     double speedup, partner_speedup;
 };
 struct pair_rating pairing_rate(const struct pairing *pairing, const struct sched_job *job,

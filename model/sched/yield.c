@@ -11,7 +11,7 @@
 /* Striping is enabled when the mean log speed-up exceeds the first margin by some standard errors,
  * and disabled when it falls to the second. */
 #define ENABLE_MARGIN 0.04
-#define ENABLE_ERRORS 1.5
+#define STANDARD_ERRORS 1.5
 #define DISABLE_MARGIN 0.01
 #define MIN_RUNS 8
 
@@ -25,6 +25,8 @@
 #define TRIAL_BUDGET 0.001
 #define MAX_DEBT_H 0.3
 #define MIN_TRIAL_CHARGE 0.05
+/* Once the runs have shown that there is no gain, trials pause for at least this long. */
+#define PAUSE_H 72
 
 static double mean_log(const struct yield *yield)
 {
@@ -44,13 +46,14 @@ static void add_speedup(struct yield *yield, double log_speedup)
     yield->log_squares = kept * yield->log_squares + log_speedup * log_speedup;
 }
 
-static bool gain_is_proven(const struct yield *yield)
+/* How far the true mean may be from the measured one. */
+static double uncertainty(const struct yield *yield)
 {
     if (yield->runs < MIN_RUNS)
-        return false;
+        return INFINITY;
     double mean = mean_log(yield);
     double variance = fmax(yield->log_squares / yield->runs - mean * mean, 0);
-    return mean - ENABLE_ERRORS * sqrt(variance / (yield->runs - 1)) > ENABLE_MARGIN;
+    return STANDARD_ERRORS * sqrt(variance / (yield->runs - 1));
 }
 
 static double debt_node_s(const struct yield *yield, int cluster_nodes, double now_s)
@@ -64,6 +67,12 @@ bool yield_allows_trial(const struct yield *yield, int cluster_nodes, double now
     return debt_node_s(yield, cluster_nodes, now_s) < MAX_DEBT_H * HOUR_S * cluster_nodes;
 }
 
+/* The applications will have changed by the next trials, so the old runs are forgotten. */
+static void restart_trials(struct yield *yield, double debt)
+{
+    *yield = (struct yield){.debt_node_s = debt, .debt_s = yield->debt_s};
+}
+
 void yield_add(struct yield *yield, struct lane_run run, int cluster_nodes, double now_s)
 {
     bool measured = run.speedup > 0;
@@ -74,16 +83,20 @@ void yield_add(struct yield *yield, struct lane_run run, int cluster_nodes, doub
     yield->debt_node_s = debt_node_s(yield, cluster_nodes, now_s);
     yield->debt_s = now_s;
 
+    double hour_node_s = HOUR_S * cluster_nodes;
+    double pause_node_s = (MAX_DEBT_H + TRIAL_BUDGET * PAUSE_H) * hour_node_s;
     if (!yield->enabled) {
         double min_share = mean_log(yield) > ENABLE_MARGIN ? 0 : MIN_TRIAL_CHARGE;
         yield->debt_node_s += fmax(-gain_node_s, min_share * run.held_node_s);
-        yield->enabled = gain_is_proven(yield);
+        yield->enabled = mean_log(yield) - uncertainty(yield) > ENABLE_MARGIN;
+        if (mean_log(yield) + uncertainty(yield) < ENABLE_MARGIN)
+            restart_trials(yield, fmax(yield->debt_node_s, pause_node_s));
         return;
     }
-    double hour_node_s = HOUR_S * cluster_nodes;
     yield->credit_node_s = fmax(yield->credit_node_s + gain_node_s, 0);
     yield->balance_node_s = fmin(yield->balance_node_s + gain_node_s, MAX_SAVED_H * hour_node_s);
-    if (yield->balance_node_s < -MAX_LOSS_H * hour_node_s || mean_log(yield) < DISABLE_MARGIN)
-        *yield = (struct yield){.debt_node_s = yield->debt_node_s + fmax(-yield->balance_node_s, 0),
-                                .debt_s = now_s};
+    if (yield->balance_node_s < -MAX_LOSS_H * hour_node_s ||
+        (yield->runs >= MIN_RUNS && mean_log(yield) < DISABLE_MARGIN))
+        restart_trials(yield,
+                       fmax(yield->debt_node_s - fmin(yield->balance_node_s, 0), pause_node_s));
 }

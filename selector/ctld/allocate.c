@@ -25,8 +25,7 @@ static const char *find_conflict(const struct job_test_context *ctx,
     const struct sched_job *other =
         lane_map_job(ctx->allocs->lane_map, partner->nodes[0].node, partner->lane);
     enum pairing_reason reason = pairing_rate(&ctx->pairing, &ctx->sched_job, other).reason;
-    bool is_about_speed = reason == REASON_BOTH_MEMORY || reason == REASON_SAME_PROGRAM ||
-                          reason == REASON_SLOWDOWN || reason == REASON_LARGER_PARTNER;
+    bool is_about_speed = reason == REASON_SLOWDOWN || reason == REASON_LARGER_PARTNER;
     if (!reason || (is_about_speed && ctx->allocator->policy.advise))
         return NULL;
     return pairing_reason_names[reason];

@@ -43,6 +43,7 @@ static enum job_class class_of(const void *context, const struct application *ap
 static struct profiles *profiles;
 static struct lane_map *map;
 static struct pairing_policy policy;
+static struct yield yield;
 static struct pairing pairing;
 static int nodes[NODES];
 static int down_node;
@@ -53,7 +54,8 @@ static int begin(void **state)
     profiles = profiles_create();
     map = lane_map_create(NODES);
     policy = pairing_default_policy;
-    pairing = (struct pairing){&policy, map, {NULL, predict, class_of}};
+    pairing = (struct pairing){&policy, map, {NULL, predict, class_of}, &yield};
+    yield = (struct yield){0};
     down_node = -1;
     return profiles && map ? 0 : -1;
 }
@@ -95,8 +97,8 @@ static bool usable(int node, int lane, bool whole, void *context)
 static struct decision decide_with(struct sched_job job, const struct sched_job *next_job,
                                    struct deferral *deferral, double now_s)
 {
-    struct pairing_request request = {&job,    now_s, usable, NULL, &next_job, next_job != NULL,
-                                      deferral};
+    struct pairing_request request = {
+        &job, now_s, usable, NULL, &next_job, next_job != NULL, .deferral = deferral};
     return pairing_decide(&pairing, &request, nodes);
 }
 
@@ -158,15 +160,22 @@ static void a_pairing_that_slows_either_job_too_much_is_refused(void **state)
     assert_int_equal(decide(job_of(HEAVY, NODES)).action, PAIRING_START);
 }
 
-static void like_jobs_stay_apart_unless_measurements_say_otherwise(void **state)
+static bool is_last_resort(enum app app, enum app partner_app)
+{
+    struct sched_job job = job_of(app, 2), partner = job_of(partner_app, 2);
+    struct pair_rating rating = pairing_rate(&pairing, &job, &partner);
+    assert_int_equal(rating.reason, REASON_NONE);
+    return rating.last_resort;
+}
+
+static void like_jobs_are_a_last_resort_unless_measurements_say_otherwise(void **state)
 {
     (void)state;
-    assert_int_equal(check(job_of(DECLARED_MEMORY, 2), job_of(ALSO_DECLARED_MEMORY, 2)),
-                     REASON_BOTH_MEMORY);
-    assert_int_equal(check(job_of(DECLARED_COMPUTE, 2), job_of(DECLARED_COMPUTE, 2)),
-                     REASON_SAME_PROGRAM);
-    assert_int_equal(check(job_of(LIGHT, 2), job_of(LIGHT, 2)), REASON_SAME_PROGRAM);
-    assert_int_equal(check(job_of(HEAVY, 2), job_of(HEAVY, 2)), REASON_NONE);
+    assert_true(is_last_resort(DECLARED_MEMORY, ALSO_DECLARED_MEMORY));
+    assert_true(is_last_resort(DECLARED_COMPUTE, DECLARED_COMPUTE));
+    assert_true(is_last_resort(LIGHT, LIGHT));
+    assert_false(is_last_resort(HEAVY, HEAVY));
+    assert_false(is_last_resort(DECLARED_MEMORY, DECLARED_COMPUTE));
 }
 
 static void unknown_jobs_of_one_name_share_only_when_nothing_else_is_free(void **state)
@@ -279,15 +288,84 @@ static void deferral_ends_by_time_by_count_or_when_no_job_starts(void **state)
     assert_int_equal(count_deferrals(30, false), 4);
 }
 
-static void a_wide_job_among_small_ones_is_striped_only_in_a_deep_queue(void **state)
+/* Decides about an automatic HEAVY job of 4 lanes, at the head of a deep queue of LIGHT ones. */
+static enum pairing_action decide_automatic(int idle_nodes, struct deferral *deferral, double now_s)
+{
+    struct sched_job job = job_of(HEAVY, 4), next = job_of(LIGHT, 4);
+    const struct sched_job *next_jobs[PAIRING_LOOKAHEAD];
+    for (int i = 0; i < PAIRING_LOOKAHEAD; i++)
+        next_jobs[i] = &next;
+    job.automatic = next.automatic = true;
+    struct pairing_request request = {
+        &job,    now_s, usable, NULL, next_jobs, PAIRING_LOOKAHEAD, {NODES, idle_nodes, 100},
+        deferral};
+    return pairing_decide(&pairing, &request, nodes).action;
+}
+
+static void an_automatic_job_waits_only_for_time_that_striping_has_saved(void **state)
 {
     (void)state;
-    assert_false(pairing_worth_striping(&(struct partition_load){100, 0, 0}, 51));
-    assert_true(pairing_worth_striping(&(struct partition_load){100, 0, 0}, 50));
-    assert_true(pairing_worth_striping(&(struct partition_load){100, 2, 100}, 50));
-    assert_true(pairing_worth_striping(&(struct partition_load){100, 30, 120}, 25));
-    assert_false(pairing_worth_striping(&(struct partition_load){100, 30, 120}, 50));
-    assert_true(pairing_worth_striping(&(struct partition_load){100, 300, 1200}, 50));
+    struct sched_job compact = job_of(LIGHT, NODES - 2);
+    compact.spread = yield.enabled = true;
+    assert_int_equal(decide_automatic(NODES, &(struct deferral){0}, 1), PAIRING_START);
+    start(compact, 0, 0, 0);
+    assert_int_equal(decide_automatic(2, &(struct deferral){0}, 1), PAIRING_COMPACT);
+
+    struct deferral deferral = {0};
+    yield.credit_node_s = 100 * NODES;
+    assert_int_equal(decide_automatic(2, &deferral, 1), PAIRING_WAIT);
+    assert_int_equal(decide_automatic(2, &deferral, 100), PAIRING_WAIT);
+    assert_int_equal(decide_automatic(2, &deferral, 101), PAIRING_COMPACT);
+}
+
+static void add_runs(int count, double speedup, double idle_share)
+{
+    for (int i = 0; i < count; i++)
+        yield_add(&yield, (struct lane_run){7200, 7200 * idle_share, speedup}, NODES, 0);
+}
+
+static void trials_enable_striping_only_on_a_measured_gain(void **state)
+{
+    (void)state;
+    add_runs(30, NAN, 0);
+    add_runs(3, 1.5, 0.9); /* fast only because a lane that others needed was idle */
+    add_runs(5, 1.2, 0);
+    assert_false(yield.enabled);
+    add_runs(5, 1.2, 0);
+    assert_true(yield.enabled);
+}
+
+static void trials_pause_where_they_show_no_gain(void **state)
+{
+    (void)state;
+    assert_int_equal(decide_automatic(NODES, NULL, 0), PAIRING_START);
+    add_runs(9, 1, 0);
+    assert_int_equal(decide_automatic(NODES, NULL, 71 * 3600), PAIRING_COMPACT);
+    assert_int_equal(decide_automatic(NODES, NULL, 73 * 3600), PAIRING_START);
+}
+
+static void striping_is_disabled_when_idle_lanes_or_slow_runs_undo_the_gain(void **state)
+{
+    (void)state;
+    for (int slow = 0; slow < 2; slow++) {
+        yield = (struct yield){0};
+        add_runs(100, 1.2, 0.1);
+        assert_true(yield.enabled);
+        add_runs(slow ? 100 : 300, slow ? 0.8 : 1.2, slow ? 0 : 0.6);
+        assert_false(yield.enabled);
+        assert_int_equal(decide_automatic(NODES, NULL, 0), PAIRING_COMPACT);
+    }
+}
+
+static void idle_lanes_cost_only_while_a_waiting_job_would_fit_in_them(void **state)
+{
+    (void)state;
+    uint32_t job = start(job_of(LIGHT, 8), 0, 0, 0);
+    lane_map_update_demand(map, 1, (int[]){6}, 1, 100);
+    lane_map_update_demand(map, 1, (int[]){6, 5}, 2, 200);
+    start(job_of(LIGHT, 6), 0, 1, 210);
+    lane_map_update_demand(map, 1, NULL, 0, 220);
+    assert_true(lane_map_idle_node_s(map, job, 1000) == 10 * 4 + 10 * 1);
 }
 
 static void the_lane_map_gives_no_lane_twice_and_remembers_partners(void **state)
@@ -324,14 +402,18 @@ int main(void)
         lane_map_test(among_equal_partners_a_like_size_and_end_decide),
         lane_map_test(nodes_that_slurm_withholds_are_never_chosen),
         lane_map_test(a_pairing_that_slows_either_job_too_much_is_refused),
-        lane_map_test(like_jobs_stay_apart_unless_measurements_say_otherwise),
+        lane_map_test(like_jobs_are_a_last_resort_unless_measurements_say_otherwise),
         lane_map_test(unknown_jobs_of_one_name_share_only_when_nothing_else_is_free),
         lane_map_test(a_small_job_is_kept_from_slowing_a_large_one),
         lane_map_test(owners_labels_and_kinds_of_lane_are_honoured),
         lane_map_test(jobs_never_pair_if_a_protection_target_cannot_be_met),
         lane_map_test(a_job_is_deferred_for_a_better_partner_only_where_that_helps),
         lane_map_test(deferral_ends_by_time_by_count_or_when_no_job_starts),
-        cmocka_unit_test(a_wide_job_among_small_ones_is_striped_only_in_a_deep_queue),
+        lane_map_test(an_automatic_job_waits_only_for_time_that_striping_has_saved),
+        lane_map_test(trials_enable_striping_only_on_a_measured_gain),
+        lane_map_test(trials_pause_where_they_show_no_gain),
+        lane_map_test(striping_is_disabled_when_idle_lanes_or_slow_runs_undo_the_gain),
+        lane_map_test(idle_lanes_cost_only_while_a_waiting_job_would_fit_in_them),
         lane_map_test(the_lane_map_gives_no_lane_twice_and_remembers_partners),
         lane_map_test(throttled_time_is_not_learned_from),
     };

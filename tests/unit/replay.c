@@ -6,6 +6,7 @@
 #include "common/util/array.h"
 #include "common/util/hash.h"
 #include "model/replay/replay.h"
+#include "tests/bench/site.h"
 
 #define MAX_JOBS 2000
 #define APPS 12
@@ -251,6 +252,35 @@ static void the_learner_knows_nothing_until_a_job_has_ended(void **state)
     speedups_destroy(second);
 }
 
+/* One site for each combination of applications, sizes and load. tests/bench/sites runs more. */
+static void no_generated_site_is_worse_off_than_compact(void **state)
+{
+    (void)state;
+    double best_turnaround = 1;
+    for (int seed = 0; seed < SITE_MIXES * SITE_SIZES * SITE_LOADS; seed++) {
+        struct site site = site_replay((uint64_t)seed, 1500, REPLAY_LEARNED);
+        if (site.turnaround > 1.05 || site.makespan > 1.01)
+            fail_msg("seed %d: turnaround %.3f, makespan %.3f", seed, site.turnaround,
+                     site.makespan);
+        best_turnaround = fmin(best_turnaround, site.turnaround);
+    }
+    assert_true(best_turnaround < 0.9);
+}
+
+static void jobs_smaller_than_a_node_share_it(void **state)
+{
+    (void)state;
+    struct speedups *table = invent_machine();
+    struct replay_setup setup = setup_of(9, 2, table);
+    setup.cpus_per_node = 8;
+    for (int i = 0; i < setup.job_count; i++)
+        jobs[i] = (struct replay_job){.run_s = 100, .limit_s = 100, .nodes = 1, .cpus = 2};
+    run(setup, REPLAY_LEARNED);
+    for (int i = 0; i < setup.job_count; i++)
+        assert_true(outcomes[i].start_s == (i < 8 ? 0 : 100));
+    speedups_destroy(table);
+}
+
 static void missing_pairs_are_filled_in_conservatively(void **state)
 {
     (void)state;
@@ -276,6 +306,8 @@ int main(void)
         cmocka_unit_test(learning_gets_most_of_the_oracles_lead_on_any_machine),
         cmocka_unit_test(no_job_is_overtaken_without_bound),
         cmocka_unit_test(the_learner_knows_nothing_until_a_job_has_ended),
+        cmocka_unit_test(no_generated_site_is_worse_off_than_compact),
+        cmocka_unit_test(jobs_smaller_than_a_node_share_it),
         cmocka_unit_test(missing_pairs_are_filled_in_conservatively),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

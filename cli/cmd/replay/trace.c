@@ -56,7 +56,7 @@ static const struct table_column columns[] = {
     [NAME] = {"JobName", .optional = true},
     [USER] = {"User", "UID", .optional = true},
     [STATE] = {"State", .optional = true},
-    [PARTITION] = {"Partition", "partition number", .optional = true, .position = 16},
+    [PARTITION] = {"Partition", "partition number", .optional = true},
     {0},
 };
 
