@@ -10,7 +10,7 @@
 
 /* Striping is enabled when the mean log speed-up exceeds the first margin by some standard errors,
  * and disabled when it falls to the second. */
-#define ENABLE_MARGIN 0.04
+#define ENABLE_MARGIN 0.02
 #define STANDARD_ERRORS 1.5
 #define DISABLE_MARGIN 0.01
 #define MIN_RUNS 8

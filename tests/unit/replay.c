@@ -207,12 +207,13 @@ static void learning_gets_most_of_the_oracles_lead_on_any_machine(void **state)
     for (int machine = 0; machine < 4; machine++) {
         struct speedups *table = invent_machine();
         struct replay_setup setup = full_queue(table);
-        double random = 1 / run(setup, REPLAY_RANDOM).makespan_s;
+        setup.limits.max_defer_s = 12 * 3600; /* so that the choice of partner matters */
+        double compact = 1 / run(setup, REPLAY_COMPACT).makespan_s;
         double learned = 1 / run(setup, REPLAY_LEARNED).makespan_s;
         double oracle = 1 / run(setup, REPLAY_ORACLE).makespan_s;
-        assert_true(oracle > 1.01 * random);
-        if (learned - random < 0.7 * (oracle - random))
-            fail_msg("machine %d: it got %.2f", machine, (learned - random) / (oracle - random));
+        assert_true(oracle > 1.05 * compact);
+        if (learned - compact < 0.7 * (oracle - compact))
+            fail_msg("machine %d: it got %.2f", machine, (learned - compact) / (oracle - compact));
         speedups_destroy(table);
     }
 }
