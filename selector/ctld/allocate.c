@@ -3,76 +3,19 @@
  *     1. Can the job start on the nodes that model/sched/pairing.h prefers?
  *     2. Can it start on any free lanes with allowed partners? The model ignores GRES, switches
  *        and required nodes, so jobs with such constraints rely on this test.
- *     3. When could it start, or which jobs would it have to preempt?
+ *     3. When could it start, or which jobs would it have to preempt? See future_start.h.
  *
  * If the job would start on several leaf switches, the first two are repeated on the fewest leaves
  * that cons_tres finds when partners are ignored.
  */
 #include "selector/ctld/allocate.h"
 
+#include <limits.h>
 #include <stdio.h>
-#include <stdlib.h>
 
-#include "model/sched/shape.h"
+#include "selector/ctld/future_start.h"
 #include "selector/ctld/offer.h"
 #include "selector/shared/job.h"
-
-#define NEVER ((time_t)INT64_MAX)
-
-static const char *find_conflict(const struct job_test_context *ctx,
-                                 const struct job_alloc *partner)
-{
-    const struct sched_job *other =
-        lane_map_job(ctx->allocs->lane_map, partner->nodes[0].node, partner->lane);
-    enum pairing_reason reason = pairing_rate(&ctx->pairing, &ctx->sched_job, other).reason;
-    bool is_about_speed = reason == REASON_SLOWDOWN || reason == REASON_LARGER_PARTNER;
-    if (!reason || (is_about_speed && ctx->allocator->policy.advise))
-        return NULL;
-    return pairing_reason_names[reason];
-}
-
-/* The job on that lane, or NULL. Its `conflict` and `end_time` are valid for this test. */
-static const struct job_alloc *holder_of(const struct job_test_context *ctx, int node, int lane)
-{
-    struct job_alloc *alloc = ctx->allocs->nodes[node].holders[lane];
-    if (alloc && alloc->rated_in != ctx->allocator->tests) {
-        const job_record_t *job = find_job_record(alloc->job_id);
-        alloc->rated_in = ctx->allocator->tests;
-        alloc->conflict = find_conflict(ctx, alloc);
-        alloc->end_time = MAX(job ? job->end_time : 0, ctx->now + 1);
-    }
-    return alloc;
-}
-
-static bool lane_is_allowed(const struct job_test_context *ctx, int lane)
-{
-    return ctx->state->asked_lane == JOB_STATE_NO_LANE || ctx->state->asked_lane == lane;
-}
-
-/* Whether the job could have the lane if no job ran. */
-static bool lane_exists(const struct job_test_context *ctx, int node, int lane)
-{
-    const struct lane *cores = lane_at(ctx, node, lane);
-    bitstr_t *reserved = ctx->reserved ? ctx->reserved[node] : NULL;
-    return cores->width > 0 && !(reserved && bit_overlap_any(reserved, cores->cores));
-}
-
-static bool lane_is_free(const struct job_test_context *ctx, int node, int lane)
-{
-    return ctx->allocs->nodes[node].jobs_on[ctx->kind][lane] == 0;
-}
-
-static long lane_cpus(const struct job_test_context *ctx, int node, int lane)
-{
-    const details_t *details = ctx->job->details;
-    struct shape shape = {.cpus_per_task = details->cpus_per_task};
-    if (details->mc_ptr) {
-        shape.threads_per_core = details->mc_ptr->threads_per_core;
-        shape.tasks_per_core = details->mc_ptr->ntasks_per_core;
-    }
-    return lane_at(ctx, node, lane)->width *
-           shape_cpus_per_core(&shape, node_record_table_ptr[node]->tpc);
-}
 
 static long cpus_on_a_node(const struct job_test_context *ctx)
 {
@@ -99,6 +42,8 @@ static bool is_usable(int node, int lane, bool whole, void *context)
     if (!bit_test(whole ? ctx->test->nodes : ctx->candidates, node) ||
         !lane_is_allowed(ctx, lane) || usage->jobs > (partner && !whole))
         return false;
+    if (ctx->state->automatic && !whole && node_must_boot(node))
+        return false;
     return lane_exists(ctx, node, lane) && memory_fits(ctx, node) &&
            lane_cpus(ctx, node, lane) >= cpus_on_a_node(ctx);
 }
@@ -111,19 +56,16 @@ static struct decision decide(struct job_test_context *ctx, int *nodes)
                                       .usable = is_usable,
                                       .context = ctx,
                                       .load = ctx->load};
-    /* Only backfill lets a later job overtake a deferred one. A job that may preempt others has no
-     * reason to defer. */
-    bool may_defer = xstrcmp(slurm_conf.schedtype, "sched/backfill") == 0 && !ctx->test->preemptable;
-    if (may_defer || ctx->state->automatic)
+    if (ctx->may_defer || ctx->state->automatic)
         pending_queue_look_ahead(&ctx->allocator->pending, ctx->pairing.model.context, ctx->job,
                                  &request, next_jobs);
-    if (!may_defer || (ctx->state->automatic && ctx->allocator->policy.advise))
-        request.deferral = NULL;
     if (!ctx->may_defer)
         request.deferral = NULL;
     struct decision decision = pairing_decide(&ctx->pairing, &request, nodes);
+    bool stands_aside = decision.reason == REASON_BETTER_PARTNER ||
+                        (ctx->state->automatic && decision.action == PAIRING_WAIT);
     /* The main scheduler stops at the first job that does not start, whatever the reason. */
-    if (decision.reason == REASON_BETTER_PARTNER && ctx->test->mode == SELECT_MODE_RUN_NOW &&
+    if (stands_aside && ctx->test->mode == SELECT_MODE_RUN_NOW &&
         pending_queue_plain_job_could_follow(ctx->job)) {
         request.deferral = NULL;
         decision = pairing_decide(&ctx->pairing, &request, nodes);
@@ -194,99 +136,6 @@ static bool test_either_lane(struct job_test_context *ctx, uint64_t flags)
     for (int lane = 0; lane < LANE_COUNT; lane++)
         if (lane_is_allowed(ctx, lane) && test_free_lanes(ctx, lane, flags))
             return true;
-    return false;
-}
-
-/* Test 3: later, or by preemption */
-
-/* The mapped job that must end before the tested job can have this lane: the lane's holder or a
- * conflicting partner, whichever ends later. NULL if there is neither. */
-static const struct job_alloc *last_blocking_job(const struct job_test_context *ctx, int node,
-                                                 int lane)
-{
-    const struct job_alloc *holder = holder_of(ctx, node, lane);
-    const struct job_alloc *partner = holder_of(ctx, node, !lane);
-    if (partner && partner->conflict && (!holder || partner->end_time > holder->end_time))
-        return partner;
-    return holder;
-}
-
-static int by_time(const void *a, const void *b)
-{
-    time_t first = *(const time_t *)a, second = *(const time_t *)b;
-    return (first > second) - (first < second);
-}
-
-/* The time at which enough nodes will have this lane free, counting only mapped jobs. */
-static time_t earliest_start(const struct job_test_context *ctx, int lane)
-{
-    time_t *ready = xcalloc(ctx->allocs->node_count + 1, sizeof *ready);
-    uint32_t count = 0, needed = ctx->test->min_nodes;
-    FOR_EACH_NODE (node, ctx->test->nodes) {
-        const struct job_alloc *alloc = last_blocking_job(ctx, node, lane);
-        if (alloc)
-            ready[count++] = alloc->end_time;
-        else if (lane_is_free(ctx, node, lane) && --needed == 0)
-            break;
-    }
-    qsort(ready, needed ? count : 0, sizeof *ready, by_time);
-    time_t start = needed == 0 ? ctx->now : needed <= count ? ready[needed - 1] : NEVER;
-    xfree(ready);
-    return start;
-}
-
-/* To make cons_tres wait for a conflicting partner, offer it that partner's lane. To make it wait
- * for all the jobs that hold part of a lane, request as many CPUs as the lane has. */
-static bool test_later(struct job_test_context *ctx, int lane, bool whole_lanes)
-{
-    details_t *details = ctx->job->details;
-    uint32_t asked_cpus = details->pn_min_cpus;
-    long narrowest = UINT16_MAX;
-    bool partly_held = false;
-    bit_clear_all(ctx->nodes);
-    FOR_EACH_NODE (node, ctx->test->nodes) {
-        if (!lane_exists(ctx, node, lane))
-            continue;
-        const struct job_alloc *alloc = last_blocking_job(ctx, node, lane);
-        bool other_lane = alloc && alloc->state.isolate == ctx->state->isolate;
-        offer_add(ctx, node, other_lane ? alloc->lane : lane);
-        partly_held |= !other_lane && !lane_is_free(ctx, node, lane);
-        narrowest = MIN(narrowest, lane_cpus(ctx, node, other_lane ? alloc->lane : lane));
-    }
-    if (whole_lanes && partly_held)
-        details->pn_min_cpus = MAX(asked_cpus, (uint32_t)narrowest);
-    bool found = (whole_lanes || partly_held) && offer_test(ctx, ctx->test->preemptable);
-    details->pn_min_cpus = asked_cpus;
-    return found;
-}
-
-/* Whether cons_tres chose jobs to preempt. If not, it has only found a free part of a lane, and the
- * allocation is discarded. */
-static bool preempts(const struct job_test_context *ctx)
-{
-    slurm_list_t *preempted = ctx->test->preempted;
-    if (slurm_conf.preempt_mode & PREEMPT_MODE_GANG ||
-        (preempted && *preempted && list_count(*preempted) > 0))
-        return true;
-    free_job_resources(&ctx->job->job_resrcs);
-    return false;
-}
-
-static bool test_future_start(struct job_test_context *ctx)
-{
-    bool estimate = ctx->test->mode == SELECT_MODE_WILL_RUN;
-    if (!ctx->test->preemptable && (!estimate || ctx->job->bit_flags & TEST_NOW_ONLY))
-        return false;
-    int first = earliest_start(ctx, 1) < earliest_start(ctx, 0);
-    for (int i = 0; i < LANE_COUNT; i++) {
-        int lane = first ^ i;
-        if (!lane_is_allowed(ctx, lane))
-            continue;
-        /* With --mem-per-cpu, the memory for a whole lane may be more than a node has. */
-        if (estimate ? test_later(ctx, lane, true) || test_later(ctx, lane, false)
-                     : test_later(ctx, lane, true) && preempts(ctx))
-            return true;
-    }
     return false;
 }
 
@@ -365,6 +214,32 @@ static bool start_on_fewest_switches(struct job_test_context *ctx, int *nodes)
     return start_paired(ctx, nodes);
 }
 
+/* The fewest leaves on which an automatic job could start now as written, or INT_MAX. */
+static int leaves_as_written(struct job_test_context *ctx)
+{
+    struct switch_map *switch_map = &ctx->allocator->switch_map;
+    if (!switch_map_covers(switch_map, ctx->test->nodes))
+        return INT_MAX;
+    bitstr_t *idle = bit_copy(ctx->test->nodes);
+    bit_and_not(idle, ctx->allocs->busy);
+    int leaves = switch_map_fewest_leaves(switch_map, idle, ctx->sched_job.nodes / LANE_COUNT);
+    FREE_NULL_BITMAP(idle);
+    return leaves;
+}
+
+static bool start_automatic(struct job_test_context *ctx, int *nodes)
+{
+    struct switch_map *switch_map = &ctx->allocator->switch_map;
+    int most = leaves_as_written(ctx);
+    if (most == INT_MAX)
+        return start_on_fewest_switches(ctx, nodes);
+    /* Counting settles most wide jobs without a test by cons_tres. */
+    if (switch_map_fewest_leaves(switch_map, ctx->candidates, ctx->sched_job.nodes) > most)
+        return false;
+    return start_on_fewest_switches(ctx, nodes) &&
+           switch_map_span(switch_map, ctx->nodes).switches[0] <= most;
+}
+
 static struct job_test_context open_context(struct allocator *allocator,
                                             const struct profiles *profiles,
                                             const struct job_test *test, struct job_state *state)
@@ -384,7 +259,10 @@ static struct job_test_context open_context(struct allocator *allocator,
         .now = time(NULL),
         .reserved = reserved_cores_take(&allocator->stock, test),
         .candidates = bit_copy(test->nodes),
-        .may_defer = true,
+        /* Only backfill lets a later job overtake a deferred one. A job that may preempt others
+         * has no reason to defer. */
+        .may_defer = xstrcmp(slurm_conf.schedtype, "sched/backfill") == 0 && !test->preemptable &&
+                     !(state->automatic && allocator->policy.advise),
         .nodes = bit_copy(test->nodes),
         .barred = xcalloc(allocs->node_count + 1, sizeof(bitstr_t *)),
         .wait_reason = pairing_reason_names[REASON_NO_LANES],
@@ -408,7 +286,7 @@ int allocate_lane(struct allocator *allocator, const struct profiles *profiles,
     int *nodes = xcalloc(ctx.sched_job.nodes, sizeof *nodes);
     bool starts =
         (allocator->policy.advise ? start_advising : start_on_fewest_switches)(&ctx, nodes);
-    bool found = starts || (!ctx.deferred && test_future_start(&ctx));
+    bool found = starts || (!ctx.deferred && future_start_test(&ctx));
     if (found)
         bit_copybits(test->nodes, ctx.nodes);
     snprintf(state->waits, sizeof state->waits, "%s", starts ? "" : ctx.wait_reason);
@@ -425,11 +303,14 @@ struct decision allocate_automatic(struct allocator *allocator, const struct pro
     struct job_test_context ctx = open_context(allocator, profiles, test, state);
     ctx.load = load;
     int *nodes = xcalloc(ctx.sched_job.nodes, sizeof *nodes);
-    bool starts = start_on_fewest_switches(&ctx, nodes);
+    ctx.decision.action = PAIRING_COMPACT;
+    bool starts = start_automatic(&ctx, nodes);
     struct decision decision = ctx.decision;
-    if (decision.action == PAIRING_START && !starts)
+    if (decision.action == PAIRING_START && !starts) {
         decision.action = PAIRING_COMPACT;
-    if (decision.action == PAIRING_WAIT && !test_future_start(&ctx))
+        free_job_resources(&ctx.job->job_resrcs);
+    }
+    if (decision.action == PAIRING_WAIT && !future_start_test(&ctx))
         decision.action = PAIRING_DEFER;
     if (decision.action == PAIRING_START || decision.action == PAIRING_WAIT)
         bit_copybits(test->nodes, ctx.nodes);

@@ -39,9 +39,7 @@ static bool nodes_suit(const job_record_t *job, bitstr_t *nodes)
     uint64_t memory_mb =
         slurm_conf.select_type_param & CR_MEMORY ? memory_on_a_node_mb(job->details) : 0;
     FOR_EACH_NODE (node, nodes) {
-        const node_record_t *record = node_record_table_ptr[node];
-        if (IS_NODE_POWERED_DOWN(record) || IS_NODE_POWERING_UP(record) ||
-            memory_mb > howmany(node_memory_mb(node), LANE_COUNT))
+        if (node_must_boot(node) || memory_mb > howmany(node_memory_mb(node), LANE_COUNT))
             return false;
     }
     return true;

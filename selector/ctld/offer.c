@@ -1,5 +1,43 @@
 #include "selector/ctld/offer.h"
 
+#include "model/sched/shape.h"
+
+static const char *find_conflict(const struct job_test_context *ctx,
+                                 const struct job_alloc *partner)
+{
+    const struct sched_job *other =
+        lane_map_job(ctx->allocs->lane_map, partner->nodes[0].node, partner->lane);
+    enum pairing_reason reason = pairing_rate(&ctx->pairing, &ctx->sched_job, other).reason;
+    bool is_about_speed = reason == REASON_SLOWDOWN || reason == REASON_LARGER_PARTNER;
+    if (!reason || (is_about_speed && ctx->allocator->policy.advise))
+        return NULL;
+    return pairing_reason_names[reason];
+}
+
+const struct job_alloc *holder_of(const struct job_test_context *ctx, int node, int lane)
+{
+    struct job_alloc *alloc = ctx->allocs->nodes[node].holders[lane];
+    if (alloc && alloc->rated_in != ctx->allocator->tests) {
+        const job_record_t *job = find_job_record(alloc->job_id);
+        alloc->rated_in = ctx->allocator->tests;
+        alloc->conflict = find_conflict(ctx, alloc);
+        alloc->end_time = MAX(job ? job->end_time : 0, ctx->now + 1);
+    }
+    return alloc;
+}
+
+long lane_cpus(const struct job_test_context *ctx, int node, int lane)
+{
+    const details_t *details = ctx->job->details;
+    struct shape shape = {.cpus_per_task = details->cpus_per_task};
+    if (details->mc_ptr) {
+        shape.threads_per_core = details->mc_ptr->threads_per_core;
+        shape.tasks_per_core = details->mc_ptr->ntasks_per_core;
+    }
+    return lane_at(ctx, node, lane)->width *
+           shape_cpus_per_core(&shape, node_record_table_ptr[node]->tpc);
+}
+
 bool offer_test(const struct job_test_context *ctx, slurm_list_t preemptable)
 {
     bitstr_t *required = ctx->job->details->req_node_bitmap;

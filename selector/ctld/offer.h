@@ -25,9 +25,9 @@ struct job_test_context {
     bitstr_t **barred;
 
     struct decision decision; /* the latest, for an automatic job */
-    bool as_decided;         /* cons_tres has accepted the nodes that the model chose */
-    const char *wait_reason; /* the best guess at why the job cannot start */
-    bool deferred;           /* it gets no start time either, so backfill reserves nothing for it */
+    bool as_decided;          /* cons_tres has accepted the nodes that the model chose */
+    const char *wait_reason;  /* the best guess at why the job cannot start */
+    bool deferred; /* it gets no start time either, so backfill reserves nothing for it */
 };
 
 static inline const struct lane *lane_at(const struct job_test_context *ctx, int node, int lane)
@@ -45,6 +45,36 @@ static inline uint64_t free_memory_mb(const struct job_test_context *ctx, int no
 {
     return node_memory_mb(node) - MIN(ctx->allocs->nodes[node].memory_mb, node_memory_mb(node));
 }
+
+static inline bool lane_is_allowed(const struct job_test_context *ctx, int lane)
+{
+    return ctx->state->asked_lane == JOB_STATE_NO_LANE || ctx->state->asked_lane == lane;
+}
+
+/* Whether the job could have the lane if no job ran. */
+static inline bool lane_exists(const struct job_test_context *ctx, int node, int lane)
+{
+    const struct lane *cores = lane_at(ctx, node, lane);
+    bitstr_t *reserved = ctx->reserved ? ctx->reserved[node] : NULL;
+    return cores->width > 0 && !(reserved && bit_overlap_any(reserved, cores->cores));
+}
+
+static inline bool lane_is_free(const struct job_test_context *ctx, int node, int lane)
+{
+    return ctx->allocs->nodes[node].jobs_on[ctx->kind][lane] == 0;
+}
+
+static inline bool node_must_boot(int node)
+{
+    const node_record_t *record = node_record_table_ptr[node];
+    return IS_NODE_POWERED_DOWN(record) || IS_NODE_POWERING_UP(record);
+}
+
+/* The job on that lane, or NULL. Its `conflict` and `end_time` are valid for this test. */
+const struct job_alloc *holder_of(const struct job_test_context *ctx, int node, int lane);
+
+/* The CPUs of that lane which the job could use. */
+long lane_cpus(const struct job_test_context *ctx, int node, int lane);
 
 static inline void offer_add(struct job_test_context *ctx, int node, int lane)
 {

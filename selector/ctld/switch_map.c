@@ -1,5 +1,6 @@
 #include "selector/ctld/switch_map.h"
 
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -56,46 +57,77 @@ static uint64_t switch_of(struct switch_map *map, int node, int level)
     return switches->ids[level];
 }
 
+/* A switch, and how many nodes of some set are under it. */
+struct tally {
+    uint64_t id;
+    int nodes;
+};
+
 static int by_id(const void *a, const void *b)
 {
-    uint64_t first = *(const uint64_t *)a, second = *(const uint64_t *)b;
-    return (first > second) - (first < second);
+    const struct tally *first = a, *second = b;
+    return (first->id > second->id) - (first->id < second->id);
 }
 
-/* Lists the switches of one level in order, and returns the count. `ids` has room for one for each
- * node. */
-static size_t list_switches(struct switch_map *map, bitstr_t *nodes, int level, uint64_t *ids)
+static int by_falling_nodes(const void *a, const void *b)
 {
-    size_t count = 0, distinct = 0;
+    return ((const struct tally *)b)->nodes - ((const struct tally *)a)->nodes;
+}
+
+static void add_tally(struct tally *list, size_t *count, struct tally tally)
+{
+    if (*count > 0 && list[*count - 1].id == tally.id)
+        list[*count - 1].nodes += tally.nodes;
+    else
+        list[(*count)++] = tally;
+}
+
+/* Lists the switches of one level by id. The caller frees the list. Adjacent nodes mostly share a
+ * switch, so merging them first leaves little to sort. */
+static struct tally *list_switches(struct switch_map *map, bitstr_t *nodes, int level,
+                                   size_t *count)
+{
+    renew(map);
+    struct tally *list = xmalloc_nz((bit_set_count(nodes) + 1) * sizeof *list);
+    size_t runs = 0;
     FOR_EACH_NODE (node, nodes)
-        ids[count++] = switch_of(map, node, level);
-    qsort(ids, count, sizeof *ids, by_id);
-    for (size_t i = 0; i < count; i++)
-        if (distinct == 0 || ids[i] != ids[distinct - 1])
-            ids[distinct++] = ids[i];
-    return distinct;
+        add_tally(list, &runs, (struct tally){switch_of(map, node, level), 1});
+    qsort(list, runs, sizeof *list, by_id);
+    *count = 0;
+    for (size_t i = 0; i < runs; i++)
+        add_tally(list, count, list[i]);
+    return list;
 }
 
 struct switch_span switch_map_span(struct switch_map *map, bitstr_t *nodes)
 {
-    renew(map);
     struct switch_span span;
-    uint64_t *ids = xcalloc(bit_set_count(nodes) + 1, sizeof *ids);
-    for (int level = 0; level < SWITCH_LEVELS; level++)
-        span.switches[level] = level > 0 && span.switches[level - 1] == 1
-                                   ? 1
-                                   : (int)list_switches(map, nodes, level, ids);
-    xfree(ids);
+    size_t count = SIZE_MAX;
+    for (int level = 0; level < SWITCH_LEVELS; level++) {
+        struct tally *list = count > 1 ? list_switches(map, nodes, level, &count) : NULL;
+        span.switches[level] = (int)count;
+        xfree(list);
+    }
     return span;
+}
+
+int switch_map_fewest_leaves(struct switch_map *map, bitstr_t *nodes, int wanted)
+{
+    size_t count, taken = 0;
+    struct tally *leaves = list_switches(map, nodes, 0, &count);
+    qsort(leaves, count, sizeof *leaves, by_falling_nodes);
+    while (wanted > 0 && taken < count)
+        wanted -= leaves[taken++].nodes;
+    xfree(leaves);
+    return wanted > 0 ? INT_MAX : (int)taken;
 }
 
 void switch_map_keep_leaves(struct switch_map *map, bitstr_t *chosen, bitstr_t *nodes)
 {
-    renew(map);
-    uint64_t *leaves = xcalloc(bit_set_count(chosen) + 1, sizeof *leaves);
-    size_t count = list_switches(map, chosen, 0, leaves);
+    size_t count;
+    struct tally *leaves = list_switches(map, chosen, 0, &count);
     FOR_EACH_NODE (node, nodes) {
-        uint64_t leaf = switch_of(map, node, 0);
+        struct tally leaf = {.id = switch_of(map, node, 0)};
         if (!bsearch(&leaf, leaves, count, sizeof *leaves, by_id))
             bit_clear(nodes, node);
     }

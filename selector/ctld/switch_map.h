@@ -24,6 +24,9 @@ void switch_map_clear(struct switch_map *map);
 
 struct switch_span switch_map_span(struct switch_map *map, bitstr_t *nodes);
 
+/* The fewest leaves that have `wanted` of the nodes, or INT_MAX if there are not that many. */
+int switch_map_fewest_leaves(struct switch_map *map, bitstr_t *nodes, int wanted);
+
 /* Removes from `nodes` those that share no leaf with `chosen`. */
 void switch_map_keep_leaves(struct switch_map *map, bitstr_t *chosen, bitstr_t *nodes);
 

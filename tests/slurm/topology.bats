@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # Switches and blocks, on 24 invented nodes of 2x2 cores, with six nodes on each leaf.
 
-load ../lib/selector
+load ../lib/layout
 
 teardown() {
     tail -n 8 "$SANDBOX_DIR/log/slurmctld.log" || true
@@ -74,4 +74,15 @@ END
         'BlockName=c Nodes=n[13-18]' 'BlockName=d Nodes=n[19-24]' BlockSizes=6,12,24
     compare_with_cons_tres 1 2 3
     run -1 grep 'requires nodes' "$SANDBOX_DIR/log/slurmctld.log"
+}
+
+@test "an automatic job takes a lane only on as few leaves as it needs as written" {
+    start_tree
+    set_yield
+    start ice --stripe -N6 -n24 -w 'n[1-12]' --stripe-class=compute -t10
+    auto=(--stripe=auto --ntasks-per-node=4 --stripe-class=memory -t10)
+    job=$(start ocean "${auto[@]}" -N4)
+    equal "$(state_field "$job" layout)" compact
+    job=$(start ocean "${auto[@]}" -N3)
+    [[ "$(state_field "$job" layout) $(job_field "$job" NodeList)" =~ ^stripe\ n\[(1-6|7-12)\]$ ]]
 }
