@@ -1,5 +1,6 @@
-/* The sanitizers' options under contrib/sanitize. They are in a library, because the agent and jobs
- * with --export=NONE start with an empty environment. */
+/* Sets up the sanitizers under contrib/sanitize. The options are in a library, because the agent
+ * and jobs with --export=NONE start with an empty environment. */
+#include <pthread.h>
 
 #ifndef REPORT_PREFIX
 #define REPORT_PREFIX "sanitizer"
@@ -22,3 +23,18 @@ const char *ubsan_options(void)
 {
     return LOG_OPTIONS ":print_summary=1:report_error_type=1:print_stacktrace=1";
 }
+
+/* Older ASan runtimes do not hold their allocator's locks across fork(), so a task that slurmstepd
+ * forks while another thread allocates can hang. The functions that lock and unlock them are not
+ * exported; contrib/sanitize passes their distances from one that is. */
+#ifdef LOCK_OFFSET
+extern char asan_init[] __asm__("__asan_init") __attribute__((weak));
+
+__attribute__((constructor)) static void lock_allocator_across_fork(void)
+{
+    void (*lock)(void) = (void (*)(void))(asan_init + LOCK_OFFSET);
+    void (*unlock)(void) = (void (*)(void))(asan_init + UNLOCK_OFFSET);
+    if (asan_init)
+        pthread_atfork(lock, unlock, unlock);
+}
+#endif
