@@ -149,7 +149,7 @@ void lend_shm_leave(struct lend_shm *shm)
 {
     if (!shm)
         return;
-    if (shm->slot) {
+    if (shm->segment && shm->slot) {
         lend_shm_reclaim(shm, 0);
         lend_shm_set_activity(shm, ACTIVITY_GONE);
     }
