@@ -68,9 +68,8 @@ SPANK_PLUGIN(weft, 1)
 
 /* Older releases of Slurm call these without declaring them. */
 /* NOLINTBEGIN(readability-redundant-declaration) */
-extern spank_f slurm_spank_init, slurm_spank_init_post_opt, slurm_spank_task_init_privileged,
-    slurm_spank_task_post_fork, slurm_spank_task_init, slurm_spank_task_exit, slurm_spank_exit,
-    slurm_spank_job_epilog, slurm_spank_slurmd_exit;
+extern spank_f slurm_spank_init, slurm_spank_init_post_opt, slurm_spank_task_init,
+    slurm_spank_task_exit, slurm_spank_exit, slurm_spank_job_epilog, slurm_spank_slurmd_exit;
 /* NOLINTEND(readability-redundant-declaration) */
 
 int slurm_spank_init(spank_t spank, int argc, char **argv)
@@ -104,25 +103,6 @@ int slurm_spank_init_post_opt(spank_t spank, int argc, char **argv)
         exit(EXIT_FAILURE);
     }
     given = (struct request){0};
-    return ESPANK_SUCCESS;
-}
-
-int slurm_spank_task_init_privileged(spank_t spank, int argc, char **argv)
-{
-    (void)argc, (void)argv;
-    const struct step *step = step_current(spank);
-    if (step)
-        FEATURES_CALL(task_privileged, (step, local_task(spank)));
-    return ESPANK_SUCCESS;
-}
-
-int slurm_spank_task_post_fork(spank_t spank, int argc, char **argv)
-{
-    (void)argc, (void)argv;
-    const struct step *step = step_current(spank);
-    pid_t pid;
-    if (step && spank_get_item(spank, S_TASK_PID, &pid) == ESPANK_SUCCESS)
-        FEATURES_CALL(task_forked, (step, local_task(spank), pid));
     return ESPANK_SUCCESS;
 }
 

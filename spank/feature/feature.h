@@ -18,10 +18,6 @@ struct feature {
 
     /* In slurmstepd, as root, before the tasks are forked and before Slurm applies --cpu-freq. */
     void (*step_start)(const struct step *step);
-    /* In the forked task, still as root. */
-    void (*task_privileged)(const struct step *step, int local_task);
-    /* In slurmstepd, as root, when a task has been forked. */
-    void (*task_forked)(const struct step *step, int local_task, pid_t pid);
     /* In the task, as the user, after binding and just before exec. */
     void (*task_start)(const struct step *step, int local_task);
     /* In slurmstepd, as root, when the last task has exited and before srun is told. The

@@ -19,7 +19,7 @@ enum cause {
     DRIFTING,
     ALTERNATING,
     FAULTS,
-    RIVAL,
+    PREEMPTED,
     UNFORESEEABLE,
     CAUSES
 };
@@ -56,7 +56,8 @@ static void invent_run(enum cause cause, unsigned short seed)
             struct phase phase = {.site = 1, .compute_ns = (int64_t)(work * 10 * MS)};
             phase.early_sample = (struct early_sample){
                 .wall_ns = 2 * MS,
-                .cpu_ns = cause == RIVAL && rank == struck ? MS : 2 * MS - nrand48(dice) % 50000,
+                .cpu_ns =
+                    cause == PREEMPTED && rank == struck ? MS : 2 * MS - nrand48(dice) % 50000,
                 .faults = nrand48(dice) % 3 + (cause == FAULTS && rank == struck ? 300 : 0)};
             rows[rank * STEPS + step] =
                 (struct recorded_phase){.rank = (uint32_t)rank, .phase = phase};
@@ -153,7 +154,7 @@ static void a_collective_that_is_compared_later_still_labels_its_phase(void **st
 static void stragglers_with_a_pattern_or_a_cause_are_predicted(void **state)
 {
     (void)state;
-    for (enum cause cause = STEADY; cause <= RIVAL; cause++) {
+    for (enum cause cause = STEADY; cause <= PREEMPTED; cause++) {
         struct evaluation evaluation = evaluate(cause);
         assert_true(score_false_positive_rate(&evaluation.online) <= 0.01);
         assert_true(score_false_negative_rate(&evaluation.online) <= 0.03);
