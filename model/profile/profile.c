@@ -12,7 +12,7 @@
 #include "model/profile/profile_fit.h"
 #include "model/profile/regression.h"
 
-#define REFIT_ROUNDS 6 /* each profile's fit depends on its partners' */
+#define REFIT_ROUNDS 6              /* each profile's fit depends on its partners' */
 #define PROFILES_PER_RESCALE_RUN 16 /* so that the scan costs each run a constant time */
 #define MEASURED_RUNS 0.75
 #define MEASURED_CONFIDENCE 0.5

@@ -45,8 +45,8 @@ static void apply_override(struct gaussian *estimate, const struct override *ove
 static struct prior choose_prior(const struct profile *profile, struct traits *traits)
 {
     const struct override *override = &profile->override;
-    traits->class =
-        class_from_summaries(profile->runs, profile->run_count, profile->miss_scale, &traits->class_confidence);
+    traits->class = class_from_summaries(profile->runs, profile->run_count, profile->miss_scale,
+                                         &traits->class_confidence);
     traits->class_source = traits->class == CLASS_UNKNOWN ? SOURCE_NONE : SOURCE_SUMMARY;
     if (override->class != CLASS_UNKNOWN) {
         traits->class = override->class;

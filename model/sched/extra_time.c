@@ -73,8 +73,8 @@ long extra_time_due_min(const struct job_state *state, const struct traits *trai
     double paired_s = (double)state->paired_s, cost = (double)state->lost_s / paired_s;
     if (usage && sharing_usage_has_estimate(usage)) {
         double share = usage->shared_s / paired_s;
-        cost += (measured_cost(traits, usage, cost) - cost) *
-                (share >= MIN_MEASURED_SHARE ? 1 : share);
+        cost +=
+            (measured_cost(traits, usage, cost) - cost) * (share >= MIN_MEASURED_SHARE ? 1 : share);
     }
     return howmany(lround(MIN(cost, max_pct / 100) * paired_s), 60);
 }

@@ -20,7 +20,7 @@ struct site_volume {
 
 struct site {
     word quick_caller; /* `caller`, or 0 while its calls must take the slow path */
-    word caller; /* a return address; 0 stands for all those that found the table full */
+    word caller;       /* a return address; 0 stands for all those that found the table full */
     const struct call *call;
     /* If the caller is one of MPI's language bindings: how many words further up the stack its own
      * return address lies. Such a site only leads to the application's, and counts nothing. */

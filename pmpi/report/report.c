@@ -277,15 +277,18 @@ bool report_totals(struct totals *totals, uint64_t end_ticks)
                          [MPI] = clock_seconds(all.ticks),
                          [SLACK] = clock_seconds(all.slack_ticks),
                          [CALLS] = count_calls(),
- [BYTES] = volume_total_bytes()};
+                         [BYTES] = volume_total_bytes()};
     for (int i = 0; i < COUNTER_COUNT; i++)
         sums[EVENTS + i] =
             counter_works((enum counter)i) ? (double)counter_in_compute((enum counter)i) : NAN;
     if (world_allreduce(sums, SUMS, WORLD_SUM) < 0)
         return false;
 
-    *totals = (struct totals){
-        .wall_s = sums[WALL], .mpi_s = sums[MPI], .slack_s = sums[SLACK], .calls = sums[CALLS], .bytes = sums[BYTES]};
+    *totals = (struct totals){.wall_s = sums[WALL],
+                              .mpi_s = sums[MPI],
+                              .slack_s = sums[SLACK],
+                              .calls = sums[CALLS],
+                              .bytes = sums[BYTES]};
     memcpy(totals->compute_events, &sums[EVENTS], sizeof totals->compute_events);
     return true;
 }
