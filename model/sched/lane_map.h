@@ -23,6 +23,7 @@ struct sched_job {
     bool own_user_only;  /* --exclusive=user */
     bool spread;         /* it keeps the other lane idle */
     bool automatic;      /* --stripe=auto: it may run as written, on half of `nodes`, instead */
+    bool by_default;     /* weft_default made it automatic, so it may not be throttled */
     bool isolate;        /* its lane consists of whole domains, so its partners' must too */
     int nodes;           /* the number of nodes: twice the compact number, for a striped job */
     double time_limit_s; /* INFINITY if there is none */

@@ -108,8 +108,10 @@ struct pair_rating pairing_rate(const struct pairing *pairing, const struct sche
         return (struct pair_rating){.reason = REASON_OWNER};
     if (job->isolate != partner->isolate)
         return (struct pair_rating){.reason = REASON_LANE_KIND};
-    /* A protection target is met by throttling the partner, so only one job may have one. */
-    if (job->protect_pct > 0 && partner->protect_pct > 0)
+    /* A protection target is met by throttling the partner, so only one job may have one, and
+     * its partner must have asked to share. */
+    if ((job->protect_pct > 0 && (partner->protect_pct > 0 || partner->by_default)) ||
+        (partner->protect_pct > 0 && job->by_default))
         return (struct pair_rating){.reason = REASON_PROTECTION};
 
     const struct speedup_model *model = &pairing->model;

@@ -32,8 +32,10 @@ static const struct setting keys[] = {
 
 int policy_parse(const char *parameters, struct policy *policy, struct errmsg *err)
 {
-    *policy = (struct policy){
-        .partitions = {"ALL"}, .min_share_pct = 25, .grace_pct = 50, .pairing = pairing_default_policy};
+    *policy = (struct policy){.partitions = {"ALL"},
+                              .min_share_pct = 25,
+                              .grace_pct = 50,
+                              .pairing = pairing_default_policy};
     int result = 0;
     for (const char *next = parameters ? parameters : ""; *next;) {
         char parameter[2 * POLICY_LIST_BYTES];

@@ -69,6 +69,7 @@ static const struct setting table[] = {
     {"power_sysfs", SETTING_PATH, MEMBER(power_sysfs)},
     {"shutter", SETTING_CUSTOM, MEMBER(shutter_budget_pct), .parse = parse_shutter},
     {"shutter_window_ms", SETTING_NUMBER, MEMBER(shutter_window_ms), .min = 1, .max = 200},
+    {"pause_default_jobs", SETTING_BOOL, MEMBER(pause_default_jobs)},
     {"progress", SETTING_CHOICE, MEMBER(progress), .choices = progress_names},
     {"max_discount", SETTING_NUMBER, MEMBER(max_discount_pct), .max = 100},
     {"self_reported_discount", SETTING_NUMBER, MEMBER(self_reported_discount_pct), .max = 100},

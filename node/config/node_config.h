@@ -23,6 +23,7 @@ struct node_config {
     } energy; /* read it with node_config_energy() */
     const char *power_sysfs;
 
+    bool pause_default_jobs;
     double shutter_budget_pct; /* 0: no shutters */
     double shutter_window_ms;  /* 0: depends on the progress basis */
     enum {

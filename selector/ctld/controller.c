@@ -93,7 +93,8 @@ static void save_yield(void)
 
 static void check_jobs(void)
 {
-    slurmctld_lock_t locks = {.conf = READ_LOCK, .job = WRITE_LOCK, .node = READ_LOCK, .part = READ_LOCK};
+    slurmctld_lock_t locks = {
+        .conf = READ_LOCK, .job = WRITE_LOCK, .node = READ_LOCK, .part = READ_LOCK};
     pthread_mutex_unlock(&mutex);
     lock_slurmctld(locks);
     pthread_mutex_lock(&mutex);

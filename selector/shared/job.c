@@ -45,6 +45,7 @@ struct sched_job job_to_sched_job(const job_record_t *job, const struct job_stat
         .own_user_only = WHOLE_NODE_IS(job->details, WHOLE_NODE_USER),
         .spread = state->spread,
         .automatic = state->automatic,
+        .by_default = state->by_default,
         .isolate = state->isolate,
         .protect_pct = (double)state->protect_permille / 10,
         .min_share = (double)state->min_share_pct / 100,

@@ -230,10 +230,18 @@ static void unregister_step(const struct step *step)
     current.registered = false;
 }
 
+/* A job that asked for nothing stays unknown to the agent, unless the site has said otherwise. */
+static bool is_exempt(void)
+{
+    const char *automatic = step_getenv(AUTO_VARIABLE);
+    return automatic && strcmp(automatic, AUTO_BY_DEFAULT) == 0 &&
+           !plugin_config()->pause_default_jobs;
+}
+
 /* A job is credited for its pauses, so all its steps are paused, even unstriped ones. */
 static bool shares_node(const struct step *step)
 {
-    if (step->options.stripe)
+    if (step->options.stripe && !is_exempt())
         return true;
     const char *state_dir = agent_is_enabled() ? plugin_state_dir(NULL) : NULL;
     return state_dir && step_registry_has_job(state_dir, step->job_id);

@@ -71,11 +71,13 @@ restamp() {
     finds failure "/weft.so was built for Slurm 19." --with-slurm-source
 }
 
-@test "a node that is off is reported, and is not a failure" {
+@test "off and weft_off are reported, and are not failures" {
+    echo SchedulerParameters=weft_off >>slurm.conf
     sed -i 's/$/ off dvfs=yes/' plugstack.conf
     doctor
     equal "$status" 0
     finds note "Weft is off on this node" "remove 'off'"
+    finds note "weft_off is set" "remove weft_off"
 }
 
 @test "missing, damaged and world-writable files are named" {

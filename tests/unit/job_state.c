@@ -39,10 +39,10 @@ static void the_longest_job_state_fits_its_word(void **state)
                             .protect_permille = 900,
                             .min_share_pct = 100,
                             .plain_limit_min = INT32_MAX,
- .paired_s = INT32_MAX,
- .lost_s = INT32_MAX,
- .counted_at = 99999999999,
- .extension_min = INT32_MAX},
+                            .paired_s = INT32_MAX,
+                            .lost_s = INT32_MAX,
+                            .counted_at = 99999999999,
+                            .extension_min = INT32_MAX},
                      read;
     job.automatic = job.by_default = job.compact = job.advised = true;
     job.written_shared = UINT16_MAX;

@@ -239,6 +239,10 @@ static void jobs_never_pair_if_a_protection_target_cannot_be_met(void **state)
     assert_int_equal(check(protect(heavy), heavy), REASON_PROTECTION);
     assert_int_equal(check(heavy, protect(heavy)), REASON_PROTECTION);
     assert_int_equal(check(protect(job_of(UNKNOWN, 2)), heavy), REASON_NONE);
+    struct sched_job unasked = light;
+    unasked.by_default = true;
+    assert_int_equal(check(protect(heavy), unasked), REASON_PROTECTION);
+    assert_int_equal(check(unasked, protect(heavy)), REASON_PROTECTION);
 
     /* This target can be met, but only by pausing the partner beyond the slowdown limit. */
     heavy = protect(heavy);

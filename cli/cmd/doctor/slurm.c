@@ -82,6 +82,11 @@ static void check_policy(struct doctor *doctor)
         finding_fix(doctor_find(doctor, GRADE_FAILURE, "every weft_ setting in SchedulerParameters",
                                 "SchedulerParameters: %s", err.text),
                     "slurm.conf: correct the key as weft(5) lists it, then scontrol reconfigure");
+    if (policy.off)
+        finding_fix(doctor_find(doctor, GRADE_NOTE, PAIRING,
+                                "weft_off is set: pending and new jobs run as plain jobs"),
+                    "slurm.conf: remove weft_off from SchedulerParameters, then scontrol "
+                    "reconfigure");
     check_names(doctor, "weft_partitions", policy.partitions);
     check_names(doctor, "weft_default", policy.default_partitions);
     check_names(doctor, "weft_protect_partitions", policy.protect_partitions);
