@@ -27,9 +27,9 @@ struct job_state {
     int asked_lane;
     enum job_class declared;
     long protect_permille;
-    long min_share_pct; /* the least share of its time that this protected job's partner keeps */
-    bool automatic;     /* its layout is chosen when it starts */
-    bool by_default;    /* that is because of weft_default: the user asked for nothing */
+    long min_share_pct;  /* the least share of its time that this protected job's partner keeps */
+    bool automatic;      /* its layout is chosen when it starts */
+    bool by_default;     /* that is because of weft_default: the user asked for nothing */
     long written_shared; /* Slurm's `shared`, if --spread has made the job exclusive; else 0 */
 
     /* From shape_format(), or "". An automatic job has `written` once it has had a lane. */

@@ -152,7 +152,8 @@ int job_options_set(struct job_options *options, enum option_id id, const char *
 int job_options_check(const struct job_options *options, struct errmsg *err)
 {
     if (options->stripe_auto && (options->isolate || options->protect_pct > 0))
-        return error_set(err, "--%s requires a lane, which --stripe=auto may not give; use --stripe",
+        return error_set(err,
+                         "--%s requires a lane, which --stripe=auto may not give; use --stripe",
                          options->isolate ? "isolate" : "protect");
     if ((options->stripe || options->stripe_auto) && options->spread)
         return error_set(err, "--stripe shares the other lane and --spread keeps it idle; "

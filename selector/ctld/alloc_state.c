@@ -186,6 +186,34 @@ struct job_alloc *alloc_state_add(struct alloc_state *allocs, const struct profi
     return alloc;
 }
 
+static void record_partner(uint32_t job_id, uint32_t partner_id)
+{
+    job_record_t *job = find_job_record(job_id);
+    struct job_state state;
+    if (job && job_state_parse(job->admin_comment, &state)) {
+        job_state_add_partner(&state, partner_id);
+        job_write_state(job, &state);
+    }
+}
+
+void alloc_state_record_start(const struct alloc_state *allocs, const struct job_alloc *alloc,
+                              job_record_t *job)
+{
+    struct job_state state = alloc->state;
+    state.lane = alloc->lane;
+    state.waits[0] = '\0';
+    uint32_t latest = 0;
+    for (int i = 0; i < alloc->node_count; i++) {
+        const struct job_alloc *partner = allocs->nodes[alloc->nodes[i].node].holders[!alloc->lane];
+        if (!partner || partner->job_id == latest)
+            continue;
+        latest = partner->job_id;
+        job_state_add_partner(&state, latest);
+        record_partner(latest, job->job_id);
+    }
+    job_write_state(job, &state);
+}
+
 bool alloc_state_remove(struct alloc_state *allocs, const struct profiles *profiles,
                         uint32_t job_id, struct exposure *exposure)
 {

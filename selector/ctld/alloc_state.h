@@ -77,6 +77,10 @@ void alloc_state_exclude_protected(const struct alloc_state *allocs, bitstr_t *n
 struct job_alloc *alloc_state_add(struct alloc_state *allocs, const struct profiles *profiles,
                                   const job_record_t *job);
 
+/* Writes a new mapped job's lane and partners into its job state, and it into theirs. */
+void alloc_state_record_start(const struct alloc_state *allocs, const struct job_alloc *alloc,
+                              job_record_t *job);
+
 /* Removes the job, if it is there. Returns whether its partners are known, and if so fills in
  * *exposure, which may be NULL. */
 bool alloc_state_remove(struct alloc_state *allocs, const struct profiles *profiles,

@@ -240,19 +240,6 @@ static int test_plain_job(const struct job_test *request)
                                                                 : test_as_stock(request);
 }
 
-/* A job that was running when weft_off was set comes here if it is requeued. */
-static int test_switched_off(const struct job_test *request, const struct job_state *state)
-{
-    const details_t *details = request->job->details;
-    off_switch_apply(request->job, state);
-    struct job_test written = *request;
-    written.min_nodes = MIN(request->min_nodes, details->min_nodes);
-    if (details->max_nodes)
-        written.max_nodes = MIN(request->max_nodes, details->max_nodes);
-    written.req_nodes = details->max_nodes ? written.max_nodes : written.min_nodes;
-    return test_plain_job(&written);
-}
-
 static int test(const struct job_test *request)
 {
     job_record_t *job = request->job;
@@ -265,7 +252,8 @@ static int test(const struct job_test *request)
     const struct profiles *profiles = lock_state();
     if (allocator.policy.off && IS_JOB_PENDING(job)) {
         unlock_state();
-        return test_switched_off(request, &state);
+        struct job_test written = off_switch_apply_in_test(request, &state);
+        return test_plain_job(&written);
     }
     if (allocs->stale || allocs->node_count != node_record_count)
         alloc_state_refresh(allocs, profiles);
@@ -303,33 +291,6 @@ static void job_begins(job_record_t *job)
     pthread_mutex_unlock(&mutex);
 }
 
-static void record_partner(uint32_t job_id, uint32_t partner_id)
-{
-    job_record_t *job = find_job_record(job_id);
-    struct job_state state;
-    if (job && job_state_parse(job->admin_comment, &state)) {
-        job_state_add_partner(&state, partner_id);
-        job_write_state(job, &state);
-    }
-}
-
-static void record_start(job_record_t *job, const struct job_alloc *alloc)
-{
-    struct job_state state = alloc->state;
-    state.lane = alloc->lane;
-    state.waits[0] = '\0';
-    uint32_t latest = 0;
-    for (int i = 0; i < alloc->node_count; i++) {
-        const struct job_alloc *partner = allocs->nodes[alloc->nodes[i].node].holders[!alloc->lane];
-        if (!partner || partner->job_id == latest)
-            continue;
-        latest = partner->job_id;
-        job_state_add_partner(&state, latest);
-        record_partner(latest, job->job_id);
-    }
-    job_write_state(job, &state);
-}
-
 static void job_runs(job_record_t *job)
 {
     const struct profiles *profiles = lock_state();
@@ -338,7 +299,7 @@ static void job_runs(job_record_t *job)
         const struct job_alloc *alloc = alloc_state_add(allocs, profiles, job);
         if (is_new && alloc && alloc->lane != JOB_STATE_NO_LANE) {
             pending_queue_remove(&allocator.pending, job->job_id);
-            record_start(job, alloc);
+            alloc_state_record_start(allocs, alloc, job);
         }
         if (is_new)
             demand_job_started(&demand, allocs, job);

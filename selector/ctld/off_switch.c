@@ -34,7 +34,7 @@ static void recount_request(job_record_t *job)
     set_job_tres_req_str(job, false);
 }
 
-void off_switch_apply(job_record_t *job, const struct job_state *state)
+static void make_plain(job_record_t *job, const struct job_state *state)
 {
     struct shape before = job_shape_read(job), written;
     if (state->written_shared)
@@ -49,6 +49,18 @@ void off_switch_apply(job_record_t *job, const struct job_state *state)
     last_job_update = time(NULL);
 }
 
+struct job_test off_switch_apply_in_test(const struct job_test *test, const struct job_state *state)
+{
+    const details_t *details = test->job->details;
+    make_plain(test->job, state);
+    struct job_test written = *test;
+    written.min_nodes = MIN(test->min_nodes, details->min_nodes);
+    if (details->max_nodes)
+        written.max_nodes = MIN(test->max_nodes, details->max_nodes);
+    written.req_nodes = details->max_nodes ? written.max_nodes : written.min_nodes;
+    return written;
+}
+
 void off_switch_apply_to_queue(void)
 {
     int count = 0;
@@ -56,12 +68,13 @@ void off_switch_apply_to_queue(void)
     slurm_iterator_t jobs = list_iterator_create(job_list);
     for (job_record_t *job; (job = list_next(jobs));) {
         if (IS_JOB_PENDING(job) && job->details && job_state_parse(job->admin_comment, &state)) {
-            off_switch_apply(job, &state);
+            make_plain(job, &state);
             count++;
         }
     }
     list_iterator_destroy(jobs);
-    info("weft: weft_off is set, so Weft's options are ignored; pending jobs made plain: %d", count);
+    info("weft: weft_off is set, so Weft's options are ignored; pending jobs made plain: %d",
+         count);
     if (count > 0)
         schedule_job_save();
 }

@@ -7,9 +7,14 @@
 
 #include "common/comment/job_state.h"
 
-/* Gives a pending job its written shape, if its state has one, and removes the state for good. */
-void off_switch_apply(job_record_t *job, const struct job_state *state);
+/* Gives each pending job its written shape, if its state has one, and removes the state for good.
+ */
 void off_switch_apply_to_queue(void);
+
+/* The same for a job that has been requeued since, and is now being tested. Returns the test with
+ * the node counts of the written shape. */
+struct job_test off_switch_apply_in_test(const struct job_test *test,
+                                         const struct job_state *state);
 
 /* Tells the job's nodes and steps to ignore Weft's options. */
 void off_switch_mark(job_record_t *job);

@@ -56,6 +56,19 @@ teardown() {
         "1:2:: 1:2::"
 }
 
+@test "arrays, heterogeneous jobs and jobs that give no tasks get their shape back" {
+    # shellcheck disable=SC2016 # the job expands it
+    show='srun sh -c "echo \$SLURM_NNODES:\$WEFT_STRIPE"'
+    out=$BATS_TEST_TMPDIR
+    sbatch --hold --stripe -N2 --array=1-2 --output="$out/array%a" --wrap="$show"
+    sbatch --hold --output="$out/het" --stripe -N1 --ntasks-per-node=2 : \
+        --stripe -N1 --ntasks-per-node=4 --wrap="$show; printenv SLURM_NTASKS_PER_NODE_HET_GROUP_1"
+    set_policy weft_off
+    squeue --noheader --format=%F | sort -u | xargs -n1 scontrol release
+    sandboxctl wait
+    equal "$(cat "$out"/array? | xargs), $(xargs <"$out/het")" "2: 2: 2: 2:, 1: 1: 4"
+}
+
 @test "a waiting srun runs as a plain job" {
     blocker=$(start blocker -N8 --exclusive)
     # shellcheck disable=SC2016 # the job expands it

@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # The shape and the cores of striped jobs, on four invented nodes of 2x8 cores.
 
-load ../lib/selector
+load ../lib/layout
 
 even=0,2,4,6,8,10,12,14
 odd=1,3,5,7,9,11,13,15
@@ -178,6 +178,17 @@ batch() {
     second=$(start air --stripe -n32)
     equal "$(cores_of "$first") $(cores_of "$second")" "n[1-4]:$odd n[1-4]:$even"
     equal "$(state_field "$second" partner)" "$first"
+}
+
+@test "an automatic job keeps the choice when released, and its odd tasks divide over the lanes" {
+    set_yield
+    start partner --stripe=0 -n32 --stripe-class=compute
+    out=$BATS_TEST_TMPDIR/out
+    job=$(sbatch --parsable --hold --stripe=auto -N1 --ntasks-per-node=15 --output="$out" \
+        --wrap='srun printenv SLURMD_NODENAME')
+    scontrol release "$job"
+    eventually 60 has_ended "$job"
+    equal "$(tally <"$out")" "8 7"
 }
 
 @test "a program that uses Slurm's public library can load the select plugin" {

@@ -88,8 +88,12 @@ static void a_shape_round_trips_through_text(void **state)
     assert_true(shape_parse("1+0+4+2+1+5+6;later=1", &shape));
     shape_format(&shape, text);
     assert_string_equal(text, "1+0+4+2+1+5+6");
-    const char *const invalid[] = {"", "1+1+4", "2+1+0+0+0+0+0", "1+1+-4+0+0+0+0",
-                                   "1+1+4+70000+0+0+0", "1+1+4+0+0+0+99999999999999999999"};
+    const char *const invalid[] = {"",
+                                   "1+1+4",
+                                   "2+1+0+0+0+0+0",
+                                   "1+1+-4+0+0+0+0",
+                                   "1+1+4+70000+0+0+0",
+                                   "1+1+4+0+0+0+99999999999999999999"};
     for (size_t i = 0; i < sizeof invalid / sizeof invalid[0]; i++)
         assert_false(shape_parse(invalid[i], &shape));
 }
