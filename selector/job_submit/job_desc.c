@@ -80,7 +80,7 @@ struct shape job_desc_read_shape(const job_desc_msg_t *job)
 
 bool job_desc_read_written_shape(const job_desc_msg_t *job, struct shape *shape)
 {
-    const char *filtered = job->script ? spank_getenv(job, FILTERED_VARIABLE) : NULL;
+    const char *filtered = spank_getenv(job, FILTERED_VARIABLE);
     const char *written = filtered ? strstr(filtered, FILTERED_WRITTEN) : NULL;
     return written && shape_parse(written + strlen(FILTERED_WRITTEN), shape);
 }
