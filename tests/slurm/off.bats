@@ -58,11 +58,11 @@ teardown() {
 
 @test "arrays, heterogeneous jobs and jobs that give no tasks get their shape back" {
     # shellcheck disable=SC2016 # the job expands it
-    show='srun sh -c "echo \$SLURM_NNODES:\$WEFT_STRIPE"'
+    script='srun sh -c "echo \$SLURM_NNODES:\$WEFT_STRIPE"'
     out=$BATS_TEST_TMPDIR
-    sbatch --hold --stripe -N2 --array=1-2 --output="$out/array%a" --wrap="$show"
+    sbatch --hold --stripe -N2 --array=1-2 --output="$out/array%a" --wrap="$script"
     sbatch --hold --output="$out/het" --stripe -N1 --ntasks-per-node=2 : \
-        --stripe -N1 --ntasks-per-node=4 --wrap="$show; printenv SLURM_NTASKS_PER_NODE_HET_GROUP_1"
+        --stripe -N1 --ntasks-per-node=4 --wrap="$script; printenv SLURM_NTASKS_PER_NODE_HET_GROUP_1"
     set_policy weft_off
     squeue --noheader --format=%F | sort -u | xargs -n1 scontrol release
     sandboxctl wait
