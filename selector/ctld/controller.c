@@ -297,12 +297,12 @@ static void job_runs(job_record_t *job)
     if (allocs->lane_map && (IS_JOB_RUNNING(job) || (IS_JOB_SUSPENDED(job) && job->priority))) {
         bool is_new = !alloc_state_find(allocs, job->job_id);
         const struct job_alloc *alloc = alloc_state_add(allocs, profiles, job);
-        if (is_new && alloc && alloc->lane != JOB_STATE_NO_LANE) {
-            pending_queue_remove(&allocator.pending, job->job_id);
+        if (is_new && alloc && alloc->lane != JOB_STATE_NO_LANE)
             alloc_state_record_start(allocs, alloc, job);
-        }
-        if (is_new)
+        if (is_new) {
+            pending_queue_remove(&allocator.pending, job);
             demand_job_started(&demand, allocs, job);
+        }
     }
     unlock_state();
 }

@@ -4,7 +4,7 @@
 
 #include "selector/ctld/allocate.h"
 
-/* The state of one call of allocate_lane(). */
+/* The state of one call of allocate_lane() or allocate_automatic(). */
 struct job_test_context {
     struct allocator *allocator;
     struct alloc_state *allocs;

@@ -124,10 +124,16 @@ bool pending_queue_plain_job_could_follow(const job_record_t *first)
     return free_cpus >= 0;
 }
 
-void pending_queue_remove(struct pending_queue *pending, uint32_t job_id)
+void pending_queue_remove(struct pending_queue *pending, const job_record_t *job)
 {
-    int at = position_of(pending, job_id);
+    /* A task that leaves its array's record gets a new id. */
+    int at = position_of(pending, job->job_id);
+    if (at < 0 && job->array_job_id)
+        at = position_of(pending, job->array_job_id);
     if (at < 0)
+        return;
+    pending->jobs[at].deferral = (struct deferral){0};
+    if (--pending->jobs[at].copies > 0)
         return;
     pending->count--;
     memmove(&pending->jobs[at], &pending->jobs[at + 1],

@@ -1,4 +1,4 @@
-/* The first striped jobs in the queue, among which a job may defer to a better partner.
+/* The first striped and automatic jobs in the queue, among which a job looks for partners.
  *
  * It is a snapshot, taken at most once a second, so that job tests do not scan the job list.
  */
@@ -37,6 +37,6 @@ void pending_queue_look_ahead(struct pending_queue *pending, const struct profil
 bool pending_queue_plain_job_could_follow(const job_record_t *first);
 
 /* Call this when a job starts. */
-void pending_queue_remove(struct pending_queue *pending, uint32_t job_id);
+void pending_queue_remove(struct pending_queue *pending, const job_record_t *job);
 
 #endif
