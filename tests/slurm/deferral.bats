@@ -5,7 +5,7 @@ load ../lib/selector
 
 setup_file() {
     sandbox_start --nodes 5 --sockets 2 --cores 2 --conf SchedulerParameters=bf_interval=3600 \
-        --conf 'PartitionName=debug Nodes=n[4-5]'
+        --conf 'PartitionName=debug Nodes=n[4-5]' --conf PriorityType=priority/basic
 }
 teardown_file() { sandbox_stop; }
 teardown() { sandbox_clear; }

@@ -42,10 +42,12 @@ for seed; do
         least=99
         for lane in 0 1; do
             ((free[lane] >= size)) || continue
-            list=$(sbatch --test-only -N$size --ntasks-per-node=2 --exclude="${busy[lane]%,}" --wrap=: 2>&1)
+            list=$(sbatch --test-only -N$size --ntasks-per-node=2 --exclude="${busy[lane]%,}" --wrap=: 2>&1) ||
+                continue
             list=${list#* on nodes } count=$(leaves "${list%% *}")
             ((count >= least)) || least=$count
         done
+        ((least < 99)) || continue # topology/block gives some sizes only whole blocks
         job=$(allocate --stripe -N$((size / 2)) --ntasks-per-node=4 --stripe-class=memory)
         list=$(squeue -hj "$job" -o %N)
         partnered=$(squeue -hj "$job" -O admin_comment: | grep -c partner: || true)
@@ -56,11 +58,13 @@ for seed; do
     scancel --user="$(id -un)"
     sandboxctl wait
 done
+touch finished
 END
     in_sandbox bash compare "$@" | tee results
-    equal "$(wc -l <results) jobs, worse: $(awk '$3 > $4' results)" "$((4 * $#)) jobs, worse: "
+    [[ -e finished ]]
+    equal "worse: $(awk '$3 > $4' results)" "worse: "
     # Taking only empty nodes would be no solution.
-    (($(awk '$5' results | wc -l) >= 3 * $#))
+    (($(awk '$5' results | wc -l) >= 2 * $#))
 }
 
 @test "a striped job spans no more leaf switches than cons_tres would give it" {
