@@ -39,8 +39,8 @@ static bool is_usable(int node, int lane, bool whole, void *context)
     const struct job_test_context *ctx = context;
     const struct node_usage *usage = &ctx->allocs->nodes[node];
     const struct job_alloc *partner = usage->holders[!lane];
-    if (!bit_test(whole ? ctx->test->nodes : ctx->candidates, node) ||
-        !lane_is_allowed(ctx, lane) || usage->jobs > (partner && !whole))
+    if (usage->jobs > (partner && !whole) || !lane_is_allowed(ctx, lane) ||
+        !bit_test(whole ? ctx->test->nodes : ctx->candidates, node))
         return false;
     if (ctx->state->automatic && !whole && node_must_boot(node))
         return false;
@@ -227,8 +227,19 @@ static int leaves_as_written(struct job_test_context *ctx)
     return leaves;
 }
 
+static bool any_lane_is_held(const struct alloc_state *allocs)
+{
+    const struct job_alloc *alloc = LIST_FIRST(&allocs->jobs);
+    while (alloc && alloc->lane == JOB_STATE_NO_LANE)
+        alloc = LIST_NEXT(alloc, link);
+    return alloc != NULL;
+}
+
 static bool start_automatic(struct job_test_context *ctx, int *nodes)
 {
+    /* Most tests are of jobs that cannot start, and this spares them a search of all the nodes. */
+    if (ctx->load.idle_nodes < ctx->sched_job.nodes / LANE_COUNT && !any_lane_is_held(ctx->allocs))
+        return false;
     struct switch_map *switch_map = &ctx->allocator->switch_map;
     int most = leaves_as_written(ctx);
     if (most == INT_MAX)
