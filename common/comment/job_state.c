@@ -41,6 +41,7 @@ static const struct codec_field fields[] = {
     {"auto", CODEC_OPTIONAL, CODEC_BOOL, AT(automatic)},
     {"default", CODEC_OPTIONAL, CODEC_BOOL, AT(by_default)},
     {"advised", CODEC_OPTIONAL, CODEC_BOOL, AT(advised)},
+    {"restored", CODEC_OPTIONAL, CODEC_BOOL, AT(restored)},
     {"on_lanes", CODEC_OPTIONAL, CODEC_TEXT, AT(on_lanes)},
     {"written", CODEC_OPTIONAL, CODEC_TEXT, AT(written)},
     {"shared", CODEC_OPTIONAL, CODEC_INTEGER, AT(written_shared), .max = UINT16_MAX},

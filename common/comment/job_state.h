@@ -37,8 +37,9 @@ struct job_state {
     char on_lanes[JOB_STATE_SHAPE_BYTES]; /* an automatic job's shape, should it get a lane */
 
     /* Updated by the select plugin. */
-    bool advised; /* weft_advise has logged that it would have had a lane */
-    bool compact; /* an automatic job waits, or runs, as written */
+    bool restored; /* weft_off has given the ended job its written shape; requeued, it is plain */
+    bool advised;  /* weft_advise has logged that it would have had a lane */
+    bool compact;  /* an automatic job waits, or runs, as written */
     enum job_class class;
     int lane;
     uint32_t partners[JOB_STATE_MAX_PARTNERS]; /* the latest first; 0 ends the list */

@@ -250,10 +250,10 @@ static int test(const struct job_test *request)
         return test_plain_job(request);
 
     const struct profiles *profiles = lock_state();
-    if (allocator.policy.off && IS_JOB_PENDING(job)) {
+    if ((allocator.policy.off || state.restored) && IS_JOB_PENDING(job)) {
         unlock_state();
-        struct job_test written = off_switch_apply_in_test(request, &state);
-        return test_plain_job(&written);
+        off_switch_make_plain(job, &state);
+        return test_plain_job(request);
     }
     if (allocs->stale || allocs->node_count != node_record_count)
         alloc_state_refresh(allocs, profiles);
@@ -332,6 +332,8 @@ static void job_ends(job_record_t *job)
     time_extension_withdraw(job);
     bool useful = observation_take(allocs, profiles, job, &observation);
     demand_update_lanes(&demand, allocs);
+    if (allocator.policy.off)
+        off_switch_job_ended(job);
     unlock_state();
     automatic_end(job);
     if (useful)

@@ -34,31 +34,35 @@ static void recount_request(job_record_t *job)
     set_job_tres_req_str(job, false);
 }
 
-static void make_plain(job_record_t *job, const struct job_state *state)
+static void restore_shape(job_record_t *job, const struct job_state *state)
 {
     struct shape before = job_shape_read(job), written;
+    if (state->automatic || state->restored || !shape_parse(state->written, &written))
+        return;
+    job_shape_write(job, &written);
+    job_shape_export(job, &before, &written);
+}
+
+void off_switch_job_ended(job_record_t *job)
+{
+    struct job_state state;
+    if (!job->details || !job_state_parse(job->admin_comment, &state))
+        return;
+    restore_shape(job, &state);
+    state.restored = true;
+    job_write_state(job, &state);
+}
+
+void off_switch_make_plain(job_record_t *job, const struct job_state *state)
+{
     if (state->written_shared)
         restore_sharing(job->details, state->written_shared);
-    if (!state->automatic && shape_parse(state->written, &written)) {
-        job_shape_write(job, &written);
-        job_shape_export(job, &before, &written);
+    restore_shape(job, state);
+    if (!state->automatic)
         recount_request(job);
-    }
     off_switch_mark(job);
     job_remove_word(job, JOB_STATE_PREFIX);
     last_job_update = time(NULL);
-}
-
-struct job_test off_switch_apply_in_test(const struct job_test *test, const struct job_state *state)
-{
-    const details_t *details = test->job->details;
-    make_plain(test->job, state);
-    struct job_test written = *test;
-    written.min_nodes = MIN(test->min_nodes, details->min_nodes);
-    if (details->max_nodes)
-        written.max_nodes = MIN(test->max_nodes, details->max_nodes);
-    written.req_nodes = details->max_nodes ? written.max_nodes : written.min_nodes;
-    return written;
 }
 
 void off_switch_apply_to_queue(void)
@@ -68,8 +72,10 @@ void off_switch_apply_to_queue(void)
     slurm_iterator_t jobs = list_iterator_create(job_list);
     for (job_record_t *job; (job = list_next(jobs));) {
         if (IS_JOB_PENDING(job) && job->details && job_state_parse(job->admin_comment, &state)) {
-            make_plain(job, &state);
+            off_switch_make_plain(job, &state);
             count++;
+        } else if (IS_JOB_FINISHED(job)) {
+            off_switch_job_ended(job);
         }
     }
     list_iterator_destroy(jobs);

@@ -11,10 +11,10 @@
  */
 void off_switch_apply_to_queue(void);
 
-/* The same for a job that has been requeued since, and is now being tested. Returns the test with
- * the node counts of the written shape. */
-struct job_test off_switch_apply_in_test(const struct job_test *test,
-                                         const struct job_state *state);
+/* A job that ends may be requeued. Its shape is restored at once, because select_nodes() would undo
+ * that within a job test. The rest, off_switch_make_plain(), waits for its next test. */
+void off_switch_job_ended(job_record_t *job);
+void off_switch_make_plain(job_record_t *job, const struct job_state *state);
 
 /* Tells the job's nodes and steps to ignore Weft's options. */
 void off_switch_mark(job_record_t *job);

@@ -90,8 +90,13 @@ teardown() {
     set_policy weft_off
     touch "$out.go"
     sandboxctl wait
+    blocker=$(start blocker -N8 --exclusive)
     scontrol requeue "$job"
     eventually 60 scontrol update job "$job" StartTime=now
+    eventually 30 state_is "$job" layout ""
+    # slurmd refuses a launch within the second in which the job's last run ended.
+    sleep 1
+    scancel "$blocker"
     sandboxctl wait
     equal "$(xargs <"$out")" "2:yes 2:yes 2:yes 2:yes 1: 1: 1: 1:"
 }
