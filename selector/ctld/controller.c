@@ -10,7 +10,7 @@
 #include "common/util/thread.h"
 #include "selector/ctld/allocate.h"
 #include "selector/ctld/automatic.h"
-#include "selector/ctld/demand.h"
+#include "selector/ctld/cluster_load.h"
 #include "selector/ctld/observation.h"
 #include "selector/ctld/off_switch.h"
 #include "selector/ctld/policy_file.h"
@@ -25,7 +25,7 @@ static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static struct allocator allocator;
 static struct alloc_state *const allocs = &allocator.allocs;
 static struct policy_file policy_file;
-static struct demand demand;
+static struct cluster_load cluster_load;
 static bool yield_unsaved;
 static struct store *store;
 
@@ -59,10 +59,10 @@ static void save_yield_soon(void)
  * it holds that list's lock. */
 static void look_at_queue(void)
 {
-    if (!allocs->lane_map || !demand_refresh(&demand, allocs))
+    if (!allocs->lane_map || !cluster_load_refresh(&cluster_load, allocs))
         return;
     allocator.pending.taken = 0;
-    if (demand.head_count == 0 && allocator.yield.credit_node_s > 0) {
+    if (cluster_load.head_count == 0 && allocator.yield.credit_node_s > 0) {
         allocator.yield.credit_node_s = 0;
         save_yield_soon();
     }
@@ -101,7 +101,7 @@ static void check_jobs(void)
     if (!slurmctld_config.shutdown_time) {
         time_extension_apply(allocs, store_lock(store), allocator.policy.grace_pct);
         store_unlock(store);
-        if (demand.in_use)
+        if (cluster_load.in_use)
             look_at_queue();
     }
     unlock_slurmctld(locks);
@@ -172,7 +172,7 @@ static void stop(void)
 
     alloc_state_clear(allocs);
     switch_map_clear(&allocator.switch_map);
-    demand_clear(&demand);
+    cluster_load_clear(&cluster_load);
     policy_file_clear(&policy_file);
     store_close(store);
     store = NULL;
@@ -231,7 +231,7 @@ static int test_plain_job(const struct job_test *request)
     if (request->mode != SELECT_MODE_RUN_NOW || request->preemptable)
         return test_as_stock(request);
     pthread_mutex_lock(&mutex);
-    if (demand.in_use)
+    if (cluster_load.in_use)
         look_at_queue();
     alloc_state_exclude_protected(allocs, request->nodes);
     pthread_mutex_unlock(&mutex);
@@ -262,8 +262,9 @@ static int test(const struct job_test *request)
     bool as_written = state.automatic;
     if (state.automatic && on_lanes) {
         look_at_queue();
-        as_written = !automatic_test(&allocator, profiles, request, &state,
-                                     demand_load(&demand, allocs, job), &status);
+        as_written =
+            !automatic_test(&allocator, profiles, request, &state,
+                            cluster_load_of_partition(&cluster_load, allocs, job), &status);
     } else if (on_lanes) {
         status = allocate_lane(&allocator, profiles, request, &state);
     } else if (!state.automatic) {
@@ -301,7 +302,7 @@ static void job_runs(job_record_t *job)
             alloc_state_record_start(allocs, alloc, job);
         if (is_new) {
             pending_queue_remove(&allocator.pending, job);
-            demand_job_started(&demand, allocs, job);
+            cluster_load_job_started(&cluster_load, allocs, job);
         }
     }
     unlock_state();
@@ -331,7 +332,7 @@ static void job_ends(job_record_t *job)
     time_extension_settle(allocs, profiles, job);
     time_extension_withdraw(job);
     bool useful = observation_take(allocs, profiles, job, &observation);
-    demand_update_lanes(&demand, allocs);
+    cluster_load_update_lanes(&cluster_load, allocs);
     if (allocator.policy.off)
         off_switch_job_ended(job);
     unlock_state();

@@ -123,8 +123,9 @@ static int run(int argc, char **argv)
     struct errmsg err;
     struct app_table apps = {0};
     struct trace trace = {0};
-    struct trace_request request = {settings.trace, (int)settings.nodes,
-                                    (int)settings.cores_per_node, &apps, (uint64_t)settings.seed, settings.partition};
+    struct trace_request request = {
+        settings.trace, (int)settings.nodes,     (int)settings.cores_per_node,
+        &apps,          (uint64_t)settings.seed, settings.partition};
     bool done =
         check_files(&settings, &err) == 0 && app_table_read(&apps, settings.speedups, &err) == 0 &&
         trace_read(&request, &trace, &err) == 0 && replay(&settings, &apps, &trace, &err) == 0;

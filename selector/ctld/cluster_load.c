@@ -1,4 +1,4 @@
-#include "selector/ctld/demand.h"
+#include "selector/ctld/cluster_load.h"
 
 #include "common/util/array.h"
 #include "selector/shared/job.h"
@@ -18,27 +18,27 @@ static int count_idle(const struct alloc_state *allocs, bitstr_t *among)
     return count;
 }
 
-static int *waiting_in(struct demand *demand, const void *partition)
+static int *waiting_in(struct cluster_load *load, const void *partition)
 {
     int at = 0;
-    while (at < demand->partition_count && demand->partitions[at].partition != partition)
+    while (at < load->partition_count && load->partitions[at].partition != partition)
         at++;
-    if (at == demand->partition_count) {
-        xrecalloc(demand->partitions, ++demand->partition_count, sizeof *demand->partitions);
-        demand->partitions[at] = (struct partition_demand){partition, 0};
+    if (at == load->partition_count) {
+        xrecalloc(load->partitions, ++load->partition_count, sizeof *load->partitions);
+        load->partitions[at] = (struct partition_queue){partition, 0};
     }
-    return &demand->partitions[at].waiting_jobs;
+    return &load->partitions[at].waiting_jobs;
 }
 
-static void count_waiting(struct demand *demand, const job_record_t *job, int count)
+static void count_waiting(struct cluster_load *load, const job_record_t *job, int count)
 {
     if (!job->part_ptr_list) {
-        *waiting_in(demand, job->part_ptr) += count;
+        *waiting_in(load, job->part_ptr) += count;
         return;
     }
     slurm_iterator_t partitions = list_iterator_create(job->part_ptr_list);
     for (const void *partition; (partition = list_next(partitions));)
-        *waiting_in(demand, partition) += count;
+        *waiting_in(load, partition) += count;
     list_iterator_destroy(partitions);
 }
 
@@ -52,31 +52,31 @@ static int written_size(const job_record_t *job)
                                          : MAX(job->details->min_nodes, job->node_cnt_wag));
 }
 
-static void describe_head(struct demand *demand, const job_record_t **head, int count)
+static void describe_head(struct cluster_load *load, const job_record_t **head, int count)
 {
-    demand->head_count = 0;
+    load->head_count = 0;
     for (int i = 0; i < count; i++) {
         int size = written_size(head[i]);
         for (int copies = job_waiting_count(head[i]);
-             copies > 0 && demand->head_count < PAIRING_LOOKAHEAD; copies--) {
-            demand->head_ids[demand->head_count] = head[i]->job_id;
-            demand->head_sizes[demand->head_count++] = size;
+             copies > 0 && load->head_count < PAIRING_LOOKAHEAD; copies--) {
+            load->head_ids[load->head_count] = head[i]->job_id;
+            load->head_sizes[load->head_count++] = size;
         }
     }
 }
 
-bool demand_refresh(struct demand *demand, struct alloc_state *allocs)
+bool cluster_load_refresh(struct cluster_load *load, struct alloc_state *allocs)
 {
     time_t now = time(NULL);
     int record_count = list_count(job_list);
-    bool changed = demand->outdated || record_count != demand->record_count;
-    if (now == demand->taken && !(changed && record_count <= SHORT_LIST))
+    bool changed = load->outdated || record_count != load->record_count;
+    if (now == load->taken && !(changed && record_count <= SHORT_LIST))
         return false;
-    demand->in_use = true;
-    demand->outdated = false;
-    demand->taken = now;
-    demand->record_count = record_count;
-    demand->partition_count = 0;
+    load->in_use = true;
+    load->outdated = false;
+    load->taken = now;
+    load->record_count = record_count;
+    load->partition_count = 0;
 
     const job_record_t *head[PAIRING_LOOKAHEAD];
     int count = 0;
@@ -85,7 +85,7 @@ bool demand_refresh(struct demand *demand, struct alloc_state *allocs)
         int waiting = job_waiting_count(job);
         if (waiting == 0)
             continue;
-        count_waiting(demand, job, waiting);
+        count_waiting(load, job, waiting);
         if (count == PAIRING_LOOKAHEAD && !job_goes_before(job, head[count - 1]))
             continue;
         int at = count < PAIRING_LOOKAHEAD ? count++ : count - 1;
@@ -94,53 +94,55 @@ bool demand_refresh(struct demand *demand, struct alloc_state *allocs)
         head[at] = job;
     }
     list_iterator_destroy(jobs);
-    describe_head(demand, head, count);
-    demand_update_lanes(demand, allocs);
+    describe_head(load, head, count);
+    cluster_load_update_lanes(load, allocs);
     return true;
 }
 
-struct partition_load demand_load(struct demand *demand, const struct alloc_state *allocs,
-                                  const job_record_t *job)
+struct partition_load cluster_load_of_partition(struct cluster_load *load,
+                                                const struct alloc_state *allocs,
+                                                const job_record_t *job)
 {
     const part_record_t *partition = job->part_ptr;
     if (!partition)
         return (struct partition_load){0};
-    int others = *waiting_in(demand, partition) - (job_waiting_count(job) > 0);
+    int others = *waiting_in(load, partition) - (job_waiting_count(job) > 0);
     return (struct partition_load){.nodes = (int)partition->total_nodes,
                                    .idle_nodes = count_idle(allocs, partition->node_bitmap),
                                    .waiting_jobs = MAX(others, 0)};
 }
 
-void demand_job_started(struct demand *demand, struct alloc_state *allocs, const job_record_t *job)
+void cluster_load_job_started(struct cluster_load *load, struct alloc_state *allocs,
+                              const job_record_t *job)
 {
     const struct job_alloc *alloc = alloc_state_find(allocs, job->job_id);
-    demand->in_use |= alloc && alloc->state.automatic;
-    if (!demand->in_use)
+    load->in_use |= alloc && alloc->state.automatic;
+    if (!load->in_use)
         return;
-    demand->outdated = true;
-    count_waiting(demand, job, -1);
+    load->outdated = true;
+    count_waiting(load, job, -1);
     /* A task that leaves its array's record gets a new id. */
     int at = 0;
-    while (at < demand->head_count && demand->head_ids[at] != job->job_id &&
-           demand->head_ids[at] != job->array_job_id)
+    while (at < load->head_count && load->head_ids[at] != job->job_id &&
+           load->head_ids[at] != job->array_job_id)
         at++;
-    if (at < demand->head_count) {
-        demand->head_count--;
-        demand->head_ids[at] = demand->head_ids[demand->head_count];
-        demand->head_sizes[at] = demand->head_sizes[demand->head_count];
+    if (at < load->head_count) {
+        load->head_count--;
+        load->head_ids[at] = load->head_ids[load->head_count];
+        load->head_sizes[at] = load->head_sizes[load->head_count];
     }
-    demand_update_lanes(demand, allocs);
+    cluster_load_update_lanes(load, allocs);
 }
 
-void demand_update_lanes(const struct demand *demand, struct alloc_state *allocs)
+void cluster_load_update_lanes(const struct cluster_load *load, struct alloc_state *allocs)
 {
-    if (demand->in_use && allocs->lane_map)
+    if (load->in_use && allocs->lane_map)
         lane_map_update_demand(allocs->lane_map, count_idle(allocs, avail_node_bitmap),
-                               demand->head_sizes, demand->head_count, (double)time(NULL));
+                               load->head_sizes, load->head_count, (double)time(NULL));
 }
 
-void demand_clear(struct demand *demand)
+void cluster_load_clear(struct cluster_load *load)
 {
-    xfree(demand->partitions);
-    *demand = (struct demand){0};
+    xfree(load->partitions);
+    *load = (struct cluster_load){0};
 }

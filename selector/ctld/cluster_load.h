@@ -3,26 +3,26 @@
  *
  * The waiting jobs are counted at most once a second, unless the job list is short.
  */
-#ifndef WEFT_SELECTOR_CTLD_DEMAND_H
-#define WEFT_SELECTOR_CTLD_DEMAND_H
+#ifndef WEFT_SELECTOR_CTLD_CLUSTER_LOAD_H
+#define WEFT_SELECTOR_CTLD_CLUSTER_LOAD_H
 
 #include "model/sched/pairing.h"
 #include "selector/ctld/alloc_state.h"
 
-struct partition_demand {
+struct partition_queue {
     const void *partition; /* compared, never dereferenced */
     int waiting_jobs;
 };
 
 /* All zero is empty. */
-struct demand {
+struct cluster_load {
     bool in_use; /* an automatic job has been tested, or runs on a lane */
     bool outdated;
     time_t taken;
     int record_count; /* the length of the job list then */
 
     int partition_count;
-    struct partition_demand *partitions;
+    struct partition_queue *partitions;
 
     /* The first jobs in the queue, and their sizes as written. */
     int head_count;
@@ -31,16 +31,18 @@ struct demand {
 };
 
 /* Counts the waiting jobs if that is due, and returns whether it was. Requires the job lock. */
-bool demand_refresh(struct demand *demand, struct alloc_state *allocs);
+bool cluster_load_refresh(struct cluster_load *load, struct alloc_state *allocs);
 
 /* The load of the partition in which the job is being tested, without that job. */
-struct partition_load demand_load(struct demand *demand, const struct alloc_state *allocs,
-                                  const job_record_t *job);
+struct partition_load cluster_load_of_partition(struct cluster_load *load,
+                                                const struct alloc_state *allocs,
+                                                const job_record_t *job);
 
 /* Call these after a job has been added to `allocs`, or removed. They scan nothing. */
-void demand_job_started(struct demand *demand, struct alloc_state *allocs, const job_record_t *job);
-void demand_update_lanes(const struct demand *demand, struct alloc_state *allocs);
+void cluster_load_job_started(struct cluster_load *load, struct alloc_state *allocs,
+                              const job_record_t *job);
+void cluster_load_update_lanes(const struct cluster_load *load, struct alloc_state *allocs);
 
-void demand_clear(struct demand *demand);
+void cluster_load_clear(struct cluster_load *load);
 
 #endif
