@@ -111,7 +111,7 @@ cpus_in_use_are() {
     equal "$(job_field "$limited" NumNodes) $(job_field "$resized" NumNodes)" "2 2"
 }
 
-@test "backfill starts a job on a lane, and after a restart and a requeue it can run as written" {
+@test "backfill starts a job on a lane, and after a requeue and a restart it can run as written" {
     set_yield
     partner=$(start_partner)
     blocked=$(submit wide -N8 --exclusive)
@@ -122,9 +122,12 @@ cpus_in_use_are() {
     equal "$(state_field "$job" layout) $(job_field "$job" NumNodes)" "stripe 4"
     contains "$(scontrol show job "$job")" Scheduler=Backfill
     scancel "$blocked" "$partner"
-    set_yield "$no_trials"
     rm "$BATS_FILE_TMPDIR/$shape.weft"
-    scontrol requeue "$job"
+    # Slurm 24.11 itself takes a minute to requeue a job that ended before a restart.
+    scontrol requeuehold "$job"
+    eventually 60 job_is "$job" PENDING
+    set_yield "$no_trials"
+    scontrol release "$job"
     eventually 60 scontrol update job "$job" StartTime=now
     sandboxctl wait
     same_as_stock "$shape"
