@@ -186,7 +186,7 @@ static struct decision decide(struct scheduler *scheduler, int position)
                  scheduler->tail - scheduler->head - 1},
     };
     struct decision decision = pairing_decide(&scheduler->pairing, &request, scheduler->nodes);
-    if (decision.reason == REASON_BETTER_PARTNER && !is_backfill_time(scheduler->cluster) &&
+    if (pairing_stands_aside(request.job, &decision) && !is_backfill_time(scheduler->cluster) &&
         plain_job_could_follow(scheduler, position)) {
         request.deferral = NULL;
         decision = pairing_decide(&scheduler->pairing, &request, scheduler->nodes);

@@ -324,3 +324,9 @@ struct decision pairing_decide(const struct pairing *pairing, const struct pairi
     return search.found < request->job->nodes ? decide_to_wait(pairing, request, &search)
                                               : decide_to_start(pairing, request, &search);
 }
+
+bool pairing_stands_aside(const struct sched_job *job, const struct decision *decision)
+{
+    return decision->reason == REASON_BETTER_PARTNER ||
+           (job->automatic && decision->action == PAIRING_WAIT);
+}

@@ -118,4 +118,7 @@ struct decision {
 struct decision pairing_decide(const struct pairing *pairing, const struct pairing_request *request,
                                int *nodes);
 
+/* Whether the job could start now, and was told not to. Without a deferral, it would start. */
+bool pairing_stands_aside(const struct sched_job *job, const struct decision *decision);
+
 #endif

@@ -62,10 +62,8 @@ static struct decision decide(struct job_test_context *ctx, int *nodes)
     if (!ctx->may_defer)
         request.deferral = NULL;
     struct decision decision = pairing_decide(&ctx->pairing, &request, nodes);
-    bool stands_aside = decision.reason == REASON_BETTER_PARTNER ||
-                        (ctx->state->automatic && decision.action == PAIRING_WAIT);
     /* The main scheduler stops at the first job that does not start, whatever the reason. */
-    if (stands_aside && ctx->test->mode == SELECT_MODE_RUN_NOW &&
+    if (pairing_stands_aside(request.job, &decision) && ctx->test->mode == SELECT_MODE_RUN_NOW &&
         pending_queue_plain_job_could_follow(ctx->job)) {
         request.deferral = NULL;
         decision = pairing_decide(&ctx->pairing, &request, nodes);
