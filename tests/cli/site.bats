@@ -76,7 +76,8 @@ anchors() {
 }
 
 @test "weft(5) describes each variable in the source once, and no other" {
-    same_names "$(in_source '"\KWEFT_[A-Z_]+(?=")')" "$(entries . | grep -oP 'WEFT_[A-Z_]+')"
+    same_names "$(in_source '"\K(SLURM_)?WEFT_[A-Z_]+(?=")')" \
+        "$(entries . | grep -oP '(SLURM_)?WEFT_[A-Z_]+')"
 }
 
 @test "weft(5) describes each key of SchedulerParameters once, and no other" {

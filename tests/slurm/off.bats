@@ -88,6 +88,8 @@ teardown() {
         srun -N1 -n4 sh -c 'echo \$SLURM_NNODES:\$WEFT_STRIPE'")
     eventually 60 test -e "$out.started"
     set_policy weft_off
+    # Stock Slurm 24.11 can stall a step that is created while its daemons restart.
+    sleep 2
     touch "$out.go"
     sandboxctl wait
     blocker=$(start blocker -N8 --exclusive)
