@@ -244,5 +244,6 @@ END
     scontrol update job "$second" StartTime=now
     scontrol release "$second"
     eventually 60 state_is "$second" lane 0
-    equal "$(job_field "$second" admin_comment)" "weft=1,layout:stripe,class:$(state_field "$second" class),lane:0,cpus:16"
+    equal "$(job_field "$second" admin_comment)" \
+        "weft=1,layout:stripe,class:$(state_field "$second" class),lane:0,cpus:16,written:0+0+16+0+0+0+0"
 }
