@@ -68,6 +68,6 @@ teardown() { sandbox_clear; }
     urgent=$(start ice -p urgent --stripe -n16 --stripe-class=compute)
     equal "$(state_field "$urgent" partner)" "$low"
     scancel "$urgent"
-    urgent=$(start air -p urgent --stripe -n16 --stripe-class=memory)
+    urgent=$(start air -p urgent --stripe -n16 --isolate)
     equal "$(job_field "$low" State) $(state_field "$urgent" partner)" "PREEMPTED "
 }
