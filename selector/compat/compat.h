@@ -36,7 +36,6 @@
 #include "src/slurmctld/state_save.h"
 
 /* This uses the types of slurmctld.h without including it. */
-#include "src/slurmctld/acct_policy.h"
 #if SLURM_IS_AT_LEAST(23, 2)
 #include "src/interfaces/select.h"
 #include "src/interfaces/topology.h"
