@@ -29,13 +29,13 @@
 #include "src/common/plugin.h"
 #include "src/common/slurm_opt.h"
 #include "src/common/xstring.h"
-#include "src/slurmctld/acct_policy.h"
 #include "src/slurmctld/locks.h"
 #include "src/slurmctld/reservation.h"
 #include "src/slurmctld/slurmctld.h"
 #include "src/slurmctld/state_save.h"
 
 /* This uses the types of slurmctld.h without including it. */
+#include "src/slurmctld/acct_policy.h"
 #if SLURM_IS_AT_LEAST(23, 2)
 #include "src/interfaces/select.h"
 #include "src/interfaces/topology.h"
