@@ -1,6 +1,7 @@
 # shellcheck shell=bash
-# For tests that run MPI programs without Slurm. $mpi says which MPI: openmpi (the default), mpich,
-# or a prefix that has bin/mpicc and bin/mpiexec.
+# For tests that run MPI programs without Slurm. $mpi says which MPI: Debian's openmpi (the
+# default) or mpich, a name that contrib/fetch-mpi knows, or a prefix that has bin/mpicc and
+# bin/mpiexec.
 
 # shellcheck source=common.bash
 . "$(dirname "${BASH_SOURCE[0]}")/common.bash"
@@ -17,28 +18,53 @@ export OMPI_MCA_btl_vader_single_copy_mechanism=none OMPI_MCA_odls_base_sigkill_
 export UCX_TLS=self,sm UCX_LOG_LEVEL=error
 export HWLOC_COMPONENTS=-gl,-opencl,-pci,-linuxio HWLOC_PLUGINS_PATH=/nonexistent
 
+# The MPIs of contrib/fetch-mpi: use the system's compilers, and stay on this machine.
+export OMPI_CC=gcc OMPI_CXX=g++ OMPI_FC=gfortran MPICH_CC=gcc MPICH_CXX=g++ MPICH_FC=gfortran
+export PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe PRTE_MCA_hwloc_default_binding_policy=none
+export FI_PROVIDER=tcp I_MPI_ROOT=$cache_dir/mpi/intel I_MPI_FABRICS=shm I_MPI_HYDRA_BOOTSTRAP=fork
+export I_MPI_PIN=off
+
+# shellcheck disable=SC2034 # for the tests
+fetched_mpis=(openmpi4 openmpi5 mpich43 mpich5 mvapich intel)
+
 # mpi_tool NAME: prints the command of $mpi for mpicc, mpiexec and the like.
 mpi_tool() {
-    if [[ $mpi == /* ]]; then echo "$mpi/bin/$1"; else echo "$1.$mpi"; fi
+    case $mpi in
+    openmpi | mpich) echo "$1.$mpi" ;;
+    /*) echo "$mpi/bin/$1" ;;
+    *) echo "$cache_dir/mpi/$mpi/bin/$1" ;;
+    esac
+}
+
+# use_mpi NAME: sets $mpi, and skips the test or fails it, as `needs` does, if that MPI is missing.
+use_mpi() {
+    mpi=$1
+    needs "$(mpi_tool mpiexec)"
 }
 
 # mpi_program FILE [FLAG...]: compiles tests/programs/FILE for $mpi, once in a run of Bats, and
 # prints the program's path.
 mpi_program() {
-    local source=$top_dir/tests/programs/$1 compiler=mpicc directory program
+    local source=$top_dir/tests/programs/$1 compiler=mpicc directory program flags=()
     [[ $1 != *.cc ]] || compiler=mpicxx
     [[ $1 != *.[fF]90 ]] || compiler=mpif90
+    [[ $mpi == @(openmpi|mpich|/*) ]] || flags=("-Wl,--disable-new-dtags,-rpath,$cache_dir/mpi/$mpi/lib")
     directory=${BATS_SUITE_TMPDIR:-$PWD}/$(cksum <<<"$mpi ${*:2}" | cut -d' ' -f1)
     program=$directory/${1%.*}
     mkdir -p "$directory"
     [[ -x $program ]] || (cd "$directory" &&
-        "$(mpi_tool "$compiler")" -O1 -g -D_GNU_SOURCE -I"$top_dir" -o "$program" "$source" "${@:2}" >&2) || return
+        "$(mpi_tool "$compiler")" -O1 -g -D_GNU_SOURCE -I"$top_dir" -o "$program" "$source" \
+            "${flags[@]}" "${@:2}" >&2) || return
     echo "$program"
 }
 
 # launch RANKS COMMAND...: without Weft.
 launch() {
-    timeout -k 5 "${launch_limit_s:-120}" "${isolated[@]}" "$(mpi_tool mpiexec)" -n "$@" </dev/null
+    local mpiexec=("$(mpi_tool mpiexec)")
+    # Newer versions of Hydra look up this machine's name, which the namespace cannot resolve.
+    [[ $mpi != @(mpich?*|mvapich) ]] || mpiexec+=(-hosts 127.0.0.1)
+    [[ $mpi != intel ]] || mpiexec=(env "PATH=$(mpi_tool ''):$PATH" "${mpiexec[@]}")
+    timeout -k 5 "${launch_limit_s:-120}" "${isolated[@]}" "${mpiexec[@]}" -n "$@" </dev/null
 }
 
 # measure RANKS [VARIABLE=VALUE...] COMMAND...: with Weft, which writes report.json here.
