@@ -17,6 +17,7 @@
 
 #define POLL_S 1.0
 #define MAX_UNWRITTEN 100000
+#define MAX_CATCH_UPS 8
 #define COPY_INTERVAL_FACTOR 50 /* the pause after a copy, as a multiple of its duration */
 
 struct queued_run {
@@ -32,9 +33,12 @@ struct store {
     pthread_mutex_t mutex;
     pthread_cond_t changed;
     struct profiles *profiles;
-    struct run_queue incoming; /* learned, but not yet taken by the thread */
-    long unwritten;            /* the number of runs in both queues */
-    bool loaded;               /* the file has been read into `profiles` */
+    struct run_queue incoming;  /* learned, but not yet taken by the thread */
+    struct run_queue unlearned; /* arrived while `frozen` */
+    long unwritten;             /* the number of runs in all queues */
+    bool frozen; /* the thread reads `profiles` without the mutex, so they must not change */
+    bool (*is_active)(void);
+    bool loaded; /* the file has been read into `profiles` */
     bool closing;
 
     /* Used only by the thread. */
@@ -81,6 +85,14 @@ static void install_profiles(struct store *store, struct profiles *profiles)
 {
     relearn(profiles, &store->outgoing);
     pthread_mutex_lock(&store->mutex);
+    for (int round = 0; round < MAX_CATCH_UPS && !STAILQ_EMPTY(&store->incoming); round++) {
+        struct run_queue arrived = STAILQ_HEAD_INITIALIZER(arrived);
+        STAILQ_CONCAT(&arrived, &store->incoming);
+        pthread_mutex_unlock(&store->mutex);
+        relearn(profiles, &arrived);
+        STAILQ_CONCAT(&store->outgoing, &arrived);
+        pthread_mutex_lock(&store->mutex);
+    }
     relearn(profiles, &store->incoming);
     struct profiles *old = store->profiles;
     store->profiles = profiles;
@@ -162,6 +174,33 @@ static int write_profile(struct store_file *file, const struct profile *profile,
     return status;
 }
 
+/* Requires the mutex, and takes over `queued`, which has been counted as unwritten. */
+static void learn_and_queue(struct store *store, struct queued_run *queued)
+{
+    if (profiles_learn(store->profiles, &queued->key, &queued->run, &queued->evicted) == 0 &&
+        store->unwritten <= MAX_UNWRITTEN) {
+        STAILQ_INSERT_TAIL(&store->incoming, queued, link);
+        pthread_cond_broadcast(&store->changed);
+    } else {
+        store->unwritten--;
+        free(queued);
+    }
+}
+
+static void thaw(struct store *store)
+{
+    for (bool frozen = true; frozen;) {
+        pthread_mutex_lock(&store->mutex);
+        struct queued_run *queued = STAILQ_FIRST(&store->unlearned);
+        frozen = store->frozen = queued != NULL;
+        if (queued) {
+            STAILQ_REMOVE_HEAD(&store->unlearned, link);
+            learn_and_queue(store, queued);
+        }
+        pthread_mutex_unlock(&store->mutex);
+    }
+}
+
 static int write_everything(struct store *store, struct errmsg *err)
 {
     struct profiles *copy = profiles_create();
@@ -169,10 +208,12 @@ static int write_everything(struct store *store, struct errmsg *err)
         return error_set(err, "cannot write %s: out of memory", store->path);
     int status = 0;
     pthread_mutex_lock(&store->mutex);
-    for (int i = 0; i < profiles_count(store->profiles) && status == 0; i++)
-        status = copy_profile(copy, profiles_at(store->profiles, i));
+    store->frozen = true;
     STAILQ_CONCAT(&store->outgoing, &store->incoming);
     pthread_mutex_unlock(&store->mutex);
+    for (int i = 0; i < profiles_count(store->profiles) && status == 0; i++)
+        status = copy_profile(copy, profiles_at(store->profiles, i));
+    thaw(store);
     if (status < 0)
         error_format(err, "cannot write %s: out of memory", store->path);
     for (int i = 0; i < profiles_count(copy) && status == 0; i++)
@@ -265,8 +306,10 @@ static void *sync_thread(void *argument)
     for (;;) {
         bool closing = store->closing;
         STAILQ_CONCAT(&store->outgoing, &store->incoming);
+        bool stands_by = store->is_active && !store->is_active() && store->loaded &&
+                         STAILQ_EMPTY(&store->outgoing) && !(closing && store->copy_due);
         pthread_mutex_unlock(&store->mutex);
-        bool ok = sync_round(store, closing);
+        bool ok = stands_by || sync_round(store, closing);
         pthread_mutex_lock(&store->mutex);
         pthread_cond_broadcast(&store->changed);
         if (closing)
@@ -308,6 +351,7 @@ struct store *store_open(const char *path, void (*log)(const char *message), str
     pthread_condattr_destroy(&attributes);
     pthread_mutex_init(&store->mutex, NULL);
     STAILQ_INIT(&store->incoming);
+    STAILQ_INIT(&store->unlearned);
     STAILQ_INIT(&store->outgoing);
     memcpy(store->path, path, size);
     store->log = log;
@@ -322,6 +366,13 @@ struct store *store_open(const char *path, void (*log)(const char *message), str
     error_format(err, "cannot open %s: %s", path, strerror(code));
     store_destroy(store);
     return NULL;
+}
+
+void store_follow_only_while(struct store *store, bool (*is_active)(void))
+{
+    pthread_mutex_lock(&store->mutex);
+    store->is_active = is_active;
+    pthread_mutex_unlock(&store->mutex);
 }
 
 void store_close(struct store *store)
@@ -365,13 +416,10 @@ void store_learn(struct store *store, const struct profile_key *key, const struc
         return;
     *queued = (struct queued_run){.key = *key, .run = *run};
     pthread_mutex_lock(&store->mutex);
-    if (profiles_learn(store->profiles, key, run, &queued->evicted) == 0 &&
-        store->unwritten < MAX_UNWRITTEN) {
-        STAILQ_INSERT_TAIL(&store->incoming, queued, link);
-        store->unwritten++;
-        queued = NULL;
-        pthread_cond_broadcast(&store->changed);
-    }
+    store->unwritten++;
+    if (store->frozen)
+        STAILQ_INSERT_TAIL(&store->unlearned, queued, link);
+    else
+        learn_and_queue(store, queued);
     pthread_mutex_unlock(&store->mutex);
-    free(queued);
 }

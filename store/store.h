@@ -17,6 +17,10 @@ struct store;
 /* `log` is called from the store's thread, once for each new error. */
 struct store *store_open(const char *path, void (*log)(const char *message), struct errmsg *err);
 
+/* While `is_active` returns false, the store writes the runs that it still has and then leaves the
+ * files alone, because another controller has them. It is called from the store's thread. */
+void store_follow_only_while(struct store *store, bool (*is_active)(void));
+
 /* Writes the queued runs, and joins the thread. */
 void store_close(struct store *store);
 
@@ -28,7 +32,8 @@ bool store_wait(struct store *store, double timeout_s);
 const struct profiles *store_lock(struct store *store);
 void store_unlock(struct store *store);
 
-/* Learns from a run at once, and queues it for the file. Call it without the lock. */
+/* Learns from a run, at once unless a lost file is being rebuilt, and queues it for the file. Call
+ * it without the lock. */
 void store_learn(struct store *store, const struct profile_key *key, const struct run *run);
 
 #endif

@@ -37,11 +37,13 @@
 /* This uses the types of slurmctld.h without including it. */
 #include "src/slurmctld/acct_policy.h"
 #if SLURM_IS_AT_LEAST(23, 2)
+#include "src/interfaces/preempt.h"
 #include "src/interfaces/select.h"
 #include "src/interfaces/topology.h"
 #else
 #include "src/common/select.h"
 #include "src/common/slurm_topology.h"
+#include "src/slurmctld/preempt.h"
 #endif
 
 #if !SLURM_IS_AT_LEAST(23, 11)
@@ -54,6 +56,26 @@
 #else
 #define HAS_SEGMENTS(details) false
 #endif
+
+/* The node's cores without those of RestrictedCoresPerGPU, or NULL if it has no such cores. */
+#if SLURM_IS_AT_LEAST(24, 5)
+#define UNRESTRICTED_CORES(node) ((node)->gpu_spec_bitmap)
+#else
+#define UNRESTRICTED_CORES(node) ((bitstr_t *)NULL)
+#endif
+
+#if SLURM_IS_AT_LEAST(23, 2)
+#define MAX_CPUS_PER_SOCKET(partition) ((partition)->max_cpus_per_socket)
+#else
+#define MAX_CPUS_PER_SOCKET(partition) INFINITE
+#endif
+
+/* False while slurmctld starts, stands by as a backup or takes over. No plugin is told of these
+ * changes, but the thread that saves Slurm's state exists only in between. */
+static inline bool slurmctld_is_in_control(void)
+{
+    return __atomic_load_n(&slurmctld_config.thread_id_save, __ATOMIC_RELAXED) != 0;
+}
 
 #define PLUGIN_EXPORT __attribute__((visibility("default")))
 
@@ -77,6 +99,7 @@ typedef ListIterator slurm_iterator_t;
 
 #if SLURM_IS_AT_LEAST(25, 11)
 #define CR_CORE SELECT_CORE
+#define CR_CPU SELECT_CPU
 #define CR_MEMORY SELECT_MEMORY
 #define CR_SOCKET SELECT_SOCKET
 #endif

@@ -26,26 +26,6 @@ struct job_alloc *alloc_state_find(const struct alloc_state *allocs, uint32_t jo
     return id_map_get(&allocs->by_job, job_id);
 }
 
-bool alloc_state_has_unmapped_job(const struct alloc_state *allocs, int node)
-{
-    const struct node_usage *usage = &allocs->nodes[node];
-    return usage->jobs > !!usage->holders[0] + !!usage->holders[1];
-}
-
-static bool is_protected(const struct job_alloc *alloc)
-{
-    return alloc && alloc->lane != JOB_STATE_NO_LANE && alloc->state.protect_permille > 0;
-}
-
-void alloc_state_exclude_protected(const struct alloc_state *allocs, bitstr_t *nodes)
-{
-    int count = allocs->protected_count ? MIN(allocs->node_count, (int)bit_size(nodes)) : 0;
-    for (int node = 0; node < count; node++)
-        for (int lane = 0; lane < LANE_COUNT; lane++)
-            if (is_protected(allocs->nodes[node].holders[lane]))
-                bit_clear(nodes, node);
-}
-
 /* Reading a job's resources */
 
 /* `first` is the index of the node's first core in `held`. Returns whether the job holds any. */
@@ -75,7 +55,9 @@ static struct job_alloc *job_alloc_create(struct alloc_state *allocs, const job_
         return NULL;
     struct job_alloc *alloc = xmalloc(sizeof *alloc + resources->nhosts * sizeof alloc->nodes[0]);
     alloc->job_id = job->job_id;
-    alloc->lane = JOB_STATE_NO_LANE;
+    alloc->start_time = job->start_time;
+    alloc->suspended = IS_JOB_SUSPENDED(job);
+    alloc->held_lane = alloc->lane = JOB_STATE_NO_LANE;
 
     uint32_t index = 0;
     int first_core = 0;
@@ -84,6 +66,7 @@ static struct job_alloc *job_alloc_create(struct alloc_state *allocs, const job_
             !node_record_table_ptr[node])
             break;
         struct node_alloc *on_node = &alloc->nodes[alloc->node_count];
+        on_node->job = alloc;
         on_node->node = node;
         on_node->memory_mb = resources->memory_allocated ? resources->memory_allocated[index] : 0;
         alloc->node_count += read_cores(allocs, on_node, resources->core_bitmap, first_core);
@@ -108,40 +91,86 @@ static int only_lane(const struct job_alloc *alloc)
     return lane;
 }
 
-/* Adding and removing jobs */
+/* The lane map */
 
-static void add_to_lane_map(struct alloc_state *allocs, const struct profiles *profiles,
-                            struct job_alloc *alloc, const job_record_t *job)
+static void mark_beside_unmapped(struct alloc_state *allocs, const struct job_alloc *alloc)
 {
-    int lane = only_lane(alloc);
-    if (lane == JOB_STATE_NO_LANE)
+    for (int i = 0; i < alloc->node_count; i++) {
+        struct node_usage *usage = &allocs->nodes[alloc->nodes[i].node];
+        if (usage->jobs - usage->suspended_jobs <= !!usage->holders[0] + !!usage->holders[1])
+            continue;
+        for (int lane = 0; lane < LANE_COUNT; lane++)
+            if (usage->holders[lane])
+                usage->holders[lane]->beside_unmapped = true;
+    }
+}
+
+/* Does nothing unless the job runs, and no mapped job has its lane. */
+static void enter_lane_map(struct alloc_state *allocs, const struct profiles *profiles,
+                           struct job_alloc *alloc)
+{
+    int lane = alloc->held_lane;
+    if (lane == JOB_STATE_NO_LANE || alloc->suspended || alloc->lane == lane)
         return;
     int *nodes = xcalloc(alloc->node_count, sizeof *nodes);
     for (int i = 0; i < alloc->node_count; i++)
         nodes[i] = alloc->nodes[i].node;
-    struct sched_job sched_job = job_to_sched_job(job, &alloc->state, profiles, alloc->node_count);
-    if (lane_map_enter(allocs->lane_map, profiles, &sched_job, nodes, lane, (double)job->start_time,
-                       (double)time(NULL)) == 0)
+    if (lane_map_enter(allocs->lane_map, profiles, &alloc->sched_job, nodes, lane,
+                       (double)alloc->start_time, (double)time(NULL)) == 0) {
         alloc->lane = lane;
+        allocs->mapped_jobs++;
+        for (int i = 0; i < alloc->node_count; i++)
+            allocs->nodes[nodes[i]].holders[lane] = alloc;
+    }
     xfree(nodes);
 }
 
-static void mark_beside_unmapped(struct alloc_state *allocs, int node)
+/* Returns whether the job's partners are known. */
+static bool leave_lane_map(struct alloc_state *allocs, const struct profiles *profiles,
+                           struct job_alloc *alloc, struct exposure *exposure)
 {
-    struct job_alloc **holders = allocs->nodes[node].holders;
-    for (int lane = 0; lane < LANE_COUNT; lane++)
-        if (holders[lane] && alloc_state_has_unmapped_job(allocs, node))
-            holders[lane]->beside_unmapped = true;
+    int lane = alloc->lane;
+    if (lane == JOB_STATE_NO_LANE)
+        return false;
+    bool observed =
+        lane_map_leave(allocs->lane_map, profiles, alloc->job_id, (double)time(NULL), exposure);
+    alloc->lane = JOB_STATE_NO_LANE;
+    allocs->mapped_jobs--;
+    for (int i = 0; i < alloc->node_count; i++)
+        allocs->nodes[alloc->nodes[i].node].holders[lane] = NULL;
+
+    /* Slurm starts a job before it suspends those on the same cores. */
+    const struct job_alloc *tried = NULL;
+    for (int i = 0; i < alloc->node_count; i++) {
+        FOR_EACH_ALLOC_ON (other, &allocs->nodes[alloc->nodes[i].node]) {
+            struct job_alloc *next = other->job;
+            if (next == alloc || next == tried || next->held_lane != lane || next->suspended)
+                continue;
+            enter_lane_map(allocs, profiles, next);
+            mark_beside_unmapped(allocs, next);
+            tried = next;
+        }
+    }
+    return observed && !alloc->beside_unmapped;
 }
+
+/* Adding and removing jobs */
 
 /* `sign` is 1 to add the job to its nodes, and -1 to remove it. */
 static void update_node_usage(struct alloc_state *allocs, struct job_alloc *alloc, int sign)
 {
-    allocs->protected_count += sign * is_protected(alloc);
+    allocs->protected_jobs += sign * job_alloc_is_protected(alloc);
     for (int i = 0; i < alloc->node_count; i++) {
-        const struct node_alloc *on_node = &alloc->nodes[i];
+        struct node_alloc *on_node = &alloc->nodes[i];
         struct node_usage *usage = &allocs->nodes[on_node->node];
+        if (sign > 0)
+            LIST_INSERT_HEAD(&usage->allocs, on_node, link);
+        else
+            LIST_REMOVE(on_node, link);
         usage->jobs += sign;
+        usage->suspended_jobs += sign * alloc->suspended;
+        usage->lane_jobs += sign * alloc->asked_for_lanes;
+        usage->protected_jobs += sign * job_alloc_is_protected(alloc);
         if (usage->jobs)
             bit_set(allocs->busy, on_node->node);
         else
@@ -150,9 +179,6 @@ static void update_node_usage(struct alloc_state *allocs, struct job_alloc *allo
         for (int kind = 0; kind < LANE_KIND_COUNT; kind++)
             for (int lane = 0; lane < LANE_COUNT; lane++)
                 usage->jobs_on[kind][lane] += sign * on_node->touches[kind][lane];
-        if (alloc->lane != JOB_STATE_NO_LANE)
-            usage->holders[alloc->lane] = sign > 0 ? alloc : NULL;
-        mark_beside_unmapped(allocs, on_node->node);
     }
 }
 
@@ -180,10 +206,33 @@ struct job_alloc *alloc_state_add(struct alloc_state *allocs, const struct profi
         return NULL;
     }
     LIST_INSERT_HEAD(&allocs->jobs, alloc, link);
-    if (job_state_parse(job->admin_comment, &alloc->state) && !alloc->state.compact)
-        add_to_lane_map(allocs, profiles, alloc, job);
+    alloc->asked_for_lanes =
+        job_state_parse(job->admin_comment, &alloc->state) && !alloc->state.compact;
+    if (alloc->asked_for_lanes) {
+        alloc->held_lane = only_lane(alloc);
+        alloc->sched_job = job_to_sched_job(job, &alloc->state, profiles, alloc->node_count);
+    }
     update_node_usage(allocs, alloc, 1);
+    enter_lane_map(allocs, profiles, alloc);
+    mark_beside_unmapped(allocs, alloc);
     return alloc;
+}
+
+void alloc_state_set_suspended(struct alloc_state *allocs, const struct profiles *profiles,
+                               uint32_t job_id, bool suspended)
+{
+    struct job_alloc *alloc = alloc_state_find(allocs, job_id);
+    if (!alloc)
+        return;
+    update_node_usage(allocs, alloc, -1);
+    alloc->suspended = suspended;
+    update_node_usage(allocs, alloc, 1);
+    if (suspended) {
+        leave_lane_map(allocs, profiles, alloc, NULL);
+    } else {
+        enter_lane_map(allocs, profiles, alloc);
+        mark_beside_unmapped(allocs, alloc);
+    }
 }
 
 static void record_partner(uint32_t job_id, uint32_t partner_id)
@@ -196,16 +245,25 @@ static void record_partner(uint32_t job_id, uint32_t partner_id)
     }
 }
 
-void alloc_state_record_start(const struct alloc_state *allocs, const struct job_alloc *alloc,
-                              job_record_t *job)
+/* A job that is about to be suspended for this one may still be in the lane map. */
+static bool are_side_by_side(const struct job_alloc *a, const struct job_alloc *b)
 {
-    struct job_state state = alloc->state;
-    state.lane = alloc->lane;
+    return !a->state.spread && !b->state.spread && a->state.isolate == b->state.isolate;
+}
+
+void alloc_state_record_start(const struct alloc_state *allocs, job_record_t *job)
+{
+    const struct job_alloc *alloc = alloc_state_find(allocs, job->job_id);
+    struct job_state state;
+    if (!alloc || alloc->held_lane == JOB_STATE_NO_LANE ||
+        !job_state_parse(job->admin_comment, &state))
+        return;
+    state.lane = alloc->held_lane;
     state.waits[0] = '\0';
     uint32_t latest = 0;
     for (int i = 0; i < alloc->node_count; i++) {
-        const struct job_alloc *partner = allocs->nodes[alloc->nodes[i].node].holders[!alloc->lane];
-        if (!partner || partner->job_id == latest)
+        const struct job_alloc *partner = allocs->nodes[alloc->nodes[i].node].holders[!state.lane];
+        if (!partner || partner->job_id == latest || !are_side_by_side(alloc, partner))
             continue;
         latest = partner->job_id;
         job_state_add_partner(&state, latest);
@@ -220,9 +278,8 @@ bool alloc_state_remove(struct alloc_state *allocs, const struct profiles *profi
     struct job_alloc *alloc = alloc_state_find(allocs, job_id);
     if (!alloc)
         return false;
-    bool known = lane_map_leave(allocs->lane_map, profiles, job_id, (double)time(NULL), exposure) &&
-                 !alloc->beside_unmapped;
     update_node_usage(allocs, alloc, -1);
+    bool known = leave_lane_map(allocs, profiles, alloc, exposure);
     id_map_remove(&allocs->by_job, job_id);
     LIST_REMOVE(alloc, link);
     xfree(alloc);
@@ -272,7 +329,7 @@ bool alloc_state_refresh(struct alloc_state *allocs, const struct profiles *prof
 
     slurm_iterator_t jobs = list_iterator_create(job_list);
     for (job_record_t *job; (job = list_next(jobs));)
-        if (IS_JOB_RUNNING(job) || (IS_JOB_SUSPENDED(job) && job->priority))
+        if (IS_JOB_RUNNING(job) || IS_JOB_SUSPENDED(job))
             alloc_state_add(allocs, profiles, job);
     list_iterator_destroy(jobs);
     return true;

@@ -6,15 +6,16 @@
  *     3. When could it start, or which jobs would it have to preempt? See future_start.h.
  *
  * If the job would start on several leaf switches, the first two are repeated on the fewest leaves
- * that cons_tres finds when partners are ignored.
+ * that cons_tres finds when partners are ignored. Every test ends in grant_offer().
  */
 #include "selector/ctld/allocate.h"
 
 #include <limits.h>
 #include <stdio.h>
 
+#include "selector/ctld/blockers.h"
 #include "selector/ctld/future_start.h"
-#include "selector/ctld/offer.h"
+#include "selector/ctld/grant.h"
 #include "selector/shared/job.h"
 
 static long cpus_on_a_node(const struct job_test_context *ctx)
@@ -94,7 +95,7 @@ static bool test_decision(struct job_test_context *ctx, const struct decision *d
                 offer_add(ctx, node, decision->lane);
         details->req_node_bitmap = shared_count ? shared : NULL;
     }
-    ctx->as_decided = offer_test_now(ctx, decision->lane, 0);
+    ctx->as_decided = grant_offer_now(ctx, decision->lane, 0);
     details->req_node_bitmap = NULL;
     FREE_NULL_BITMAP(shared);
     return ctx->as_decided;
@@ -111,13 +112,9 @@ static bool test_free_lanes(struct job_test_context *ctx, int lane, uint64_t fla
         if (!lane_is_free(ctx, node, lane) || !lane_exists(ctx, node, lane))
             continue;
         free_lanes++;
-        const struct job_alloc *partner = holder_of(ctx, node, !lane);
-        if (partner && partner->conflict) {
-            wait_reason = partner->conflict;
-            continue;
-        }
-        if (ctx->state->protect_permille && alloc_state_has_unmapped_job(ctx->allocs, node)) {
-            wait_reason = pairing_reason_names[REASON_PROTECTION];
+        const char *conflict = blockers_conflict(ctx, node);
+        if (conflict) {
+            wait_reason = conflict;
             continue;
         }
         if (!memory_fits(ctx, node))
@@ -126,7 +123,7 @@ static bool test_free_lanes(struct job_test_context *ctx, int lane, uint64_t fla
     }
     if (free_lanes >= (int)ctx->test->min_nodes)
         ctx->wait_reason = wait_reason;
-    return offer_test_now(ctx, lane, flags);
+    return grant_offer_now(ctx, lane, flags);
 }
 
 static bool test_either_lane(struct job_test_context *ctx, uint64_t flags)
@@ -225,18 +222,10 @@ static int leaves_as_written(struct job_test_context *ctx)
     return leaves;
 }
 
-static bool any_lane_is_held(const struct alloc_state *allocs)
-{
-    const struct job_alloc *alloc = LIST_FIRST(&allocs->jobs);
-    while (alloc && alloc->lane == JOB_STATE_NO_LANE)
-        alloc = LIST_NEXT(alloc, link);
-    return alloc != NULL;
-}
-
 static bool start_automatic(struct job_test_context *ctx, int *nodes)
 {
     /* Most tests are of jobs that cannot start, and this spares them a search of all the nodes. */
-    if (ctx->load.idle_nodes < ctx->sched_job.nodes / LANE_COUNT && !any_lane_is_held(ctx->allocs))
+    if (ctx->load.idle_nodes < ctx->sched_job.nodes / LANE_COUNT && !ctx->allocs->mapped_jobs)
         return false;
     struct switch_map *switch_map = &ctx->allocator->switch_map;
     int most = leaves_as_written(ctx);
@@ -249,60 +238,63 @@ static bool start_automatic(struct job_test_context *ctx, int *nodes)
            switch_map_span(switch_map, ctx->nodes).switches[0] <= most;
 }
 
+static bool fits_idle_lanes(struct job_test_context *ctx)
+{
+    for (int lane = 0; lane < LANE_COUNT; lane++) {
+        if (!lane_is_allowed(ctx, lane))
+            continue;
+        bit_clear_all(ctx->nodes);
+        FOR_EACH_NODE (node, ctx->test->nodes)
+            if (lane_exists(ctx, node, lane))
+                offer_add(ctx, node, lane);
+        if (offer_test(ctx, NULL))
+            return true;
+    }
+    return false;
+}
+
 static struct job_test_context open_context(struct allocator *allocator,
                                             const struct profiles *profiles,
                                             const struct job_test *test, struct job_state *state)
 {
     struct alloc_state *allocs = &allocator->allocs;
     int node_count = (int)MAX(test->min_nodes, MIN(test->req_nodes, (uint32_t)allocs->node_count));
-    struct job_test_context ctx = {
-        .allocator = allocator,
-        .allocs = allocs,
-        .test = test,
-        .job = test->job,
-        .state = state,
-        .kind = lane_kind_of(state),
-        .sched_job = job_to_sched_job(test->job, state, profiles, node_count),
-        .pairing = {&allocator->policy.pairing, allocs->lane_map,
-                    speedup_model_of_profiles(profiles), &allocator->yield},
-        .now = time(NULL),
-        .reserved = reserved_cores_take(&allocator->stock, test),
-        .candidates = bit_copy(test->nodes),
-        /* Only backfill lets a later job overtake a deferred one. A job that may preempt others
-         * has no reason to defer. */
-        .may_defer = xstrcmp(slurm_conf.schedtype, "sched/backfill") == 0 && !test->preemptable &&
-                     !(state->automatic && allocator->policy.advise),
-        .nodes = bit_copy(test->nodes),
-        .barred = xcalloc(allocs->node_count + 1, sizeof(bitstr_t *)),
-        .wait_reason = pairing_reason_names[REASON_NO_LANES],
-    };
-    allocator->tests++;
+    struct job_test_context ctx = offer_open(allocator, test);
+    ctx.state = state;
+    ctx.kind = lane_kind_of(state);
+    ctx.limits = lane_limits_of(test->job, test->min_nodes);
+    ctx.sched_job = job_to_sched_job(test->job, state, profiles, node_count);
+    ctx.pairing = (struct pairing){&allocator->policy.pairing, allocs->lane_map,
+                                   speedup_model_of_profiles(profiles), &allocator->yield};
+    ctx.candidates = bit_copy(test->nodes);
+    /* Only backfill lets a later job overtake a deferred one. A job that may preempt others has no
+     * reason to defer, and one that has done so must take what it has freed. */
+    ctx.may_defer = xstrcmp(slurm_conf.schedtype, "sched/backfill") == 0 && !test->preemptable &&
+                    !test->job->details->preempt_start_time &&
+                    !(state->automatic && allocator->policy.advise);
+    ctx.wait_reason = pairing_reason_names[REASON_NO_LANES];
     return ctx;
 }
 
-static void close_context(struct job_test_context *ctx)
+int allocate_plain(struct allocator *allocator, const struct job_test *test)
 {
-    xfree(ctx->barred);
-    FREE_NULL_BITMAP(ctx->nodes);
-    FREE_NULL_BITMAP(ctx->candidates);
-    reserved_cores_release(&ctx->allocator->stock, ctx->reserved);
+    struct job_test_context ctx = offer_open(allocator, test);
+    return offer_close(&ctx, future_start_test(&ctx));
 }
 
 int allocate_lane(struct allocator *allocator, const struct profiles *profiles,
                   const struct job_test *test, struct job_state *state)
 {
     struct job_test_context ctx = open_context(allocator, profiles, test, state);
+    if (test->mode == SELECT_MODE_TEST_ONLY)
+        return offer_close(&ctx, fits_idle_lanes(&ctx));
     int *nodes = xcalloc(ctx.sched_job.nodes, sizeof *nodes);
     bool starts =
         (allocator->policy.advise ? start_advising : start_on_fewest_switches)(&ctx, nodes);
     bool found = starts || (!ctx.deferred && future_start_test(&ctx));
-    if (found)
-        bit_copybits(test->nodes, ctx.nodes);
     snprintf(state->waits, sizeof state->waits, "%s", starts ? "" : ctx.wait_reason);
-
     xfree(nodes);
-    close_context(&ctx);
-    return found ? SLURM_SUCCESS : SLURM_ERROR;
+    return offer_close(&ctx, found);
 }
 
 struct decision allocate_automatic(struct allocator *allocator, const struct profiles *profiles,
@@ -319,11 +311,11 @@ struct decision allocate_automatic(struct allocator *allocator, const struct pro
         decision.action = PAIRING_COMPACT;
         free_job_resources(&ctx.job->job_resrcs);
     }
-    if (decision.action == PAIRING_WAIT && !future_start_test(&ctx))
+    /* An automatic job takes only free lanes. */
+    if (decision.action == PAIRING_WAIT &&
+        (test->mode == SELECT_MODE_RUN_NOW || !future_start_test(&ctx)))
         decision.action = PAIRING_DEFER;
-    if (decision.action == PAIRING_START || decision.action == PAIRING_WAIT)
-        bit_copybits(test->nodes, ctx.nodes);
     xfree(nodes);
-    close_context(&ctx);
+    offer_close(&ctx, decision.action == PAIRING_START || decision.action == PAIRING_WAIT);
     return decision;
 }

@@ -1,5 +1,6 @@
-/* The job test for a striped job. It restricts the nodes and cores that cons_tres may use, so that
- * the job gets one whole lane of each node, beside suitable partners. */
+/* The job tests. They restrict the nodes and cores that cons_tres may use, so that a striped job
+ * gets one whole lane of each node, beside suitable partners, and no job disturbs a protected one.
+ */
 #ifndef WEFT_SELECTOR_CTLD_ALLOCATE_H
 #define WEFT_SELECTOR_CTLD_ALLOCATE_H
 
@@ -18,8 +19,12 @@ struct allocator {
     uint64_t tests; /* the number of job tests so far */
 };
 
-/* Implements select_p_job_test() for SELECT_MODE_RUN_NOW and SELECT_MODE_WILL_RUN. Sets
- * state->waits to the reason why the job cannot start now, or to "". */
+/* Implements select_p_job_test() for a job that takes no lane, in SELECT_MODE_RUN_NOW and
+ * SELECT_MODE_WILL_RUN. */
+int allocate_plain(struct allocator *allocator, const struct job_test *test);
+
+/* Implements it for a striped job. Unless the mode is SELECT_MODE_TEST_ONLY, it sets state->waits
+ * to the reason why the job cannot start now, or to "". */
 int allocate_lane(struct allocator *allocator, const struct profiles *profiles,
                   const struct job_test *test, struct job_state *state);
 

@@ -116,6 +116,7 @@ bool automatic_test(struct allocator *allocator, const struct profiles *profiles
     const details_t written = *details;
     const multi_core_data_t written_hardware = *details->mc_ptr;
     const uint64_t written_flags = job->bit_flags;
+    const uint32_t written_cpus = job->total_cpus;
     struct job_test on_lanes = *test;
     on_lanes.min_nodes = on_lanes.max_nodes = on_lanes.req_nodes = (uint32_t)shape.min_nodes;
     on_lanes.nodes = bit_copy(test->nodes);
@@ -127,6 +128,8 @@ bool automatic_test(struct allocator *allocator, const struct profiles *profiles
     *details = written;
     *details->mc_ptr = written_hardware;
     job->bit_flags = written_flags;
+    if (decision.action != PAIRING_START)
+        job->total_cpus = written_cpus;
 
     if (decision.action == PAIRING_START && test->mode == SELECT_MODE_RUN_NOW)
         keep_first_nodes(on_lanes.nodes, MIN(shape.min_nodes / LANE_COUNT, (long)test->max_nodes));

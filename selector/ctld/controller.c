@@ -7,10 +7,11 @@
 #include <pthread.h>
 
 #include "common/comment/sharing_usage.h"
-#include "common/util/thread.h"
 #include "selector/ctld/allocate.h"
 #include "selector/ctld/automatic.h"
+#include "selector/ctld/blockers.h"
 #include "selector/ctld/cluster_load.h"
+#include "selector/ctld/housekeeping.h"
 #include "selector/ctld/observation.h"
 #include "selector/ctld/off_switch.h"
 #include "selector/ctld/policy_file.h"
@@ -29,11 +30,10 @@ static struct cluster_load cluster_load;
 static bool yield_unsaved;
 static struct store *store;
 
-static struct {
-    pthread_t thread;
-    pthread_cond_t wake;
-    bool stopping;
-} housekeeping = {.wake = PTHREAD_COND_INITIALIZER};
+static bool save_a_file(void);
+static void check_jobs(void);
+static struct housekeeping housekeeping = {&mutex, save_a_file, check_jobs,
+                                           .check_period_s = TIME_EXTENSION_PERIOD_S};
 
 static const struct profiles *lock_state(void)
 {
@@ -52,7 +52,7 @@ static void unlock_state(void)
 static void save_yield_soon(void)
 {
     yield_unsaved = true;
-    pthread_cond_signal(&housekeeping.wake);
+    housekeeping_wake(&housekeeping);
 }
 
 /* This may scan the job list, so it must not be called from a job hook, which Slurm may call while
@@ -72,60 +72,49 @@ static void look_at_queue(void)
 
 /* The next three functions are called with the mutex held, and release it temporarily. */
 
-static void save_policy(void)
+static bool save_a_file(void)
 {
-    char *good = xstrdup(policy_file.good);
-    policy_file.unsaved = false;
+    if (!policy_file.unsaved && !yield_unsaved)
+        return false;
+    char *policy = policy_file.unsaved ? xstrdup(policy_file.good) : NULL;
+    struct yield yield = allocator.yield;
+    *(policy_file.unsaved ? &policy_file.unsaved : &yield_unsaved) = false;
     pthread_mutex_unlock(&mutex);
-    policy_file_save(good);
-    xfree(good);
+    if (policy)
+        policy_file_save(policy);
+    else
+        yield_file_save(&yield);
+    xfree(policy);
     pthread_mutex_lock(&mutex);
+    return true;
 }
 
-static void save_yield(void)
+/* Returns whether any job is due extra time, which takes the job write lock to give. */
+static bool check_jobs_with(lock_level_t job_lock)
 {
-    struct yield yield = allocator.yield;
-    yield_unsaved = false;
+    slurmctld_lock_t locks = {
+        .conf = READ_LOCK, .job = job_lock, .node = READ_LOCK, .part = READ_LOCK};
+    bool due = false;
     pthread_mutex_unlock(&mutex);
-    yield_file_save(&yield);
-    pthread_mutex_lock(&mutex);
+    lock_slurmctld(locks);
+    const struct profiles *profiles = lock_state();
+    bool active = slurmctld_is_in_control() && !slurmctld_config.shutdown_time;
+    if (active && job_lock == WRITE_LOCK)
+        time_extension_apply(allocs, profiles, allocator.policy.grace_pct);
+    else if (active)
+        due = time_extension_is_due(allocs, profiles, allocator.policy.grace_pct);
+    store_unlock(store);
+    if (active && cluster_load.in_use)
+        look_at_queue();
+    unlock_slurmctld(locks);
+    return due;
 }
 
 static void check_jobs(void)
 {
-    slurmctld_lock_t locks = {
-        .conf = READ_LOCK, .job = WRITE_LOCK, .node = READ_LOCK, .part = READ_LOCK};
-    pthread_mutex_unlock(&mutex);
-    lock_slurmctld(locks);
-    pthread_mutex_lock(&mutex);
-    if (!slurmctld_config.shutdown_time) {
-        time_extension_apply(allocs, store_lock(store), allocator.policy.grace_pct);
-        store_unlock(store);
-        if (cluster_load.in_use)
-            look_at_queue();
-    }
-    unlock_slurmctld(locks);
-}
-
-/* This needs a thread because Slurm does not notify plugins when a time limit is near, and because
- * files must not be written under slurmctld's locks. */
-static void *housekeeping_thread(void *unused)
-{
-    struct timespec next_extension = {0};
-    pthread_mutex_lock(&mutex);
-    while (policy_file.unsaved || yield_unsaved || !housekeeping.stopping) {
-        if (policy_file.unsaved) {
-            save_policy();
-        } else if (yield_unsaved) {
-            save_yield();
-        } else if (pthread_cond_timedwait(&housekeeping.wake, &mutex, &next_extension) != 0) {
-            next_extension.tv_sec = time(NULL) + TIME_EXTENSION_PERIOD_S;
-            if (!LIST_EMPTY(&allocs->jobs))
-                check_jobs();
-        }
-    }
-    pthread_mutex_unlock(&mutex);
-    return unused;
+    bool watches_queue = cluster_load.in_use && !LIST_EMPTY(&allocs->jobs);
+    if ((allocs->mapped_jobs || watches_queue) && check_jobs_with(READ_LOCK))
+        check_jobs_with(WRITE_LOCK);
 }
 
 static void log_store_error(const char *message)
@@ -135,10 +124,6 @@ static void log_store_error(const char *message)
 
 static int start(void *cons_tres_plugin)
 {
-    yield_file_load(&allocator.yield);
-    policy_file_load(&policy_file);
-    policy_file_update(&policy_file, &allocator.policy);
-
     struct errmsg err;
     char *path = xstrdup_printf("%s/" STORE_FILE_NAME, slurm_conf.state_save_location);
     if (!cons_tres_link(&allocator.stock, cons_tres_plugin))
@@ -146,8 +131,7 @@ static int start(void *cons_tres_plugin)
     else
         store = store_open(path, log_store_error, &err);
     xfree(path);
-    if (store &&
-        thread_start(&housekeeping.thread, "weft-housekeep", housekeeping_thread, NULL) != 0) {
+    if (store && housekeeping_start(&housekeeping) != 0) {
         error_format(&err, "failed to start a thread");
         store_close(store);
         store = NULL;
@@ -156,33 +140,49 @@ static int start(void *cons_tres_plugin)
         error("weft: lane allocation disabled: %s", err.text);
         return SLURM_ERROR;
     }
+    store_follow_only_while(store, slurmctld_is_in_control);
     /* Wait for the profiles, or the first jobs after a restart would be paired without them. */
     store_wait(store, STORE_TIMEOUT_S);
     return SLURM_SUCCESS;
 }
 
-static void stop(void)
+static void forget_everything(void)
 {
-    pthread_mutex_lock(&mutex);
-    housekeeping.stopping = true;
-    pthread_cond_signal(&housekeeping.wake);
-    pthread_mutex_unlock(&mutex);
-    pthread_join(housekeeping.thread, NULL);
-    housekeeping.stopping = false;
-
     alloc_state_clear(allocs);
     switch_map_clear(&allocator.switch_map);
     cluster_load_clear(&cluster_load);
     policy_file_clear(&policy_file);
+    allocator.pending.count = 0;
+}
+
+static void stop(void)
+{
+    housekeeping_stop(&housekeeping);
+    forget_everything();
     store_close(store);
     store = NULL;
+}
+
+/* A backup controller that gives up control keeps running. When it next takes over, Slurm replaces
+ * the jobs without a call to any hook, and the primary may have written Weft's files. */
+static void nodes_loaded(void)
+{
+    if (slurmctld_is_in_control())
+        return;
+    pthread_mutex_lock(&mutex);
+    forget_everything();
+    policy_file.unsaved = yield_unsaved = false;
+    yield_file_load(&allocator.yield);
+    policy_file_load(&policy_file);
+    policy_file_update(&policy_file, &allocator.policy);
+    pthread_mutex_unlock(&mutex);
 }
 
 static void configured(void)
 {
     const struct profiles *profiles = lock_state();
     policy_file_update(&policy_file, &allocator.policy);
-    pthread_cond_signal(&housekeeping.wake);
+    housekeeping_wake(&housekeeping);
     switch_map_clear(&allocator.switch_map);
     if (!alloc_state_refresh(allocs, profiles))
         error("weft: lane allocation disabled: out of memory");
@@ -191,17 +191,11 @@ static void configured(void)
     unlock_state();
 }
 
-/* Flushes the store at shutdown, because Slurm does not always unload its plugins before it exits.
- * Also clears the allocations, because a backup controller that gives up control keeps running, and
- * reloads the jobs when it next takes over. Slurm holds no lock here. */
+/* Slurm does not always unload its plugins before it exits. It holds no lock here. */
 static void saves_state(void)
 {
-    if (!slurmctld_config.shutdown_time)
-        return;
-    pthread_mutex_lock(&mutex);
-    alloc_state_clear(allocs);
-    pthread_mutex_unlock(&mutex);
-    store_wait(store, STORE_TIMEOUT_S);
+    if (slurmctld_config.shutdown_time)
+        store_wait(store, STORE_TIMEOUT_S);
 }
 
 /* Jobs */
@@ -213,11 +207,11 @@ static enum job_class class_of(const struct profiles *profiles, const struct pro
     return profiles_traits(profiles, &app).class;
 }
 
-/* cons_tres ignores excluded cores in SELECT_MODE_TEST_ONLY. */
+/* An automatic job can always run as written, so that is how Slurm judges whether it can run. */
 static bool asks_for_lanes(const struct job_test *request, const struct job_state *state)
 {
-    return !state->spread && request->mode != SELECT_MODE_TEST_ONLY && request->min_nodes > 0 &&
-           !WHOLE_NODE_IS(request->job->details, WHOLE_NODE_REQUIRED);
+    return !state->spread && !(state->automatic && request->mode == SELECT_MODE_TEST_ONLY) &&
+           request->min_nodes > 0 && !WHOLE_NODE_IS(request->job->details, WHOLE_NODE_REQUIRED);
 }
 
 static int test_as_stock(const struct job_test *request)
@@ -225,19 +219,27 @@ static int test_as_stock(const struct job_test *request)
     return allocator.stock.job_test(JOB_TEST_ARGUMENTS(request, request->excluded));
 }
 
-/* Only a striped partner can be throttled, so plain jobs must stay off protected jobs' nodes. */
+static void refresh_if_due(const struct profiles *profiles)
+{
+    if (allocs->stale || allocs->node_count != node_record_count)
+        alloc_state_refresh(allocs, profiles);
+}
+
+/* Slurm picks the nodes for a reservation by testing a job without an id. */
 static int test_plain_job(const struct job_test *request)
 {
-    if (request->mode != SELECT_MODE_RUN_NOW || request->preemptable)
+    if (request->mode == SELECT_MODE_TEST_ONLY || request->min_nodes == 0 || !request->job->job_id)
         return test_as_stock(request);
-    pthread_mutex_lock(&mutex);
-    if (cluster_load.in_use)
+    const struct profiles *profiles = lock_state();
+    if (allocs->protected_jobs)
+        refresh_if_due(profiles);
+    store_unlock(store);
+    if (cluster_load.in_use && request->mode == SELECT_MODE_RUN_NOW)
         look_at_queue();
-    alloc_state_exclude_protected(allocs, request->nodes);
+    bool restricted = allocs->protected_jobs > 0;
+    int status = restricted ? allocate_plain(&allocator, request) : SLURM_ERROR;
     pthread_mutex_unlock(&mutex);
-    bitstr_t *required = request->job->details->req_node_bitmap;
-    return required && !bit_super_set(required, request->nodes) ? SLURM_ERROR
-                                                                : test_as_stock(request);
+    return restricted ? status : test_as_stock(request);
 }
 
 static int test(const struct job_test *request)
@@ -255,11 +257,10 @@ static int test(const struct job_test *request)
         off_switch_make_plain(job, &state);
         return test_plain_job(request);
     }
-    if (allocs->stale || allocs->node_count != node_record_count)
-        alloc_state_refresh(allocs, profiles);
+    refresh_if_due(profiles);
     int status = SLURM_ERROR;
     bool on_lanes = allocs->lane_map && asks_for_lanes(request, &state);
-    bool as_written = state.automatic;
+    bool as_written = !on_lanes;
     if (state.automatic && on_lanes) {
         look_at_queue();
         as_written =
@@ -267,8 +268,6 @@ static int test(const struct job_test *request)
                             cluster_load_of_partition(&cluster_load, allocs, job), &status);
     } else if (on_lanes) {
         status = allocate_lane(&allocator, profiles, request, &state);
-    } else if (!state.automatic) {
-        status = test_as_stock(request);
     }
     if (IS_JOB_PENDING(job)) {
         struct profile_key key = job_profile_key(job, &state);
@@ -295,12 +294,14 @@ static void job_begins(job_record_t *job)
 static void job_runs(job_record_t *job)
 {
     const struct profiles *profiles = lock_state();
-    if (allocs->lane_map && (IS_JOB_RUNNING(job) || (IS_JOB_SUSPENDED(job) && job->priority))) {
-        bool is_new = !alloc_state_find(allocs, job->job_id);
-        const struct job_alloc *alloc = alloc_state_add(allocs, profiles, job);
-        if (is_new && alloc && alloc->lane != JOB_STATE_NO_LANE)
-            alloc_state_record_start(allocs, alloc, job);
+    if (allocs->lane_map && (IS_JOB_RUNNING(job) || IS_JOB_SUSPENDED(job))) {
+        const struct job_alloc *old = alloc_state_find(allocs, job->job_id);
+        bool is_new = !old;
+        if (old && job->job_resrcs && (int)job->job_resrcs->nhosts != old->node_count)
+            time_extension_settle(allocs, profiles, job);
+        alloc_state_add(allocs, profiles, job);
         if (is_new) {
+            alloc_state_record_start(allocs, job);
             pending_queue_remove(&allocator.pending, job);
             cluster_load_job_started(&cluster_load, allocs, job);
         }
@@ -308,21 +309,30 @@ static void job_runs(job_record_t *job)
     unlock_state();
 }
 
-/* Unlike job_runs(), this cannot check the job's state: Slurm changes that only afterwards. */
-static void job_resumes(job_record_t *job)
-{
-    const struct profiles *profiles = lock_state();
-    if (allocs->lane_map)
-        alloc_state_add(allocs, profiles, job);
-    unlock_state();
-}
-
 static void job_pauses(job_record_t *job)
 {
     const struct profiles *profiles = lock_state();
     time_extension_settle(allocs, profiles, job);
-    alloc_state_remove(allocs, profiles, job->job_id, NULL);
+    alloc_state_set_suspended(allocs, profiles, job->job_id, true);
     unlock_state();
+}
+
+static void job_resumes(job_record_t *job)
+{
+    alloc_state_set_suspended(allocs, lock_state(), job->job_id, false);
+    alloc_state_record_start(allocs, job);
+    unlock_state();
+}
+
+static bool job_may_expand(const job_record_t *from, const job_record_t *to)
+{
+    bool allowed = blockers_allow_expansion(&allocator, lock_state(), from, to);
+    unlock_state();
+    if (!allowed)
+        info("weft: cannot add JobId=%u to JobId=%u: it must have the same layout and lane, and "
+             "only partners that JobId=%u may have",
+             from->job_id, to->job_id, to->job_id);
+    return allowed;
 }
 
 static void job_ends(job_record_t *job)
@@ -372,6 +382,7 @@ PLUGIN_EXPORT const struct controller weft_controller = {
     .version = PACKAGE_VERSION,
     .start = start,
     .stop = stop,
+    .nodes_loaded = nodes_loaded,
     .configured = configured,
     .saves_state = saves_state,
     .test = test,
@@ -379,6 +390,7 @@ PLUGIN_EXPORT const struct controller weft_controller = {
     .job_runs = job_runs,
     .job_pauses = job_pauses,
     .job_resumes = job_resumes,
+    .job_may_expand = job_may_expand,
     .job_ends = job_ends,
     .get_policy = get_policy,
     .get_class = get_class,

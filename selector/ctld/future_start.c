@@ -1,96 +1,139 @@
+/* cons_tres would preempt, or wait for, only the jobs on the cores that it picks. So the nodes are
+ * ranked by what blocks them, and cons_tres is offered the best few, and then more until it
+ * accepts.
+ */
 #include "selector/ctld/future_start.h"
 
 #include <stdlib.h>
 
-#define NEVER ((time_t)INT64_MAX)
+#include "selector/ctld/blockers.h"
+#include "selector/ctld/grant.h"
 
-/* The mapped job that must end before the tested job can have this lane: the lane's holder or a
- * conflicting partner, whichever ends later. NULL if there is neither. */
-static const struct job_alloc *last_blocking_job(const struct job_test_context *ctx, int node,
-                                                 int lane)
-{
-    const struct job_alloc *holder = holder_of(ctx, node, lane);
-    const struct job_alloc *partner = holder_of(ctx, node, !lane);
-    if (partner && partner->conflict && (!holder || partner->end_time > holder->end_time))
-        return partner;
-    return holder;
-}
+#define NEVER INT64_MAX
+#define WIDENING 8 /* each offer adds this many times as many nodes as the one before */
 
-static int by_time(const void *a, const void *b)
+struct ranking {
+    int lane;
+    int64_t *costs;  /* of each node; see blockers_cost() */
+    int64_t *sorted; /* of the nodes that the job could have */
+    int count;
+    int64_t least; /* the lowest cost within which there are enough nodes, or NEVER */
+};
+
+static int by_cost(const void *a, const void *b)
 {
-    time_t first = *(const time_t *)a, second = *(const time_t *)b;
+    int64_t first = *(const int64_t *)a, second = *(const int64_t *)b;
     return (first > second) - (first < second);
 }
 
-/* The time at which enough nodes will have this lane free, counting only mapped jobs. */
-static time_t earliest_start(const struct job_test_context *ctx, int lane)
+static struct ranking rank_nodes(const struct job_test_context *ctx, int lane, bool may_wait)
 {
-    time_t *ready = xcalloc(ctx->allocs->node_count + 1, sizeof *ready);
-    uint32_t count = 0, needed = ctx->test->min_nodes;
+    int room = ctx->allocs->node_count + 1, blocked = 0;
+    struct ranking ranking = {.lane = lane, .least = NEVER};
+    if (lane != JOB_STATE_NO_LANE && !lane_is_allowed(ctx, lane))
+        return ranking;
+    ranking.costs = xcalloc(2 * (size_t)room, sizeof *ranking.costs);
+    int64_t *end = ranking.costs + 2 * (size_t)room, required_cost = 0;
+    bitstr_t *required = ctx->job->details->req_node_bitmap;
     FOR_EACH_NODE (node, ctx->test->nodes) {
-        const struct job_alloc *alloc = last_blocking_job(ctx, node, lane);
-        if (alloc)
-            ready[count++] = alloc->end_time;
-        else if (lane_is_free(ctx, node, lane) && --needed == 0)
-            break;
+        bool exists = lane == JOB_STATE_NO_LANE || lane_exists(ctx, node, lane);
+        int64_t cost = exists ? blockers_cost(ctx, node, lane) : NEVER;
+        ranking.costs[node] = cost = cost > ctx->now && !may_wait ? NEVER : cost;
+        if (required && bit_test(required, node))
+            required_cost = MAX(required_cost, cost);
+        ranking.count += cost != NEVER;
+        if (cost != NEVER && cost > 0)
+            *(end - ++blocked) = cost;
     }
-    qsort(ready, needed ? count : 0, sizeof *ready, by_time);
-    time_t start = needed == 0 ? ctx->now : needed <= count ? ready[needed - 1] : NEVER;
-    xfree(ready);
-    return start;
+    qsort(end - blocked, blocked, sizeof *end, by_cost);
+    ranking.sorted = end - ranking.count;
+    if (ranking.count >= (int)ctx->test->min_nodes)
+        ranking.least = MAX(ranking.sorted[ctx->test->min_nodes - 1], required_cost);
+    return ranking;
 }
 
-/* To make cons_tres wait for a conflicting partner, offer it that partner's lane. To make it wait
- * for all the jobs that hold part of a lane, request as many CPUs as the lane has. */
-static bool test_later(struct job_test_context *ctx, int lane, bool whole_lanes)
+/* A plain job suspends a protected one only if they have a core in common. `confined` keeps it to
+ * that job's lane. Returns whether that makes a difference on this node. */
+static bool offer_whole_node(struct job_test_context *ctx, int node, bool confined)
 {
-    details_t *details = ctx->job->details;
-    uint32_t asked_cpus = details->pn_min_cpus;
-    long narrowest = UINT16_MAX;
-    bool partly_held = false;
+    bit_set(ctx->nodes, node);
+    ctx->barred[node] = ctx->reserved ? ctx->reserved[node] : NULL;
+    if (!confined || ctx->barred[node] || ctx->allocs->nodes[node].protected_jobs == 0)
+        return false;
+    FOR_EACH_ALLOC_ON (other, &ctx->allocs->nodes[node])
+        if (blocking_by(ctx, other, JOB_STATE_NO_LANE) == BLOCKING_TAKES_TURNS)
+            ctx->barred[node] = job_alloc_lane(ctx->allocs, other->job, node)->others;
+    return ctx->barred[node] != NULL;
+}
+
+/* Returns whether `confined` has made a difference. */
+static bool offer_within(struct job_test_context *ctx, const struct ranking *ranking, int64_t limit,
+                         bool confined)
+{
+    bool differs = false;
     bit_clear_all(ctx->nodes);
     FOR_EACH_NODE (node, ctx->test->nodes) {
-        if (!lane_exists(ctx, node, lane))
+        if (ranking->costs[node] > limit)
             continue;
-        const struct job_alloc *alloc = last_blocking_job(ctx, node, lane);
-        bool other_lane = alloc && alloc->state.isolate == ctx->state->isolate;
-        offer_add(ctx, node, other_lane ? alloc->lane : lane);
-        partly_held |= !other_lane && !lane_is_free(ctx, node, lane);
-        narrowest = MIN(narrowest, lane_cpus(ctx, node, other_lane ? alloc->lane : lane));
+        if (ranking->lane == JOB_STATE_NO_LANE)
+            differs |= offer_whole_node(ctx, node, confined);
+        else
+            offer_add(ctx, node, ranking->lane);
     }
-    if (whole_lanes && partly_held)
-        details->pn_min_cpus = MAX(asked_cpus, (uint32_t)narrowest);
-    bool found = (whole_lanes || partly_held) && offer_test(ctx, ctx->test->preemptable);
-    details->pn_min_cpus = asked_cpus;
-    return found;
+    return differs;
 }
 
-/* Whether cons_tres chose jobs to preempt. If not, it has only found a free part of a lane, and the
- * allocation is discarded. */
-static bool preempts(const struct job_test_context *ctx)
+static bool test_within(struct job_test_context *ctx, const struct ranking *ranking, int64_t limit)
 {
-    slurm_list_t *preempted = ctx->test->preempted;
-    if (slurm_conf.preempt_mode & PREEMPT_MODE_GANG ||
-        (preempted && *preempted && list_count(*preempted) > 0))
-        return true;
-    free_job_resources(&ctx->job->job_resrcs);
-    return false;
+    if (offer_within(ctx, ranking, limit, ctx->test->mode == SELECT_MODE_RUN_NOW)) {
+        if (grant_offer(ctx, ranking->lane))
+            return true;
+        offer_within(ctx, ranking, limit, false);
+    }
+    return grant_offer(ctx, ranking->lane);
+}
+
+static int count_within(const struct ranking *ranking, int64_t limit)
+{
+    int count = ranking->count;
+    while (count > 0 && ranking->sorted[count - 1] > limit)
+        count--;
+    return count;
+}
+
+/* A start that cons_tres has put off, for memory or a device, may be sooner on other nodes. */
+static bool search(struct job_test_context *ctx, const struct ranking *ranking)
+{
+    int64_t limit = ranking->least, best_limit = NEVER, best_start = NEVER;
+    for (long more = ctx->test->min_nodes; limit != NEVER; more *= WIDENING) {
+        bool found = test_within(ctx, ranking, limit);
+        if (found && (ctx->test->mode == SELECT_MODE_RUN_NOW || ctx->job->start_time <= time(NULL)))
+            return true;
+        if (found && ctx->job->start_time < best_start) {
+            best_start = ctx->job->start_time;
+            best_limit = limit;
+        }
+        int offered = count_within(ranking, limit), useful = count_within(ranking, best_start - 1);
+        if (offered >= useful)
+            break;
+        limit = ranking->sorted[MIN(offered + more, useful) - 1];
+    }
+    return best_limit != NEVER && (best_limit == limit || test_within(ctx, ranking, best_limit));
 }
 
 bool future_start_test(struct job_test_context *ctx)
 {
-    bool estimate = ctx->test->mode == SELECT_MODE_WILL_RUN;
-    if (!ctx->test->preemptable && (!estimate || ctx->job->bit_flags & TEST_NOW_ONLY))
+    const struct job_test *test = ctx->test;
+    bool may_wait = test->mode == SELECT_MODE_WILL_RUN && !(ctx->job->bit_flags & TEST_NOW_ONLY);
+    if (ctx->state && !may_wait && !test->preemptable && !blockers_may_time_slice(ctx->job))
         return false;
-    int first = earliest_start(ctx, 1) < earliest_start(ctx, 0);
-    for (int i = 0; i < LANE_COUNT; i++) {
-        int lane = first ^ i;
-        if (!lane_is_allowed(ctx, lane))
-            continue;
-        /* With --mem-per-cpu, the memory for a whole lane may be more than a node has. */
-        if (estimate ? test_later(ctx, lane, true) || test_later(ctx, lane, false)
-                     : test_later(ctx, lane, true) && preempts(ctx))
-            return true;
-    }
-    return false;
+    blockers_read_candidates(ctx);
+    struct ranking first = rank_nodes(ctx, ctx->state ? 0 : JOB_STATE_NO_LANE, may_wait);
+    struct ranking second =
+        ctx->state ? rank_nodes(ctx, 1, may_wait) : (struct ranking){.least = NEVER};
+    bool found = second.least < first.least ? search(ctx, &second) || search(ctx, &first)
+                                            : search(ctx, &first) || search(ctx, &second);
+    xfree(first.costs);
+    xfree(second.costs);
+    return found;
 }

@@ -2,28 +2,44 @@
 
 #include "model/sched/shape.h"
 
-static const char *find_conflict(const struct job_test_context *ctx,
-                                 const struct job_alloc *partner)
+struct job_test_context offer_open(struct allocator *allocator, const struct job_test *test)
 {
-    const struct sched_job *other =
-        lane_map_job(ctx->allocs->lane_map, partner->nodes[0].node, partner->lane);
-    enum pairing_reason reason = pairing_rate(&ctx->pairing, &ctx->sched_job, other).reason;
-    bool is_about_speed = reason == REASON_SLOWDOWN || reason == REASON_LARGER_PARTNER;
-    if (!reason || (is_about_speed && ctx->allocator->policy.advise))
-        return NULL;
-    return pairing_reason_names[reason];
+    allocator->tests++;
+    /* Other jobs' reservations pass, so they do not decide whether the job can ever run. */
+    bool heeds_reservations = test->mode != SELECT_MODE_TEST_ONLY || test->job->resv_name;
+    return (struct job_test_context){
+        .allocator = allocator,
+        .allocs = &allocator->allocs,
+        .test = test,
+        .job = test->job,
+        .now = time(NULL),
+        .reserved = heeds_reservations ? reserved_cores_take(&allocator->stock, test) : NULL,
+        .nodes = bit_copy(test->nodes),
+        .barred = xcalloc(allocator->allocs.node_count + 1, sizeof(bitstr_t *)),
+    };
 }
 
-const struct job_alloc *holder_of(const struct job_test_context *ctx, int node, int lane)
+int offer_close(struct job_test_context *ctx, bool found)
 {
-    struct job_alloc *alloc = ctx->allocs->nodes[node].holders[lane];
-    if (alloc && alloc->rated_in != ctx->allocator->tests) {
-        const job_record_t *job = find_job_record(alloc->job_id);
-        alloc->rated_in = ctx->allocator->tests;
-        alloc->conflict = find_conflict(ctx, alloc);
-        alloc->end_time = MAX(job ? job->end_time : 0, ctx->now + 1);
+    /* Slurm lets later jobs pass one that lacks a licence, so it must learn that from cons_tres,
+     * which checks licences before nodes. */
+    if (!found && !ctx->asked_cons_tres && ctx->job->license_list) {
+        struct job_test request = *ctx->test;
+        bit_clear_all(request.nodes = ctx->nodes);
+        request.mode = request.mode == SELECT_MODE_TEST_ONLY ? request.mode : SELECT_MODE_RUN_NOW;
+        request.preemptable = NULL;
+        ctx->status = cons_tres_test_without(&ctx->allocator->stock, &request, ctx->barred);
     }
-    return alloc;
+    if (found)
+        bit_copybits(ctx->test->nodes, ctx->nodes);
+    xfree(ctx->barred);
+    xfree(ctx->preemptees);
+    FREE_NULL_BITMAP(ctx->nodes);
+    FREE_NULL_BITMAP(ctx->candidates);
+    reserved_cores_release(&ctx->allocator->stock, ctx->reserved);
+    if (found)
+        return SLURM_SUCCESS;
+    return ctx->status == SLURM_SUCCESS ? SLURM_ERROR : ctx->status;
 }
 
 long lane_cpus(const struct job_test_context *ctx, int node, int lane)
@@ -38,16 +54,40 @@ long lane_cpus(const struct job_test_context *ctx, int node, int lane)
            shape_cpus_per_core(&shape, node_record_table_ptr[node]->tpc);
 }
 
-bool offer_test(const struct job_test_context *ctx, slurm_list_t preemptable)
+/* So that any of the offer's lanes, taken whole, are within the job's limit on CPUs. */
+static void limit_nodes(const struct job_test_context *ctx, struct job_test *request)
 {
-    bitstr_t *required = ctx->job->details->req_node_bitmap;
-    if (bit_set_count(ctx->nodes) < (int)ctx->test->min_nodes ||
-        (required && !bit_super_set(required, ctx->nodes)))
-        return false;
-    struct job_test request = *ctx->test;
-    request.nodes = ctx->nodes;
-    request.preemptable = preemptable;
+    if (ctx->limits.cpus == INFINITE64)
+        return;
+    uint64_t widest = 1;
+    FOR_EACH_NODE (node, ctx->nodes)
+        widest = MAX(widest, (uint64_t)lane_at(ctx, node, ctx->lane)->width *
+                                 node_record_table_ptr[node]->tpc);
+    request->max_nodes = (uint32_t)MIN(request->max_nodes, ctx->limits.cpus / widest);
+    request->req_nodes = MIN(request->req_nodes, request->max_nodes);
+}
 
+/* In SELECT_MODE_TEST_ONLY cons_tres ignores barred cores, but not a node's specialised ones. So
+ * for this call, the cores outside the lane are specialised. Slurm holds the node write lock. */
+static int test_on_idle_lanes(const struct job_test_context *ctx, const struct job_test *request)
+{
+    bitstr_t *offered = bit_copy(ctx->nodes);
+    bitstr_t **own = xcalloc(ctx->allocs->node_count + 1, sizeof(bitstr_t *));
+    FOR_EACH_NODE (node, offered) {
+        bitstr_t *lane = lane_at(ctx, node, ctx->lane)->cores;
+        own[node] = node_record_table_ptr[node]->node_spec_bitmap;
+        node_record_table_ptr[node]->node_spec_bitmap = lane;
+    }
+    int status = cons_tres_test_without(&ctx->allocator->stock, request, ctx->barred);
+    FOR_EACH_NODE (node, offered)
+        node_record_table_ptr[node]->node_spec_bitmap = own[node];
+    xfree(own);
+    FREE_NULL_BITMAP(offered);
+    return status;
+}
+
+static int test_on_lanes(const struct job_test_context *ctx, struct job_test *request)
+{
     /* --cores-per-socket and --sockets-per-node have selected the nodes already. Halve the count,
      * or cons_tres would require that many within the lane. */
     multi_core_data_t none = {0}, *hardware = ctx->job->details->mc_ptr;
@@ -57,60 +97,26 @@ bool offer_test(const struct job_test_context *ctx, slurm_list_t preemptable)
     uint16_t asked = *count;
     if (asked != NO_VAL16)
         *count = MAX(asked / LANE_COUNT, 1);
-    int status = cons_tres_test_without(&ctx->allocator->stock, &request, ctx->barred);
+    limit_nodes(ctx, request);
+    int status = request->mode == SELECT_MODE_TEST_ONLY
+                     ? test_on_idle_lanes(ctx, request)
+                     : cons_tres_test_without(&ctx->allocator->stock, request, ctx->barred);
     *count = asked;
-    return status == SLURM_SUCCESS;
+    return status;
 }
 
-/* Extends the allocation to whole lanes. cons_tres allocates only the cores that the tasks need,
- * which would be uneven over the sockets and leave a remainder that no striped job can use. */
-static void fill_lanes(const struct job_test_context *ctx, int lane)
+bool offer_test(struct job_test_context *ctx, slurm_list_t preemptable)
 {
-    job_resources_t *resources = ctx->job->job_resrcs;
-    int index = 0, first_core = 0;
-    FOR_EACH_NODE (node, resources->node_bitmap) {
-        const node_record_t *record = node_record_table_ptr[node];
-        const struct lane *cores = lane_at(ctx, node, lane);
-        for (int core = 0; core < record->tot_cores; core++)
-            if (bit_test(cores->cores, core))
-                bit_set(resources->core_bitmap, first_core + core);
-        resources->cpus[index++] = (uint16_t)(cores->width * record->tpc);
-        first_core += record->tot_cores;
-    }
-    ctx->job->total_cpus = (uint32_t)build_job_resources_cpu_array(resources);
-}
-
-/* With --mem-per-cpu, cons_tres has allocated memory only for the CPUs that it picked. Add memory
- * for the rest of the lane, because the tasks are spread evenly over the nodes. The limit is half
- * of the node's memory, or the job's largest allocation on any node if that is more. */
-static void balance_memory(const struct job_test_context *ctx)
-{
-    job_resources_t *resources = ctx->job->job_resrcs;
-    uint64_t asked = ctx->job->details->pn_min_memory, most_mb = 0;
-    if (!(asked & MEM_PER_CPU))
-        return;
-    for (uint32_t index = 0; index < resources->nhosts; index++)
-        most_mb = MAX(most_mb, resources->memory_allocated[index]);
-    int index = 0;
-    FOR_EACH_NODE (node, resources->node_bitmap) {
-        uint64_t lane_mb = (asked & ~MEM_PER_CPU) * resources->cpus[index];
-        uint64_t fair_mb = MAX(most_mb, node_memory_mb(node) / LANE_COUNT);
-        uint64_t level_mb = MIN(MIN(lane_mb, fair_mb), free_memory_mb(ctx, node));
-        resources->memory_allocated[index] = MAX(resources->memory_allocated[index], level_mb);
-        index++;
-    }
-}
-
-bool offer_test_now(const struct job_test_context *ctx, int lane, uint64_t flags)
-{
-    job_record_t *job = ctx->job;
-    uint64_t added = (flags | TEST_NOW_ONLY) & ~job->bit_flags;
-    job->bit_flags |= added;
-    bool starts = !ctx->allocs->stale && offer_test(ctx, NULL);
-    job->bit_flags &= ~added;
-    if (starts && ctx->test->mode == SELECT_MODE_RUN_NOW) {
-        fill_lanes(ctx, lane);
-        balance_memory(ctx);
-    }
-    return starts;
+    bitstr_t *required = ctx->job->details->req_node_bitmap;
+    if (bit_set_count(ctx->nodes) < (int)ctx->test->min_nodes ||
+        (required && !bit_super_set(required, ctx->nodes)))
+        return false;
+    struct job_test request = *ctx->test;
+    request.nodes = ctx->nodes;
+    request.preemptable = preemptable;
+    ctx->asked_cons_tres = true;
+    ctx->status = ctx->state
+                      ? test_on_lanes(ctx, &request)
+                      : cons_tres_test_without(&ctx->allocator->stock, &request, ctx->barred);
+    return ctx->status == SLURM_SUCCESS;
 }

@@ -1,34 +1,56 @@
-/* Runs cons_tres's job test on an offer, which is one lane on each of a set of nodes. */
+/* Runs cons_tres's job test on an offer: a set of nodes and, for a striped job, one lane of each.
+ */
 #ifndef WEFT_SELECTOR_CTLD_OFFER_H
 #define WEFT_SELECTOR_CTLD_OFFER_H
 
 #include "selector/ctld/allocate.h"
+#include "selector/ctld/lane_limits.h"
 
-/* The state of one call of allocate_lane() or allocate_automatic(). */
+/* A job that Slurm allows the tested job to preempt. */
+struct preemptee {
+    job_record_t *job;
+    uint16_t mode;
+};
+
+/* The state of one job test. */
 struct job_test_context {
     struct allocator *allocator;
     struct alloc_state *allocs;
     const struct job_test *test;
     job_record_t *job;
+    time_t now;
+    bitstr_t **reserved;
+    struct preemptee *preemptees; /* in the order in which Slurm would preempt them */
+    int preemptee_count;
+    bool asked_cons_tres;
+    int status; /* its latest answer */
+
+    /* For a plain job, the members from here to the offer are zero. */
     struct job_state *state;
     enum lane_kind kind;
+    struct lane_limits limits;
     struct sched_job sched_job;
     struct pairing pairing;
     struct partition_load load; /* only for an automatic job */
-    time_t now;
-    bitstr_t **reserved;
     bitstr_t *candidates; /* for starting on a lane: the test's nodes, or some of their leaves */
     bool may_defer;
 
     /* The offer: the nodes that cons_tres may use, and the cores on each that it may not. */
     bitstr_t *nodes;
     bitstr_t **barred;
+    int lane;
 
     struct decision decision; /* the latest, for an automatic job */
     bool as_decided;          /* cons_tres has accepted the nodes that the model chose */
     const char *wait_reason;  /* the best guess at why the job cannot start */
     bool deferred; /* it gets no start time either, so backfill reserves nothing for it */
 };
+
+/* Begins a test, as for a plain job. */
+struct job_test_context offer_open(struct allocator *allocator, const struct job_test *test);
+
+/* Ends it, and returns the status for Slurm. If `found`, the answer is ctx->nodes. */
+int offer_close(struct job_test_context *ctx, bool found);
 
 static inline const struct lane *lane_at(const struct job_test_context *ctx, int node, int lane)
 {
@@ -56,7 +78,10 @@ static inline bool lane_exists(const struct job_test_context *ctx, int node, int
 {
     const struct lane *cores = lane_at(ctx, node, lane);
     bitstr_t *reserved = ctx->reserved ? ctx->reserved[node] : NULL;
-    return cores->width > 0 && !(reserved && bit_overlap_any(reserved, cores->cores));
+    const node_record_t *record = node_record_table_ptr[node];
+    return cores->width > 0 && (uint64_t)cores->width * record->tpc <= ctx->limits.node_cpus &&
+           geometry_fits_partition(record, ctx->job->part_ptr) &&
+           !(reserved && bit_overlap_any(reserved, cores->cores));
 }
 
 static inline bool lane_is_free(const struct job_test_context *ctx, int node, int lane)
@@ -70,9 +95,6 @@ static inline bool node_must_boot(int node)
     return IS_NODE_POWERED_DOWN(record) || IS_NODE_POWERING_UP(record);
 }
 
-/* The job on that lane, or NULL. Its `conflict` and `end_time` are valid for this test. */
-const struct job_alloc *holder_of(const struct job_test_context *ctx, int node, int lane);
-
 /* The CPUs of that lane which the job could use. */
 long lane_cpus(const struct job_test_context *ctx, int node, int lane);
 
@@ -80,13 +102,11 @@ static inline void offer_add(struct job_test_context *ctx, int node, int lane)
 {
     bit_set(ctx->nodes, node);
     ctx->barred[node] = lane_at(ctx, node, lane)->others;
+    ctx->lane = lane;
 }
 
-/* Whether cons_tres accepts the job on the offer. It leaves its choice in ctx->nodes. */
-bool offer_test(const struct job_test_context *ctx, slurm_list_t preemptable);
-
-/* Whether the job can start now on the offer, which must consist of free lanes numbered `lane`.
- * `flags` are set on the job for this test. SELECT_MODE_RUN_NOW allocates the whole lanes. */
-bool offer_test_now(const struct job_test_context *ctx, int lane, uint64_t flags);
+/* Whether cons_tres accepts the job on the offer. It leaves its choice in ctx->nodes. Unless the
+ * mode is SELECT_MODE_TEST_ONLY, call grant_offer() instead. */
+bool offer_test(struct job_test_context *ctx, slurm_list_t preemptable);
 
 #endif

@@ -131,16 +131,36 @@ static long due_min_of(const struct alloc_state *allocs, const struct profiles *
     return extra_time_due_min(state, &traits, measured ? &usage : NULL, max_pct);
 }
 
+/* The job's extra time, if its end is near and it has earned more than it was given; else 0. */
+static long due_now_min(const struct alloc_state *allocs, const struct profiles *profiles,
+                        const job_record_t *job, double max_pct, struct job_state *state)
+{
+    if (!job || !IS_JOB_RUNNING(job) || job->time_limit >= NO_VAL || job->preempt_time ||
+        job->end_time > time(NULL) + LEAD_S + job->warn_time ||
+        !count_earned(allocs, profiles, job, state))
+        return 0;
+    long due_min = due_min_of(allocs, profiles, job, state, max_pct);
+    return due_min > state->extension_min ? due_min : 0;
+}
+
+bool time_extension_is_due(const struct alloc_state *allocs, const struct profiles *profiles,
+                           double max_pct)
+{
+    struct job_state state;
+    for (const struct job_alloc *alloc = LIST_FIRST(&allocs->jobs); alloc;
+         alloc = LIST_NEXT(alloc, link))
+        if (alloc->lane != JOB_STATE_NO_LANE &&
+            due_now_min(allocs, profiles, find_job_record(alloc->job_id), max_pct, &state))
+            return true;
+    return false;
+}
+
 static void extend(const struct alloc_state *allocs, const struct profiles *profiles,
                    job_record_t *job, double max_pct)
 {
     struct job_state state;
-    if (!IS_JOB_RUNNING(job) || job->time_limit >= NO_VAL || job->preempt_time ||
-        job->end_time > time(NULL) + LEAD_S + job->warn_time ||
-        !count_earned(allocs, profiles, job, &state))
-        return;
-    long due_min = due_min_of(allocs, profiles, job, &state, max_pct);
-    if (due_min <= state.extension_min)
+    long due_min = due_now_min(allocs, profiles, job, max_pct, &state);
+    if (due_min == 0)
         return;
 
     long limit_min = job->time_limit;

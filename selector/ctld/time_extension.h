@@ -11,6 +11,10 @@
 
 #define TIME_EXTENSION_PERIOD_S 10 /* how often to call time_extension_apply() */
 
+/* Whether time_extension_apply() may have anything to do. The job read lock is enough for this. */
+bool time_extension_is_due(const struct alloc_state *allocs, const struct profiles *profiles,
+                           double max_pct);
+
 /* `max_pct` is weft_grace. Also requires the configuration, node and partition read locks. */
 void time_extension_apply(const struct alloc_state *allocs, const struct profiles *profiles,
                           double max_pct);

@@ -72,6 +72,8 @@ int select_p_node_init(void)
     int status = stock.node_init();
     if (!controller)
         load_controller();
+    if (controller)
+        controller->nodes_loaded();
     return status;
 }
 
@@ -123,7 +125,9 @@ int select_p_select_nodeinfo_set(job_record_t *job)
 
 int select_p_job_expand(job_record_t *from, job_record_t *to)
 {
-    return NOTIFY(NOTIFY(stock.job_expand(from, to), job_pauses, from), job_runs, to);
+    if (controller && !controller->job_may_expand(from, to))
+        return ESLURM_NOT_SUPPORTED;
+    return NOTIFY(NOTIFY(stock.job_expand(from, to), job_runs, from), job_runs, to);
 }
 
 int select_p_job_resized(job_record_t *job, node_record_t *node)
@@ -131,17 +135,16 @@ int select_p_job_resized(job_record_t *job, node_record_t *node)
     return NOTIFY(stock.job_resized(job, node), job_runs, job);
 }
 
-/* A job that gang scheduling suspends for a time slice keeps its cores. */
 int select_p_job_suspend(job_record_t *job, bool indefinitely)
 {
     int status = stock.job_suspend(job, indefinitely);
-    return indefinitely ? NOTIFY(status, job_pauses, job) : status;
+    return status == SLURM_SUCCESS ? NOTIFY(status, job_pauses, job) : status;
 }
 
 int select_p_job_resume(job_record_t *job, bool indefinitely)
 {
     int status = stock.job_resume(job, indefinitely);
-    return indefinitely ? NOTIFY(status, job_resumes, job) : status;
+    return status == SLURM_SUCCESS ? NOTIFY(status, job_resumes, job) : status;
 }
 
 int select_p_job_fini(job_record_t *job)

@@ -22,6 +22,7 @@ struct controller {
     /* For the select plugin. It calls the job hooks after the matching function of cons_tres. */
     int (*start)(void *cons_tres_plugin);
     void (*stop)(void);
+    void (*nodes_loaded)(void); /* at the start, at a takeover, and on some reconfigurations */
     void (*configured)(void);
     void (*saves_state)(void);
     int (*test)(const struct job_test *test); /* called instead of cons_tres */
@@ -29,6 +30,7 @@ struct controller {
     void (*job_runs)(job_record_t *job); /* it has started, or its resources have changed */
     void (*job_pauses)(job_record_t *job);
     void (*job_resumes)(job_record_t *job);
+    bool (*job_may_expand)(const job_record_t *from, const job_record_t *to); /* called before */
     void (*job_ends)(job_record_t *job);
 
     /* For job_submit. get_policy() returns false if the module has not started. */

@@ -1,18 +1,25 @@
 #include "selector/shared/geometry.h"
 
+static bool are_equal(bitstr_t *a, bitstr_t *b)
+{
+    return a && b ? bit_size(a) == bit_size(b) && bit_equal(a, b) : a == b;
+}
+
 static bool describes(const struct geometry *geometry, const node_record_t *node)
 {
-    if (geometry->cores != node->tot_cores || geometry->sockets != node->tot_sockets)
-        return false;
-    if (!geometry->usable || !node->node_spec_bitmap)
-        return geometry->usable == node->node_spec_bitmap;
-    return bit_equal(geometry->usable, node->node_spec_bitmap);
+    return geometry->cores == node->tot_cores && geometry->sockets == node->tot_sockets &&
+           are_equal(geometry->unspecialised, node->node_spec_bitmap) &&
+           are_equal(geometry->unrestricted, UNRESTRICTED_CORES(node));
+}
+
+static bool has_core(bitstr_t *cores, int core)
+{
+    return !cores || (core < bit_size(cores) && bit_test(cores, core));
 }
 
 static bool is_usable(const struct geometry *geometry, int core)
 {
-    return !geometry->usable ||
-           (core < bit_size(geometry->usable) && bit_test(geometry->usable, core));
+    return has_core(geometry->unspecialised, core) && has_core(geometry->unrestricted, core);
 }
 
 static void cut_lanes(struct geometry *geometry, struct lane lanes[LANE_COUNT], int unit_cores)
@@ -43,8 +50,10 @@ const struct geometry *geometry_find(struct geometry **list, const node_record_t
     struct geometry *geometry = xmalloc(sizeof *geometry);
     geometry->sockets = node->tot_sockets;
     geometry->cores = node->tot_cores;
-    geometry->usable = node->node_spec_bitmap ? bit_copy(node->node_spec_bitmap) : NULL;
-    geometry->usable_cores = geometry->usable ? bit_set_count(geometry->usable) : geometry->cores;
+    geometry->unspecialised = node->node_spec_bitmap ? bit_copy(node->node_spec_bitmap) : NULL;
+    geometry->unrestricted = UNRESTRICTED_CORES(node) ? bit_copy(UNRESTRICTED_CORES(node)) : NULL;
+    for (int core = 0; core < geometry->cores; core++)
+        geometry->usable_cores += is_usable(geometry, core);
     cut_lanes(geometry, geometry->lanes[LANES_OF_CORES], 1);
     cut_lanes(geometry, geometry->lanes[LANES_OF_SOCKETS], node->cores);
     geometry->next = *list;
@@ -62,7 +71,8 @@ void geometry_destroy_all(struct geometry **list)
                 FREE_NULL_BITMAP(geometry->lanes[kind][lane].others);
             }
         }
-        FREE_NULL_BITMAP(geometry->usable);
+        FREE_NULL_BITMAP(geometry->unspecialised);
+        FREE_NULL_BITMAP(geometry->unrestricted);
         xfree(geometry);
     }
 }

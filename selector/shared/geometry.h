@@ -30,7 +30,9 @@ struct geometry {
     int sockets;
     int cores;
     int usable_cores;
-    bitstr_t *usable; /* NULL unless some cores are specialised, for system use */
+    /* Copies of the node's bitmaps, or NULL. Lanes have only the cores that are in both. */
+    bitstr_t *unspecialised; /* not kept for the system */
+    bitstr_t *unrestricted;  /* not kept for jobs with GPUs */
     struct lane lanes[LANE_KIND_COUNT][LANE_COUNT];
     struct geometry *next;
 };
@@ -38,5 +40,14 @@ struct geometry {
 /* Finds the node's geometry in the list, or adds it. */
 const struct geometry *geometry_find(struct geometry **list, const node_record_t *node);
 void geometry_destroy_all(struct geometry **list);
+
+/* Whether the partition may use all of the node's CPUs. If MaxCPUsPerNode or MaxCPUsPerSocket holds
+ * any back, two lanes do not fit, and the node has none in that partition. */
+static inline bool geometry_fits_partition(const node_record_t *node,
+                                           const part_record_t *partition)
+{
+    return !partition || (node->cpus_efctv <= partition->max_cpus_per_node &&
+                          (uint32_t)node->cores * node->tpc <= MAX_CPUS_PER_SOCKET(partition));
+}
 
 #endif
