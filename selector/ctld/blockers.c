@@ -44,23 +44,35 @@ const char *blockers_conflict(const struct job_test_context *ctx, int node)
 }
 
 bool blockers_allow_expansion(struct allocator *allocator, const struct profiles *profiles,
-                              const job_record_t *from, const job_record_t *to)
+                              const job_record_t *from, struct errmsg *err)
 {
     const struct alloc_state *allocs = &allocator->allocs;
     const struct job_alloc *source = alloc_state_find(allocs, from->job_id);
-    const struct job_alloc *target = alloc_state_find(allocs, to->job_id);
+    const struct job_alloc *target = alloc_state_find(allocs, from->details->expanding_jobid);
     if (!source || !target || (!source->asked_for_lanes && !target->asked_for_lanes))
         return true;
     if (source->held_lane != target->held_lane || source->state.isolate != target->state.isolate ||
-        source->state.spread != target->state.spread)
+        source->state.spread != target->state.spread) {
+        error_format(err,
+                     "cannot add this job to job %u: their lanes differ; submit it with that job's "
+                     "layout and --stripe=LANE",
+                     target->job_id);
         return false;
+    }
     struct pairing pairing = {&allocator->policy.pairing, allocs->lane_map,
                               speedup_model_of_profiles(profiles), &allocator->yield};
-    for (int i = 0; i < source->node_count; i++)
-        FOR_EACH_ALLOC_ON (other, &allocs->nodes[source->nodes[i].node])
-            if (other->job != source && other->job != target &&
-                rate_pair(&pairing, &target->sched_job, other->job, allocator->policy.advise))
-                return false;
+    for (int i = 0; i < source->node_count; i++) {
+        FOR_EACH_ALLOC_ON (other, &allocs->nodes[source->nodes[i].node]) {
+            if (other->job == source || other->job == target ||
+                !rate_pair(&pairing, &target->sched_job, other->job, allocator->policy.advise))
+                continue;
+            error_format(err,
+                         "cannot add this job to job %u, which may not share a node with job %u; "
+                         "try again when that has ended",
+                         target->job_id, other->job->job_id);
+            return false;
+        }
+    }
     return true;
 }
 
@@ -166,6 +178,8 @@ int64_t blockers_cost(const struct job_test_context *ctx, int node, int lane)
     int64_t end = 0, last_rank = 0, count = 0;
     FOR_EACH_ALLOC_ON (other, usage) {
         enum blocking blocking = blocking_by(ctx, other, lane);
+        if (blocking == BLOCKING_UNTIL_END && !test_may_wait(ctx))
+            return ctx->now + 1;
         if (blocking == BLOCKING_UNTIL_END)
             end = MAX(end, end_of(ctx, other->job));
         else if (blocking != BLOCKING_NONE && as_preemptee(ctx, other->job))

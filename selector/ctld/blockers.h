@@ -29,7 +29,8 @@ enum blocking blocking_by(const struct job_test_context *ctx, const struct node_
 const char *blockers_conflict(const struct job_test_context *ctx, int node);
 
 /* 0 if nothing blocks the lane. Above ctx->now, it is the time when the last blocker that must be
- * waited for ends. In between, a lower number means victims that Slurm would preempt sooner. */
+ * waited for ends, if the test may wait at all. In between, a lower number means victims that Slurm
+ * would preempt sooner. */
 int64_t blockers_cost(const struct job_test_context *ctx, int node, int lane);
 
 /* The candidates for preemption, with those that block the lane on ctx->nodes in front, or NULL if
@@ -40,8 +41,8 @@ slurm_list_t blockers_order_candidates(const struct job_test_context *ctx, int l
  * whether that list has any job. */
 bool blockers_preempt(const struct job_test_context *ctx, int lane);
 
-/* Whether the job may take over the resources of `from`, without a breach of any rule. */
+/* Whether the job that `from` expands may take over its cores. If not, it sets `err`. */
 bool blockers_allow_expansion(struct allocator *allocator, const struct profiles *profiles,
-                              const job_record_t *from, const job_record_t *to);
+                              const job_record_t *from, struct errmsg *err);
 
 #endif

@@ -324,17 +324,6 @@ static void job_resumes(job_record_t *job)
     unlock_state();
 }
 
-static bool job_may_expand(const job_record_t *from, const job_record_t *to)
-{
-    bool allowed = blockers_allow_expansion(&allocator, lock_state(), from, to);
-    unlock_state();
-    if (!allowed)
-        info("weft: cannot add JobId=%u to JobId=%u: it must have the same layout and lane, and "
-             "only partners that JobId=%u may have",
-             from->job_id, to->job_id, to->job_id);
-    return allowed;
-}
-
 static void job_ends(job_record_t *job)
 {
     struct observation observation;
@@ -378,6 +367,13 @@ static enum job_class get_class(const struct profile_key *key, enum job_class de
     return class;
 }
 
+static bool may_hand_over(const job_record_t *job, struct errmsg *err)
+{
+    bool allowed = blockers_allow_expansion(&allocator, lock_state(), job, err);
+    unlock_state();
+    return allowed;
+}
+
 PLUGIN_EXPORT const struct controller weft_controller = {
     .version = PACKAGE_VERSION,
     .start = start,
@@ -390,8 +386,8 @@ PLUGIN_EXPORT const struct controller weft_controller = {
     .job_runs = job_runs,
     .job_pauses = job_pauses,
     .job_resumes = job_resumes,
-    .job_may_expand = job_may_expand,
     .job_ends = job_ends,
     .get_policy = get_policy,
     .get_class = get_class,
+    .may_hand_over = may_hand_over,
 };

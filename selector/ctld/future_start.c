@@ -26,7 +26,7 @@ static int by_cost(const void *a, const void *b)
     return (first > second) - (first < second);
 }
 
-static struct ranking rank_nodes(const struct job_test_context *ctx, int lane, bool may_wait)
+static struct ranking rank_nodes(const struct job_test_context *ctx, int lane)
 {
     int room = ctx->allocs->node_count + 1, blocked = 0;
     struct ranking ranking = {.lane = lane, .least = NEVER};
@@ -38,7 +38,7 @@ static struct ranking rank_nodes(const struct job_test_context *ctx, int lane, b
     FOR_EACH_NODE (node, ctx->test->nodes) {
         bool exists = lane == JOB_STATE_NO_LANE || lane_exists(ctx, node, lane);
         int64_t cost = exists ? blockers_cost(ctx, node, lane) : NEVER;
-        ranking.costs[node] = cost = cost > ctx->now && !may_wait ? NEVER : cost;
+        ranking.costs[node] = cost = cost > ctx->now && !test_may_wait(ctx) ? NEVER : cost;
         if (required && bit_test(required, node))
             required_cost = MAX(required_cost, cost);
         ranking.count += cost != NEVER;
@@ -123,14 +123,12 @@ static bool search(struct job_test_context *ctx, const struct ranking *ranking)
 
 bool future_start_test(struct job_test_context *ctx)
 {
-    const struct job_test *test = ctx->test;
-    bool may_wait = test->mode == SELECT_MODE_WILL_RUN && !(ctx->job->bit_flags & TEST_NOW_ONLY);
-    if (ctx->state && !may_wait && !test->preemptable && !blockers_may_time_slice(ctx->job))
+    if (ctx->state && !test_may_wait(ctx) && !ctx->test->preemptable &&
+        !blockers_may_time_slice(ctx->job))
         return false;
     blockers_read_candidates(ctx);
-    struct ranking first = rank_nodes(ctx, ctx->state ? 0 : JOB_STATE_NO_LANE, may_wait);
-    struct ranking second =
-        ctx->state ? rank_nodes(ctx, 1, may_wait) : (struct ranking){.least = NEVER};
+    struct ranking first = rank_nodes(ctx, ctx->state ? 0 : JOB_STATE_NO_LANE);
+    struct ranking second = ctx->state ? rank_nodes(ctx, 1) : (struct ranking){.least = NEVER};
     bool found = second.least < first.least ? search(ctx, &second) || search(ctx, &first)
                                             : search(ctx, &first) || search(ctx, &second);
     xfree(first.costs);

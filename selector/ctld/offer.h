@@ -52,6 +52,12 @@ struct job_test_context offer_open(struct allocator *allocator, const struct job
 /* Ends it, and returns the status for Slurm. If `found`, the answer is ctx->nodes. */
 int offer_close(struct job_test_context *ctx, bool found);
 
+/* Whether a later start would answer the test. */
+static inline bool test_may_wait(const struct job_test_context *ctx)
+{
+    return ctx->test->mode == SELECT_MODE_WILL_RUN && !(ctx->job->bit_flags & TEST_NOW_ONLY);
+}
+
 static inline const struct lane *lane_at(const struct job_test_context *ctx, int node, int lane)
 {
     return alloc_state_lane(ctx->allocs, node, ctx->kind, lane);

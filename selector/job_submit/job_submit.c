@@ -95,9 +95,25 @@ static void forget_shapes(const job_desc_msg_t *change, job_record_t *job)
     }
 }
 
+/* Slurm has begun to kill the job by the time it asks the select plugin, so refuse it here. */
+static bool may_hand_over(const job_desc_msg_t *change, const job_record_t *job, struct errmsg *err)
+{
+    if (change->min_nodes != 0 || !job->details || !job->details->expanding_jobid)
+        return true;
+    struct admission admission;
+    open_admission(&admission);
+    return !admission.controller || admission.controller->may_hand_over(job, err);
+}
+
 int job_modify(job_desc_msg_t *change, job_record_t *job, uint32_t submit_uid JOB_MODIFY_PARAMETERS)
 {
     (void)submit_uid;
+    struct errmsg err;
+    if (!may_hand_over(change, job, &err)) {
+        info("weft: JobId=%u: %s", job->job_id, err.text);
+        JOB_MODIFY_MESSAGE("weft: %s", err.text);
+        return ESLURM_NOT_SUPPORTED;
+    }
     forget_shapes(change, job);
     if (change->admin_comment)
         merge_comment(&change->admin_comment, job);

@@ -125,8 +125,6 @@ int select_p_select_nodeinfo_set(job_record_t *job)
 
 int select_p_job_expand(job_record_t *from, job_record_t *to)
 {
-    if (controller && !controller->job_may_expand(from, to))
-        return ESLURM_NOT_SUPPORTED;
     return NOTIFY(NOTIFY(stock.job_expand(from, to), job_runs, from), job_runs, to);
 }
 

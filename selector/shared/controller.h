@@ -30,12 +30,13 @@ struct controller {
     void (*job_runs)(job_record_t *job); /* it has started, or its resources have changed */
     void (*job_pauses)(job_record_t *job);
     void (*job_resumes)(job_record_t *job);
-    bool (*job_may_expand)(const job_record_t *from, const job_record_t *to); /* called before */
     void (*job_ends)(job_record_t *job);
 
     /* For job_submit. get_policy() returns false if the module has not started. */
     bool (*get_policy)(struct policy *policy);
     enum job_class (*get_class)(const struct profile_key *key, enum job_class declared);
+    /* Whether a job with --dependency=expand may hand its nodes over. If not, it sets `err`. */
+    bool (*may_hand_over)(const job_record_t *job, struct errmsg *err);
 };
 
 /* Opens the module in the directory of the plugin that defines `own_symbol`, with these dlopen()

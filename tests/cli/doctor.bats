@@ -71,6 +71,21 @@ restamp() {
     finds failure "/weft.so was built for Slurm 19." --with-slurm-source
 }
 
+@test "settings under which lanes are limited or missing are reported" {
+    echo 'PartitionName=shared Nodes=ALL OverSubscribe=FORCE:2' >>slurm.conf
+    echo 'PartitionName=most Nodes=ALL MaxCPUsPerNode=12 MaxCPUsPerSocket=UNLIMITED' >>slurm.conf
+    doctor
+    finds warning "partition shared is oversubscribed" OverSubscribe=NO
+    finds note "nodes that exceed MaxCPUsPer" MaxCPUsPerNode=UNLIMITED
+
+    sed -i /^TaskPlugin/d slurm.conf
+    printf '%s\n' PreemptMode=suspend,gang SelectTypeParameters=CR_CPU_Memory >>slurm.conf
+    doctor
+    json_holds "$output" '[.findings[].text | select(contains("oversubscribed"))] == []'
+    finds note "suspends only the jobs on a striped job's own lane" PreemptMode=REQUEUE
+    finds warning "the gang scheduler counts CPUs" CR_Core_Memory
+}
+
 @test "off and weft_off are reported, and are not failures" {
     echo SchedulerParameters=weft_off >>slurm.conf
     sed -i 's/$/ off dvfs=yes/' plugstack.conf

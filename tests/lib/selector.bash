@@ -30,6 +30,27 @@ state_is() {
     [[ $(state_field "$1" "$2") == "$3" ]]
 }
 
+# seconds_of JOB FIELD: a time from `squeue --Format`, as Unix time.
+seconds_of() {
+    SLURM_TIME_FORMAT=%s job_field "$1" "$2"
+}
+
+# is_planned_for JOB UNIX_TIME
+is_planned_for() {
+    [[ $(seconds_of "$1" StartTime) == "$2" ]]
+}
+
+# has_reason JOB REASON
+has_reason() {
+    [[ $(job_field "$1" Reason) == "$2" ]]
+}
+
+# states_of JOB...: their states, on one line.
+states_of() {
+    local job
+    for job; do job_field "$job" State; done | xargs
+}
+
 # set_policy [KEY=VALUE,...]: replaces the weft_* keys, and reconfigures slurmctld.
 set_policy() {
     sed -i "/^SchedulerParameters=/{s/,weft[^,]*//g;s/\$/${1:+,$1}/}" "$SANDBOX_DIR/slurm.conf"

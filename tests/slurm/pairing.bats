@@ -12,19 +12,6 @@ teardown() {
     ! grep -q '^SchedulerParameters=.*weft' "$SANDBOX_DIR/slurm.conf" || set_policy
 }
 
-# seconds_of JOB FIELD: a time from `squeue --Format`, as Unix time.
-seconds_of() {
-    SLURM_TIME_FORMAT=%s job_field "$1" "$2"
-}
-
-is_planned_for() {
-    [[ $(seconds_of "$1" StartTime) == "$2" ]]
-}
-
-has_reason() {
-    [[ $(job_field "$1" Reason) == "$2" ]]
-}
-
 # is_classed NAME OPTION...: a new job of that name gets a class.
 is_classed() {
     [[ $(state_field "$(submit "$@" --hold)" class) =~ ^(compute|memory|network)$ ]]

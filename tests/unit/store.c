@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include <sqlite3.h>
+#include <stdatomic.h>
 
 #include "store/store.h"
 #include "store/store_file.h"
@@ -65,10 +66,10 @@ static int end(void **state)
     return nftw(folder, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
 }
 
-/* Each size is a profile of its own, with one run. */
+/* Each size is a profile of its own, with one run. A user may have only so many. */
 static void learn(struct store *store, uint32_t size)
 {
-    struct profile_key key = profile_key_make(1000, "it's; DROP TABLE runs", size);
+    struct profile_key key = profile_key_make(1000 + size / 1000, "it's; DROP TABLE runs", size);
     struct run run = run_of_speedup(size, 0, 1.5);
     store_learn(store, &key, &run);
 }
@@ -278,6 +279,55 @@ static void a_file_that_is_lost_while_in_use_is_rebuilt_from_memory(void **state
     assert_int_equal(count_after_restart(), 7);
 }
 
+static void runs_that_arrive_while_the_file_is_rebuilt_are_kept_once(void **state)
+{
+    (void)state;
+    uint32_t size = 3000;
+    fill(size);
+    struct store *store = open_store();
+    for (int round = 0; round < 3; round++) {
+        assert_int_equal(unlink(path), 0);
+        for (int i = 0; i < 2000; i++) {
+            learn(store, ++size);
+            usleep(10);
+        }
+        assert_true(store_wait(store, TIMEOUT_S));
+    }
+    assert_int_equal(count_in_memory(store), size);
+    store_close(store);
+    assert_int_equal(count_after_restart(), size);
+}
+
+static atomic_bool in_control;
+static atomic_int times_asked;
+
+static bool is_in_control(void)
+{
+    times_asked++;
+    return in_control;
+}
+
+static void a_store_that_stands_by_leaves_the_files_alone(void **state)
+{
+    (void)state;
+    fill(5);
+    struct store *backup = open_store();
+    store_follow_only_while(backup, is_in_control);
+    await(times_asked > 0);
+    fill(3);
+    char copy[160];
+    snprintf(copy, sizeof copy, "%s" STORE_COPY_SUFFIX, path);
+    assert_int_equal(unlink(copy), 0);
+    int asked = times_asked;
+    await(times_asked > asked + 1);
+    assert_int_equal(count_in_memory(backup), 5);
+    assert_int_equal(access(copy, F_OK), -1);
+
+    in_control = true;
+    await(count_in_memory(backup) == 8);
+    store_close(backup);
+}
+
 /* Run on each new connection, this stands in for a disk that spoils every file. */
 static int spoil(sqlite3 *db, char **message, const sqlite3_api_routines *api)
 {
@@ -325,6 +375,8 @@ int main(void)
         store_test(runs_wait_in_memory_while_the_disk_is_full),
         store_test(a_file_found_damaged_is_kept_and_rebuilt_from_its_copy),
         store_test(a_file_that_is_lost_while_in_use_is_rebuilt_from_memory),
+        store_test(runs_that_arrive_while_the_file_is_rebuilt_are_kept_once),
+        store_test(a_store_that_stands_by_leaves_the_files_alone),
         store_test(files_that_are_damaged_at_once_do_not_pile_up),
         store_test(a_newer_file_is_left_as_it_is),
     };

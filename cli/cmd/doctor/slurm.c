@@ -73,6 +73,34 @@ static void check_names(struct doctor *doctor, const char *key, struct name_list
                         "slurm.conf: SchedulerParameters=...,%s=NAME:NAME", key);
 }
 
+static void check_partition(struct doctor *doctor, size_t index, const char *name)
+{
+    const struct conf *conf = &doctor->slurm;
+    struct conf_text sharing = inherited(conf, index, "PartitionName", "OverSubscribe");
+    if (strcasecmp(sharing.text, "EXCLUSIVE") == 0)
+        finding_fix(doctor_find(doctor, GRADE_NOTE, PAIRING,
+                                "partition %s gives each job whole nodes", name),
+                    "slurm.conf: PartitionName=%s ... OverSubscribe=NO", name);
+    if (strncasecmp(sharing.text, "FORCE", strlen("FORCE")) == 0 &&
+        strcasecmp(sharing.text, "FORCE:1") != 0 && !has(doctor, "PreemptMode", "GANG"))
+        finding_fix(doctor_find(doctor, GRADE_WARNING, PAIRING,
+                                "partition %s is oversubscribed without gang scheduling, so plain "
+                                "jobs may run on a striped job's lane",
+                                name),
+                    "slurm.conf: PartitionName=%s ... OverSubscribe=NO", name);
+
+    static const char *const limits[] = {"MaxCPUsPerNode", "MaxCPUsPerSocket"};
+    for (size_t i = 0; i < ARRAY_LENGTH(limits); i++) {
+        long cpus;
+        if (parse_long(inherited(conf, index, "PartitionName", limits[i]).text, 0, INT_MAX, &cpus,
+                       NULL) == 0)
+            finding_fix(doctor_find(doctor, GRADE_NOTE, PAIRING,
+                                    "in partition %s, nodes that exceed %s=%ld have no lanes", name,
+                                    limits[i], cpus),
+                        "slurm.conf: PartitionName=%s ... %s=UNLIMITED", name, limits[i]);
+    }
+}
+
 static void check_policy(struct doctor *doctor)
 {
     const struct conf *conf = &doctor->slurm;
@@ -94,11 +122,26 @@ static void check_policy(struct doctor *doctor)
     struct conf_text name;
     for (size_t i = 0; i < conf->lines.count; i++)
         if (defines(conf, i, "PartitionName", &name) &&
-            name_list_has(&policy.partitions, name.text) &&
-            strcasecmp(inherited(conf, i, "PartitionName", "OverSubscribe").text, "EXCLUSIVE") == 0)
-            finding_fix(doctor_find(doctor, GRADE_NOTE, PAIRING,
-                                    "partition %s gives each job whole nodes", name.text),
-                        "slurm.conf: PartitionName=%s ... OverSubscribe=NO", name.text);
+            name_list_has(&policy.partitions, name.text))
+            check_partition(doctor, i, name.text);
+}
+
+static void check_gang(struct doctor *doctor)
+{
+    if (!has(doctor, "PreemptMode", "GANG"))
+        return;
+    struct conf_text parameters = conf_value(&doctor->slurm, "SelectTypeParameters");
+    struct conf_text tasks = conf_value(&doctor->slurm, "TaskPlugin");
+    bool binds = tasks.text[0] && !conf_list_has(tasks.text, "none");
+    if (strcasestr(parameters.text, "CR_CPU") && !binds)
+        finding_fix(doctor_find(doctor, GRADE_WARNING, PAIRING,
+                                "the gang scheduler counts CPUs and not cores, so a striped job "
+                                "cannot suspend others, and a plain job may run on its lane"),
+                    "slurm.conf: SelectTypeParameters=CR_Core_Memory");
+    finding_fix(doctor_find(doctor, GRADE_NOTE, "preemption by striped jobs",
+                            "Slurm suspends only the jobs on a striped job's own lane, so it waits "
+                            "for heterogeneous jobs, and for neighbours that it may not pair with"),
+                "slurm.conf: PreemptMode=REQUEUE, for partitions whose jobs must always give way");
 }
 
 void check_scheduling(struct doctor *doctor)
@@ -125,6 +168,7 @@ void check_scheduling(struct doctor *doctor)
                                 "Slurm allocates whole sockets, and a lane is half of each"),
                     "slurm.conf: SelectTypeParameters=CR_Core_Memory");
     check_policy(doctor);
+    check_gang(doctor);
     if (doctor->findings.count == findings)
         doctor_pass(doctor, "the controller allocates lanes, and the policy is valid");
 }

@@ -57,13 +57,20 @@ config_weft() {
     echo "SelectType=select/$select"
 }
 
+# The two controllers use one port, so each listens only on the address of its host name.
+config_controllers() {
+    [[ $backup == yes ]] || { echo 'SlurmctldHost=localhost(127.0.0.1)' && return; }
+    printf '%s\n' 'SlurmctldHost=n1(127.0.0.1)' 'SlurmctldHost=backup(127.0.0.2)' \
+        CommunicationParameters=NoCtldInAddrAny
+}
+
 config_defaults() {
     local user slurm_plugin_dir
     user=$(id -un)
     slurm_plugin_dir=$(config_slurm_plugin_dir)
     cat <<END
 ClusterName=sandbox
-SlurmctldHost=localhost(127.0.0.1)
+$(config_controllers)
 SlurmUser=$user
 SlurmdUser=$user
 AuthInfo=socket=$SANDBOX_DIR/run/munge.socket
@@ -154,7 +161,7 @@ config_write() {
         install -d -m 1777 "$SANDBOX_DIR/nodes/n$node/tmp"
         names+=" n$node"
     done
-    echo "127.0.0.1 localhost$names" >"$SANDBOX_DIR/hosts"
+    printf '%s\n' "127.0.0.1 localhost$names" '127.0.0.2 backup' >"$SANDBOX_DIR/hosts"
     config_defaults | config_merge >"$SANDBOX_DIR/slurm.conf"
     config_plugstack >"$SANDBOX_DIR/plugstack.conf"
     config_cgroup >"$SANDBOX_DIR/cgroup.conf"

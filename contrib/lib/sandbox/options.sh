@@ -2,7 +2,7 @@
 # The command line of contrib/sandbox.
 
 nodes=1 sockets='' cores='' threads=''
-plugins=all cgroup=no accounting=no
+plugins=all cgroup=no accounting=no backup=no
 kept_dir='' entered_dir=''
 conf_lines=() node_conf=() plugin_args=() files=() command=()
 
@@ -23,6 +23,7 @@ Runs COMMAND, or a shell, against a private Slurm with this tree's plugins.
   --stock           none of Weft's plugins
   --cgroup          confine jobs with cgroup v2 (only inside contrib/vm)
   --accounting      also run slurmdbd and MariaDB
+  --backup          also run a backup slurmctld
   --dir DIR         put configuration, state and logs in DIR, and keep them
   --enter DIR       run COMMAND in the sandbox that is running in DIR
 
@@ -63,6 +64,7 @@ options_parse() {
         --stock) plugins=none ;;
         --cgroup) cgroup=yes ;;
         --accounting) accounting=yes ;;
+        --backup) backup=yes ;;
         --*=*) options_set "${1%%=*}" "${1#*=}" ;;
         --nodes | --sockets | --cores | --threads | --conf | --node-conf | --file | --plugin-arg | \
             --dir | --enter)
