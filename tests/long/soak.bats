@@ -10,3 +10,11 @@ load ../lib/common
 @test "jobs on nodes with two sockets and two threads per core survive every fault" {
     "$top_dir/tests/soak/run" 600 2 --sockets 2 --cores 4 --threads 2 >&3
 }
+
+@test "the rules on pairs hold while jobs cancel and requeue each other, and faults strike" {
+    "$top_dir/tests/soak/run" 600 3 --preempt=kill --sockets 2 --cores 2 --threads 2 >&3
+}
+
+@test "the rules on pairs hold under gang scheduling, while faults strike" {
+    "$top_dir/tests/soak/run" 600 4 --preempt=gang --sockets 2 --cores 4 >&3
+}

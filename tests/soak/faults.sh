@@ -1,8 +1,9 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2154 # run sets partitions
 # The soak's faults. It runs in the sandbox's PID namespace, so every process it sees is its own.
 
 faults=(cancel requeue node_failure reconfigure suspend restart_slurmctld
-    kill_slurmctld kill_slurmd kill_slurmstepd kill_agent)
+    kill_slurmctld kill_slurmd kill_slurmstepd kill_agent contention unfit_requests)
+[[ -z ${SOAK_FAULTS-} ]] || read -ra faults <<<"$SOAK_FAULTS"
 # shellcheck disable=SC2034 # run counts, and verdict.sh prints
 declare -A faults_injected
 
@@ -17,7 +18,8 @@ faults_shuffle() {
 # Starts two partners that run until release_victims, so that the fault hits a running pair.
 # Sets `victim`, `partner`, and `node`, which runs the victim.
 start_victims() {
-    local options=(--parsable --requeue --time=1 --output=/dev/null --stripe -n1 --nice=-1000)
+    local options=(--parsable --requeue --time=1 --output=/dev/null --stripe -n1 --nice=-1000
+        --partition="${partitions[-1]}")
     release=go.$SECONDS.$RANDOM
     local work="srun sh -c 'touch started.\$SLURM_JOB_ID; until [ -e $release ]; do sleep 0.1; done'"
     node=n$((RANDOM % SANDBOX_NODES + 1))
@@ -72,10 +74,12 @@ fault_restart_slurmctld() {
 
 fault_kill_slurmctld() {
     # Stock Slurm too loses a job, or starts it twice, if it is killed before it has saved its state.
-    # So stop starting jobs, and wait for a last one to be saved. The restart reopens the partition.
-    local marker
+    # So stop starting jobs, and wait for a last one to be saved. The restart reopens the partitions.
+    local marker partition
     marker=saved-after-$(wc -l <submitted)-jobs
-    scontrol update partition=main state=down
+    for partition in "${partitions[@]}"; do
+        scontrol update partition="$partition" state=down
+    done
     jobs_submit_one --comment="$marker"
     eventually 120 grep -qsaF "$marker" "$SANDBOX_DIR/state/job_state"
     sandboxctl kill slurmctld

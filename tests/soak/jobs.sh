@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2034,SC2154 # the parts of the soak share variables
 # The soak's jobs. Each id that Slurm hands out goes in the file `submitted`.
 
 # pick VARIABLE CHOICE...: not in a subshell, where RANDOM would be reseeded.
@@ -12,6 +12,10 @@ jobs_prepare() {
     node=$(scontrol show node n1)
     [[ $node =~ CoresPerSocket=([0-9]+).*Sockets=([0-9]+) ]]
     node_cores=$((BASH_REMATCH[1] * BASH_REMATCH[2]))
+    node_sockets=${BASH_REMATCH[2]}
+    [[ $node =~ CPUTot=([0-9]+).*RealMemory=([0-9]+) ]]
+    node_cpus=${BASH_REMATCH[1]} node_memory_mb=${BASH_REMATCH[2]}
+    lane_cpus=$((node_cpus / node_cores * (node_cores / 2)))
     : >submitted
 }
 
@@ -22,12 +26,13 @@ jobs_queued() {
 # jobs_submit_one [SBATCH OPTION...]
 # shellcheck disable=SC2120 # faults.sh passes options
 jobs_submit_one() {
-    local placement extra tasks name work
+    local placement extra tasks name work partition
     pick placement --stripe --stripe --stripe --stripe --stripe --spread --stripe=0 --stripe=1 \
         '--stripe --protect' --exclusive '' ''
     pick extra '' '' '' '' --slack --slack=sleep,dvfs --array=0-1 --export=NONE --mem=10 \
         --stripe-class=memory --stripe-class=compute --stripe-class=network
     pick tasks 1 1 $((node_cores / 2)) $((node_cores / 2)) "$node_cores" $((node_cores * 3 / 2))
+    pick partition main main "${partitions[@]}"
     pick name ocean climate galaxy protein lattice
     pick work true true 'sleep 0.3' 'srun /bin/true' 'srun /bin/sleep 0.3' \
         'srun /bin/sleep 0.6' 'srun /bin/false'
@@ -35,7 +40,7 @@ jobs_submit_one() {
     [[ $extra != --stripe-class* || $placement == --stripe* ]] || extra=''
     # shellcheck disable=SC2086 # some hold two options, and some none
     sbatch --parsable --requeue --time=1 --output=jobs.txt --open-mode=append \
-        --job-name="$name" -n"$tasks" \
+        --job-name="$name" -n"$tasks" --partition="$partition" \
         $placement $extra "$@" --wrap "$work" >>submitted
 }
 

@@ -3,7 +3,7 @@
 
 # The most that the controller's anonymous memory may grow between two passes of the same jobs.
 allowed_growth_kib=512
-failures=0
+failures=0 preemptions=0
 
 fail() {
     echo "FAILED: $*"
@@ -12,36 +12,6 @@ fail() {
 
 frequency_limits() {
     cat /sys/devices/system/cpu/cpufreq/policy*/scaling_{min,max}_freq 2>/dev/null || true
-}
-
-# Reads `scontrol -d show job`, one job to a line, and prints each CPU that two running jobs hold.
-cpus_allocated_twice() {
-    awk '
-        function expand(ranges, out,    parts, ends, i, n, count) {
-            split("", out)
-            for (i = split(ranges, parts, ","); i > 0; i--) {
-                if (split(parts[i], ends, "-") == 1)
-                    ends[2] = ends[1]
-                for (n = ends[1] + 0; n <= ends[2] + 0; n++)
-                    out[n] = ++count
-            }
-        }
-        / JobState=RUNNING / {
-            for (f = 1; f < NF; f++) {
-                if ($f !~ /^Nodes=/ || $(f + 1) !~ /^CPU_IDs=/)
-                    continue
-                list = $f; gsub(/Nodes=|[n\[\]]/, "", list); expand(list, nodes)
-                expand(substr($(f + 1), 9), cpus)
-                for (node in nodes)
-                    for (cpu in cpus) {
-                        if ((node, cpu) in holder)
-                            print "n" node " CPU " cpu ": " holder[node, cpu] " and " $1
-                        holder[node, cpu] = $1
-                        seen++
-                    }
-            }
-        }
-        END { print seen + 0 >>"cpus-seen" }'
 }
 
 # job_errors FILE: prints the lines of job output in which Weft, or Slurm's step allocation, reports
@@ -55,10 +25,8 @@ verdict_begin() {
     srun --stripe=invalid true 2>refusal.txt || true
     [[ -n $(job_errors refusal.txt) ]] || die "failed to recognise an error from Weft: $(<refusal.txt)"
     limits_before=$(frequency_limits)
-    : >allocated-twice
-    # scontrol fails, or even crashes, if the controller stops between its two requests.
     while sleep 0.1; do
-        scontrol --details --oneliner show job | cpus_allocated_twice >>allocated-twice || true
+        rules_check
     done 2>watcher.txt &
     watcher=$!
 }
@@ -120,14 +88,16 @@ verdict_end() {
     verdict_check_jobs
     # The agent cleans up a moment after a job has left the queue.
     eventually 30 are_nodes_clean || fail "left on the nodes: $(leftovers)"
-    local fault seen
+    local fault seen pairs suspended
     for fault in "${faults[@]}"; do
         printf '%s %s, ' "${faults_injected[$fault]}" "$fault"
     done
-    seen=$(awk '{ sum += $1 } END { print sum + 0 }' cpus-seen)
-    echo "in $SECONDS s; $seen CPU allocations were checked"
-    ((seen > 0)) || fail "no allocation was checked"
-    [[ ! -s allocated-twice ]] || fail "allocated twice: $(sort -u allocated-twice)"
+    read -r seen pairs suspended < <(awk '{ for (i = 1; i <= 3; i++) sum[i] += $i }
+        END { print sum[1] + 0, sum[2] + 0, sum[3] + 0 }' allocations-seen)
+    echo "in $SECONDS s; $preemptions preemptions were followed up"
+    echo "the checks saw $seen allocated CPUs, $pairs pairs and $suspended suspended jobs"
+    ((seen > 0 && pairs > 0)) || fail "no pair was checked"
+    [[ ! -s broken-rules ]] || fail "rules were broken: $(sort -u broken-rules)"
     verdict_check_logs
     ((failures == 0))
 }
@@ -135,6 +105,6 @@ verdict_end() {
 # These are the words of Slurm and libc, not of Weft.
 verdict_check_logs() {
     local status=0
-    grep -iE 'segmentation|fatal:|underflow|double free|assert' ./*.{log,out} || status=$?
+    grep -iE 'segmentation|fatal:|underflow|double free|assert|job overflow|overallocated' ./*.{log,out} || status=$?
     ((status == 1)) || fail "a daemon logged a fault, or its log is missing"
 }
