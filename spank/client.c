@@ -68,7 +68,8 @@ static long srun_flags(void)
                       (hint && (strstr(hint, "nomultithread") || strstr(hint, "_bound")));
     return (srun_binds("cpu-bind") ? OWN_CPU_BIND : 0) |
            (srun_binds("mem-bind") ? OWN_MEM_BIND : 0) | (one_thread ? ONE_THREAD_PER_CORE : 0) |
-           (srun_option_is_set("overcommit") ? OVERCOMMIT : 0);
+           (srun_option_is_set("overcommit") ? OVERCOMMIT : 0) |
+           (srun_option_is_set("task-prolog") ? OWN_TASK_PROLOG : 0);
 }
 
 /* A step that selects its lane from whole nodes must be allocated those whole nodes. With -c or

@@ -12,12 +12,13 @@ enum {
     REQUEST_TEXT_BYTES = 1024
 };
 
-/* What srun's own options mean for binding. */
+/* What srun's own options mean for binding and preloading. */
 enum request_flag {
     OWN_CPU_BIND = 1 << 0,
     OWN_MEM_BIND = 1 << 1,
     ONE_THREAD_PER_CORE = 1 << 2,
-    OVERCOMMIT = 1 << 3
+    OVERCOMMIT = 1 << 3,
+    OWN_TASK_PROLOG = 1 << 4
 };
 
 /* Zero-initialised means that no option was given. */

@@ -64,6 +64,7 @@ static const struct setting table[] = {
     {"off", SETTING_BOOL, MEMBER(off)},
     {"state_dir", SETTING_PATH, MEMBER(state_dir)},
     {"bind", SETTING_BOOL, MEMBER(bind)},
+    {"vouch", SETTING_BOOL, MEMBER(vouch)},
     {"dvfs", SETTING_BOOL, MEMBER(dvfs)},
     {"energy", SETTING_CUSTOM, MEMBER(energy), .parse = parse_optional_bool},
     {"power_sysfs", SETTING_PATH, MEMBER(power_sysfs)},

@@ -16,6 +16,7 @@ struct node_config {
     bool off;              /* overrides the rest, which then only says what to restore */
     const char *state_dir; /* may contain %n, for the node's name */
     bool bind;
+    bool vouch; /* every node preloads the same library */
 
     bool dvfs;
     struct optional_bool {

@@ -5,126 +5,134 @@
 #include "common/util/array.h"
 #include "common/util/hash.h"
 #include "config.h"
+#include "pmpi/bootstrap/pmi_handshake.h"
 #include "pmpi/bootstrap/pmix_handshake.h"
 #include "pmpi/bootstrap/socket_handshake.h"
+#include "pmpi/bootstrap/tree.h"
+#include "pmpi/bootstrap/vouch.h"
 #include "pmpi/core/comm.h"
 #include "pmpi/core/environment.h"
 #include "pmpi/core/notes.h"
 
-#define NEIGHBOUR_LIMIT 2048
+/* Raise it with any change to the messages that ranks exchange. */
+#define PROTOCOL 2
+#define LEADER_SEARCH_RANKS 64
 
+/* The launcher's key-value store. Either all ranks that run Weft can use it, or none can. */
+struct store {
+    const char *name;
+    bool (*has)(int rank);
+};
+
+static uint64_t fingerprint;
 static bool published;
 
 void handshake_publish(void)
 {
-    uint64_t fingerprint = hash_mix(hash_string(PACKAGE_VERSION) + world.modes);
-    pmix_handshake_publish(fingerprint);
+    fingerprint = hash_mix(hash_mix(hash_string(PACKAGE_VERSION) + PROTOCOL) + world.modes);
     socket_handshake_publish(fingerprint);
+    pmix_handshake_publish(fingerprint);
+    /* On one node the sockets are enough. */
+    if (variable_number("PMI_SIZE", INT_MAX) > launcher_local_size())
+        pmi_handshake_publish(fingerprint);
     published = true;
 }
 
-static bool all_have_published(bool (*has_published)(int rank), int first, int stride)
+void handshake_abandon(void)
 {
-    for (long rank = first; rank < world.size; rank += stride)
-        if (!has_published((int)rank))
-            return false;
-    return true;
+    pmi_handshake_open();
+    pmix_handshake_open();
+    socket_handshake_close();
 }
 
-/* Only for ranks that are all known to call it. */
-static bool is_true_on_all(bool truth, const int *ranks, int count)
+static const struct store *open_store(void)
 {
-    handle everyone = 0, group = 0, comm = 0;
-    double all = truth;
-    mpi.Comm_group(mpi.comm_world, &everyone);
-    mpi.Group_incl(everyone, count, ranks, &group);
-    mpi.Comm_create_group(mpi.comm_world, group, 0, &comm);
-    mpi.Allreduce((void *)mpi.in_place, &all, 1, mpi.type_double, mpi.ops[WORLD_MIN], comm);
-    mpi.Comm_free(&comm);
-    mpi.Group_free(&group);
-    mpi.Group_free(&everyone);
-    return all > 0;
-}
-
-/* Looking up every rank of a large job is slow. So ranks first check their own node, and if all of
- * its ranks run Weft, they divide the other look-ups among themselves. */
-static bool all_have_published_in_pmix(void)
-{
-    int neighbours[NEIGHBOUR_LIMIT], place = 0;
-    int count =
-        world.local_size < world.size ? pmix_handshake_neighbours(neighbours, NEIGHBOUR_LIMIT) : 0;
-    if (count <= 1)
-        return all_have_published(pmix_handshake_has, 0, 1);
-    for (int i = 0; i < count; i++) {
-        if (!pmix_handshake_has(neighbours[i]))
-            return false;
-        place += neighbours[i] < world.rank;
-    }
-    return is_true_on_all(all_have_published(pmix_handshake_has, place, count), neighbours, count);
-}
-
-static bool is_lowest_in_pmix(void)
-{
-    for (int rank = 0; rank < world.rank; rank++)
-        if (pmix_handshake_has(rank))
-            return false;
-    return true;
-}
-
-/* Only Hydra sets this variable. */
-static bool is_on_one_node(void)
-{
-    return variable_number("MPI_LOCALNRANKS", INT_MAX) == world.size;
+    static const struct store pmi = {"pmi", pmi_handshake_has}, pmix = {"pmix", pmix_handshake_has};
+    bool has_pmi = pmi_handshake_open(), has_pmix = pmix_handshake_open();
+    return has_pmix ? &pmix : has_pmi ? &pmi : NULL;
 }
 
 /* A run id that ranks can derive without communicating. */
 static uint64_t launch_id(void)
 {
-    static const char *const variables[] = {"SLURM_JOB_ID", "SLURM_STEP_ID", "PMIX_NAMESPACE"};
-    uint64_t id = hash_mix((uint64_t)world.size);
+    static const char *const variables[] = {"SLURM_JOB_ID", "SLURM_STEP_ID", "PMIX_NAMESPACE",
+                                            "PALS_APID"};
+    uint64_t id = hash_mix((uint64_t)world.size + hash_string(pmi_handshake_job()));
     for (size_t i = 0; i < ARRAY_LENGTH(variables); i++) {
         const char *text = getenv(variables[i]);
         id = hash_mix(id + hash_string(text ? text : ""));
     }
-    return is_on_one_node() ? hash_mix(id + socket_handshake_launch_id()) : id;
+    /* Hydra names a launch only in its store. */
+    if (variable_number("MPI_LOCALNRANKS", INT_MAX) == world.size)
+        id = hash_mix(id + socket_handshake_launch_id());
+    return id;
 }
 
-static void check_ranks(void)
+/* The search is bounded, so a job in which few ranks run Weft may have several leaders. */
+static bool is_lowest_in(const struct store *store)
 {
-    bool by_pmix = world.size > 1 && pmix_handshake_open();
-    if (world.size == 1 ||
-        (by_pmix ? all_have_published_in_pmix() : all_have_published(socket_handshake_has, 0, 1))) {
-        if (!by_pmix) {
-            world.local_rank = world.rank;
-            world.local_size = world.size;
-        }
+    for (int rank = world.rank - 1; rank >= MAX(0, world.rank - LEADER_SEARCH_RANKS); rank--)
+        if (store->has(rank))
+            return false;
+    return true;
+}
+
+static void find_place_on_node(void)
+{
+    handle node = 0;
+    double lowest = world.rank;
+    world.local_rank = 0;
+    world.local_size = 1;
+    if (mpi.Comm_split_type(private_comm, mpi.split_shared, 0, mpi.info_null, &node) ==
+        MPI_SUCCESS) {
+        mpi.Comm_rank(node, &world.local_rank);
+        mpi.Comm_size(node, &world.local_size);
+        communicator_allreduce(node, &lowest, 1, WORLD_MIN);
+        mpi.Comm_free(&node);
+    }
+    world.first_on_node = (int)lowest;
+}
+
+static void check_ranks(const struct store *store)
+{
+    bool can_check = store || launcher_local_size() == world.size;
+    bool vouched = !can_check && vouch_is_given();
+
+    struct tree tree = tree_of(world.rank, world.size);
+    socket_handshake_find(&tree);
+    for (struct edge *edge = tree.edges; edge < tree.edges + tree.count; edge++)
+        edge->found = edge->found || (store ? store->has(edge->rank) : vouched);
+
+    if (tree_vote(&tree, fingerprint, vouched)) {
         private_comm_open();
-        if (world.agreed)
-            world.agreement = world.size == 1 ? "alone" : by_pmix ? "pmix" : "node";
-    } else if (by_pmix || is_on_one_node()) {
-        if (by_pmix)
-            world.is_leader = is_lowest_in_pmix();
+        if (!world.agreed)
+            return;
+        find_place_on_node();
+        world.agreement = world.size == 1 ? "alone"
+                          : store         ? store->name
+                          : vouched       ? "vouched"
+                                          : "node";
+    } else if (can_check || vouched) {
+        if (store)
+            world.is_leader = !tree_has_parent(&tree) && is_lowest_in(store);
         notes_add("some ranks do not run Weft, or not with the same settings, so the ranks did "
                   "not compare their times and all slack is estimated");
     } else {
-        notes_add("without PMIx, Weft cannot tell whether the ranks on other nodes run it, so the "
-                  "ranks did not compare their times and all slack is estimated; launch with "
-                  "srun --mpi=pmix");
+        notes_add("this MPI and launcher gave Weft no way to check that every rank runs it, so the "
+                  "ranks did not compare their times and all slack is estimated; if every rank "
+                  "does, set WEFT_ALL_RANKS=1");
     }
 }
 
 void handshake_finish(void)
 {
+    const struct store *store = published ? open_store() : NULL;
     world.id = launch_id();
     world.is_leader = world.rank == 0;
     if (published)
-        check_ranks();
+        check_ranks(store);
     else
         notes_add("the program began with an MPI session, so the ranks did not compare their "
                   "times and all slack is estimated");
-    /* After this barrier every rank has finished its look-ups. Without agreement there is no
-     * barrier, but then some name is missing anyway. */
-    double arrived = 1;
-    world_allreduce(&arrived, 1, WORLD_SUM);
     socket_handshake_close();
 }

@@ -10,10 +10,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/util/parse.h"
 #include "pmpi/core/attributes.h"
 #include "pmpi/core/symbols.h"
-#include "pmpi/core/world.h"
 
 #define SETTINGS_KEY "weft.settings"
 #define NEXT(function) ((__typeof__(function) *)symbol_next(#function))
@@ -34,7 +32,7 @@ void pmix_handshake_publish(uint64_t fingerprint)
     stage = TO_PUBLISH;
 }
 
-WEFT_EXPORT pmix_status_t PMIx_Commit(void)
+static pmix_status_t commit_with_key(void)
 {
     __typeof__(PMIx_Commit) *commit = NEXT(PMIx_Commit);
     if (stage == TO_PUBLISH) {
@@ -47,15 +45,32 @@ WEFT_EXPORT pmix_status_t PMIx_Commit(void)
     return commit ? commit() : PMIX_ERR_NOT_SUPPORTED;
 }
 
+WEFT_EXPORT pmix_status_t PMIx_Commit(void)
+{
+    return commit_with_key();
+}
+
+static bool collects_all(const pmix_proc_t procs[], size_t nprocs, const pmix_info_t info[],
+                         size_t ninfo)
+{
+    if (procs && nprocs > 0 && procs[0].rank != PMIX_RANK_WILDCARD)
+        return false;
+    for (size_t i = 0; info && i < ninfo; i++)
+        if (strcmp(info[i].key, PMIX_COLLECT_DATA) == 0)
+            return info[i].value.type == PMIX_UNDEF || info[i].value.data.flag;
+    return false;
+}
+
 static void observe_fence(const pmix_proc_t procs[], size_t nprocs, const pmix_info_t info[],
                           size_t ninfo)
 {
-    if (stage != PUBLISHED || (procs && nprocs > 0 && procs[0].rank != PMIX_RANK_WILDCARD))
+    if (stage == IDLE || !collects_all(procs, nprocs, info, ninfo))
         return;
-    for (size_t i = 0; info && i < ninfo; i++)
-        if (strcmp(info[i].key, PMIX_COLLECT_DATA) == 0 &&
-            (info[i].value.type == PMIX_UNDEF || info[i].value.data.flag))
-            stage = COLLECTED;
+    /* In MPICH 4.3, only one rank on each node commits. */
+    if (stage == TO_PUBLISH)
+        commit_with_key();
+    if (stage == PUBLISHED)
+        stage = COLLECTED;
 }
 
 WEFT_EXPORT pmix_status_t PMIx_Fence(const pmix_proc_t procs[], size_t nprocs,
@@ -75,22 +90,6 @@ WEFT_EXPORT pmix_status_t PMIx_Fence_nb(const pmix_proc_t procs[], size_t nprocs
     return fence ? fence(procs, nprocs, info, ninfo, cbfunc, cbdata) : PMIX_ERR_NOT_SUPPORTED;
 }
 
-/* Looks only on this node, and never waits for a key. */
-static bool look_up(pmix_rank_t rank, const char *name, pmix_data_type_t type, pmix_value_t *value)
-{
-    static const pmix_info_t at_once = {.key = PMIX_IMMEDIATE,
-                                        .value = {.type = PMIX_BOOL, .data.flag = true}};
-    pmix_key_t key;
-    snprintf(key, sizeof key, "%s", name);
-    pmix_value_t *found = NULL;
-    process.rank = rank;
-    if (get(&process, key, &at_once, 1, &found) != PMIX_SUCCESS || !found)
-        return false;
-    *value = *found;
-    free(found);
-    return value->type == type;
-}
-
 bool pmix_handshake_open(void)
 {
     bool collected = stage == COLLECTED;
@@ -99,39 +98,22 @@ bool pmix_handshake_open(void)
     if (!collected || !job || !(get = NEXT(PMIx_Get)))
         return false;
     snprintf(process.nspace, sizeof process.nspace, "%s", job);
-
-    pmix_value_t size, local_size, local_rank;
-    if (!look_up(PMIX_RANK_WILDCARD, PMIX_JOB_SIZE, PMIX_UINT32, &size) ||
-        size.data.uint32 != (uint32_t)world.size ||
-        !look_up(PMIX_RANK_WILDCARD, PMIX_LOCAL_SIZE, PMIX_UINT32, &local_size) ||
-        !look_up((pmix_rank_t)world.rank, PMIX_LOCAL_RANK, PMIX_UINT16, &local_rank))
-        return false;
-    world.local_size = (int)local_size.data.uint32;
-    world.local_rank = local_rank.data.uint16;
     return true;
 }
 
+/* Looks only on this node, and never waits for a key. */
 bool pmix_handshake_has(int rank)
 {
-    pmix_value_t fingerprint;
-    return look_up((pmix_rank_t)rank, SETTINGS_KEY, PMIX_UINT64, &fingerprint) &&
-           fingerprint.data.uint64 == own_fingerprint;
-}
-
-int pmix_handshake_neighbours(int *ranks, int capacity)
-{
-    pmix_value_t peers;
-    if (world.local_size > capacity ||
-        !look_up(PMIX_RANK_WILDCARD, PMIX_LOCAL_PEERS, PMIX_STRING, &peers))
-        return 0;
-    int count = 0;
-    long rank;
-    char *rest = peers.data.string;
-    while (rest && count < capacity &&
-           parse_long(strsep(&rest, ","), 0, world.size - 1, &rank, NULL) == 0)
-        ranks[count++] = (int)rank;
-    free(peers.data.string);
-    return count == world.local_size ? count : 0;
+    static const pmix_key_t key = SETTINGS_KEY;
+    static const pmix_info_t at_once = {.key = PMIX_IMMEDIATE,
+                                        .value = {.type = PMIX_BOOL, .data.flag = true}};
+    pmix_value_t *found = NULL;
+    process.rank = (pmix_rank_t)rank;
+    if (get(&process, key, &at_once, 1, &found) != PMIX_SUCCESS || !found)
+        return false;
+    bool same = found->type == PMIX_UINT64 && found->data.uint64 == own_fingerprint;
+    free(found);
+    return same;
 }
 
 #else
@@ -150,12 +132,6 @@ bool pmix_handshake_has(int rank)
 {
     (void)rank;
     return false;
-}
-
-int pmix_handshake_neighbours(int *ranks, int capacity)
-{
-    (void)ranks, (void)capacity;
-    return 0;
 }
 
 #endif

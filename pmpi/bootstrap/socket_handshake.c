@@ -1,77 +1,125 @@
+/* A rank binds PRESENT before MPI_Init. Afterwards it binds one name for each neighbour whose
+ * PRESENT it sees, and then DECIDED. An edge is found if each end has named the other. */
 #include "pmpi/bootstrap/socket_handshake.h"
 
 #include <inttypes.h>
-#include <limits.h>
-#include <stddef.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <sys/socket.h>
-#include <sys/un.h>
 #include <unistd.h>
 
 #include "common/util/hash.h"
+#include "node/ipc/abstract_socket.h"
+#include "pmpi/core/await.h"
 #include "pmpi/core/environment.h"
 
-static uint64_t name_id;
-static int bound_socket = -1;
+/* In place of a neighbour's rank. */
+enum {
+    PRESENT = -1,
+    DECIDED = -2
+};
 
-/* The peer of PMI's socket is the launcher, even if a wrapper script is this process's parent. */
-static pid_t launcher_pid(void)
+static uint64_t name_id;
+static int published_rank = -1;
+static int probe = -1;
+static int bound[TREE_EDGE_LIMIT + 2];
+static int bound_count;
+
+/* What sets this launch apart on the node, even if a wrapper script is this process's parent. */
+static uint64_t launcher_id(void)
 {
+    const char *name = getenv("PMIX_NAMESPACE");
+    if (name && !getenv("MPI_LOCALNRANKS")) /* Hydra only inherits it */
+        return hash_string(name);
     struct ucred peer;
     socklen_t size = sizeof peer;
     if (getsockopt((int)variable_number("PMI_FD", INT_MAX), SOL_SOCKET, SO_PEERCRED, &peer,
                    &size) == 0)
-        return peer.pid;
-    return getppid();
+        return (uint64_t)peer.pid;
+    if ((name = getenv("PALS_APID")))
+        return hash_string(name);
+    long step = variable_number("SLURM_STEP_ID", LONG_MAX);
+    if (step >= 0 && !launcher_is_mpirun())
+        return hash_mix((uint64_t)variable_number("SLURM_JOB_ID", LONG_MAX)) + (uint64_t)step;
+    return (uint64_t)getppid();
 }
 
 uint64_t socket_handshake_launch_id(void)
 {
-    const char *job = getenv("PMIX_NAMESPACE");
-    return hash_mix(hash_mix(getuid()) + (job ? hash_string(job) : (uint64_t)launcher_pid()));
+    return hash_mix(hash_mix(getuid() + hash_string(world.host)) + launcher_id());
 }
 
-static socklen_t address_of(int rank, struct sockaddr_un *address)
+static socklen_t address_of(int rank, int subject, struct sockaddr_un *address)
 {
-    *address = (struct sockaddr_un){.sun_family = AF_UNIX};
-    int length = snprintf(address->sun_path + 1, sizeof address->sun_path - 1,
-                          "weft.roll.%" PRIx64 ".%d", name_id, rank);
-    return (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + (size_t)length);
+    char name[64];
+    snprintf(name, sizeof name, "weft.handshake.%" PRIx64 ".%d.%d", name_id, rank, subject);
+    return abstract_socket_address(name, address);
+}
+
+static bool bind_name(int subject)
+{
+    struct sockaddr_un address;
+    socklen_t length = address_of(published_rank, subject, &address);
+    int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    if (fd < 0)
+        return false;
+    if (bind(fd, (struct sockaddr *)&address, length) < 0) {
+        close(fd);
+        return false;
+    }
+    bound[bound_count++] = fd;
+    return true;
+}
+
+/* Connecting a datagram socket sends nothing. */
+static bool has_bound(int rank, int subject)
+{
+    struct sockaddr_un address;
+    socklen_t length = address_of(rank, subject, &address);
+    return connect(probe, (struct sockaddr *)&address, length) == 0;
 }
 
 void socket_handshake_publish(uint64_t fingerprint)
 {
-    int rank = launcher_rank();
-    if (rank < 0)
-        return;
     name_id = hash_mix(socket_handshake_launch_id() + fingerprint);
-    bound_socket = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-    struct sockaddr_un address;
-    socklen_t length = address_of(rank, &address);
-    /* If this fails, the rank's look-up of its own name gives the same answer as the other ranks
-     * get. */
-    if (bound_socket >= 0 && bind(bound_socket, (struct sockaddr *)&address, length) < 0)
+    published_rank = launcher_rank();
+    probe = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    if (published_rank < 0 || probe < 0 || !bind_name(PRESENT))
         socket_handshake_close();
 }
 
-/* Connecting a datagram socket sends nothing. The bound socket stays unconnected, or it would
- * refuse the other ranks' probes. */
-bool socket_handshake_has(int rank)
+/* The neighbour may still be in MPI_Init, and need this rank's progress to get out of it. */
+static bool await_decision(int rank)
 {
-    int probe = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-    if (probe < 0)
-        return false;
-    struct sockaddr_un address;
-    socklen_t length = address_of(rank, &address);
-    bool found = connect(probe, (struct sockaddr *)&address, length) == 0;
-    close(probe);
-    return found;
+    while (!has_bound(rank, DECIDED)) {
+        if (!has_bound(rank, PRESENT))
+            return false;
+        any_status status;
+        int found;
+        mpi.Iprobe(rank, mpi.any_tag, mpi.comm_world, &found, &status);
+        await_pause();
+    }
+    return true;
+}
+
+void socket_handshake_find(struct tree *tree)
+{
+    struct edge *end = tree->edges + tree->count;
+    /* MPI may number the ranks differently from the launcher. */
+    bool usable = published_rank == world.rank;
+    for (struct edge *edge = tree->edges; edge < end; edge++)
+        edge->found = usable && has_bound(edge->rank, PRESENT) && bind_name(edge->rank);
+    usable = usable && bind_name(DECIDED);
+    if (!usable)
+        socket_handshake_close();
+    for (struct edge *edge = tree->edges; edge < end; edge++)
+        edge->found = usable && edge->found && await_decision(edge->rank) &&
+                      has_bound(edge->rank, world.rank);
 }
 
 void socket_handshake_close(void)
 {
-    if (bound_socket >= 0)
-        close(bound_socket);
-    bound_socket = -1;
+    while (bound_count > 0)
+        close(bound[--bound_count]);
+    if (probe >= 0)
+        close(probe);
+    probe = published_rank = -1;
 }

@@ -1,17 +1,20 @@
-/* The handshake for launchers without PMIx. Each rank binds a name in the node's abstract socket
- * namespace, which disappears with the process. So it can succeed only if the whole world is on one
- * node. */
+/* The handshake between ranks on one node. Each rank binds names in the node's abstract socket
+ * namespace, which disappear with the process. */
 #ifndef WEFT_PMPI_BOOTSTRAP_SOCKET_HANDSHAKE_H
 #define WEFT_PMPI_BOOTSTRAP_SOCKET_HANDSHAKE_H
 
-#include <stdbool.h>
 #include <stdint.h>
 
+#include "pmpi/bootstrap/tree.h"
+
+/* Before MPI_Init. */
 void socket_handshake_publish(uint64_t fingerprint);
 
-/* Whether `rank` is on this node and has published the same fingerprint. */
-bool socket_handshake_has(int rank);
+/* Marks the edges to ranks on this node that have published the same fingerprint. The rank at the
+ * other end gets the same answer, even if MPI_Init has not synchronised the two. */
+void socket_handshake_find(struct tree *tree);
 
+/* Only after a message has come along each edge that was found. */
 void socket_handshake_close(void);
 
 /* A number that all of a world's ranks on this node share, and no other running process has. */

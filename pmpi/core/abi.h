@@ -35,7 +35,6 @@ typedef int attribute_deleter(handle comm, int key, void *value, void *extra);
     X(Bcast, (void *, int, handle, int, handle))                                                   \
     X(Cancel, (handle *))                                                                          \
     X(Cartdim_get, (handle, int *))                                                                \
-    X(Comm_create_group, (handle, handle, int, handle *))                                          \
     X(Comm_create_keyval, (attribute_copier *, attribute_deleter *, int *, void *))                \
     X(Comm_dup, (handle, handle *))                                                                \
     X(Comm_free, (handle *))                                                                       \
@@ -47,6 +46,7 @@ typedef int attribute_deleter(handle comm, int key, void *value, void *extra);
     X(Comm_set_attr, (handle, int, void *))                                                        \
     X(Comm_set_errhandler, (handle, handle))                                                       \
     X(Comm_size, (handle, int *))                                                                  \
+    X(Comm_split_type, (handle, int, int, handle, handle *))                                       \
     X(Comm_test_inter, (handle, int *))                                                            \
     X(Dist_graph_neighbors_count, (handle, int *, int *, int *))                                   \
     X(Error_class, (int, int *))                                                                   \
@@ -55,14 +55,15 @@ typedef int attribute_deleter(handle comm, int key, void *value, void *extra);
     X(Get_library_version, (char *, int *))                                                        \
     X(Graph_neighbors_count, (handle, int, int *))                                                 \
     X(Group_free, (handle *))                                                                      \
-    X(Group_incl, (handle, int, const int *, handle *))                                            \
     X(Group_rank, (handle, int *))                                                                 \
     X(Group_size, (handle, int *))                                                                 \
     X(Group_translate_ranks, (handle, int, const int *, handle, int *))                            \
+    X(Iallreduce, (const void *, void *, int, handle, handle, handle, handle *))                   \
     X(Initialized, (int *))                                                                        \
     X(Iprobe, (int, int, handle, int *, any_status *))                                             \
     X(Irecv, (void *, int, handle, int, int, handle, handle *))                                    \
     X(Isend, (const void *, int, handle, int, int, handle, handle *))                              \
+    X(Issend, (const void *, int, handle, int, int, handle, handle *))                             \
     X(Query_thread, (int *))                                                                       \
     X(Recv, (void *, int, handle, int, int, handle, any_status *))                                 \
     X(Request_free, (handle *))                                                                    \
@@ -79,10 +80,10 @@ struct mpi {
     handle comm_world, comm_self, comm_null;
     handle type_byte, type_double;
     handle ops[WORLD_MAX + 1];
-    handle errors_return;
+    handle errors_return, info_null;
     word in_place, status_ignore;
     int any_source, any_tag, proc_null;
-    int thread_multiple;
+    int thread_multiple, split_shared;
     int topology_cart, topology_graph;
     int error_truncate, error_unsupported;
 

@@ -24,10 +24,33 @@ static inline long variable_number(const char *name, long max)
     return text && parse_long(text, 0, max, &number, NULL) == 0 ? number : -1;
 }
 
+/* Whether mpirun or mpiexec started this process. Slurm's variables are then only inherited. */
+static inline bool launcher_is_mpirun(void)
+{
+    return getenv("OMPI_COMM_WORLD_RANK") || getenv("MPI_LOCALNRANKS");
+}
+
 /* This process's rank according to the launcher, for when MPI cannot be asked; or -1. */
 static inline int launcher_rank(void)
 {
-    return (int)variable_number(getenv("PMI_RANK") ? "PMI_RANK" : "PMIX_RANK", INT_MAX);
+    static const char *const variables[] = {"OMPI_COMM_WORLD_RANK", "PMI_RANK",     "PMIX_RANK",
+                                            "PALS_RANKID",          "SLURM_PROCID", NULL};
+    for (const char *const *name = variables; *name; name++)
+        if (variable_is_set(*name))
+            return (int)variable_number(*name, INT_MAX);
+    return -1;
+}
+
+/* The number of ranks on this node according to the launcher, or -1. */
+static inline int launcher_local_size(void)
+{
+    if (getenv("OMPI_COMM_WORLD_RANK"))
+        return (int)variable_number("OMPI_COMM_WORLD_LOCAL_SIZE", INT_MAX);
+    if (getenv("MPI_LOCALNRANKS"))
+        return (int)variable_number("MPI_LOCALNRANKS", INT_MAX);
+    if (variable_number("SLURM_STEP_NUM_NODES", INT_MAX) == 1 && !getenv("SLURM_HET_SIZE"))
+        return (int)variable_number("SLURM_STEP_NUM_TASKS", INT_MAX);
+    return -1;
 }
 
 #endif

@@ -11,10 +11,9 @@ void *node_shm_map(const char *name, size_t bytes)
 {
     if (!world.agreed)
         return NULL;
-    /* Several of Slurm's nodes can be one machine. */
+    /* Several of MPI's nodes can be one machine. */
     char path[256];
-    snprintf(path, sizeof path, "/weft-%s-%016" PRIx64 "-%.128s", name, world.id,
-             world.local_size < world.size ? world.host : "all");
+    snprintf(path, sizeof path, "/weft-%s-%016" PRIx64 "-%d", name, world.id, world.first_on_node);
     void *memory = shm_map(path, bytes, NULL);
     double everywhere = memory != NULL;
     world_allreduce(&everywhere, 1, WORLD_MIN);

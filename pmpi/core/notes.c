@@ -72,6 +72,16 @@ void notes_add(const char *format, ...)
     va_end(arguments);
 }
 
+void notes_print(const char *format, ...)
+{
+    struct note note;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(note.text, sizeof note.text, format, arguments);
+    va_end(arguments);
+    print_note(&note);
+}
+
 void notes_print_pending(void)
 {
     for (int i = 0; world.is_leader && i < note_count; i++)

@@ -17,6 +17,9 @@ void notes_warn_about(const char *topic, const char *format, ...)
 /* Adds a note to the report, and prints nothing. */
 void notes_add(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
+/* Prints "weft: ..." at once on this rank, and adds nothing to the report. */
+void notes_print(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
 /* Prints the warnings that were added before this rank knew that it is the leader. */
 void notes_print_pending(void);
 

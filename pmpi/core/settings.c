@@ -3,6 +3,7 @@
 #include <limits.h>
 
 #include "common/job/options.h"
+#include "common/job/vouch_token.h"
 #include "common/util/parse.h"
 #include "common/util/setting.h"
 #include "node/ipc/heartbeat.h"
@@ -46,6 +47,7 @@ void config_read(void)
     const struct setting table[] = {
         {job_option_table[OPTION_SLACK].variable, SETTING_CUSTOM, AT(modes), .parse = parse_modes},
         {"WEFT_REPORT", SETTING_STRING, AT(report_path)},
+        {"WEFT_ALL_RANKS", SETTING_BOOL, AT(all_ranks)},
         {"WEFT_COUNTERS", SETTING_CUSTOM, AT(counters), .parse = parse_counters},
         {"WEFT_IMBALANCE_MS", SETTING_NUMBER, THRESHOLD(imbalance_ms)},
         {"WEFT_IMBALANCE_SHARE", SETTING_NUMBER, THRESHOLD(imbalance_share)},
@@ -59,6 +61,7 @@ void config_read(void)
         {"WEFT_SYSFS", SETTING_STRING, AT(sysfs_root)},
         {POWER_VARIABLE, SETTING_STRING, AT(power_socket)},
         {SUMMARY_SOCKET_VARIABLE, SETTING_STRING, AT(summary_socket)},
+        {VOUCH_VARIABLE, SETTING_STRING, AT(vouch_token)},
         {HEARTBEAT_VARIABLE, SETTING_CUSTOM, AT(heartbeat_id), .parse = parse_segment_id},
         {0},
     };

@@ -10,6 +10,7 @@
 struct config {
     unsigned modes; /* enum slack_mode bits */
     const char *report_path;
+    bool all_ranks;
     struct counter_choice {
         bool enabled;
         const char *events; /* to count beside the usual ones */
@@ -25,6 +26,7 @@ struct config {
     /* Set by the SPANK plugin. */
     const char *power_socket;
     const char *summary_socket;
+    const char *vouch_token;
     long heartbeat_id; /* -1 if there is none */
 };
 

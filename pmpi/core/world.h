@@ -18,9 +18,10 @@ struct world {
     int size;
     int local_rank; /* among the world's ranks on this node; -1 if unknown */
     int local_size; /* 0 if unknown; both are known whenever `agreed` is set */
+    int first_on_node; /* the lowest rank on this node, if `agreed` */
     /* Every rank is known to run Weft with the same modes. All ranks hold the same value. */
     bool agreed;
-    const char *agreement; /* how the ranks found out: "pmix", "node", "alone" or "none" */
+    const char *agreement; /* how the ranks found out; see doc/interposer.md */
     bool thread_multiple;  /* several threads may be inside MPI at once */
     bool spawned;
     bool in_session; /* the program began with MPI_Session_init */

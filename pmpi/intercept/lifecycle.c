@@ -64,6 +64,8 @@ static int init(any_function *function, const word *args)
         run_start();
         holders = 1;
         await_finalize();
+    } else if (first) {
+        handshake_abandon();
     } else if (result == MPI_SUCCESS && world.in_session && hold()) {
         await_finalize();
     }

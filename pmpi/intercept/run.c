@@ -7,6 +7,7 @@
 
 #include "common/util/array.h"
 #include "pmpi/bootstrap/handshake.h"
+#include "pmpi/core/await.h"
 #include "pmpi/core/comm.h"
 #include "pmpi/core/environment.h"
 #include "pmpi/core/hooks.h"
@@ -46,8 +47,7 @@ static const char *read_host(void)
     static char host[HOST_NAME_MAX + 1];
     const char *node = getenv("SLURMD_NODENAME");
     /* mpirun passes the batch host's variables to the ranks on every node. */
-    bool inherited = getenv("OMPI_COMM_WORLD_RANK") || getenv("MPI_LOCALNRANKS");
-    if (node && !inherited)
+    if (node && !launcher_is_mpirun())
         snprintf(host, sizeof host, "%s", node);
     else
         gethostname(host, sizeof host - 1);
@@ -70,6 +70,7 @@ bool run_prepare(void)
                        "nor MPICH's, nor the standard one");
         return false;
     }
+    world.host = read_host();
     clock_calibration_begin();
     idle_prepare();
     return true;
@@ -77,7 +78,6 @@ bool run_prepare(void)
 
 static void begin(void)
 {
-    world.host = read_host();
     clock_calibration_end();
     handshake_finish();
     notes_print_pending();
@@ -131,6 +131,7 @@ void run_finish(void)
     binding_observe();
     checkpoint_freeze(end_ticks);
 
+    await_all(true); /* the calls below would spin until the last rank arrives */
     collective_logs_stop();
     slack_finish(&self.traffic);
     struct totals totals;

@@ -15,6 +15,7 @@
 #include "node/topo/cpuset.h"
 #include "node/topo/topology_file.h"
 #include "spank/core/config.h"
+#include "spank/core/vouch.h"
 
 static struct {
     enum {
@@ -325,8 +326,11 @@ void step_prepare_task(spank_t spank, int local_task)
         _exit(EXIT_FAILURE);
     }
     /* A script may run several programs, and the interposer then names each one's report. */
-    if (step->options.slack && step_preload() && !step->is_script)
+    if (step->options.slack && step_preload() && !step->is_script) {
         set_report_name();
+        if (plugin_config()->vouch && !(current.request.flags & OWN_TASK_PROLOG))
+            vouch_for_task(step);
+    }
 }
 
 void step_close(void)
