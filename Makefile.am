@@ -41,6 +41,7 @@ CORE_LIBS = \
 	common/io/json/libjson.la \
 	common/io/libio.la \
 	common/comment/libcomment.la \
+	common/report/libreport.la \
 	common/job/libjob.la \
 	common/util/libutil.la
 
@@ -60,6 +61,7 @@ EXTRA_DIST = README.md CONTRIBUTING.md .clang-format .clang-tidy .shellcheckrc
 
 include common/util/Makemodule.am
 include common/job/Makemodule.am
+include common/report/Makemodule.am
 include common/comment/Makemodule.am
 include common/io/Makemodule.am
 include common/io/json/Makemodule.am

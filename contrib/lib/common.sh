@@ -69,3 +69,16 @@ isolated+=(sh -c 'ip link set lo up && ip address add 127.0.0.2/8 dev lo && exec
 isolate_script() {
     [[ -n ${SCRIPT_IS_ISOLATED-} ]] || SCRIPT_IS_ISOLATED=yes exec "${isolated[@]}" "$0" "$@"
 }
+
+# Prints the Debian mirror that this machine uses.
+debian_mirror() {
+    # shellcheck disable=SC2016 # apt expands it
+    apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | sed -n 1p | grep . ||
+        die "apt lists no Debian mirror; run 'apt-get update'"
+}
+
+# Prints the settings with which this machine's apt reaches it, after a comment that is never empty.
+apt_settings() {
+    echo '# From the host.'
+    apt-config dump --no-empty Acquire::http Acquire::https Acquire::Check-Valid-Until
+}

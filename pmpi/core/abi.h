@@ -67,7 +67,6 @@ typedef int attribute_deleter(handle comm, int key, void *value, void *extra);
     X(Query_thread, (int *))                                                                       \
     X(Recv, (void *, int, handle, int, int, handle, any_status *))                                 \
     X(Request_free, (handle *))                                                                    \
-    X(Ssend, (const void *, int, handle, int, int, handle))                                        \
     X(Test, (handle *, int *, any_status *))                                                       \
     X(Topo_test, (handle, int *))                                                                  \
     X(Type_get_name, (handle, char *, int *))                                                      \

@@ -22,7 +22,6 @@
 #include "pmpi/report/binding.h"
 #include "pmpi/report/checkpoint.h"
 #include "pmpi/report/gather.h"
-#include "pmpi/report/live.h"
 #include "pmpi/report/path.h"
 #include "pmpi/report/report.h"
 
@@ -140,11 +139,11 @@ void run_finish(void)
     counters_stop();
     checkpoint_stop();
 
-    /* This is also a barrier, after which no rank's checkpoint thread touches the file. */
+    await_all(true); /* a checkpoint may still be writing, and must not replace the final report */
     notes_reconcile();
-    if (world.report_path && world.agreed)
-        report_gather(together ? &totals : NULL, end_ticks);
-    else if (world.report_path)
-        live_report_update(end_ticks, NULL);
+    if (!world.agreed)
+        checkpoint_finish(end_ticks);
+    else if (world.report_path && report_gather(together ? &totals : NULL, end_ticks))
+        checkpoint_discard();
     private_comm_close();
 }

@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "common/util/array.h"
-#include "pmpi/core/symbols.h"
+#include "pmpi/core/mapped_file.h"
 #include "pmpi/measure/lock.h"
 
 /* The rest of the table is kept for one catch-all site for each function. */
@@ -141,5 +141,5 @@ bool site_locate(const struct site *site, struct site_place *place)
         return false;
     place->offset = site->caller - module.bias;
     place->symbol = symbol_of(site, site->caller - 1);
-    return realpath(*module.path ? module.path : "/proc/self/exe", place->module) != NULL;
+    return mapped_file_path(&module, place->module);
 }

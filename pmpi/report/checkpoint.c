@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <semaphore.h>
 #include <stdatomic.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "common/util/array.h"
@@ -11,48 +12,123 @@
 #include "pmpi/core/notes.h"
 #include "pmpi/core/world.h"
 #include "pmpi/report/live.h"
+#include "pmpi/report/report.h"
+#include "pmpi/report/signals.h"
 
 /* The time between updates doubles from the first to the longest. In a large job both are longer,
- * so that the file system sees no more than a fixed rate. */
-#define FIRST_INTERVAL_S 1.0
-#define LONGEST_INTERVAL_S 60.0
-#define JOB_UPDATES_PER_S 50.0
+ * so that the file system sees no more than a fixed rate on average. */
+#define FIRST_INTERVAL_NS SECOND_NS
+#define LONGEST_INTERVAL_NS (60 * SECOND_NS)
+#define JOB_LINES_PER_S 50
 
+/* How long the writer waits for the lines of the node's other ranks. */
+#define SETTLE_NS (200 * MS_NS)
+/* A series of ranks that end one after another postpones the write at most this many times. */
+#define SETTLE_TIMES 4
+#define POLL_NS (5 * MS_NS)
 #define SAVE_TIMEOUT_MS 3000
 
-static const int fatal_signals[] = {SIGHUP, SIGINT, SIGTERM, SIGXCPU, SIGABRT};
-
+static bool joined;
 static pthread_t thread;
 static _Atomic pid_t owner; /* 0 while there is no thread; a forked child has none either */
 static sem_t wake;
-static atomic_bool stopping;
+static atomic_bool stopping, saved;
 static const char *_Atomic ending;
-static atomic_uint saves_asked, saves_done;
 static _Atomic uint64_t frozen_ticks;
 
-/* Returns early if woken. */
-static void wait_for(double seconds)
+static void publish(uint64_t end_ticks, const char *ended, enum rank_progress progress, int round)
 {
-    struct timespec until = timespec_of(clock_monotonic_ns() + (int64_t)(seconds * 1e9));
+    struct json_writer line = {0};
+    for (int sites = report_site_limit();; sites /= 2) {
+        report_write_rank(&line, end_ticks, ended, sites);
+        if (line.length < NODE_LINE_BYTES || sites == 0)
+            break;
+        json_writer_clear(&line);
+    }
+    line.failed |= line.length >= NODE_LINE_BYTES;
+    node_lines_publish(&line, progress, round);
+    json_writer_clear(&line);
+}
+
+static uint64_t latest_ticks(void)
+{
+    return frozen_ticks ? frozen_ticks : clock_ticks();
+}
+
+static bool try_to_write(void)
+{
+    struct node_census node;
+    if (!node_lines_write_begin(&node))
+        return false;
+    bool is_due = !node_lines_is_written();
+    if (is_due)
+        live_report_write(&node);
+    node_lines_write_end(is_due);
+    return true;
+}
+
+/* Without shared memory, every rank would write a file of its own. */
+static bool may_write_early(void)
+{
+    return node_lines_are_shared() || world.is_leader;
+}
+
+/* Returns false if the rank is stopping or ending. */
+static bool sleep_until(int64_t deadline_ns)
+{
+    struct timespec until = timespec_of(deadline_ns);
     while (sem_clockwait(&wake, CLOCK_MONOTONIC, &until) < 0 && errno == EINTR)
         continue;
+    return !stopping && !ending;
+}
+
+/* All ranks keep to one schedule, so that a tightly coupled job is disturbed once and not once for
+ * each rank. A rank that has missed a round is taken to be stopped, and the next one writes. */
+static void update_periodically(void)
+{
+    int64_t due_ns = node_lines_census().start_ns, interval_ns = FIRST_INTERVAL_NS;
+    for (int round = 1;; round++) {
+        due_ns += MAX(interval_ns, world.size * SECOND_NS / JOB_LINES_PER_S);
+        interval_ns = MIN(2 * interval_ns, LONGEST_INTERVAL_NS);
+        if (due_ns < clock_monotonic_ns())
+            continue;
+        if (!sleep_until(due_ns))
+            return;
+        publish(latest_ticks(), "running", RANK_RUNNING, round);
+        if (!may_write_early() || !node_lines_is_first_since(round - 1))
+            continue;
+        if (!sleep_until(clock_monotonic_ns() + SETTLE_NS))
+            return;
+        if (node_lines_is_first_since(round - 1))
+            try_to_write();
+    }
+}
+
+/* A signal usually comes to all ranks. The first of them writes once the others have published, and
+ * they wait for that. Another rank writes only if the first has not, for twice as long. */
+static void save_last_line(void)
+{
+    publish(latest_ticks(), ending, RANK_ENDED, 0);
+    if (!may_write_early())
+        return;
+    bool is_first = node_lines_is_first_unfinished();
+    int64_t settle_ns = is_first ? SETTLE_NS : 2 * SETTLE_NS, start_ns = clock_monotonic_ns();
+    while (!node_lines_is_written() && !stopping) {
+        struct node_census node = node_lines_census();
+        int64_t now_ns = clock_monotonic_ns();
+        bool settled = (is_first && node.running == 0) || now_ns - node.last_end_ns > settle_ns ||
+                       now_ns - start_ns > SETTLE_TIMES * settle_ns;
+        if (!settled || !try_to_write())
+            clock_sleep_until(now_ns + POLL_NS);
+    }
 }
 
 static void *run_checkpoints(void *unused)
 {
-    /* An earlier run's report must not be mistaken for this one's. */
-    if (world.is_leader)
-        live_report_claim();
-    double shortest_s = world.size / JOB_UPDATES_PER_S, interval_s = FIRST_INTERVAL_S;
-    wait_for(interval_s + world.rank / JOB_UPDATES_PER_S);
-    while (!stopping) {
-        unsigned asked = saves_asked;
-        const char *ended = ending;
-        live_report_update(frozen_ticks ? frozen_ticks : clock_ticks(), ended ? ended : "running");
-        saves_done = asked;
-        wait_for(MAX(interval_s, shortest_s));
-        interval_s = MIN(2 * interval_s, LONGEST_INTERVAL_S);
-    }
+    update_periodically();
+    if (!stopping)
+        save_last_line();
+    saved = true;
     return unused;
 }
 
@@ -61,52 +137,49 @@ void checkpoint_save(const char *ended)
 {
     if (owner != getpid())
         return;
-    /* MPI_Abort leads to exit() or to a signal; keep the first cause. */
+    /* MPI_Abort leads to exit() or to a signal; keep the first cause, and wait 3 s in all. */
+    static atomic_int waited_ms;
     const char *none = NULL;
-    if (!atomic_compare_exchange_strong(&ending, &none, ended) && saves_done == saves_asked)
-        return;
-    unsigned ticket = ++saves_asked;
-    sem_post(&wake);
-    for (int ms = 0; ms < SAVE_TIMEOUT_MS && saves_done < ticket && !stopping; ms++)
-        nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
+    if (atomic_compare_exchange_strong(&ending, &none, ended))
+        sem_post(&wake);
+    while (!saved && waited_ms++ < SAVE_TIMEOUT_MS)
+        nanosleep(&(struct timespec){.tv_nsec = MS_NS}, NULL);
+    node_lines_unlink();
 }
 
-static bool is_handled_by(int number, void (*handler)(int))
+static void on_fatal_signal(void)
 {
-    struct sigaction current;
-    return sigaction(number, NULL, &current) == 0 && current.sa_handler == handler;
-}
-
-static void on_fatal_signal(int number)
-{
-    /* A handler that the application installed later may chain to this one. */
-    if (!is_handled_by(number, on_fatal_signal))
-        return;
     checkpoint_save("signal");
-    signal(number, SIG_DFL);
-    raise(number);
 }
 
-__attribute__((destructor)) static void on_exit_without_finalize(void)
+static void on_exit_without_finalize(int status, void *unused)
 {
+    (void)status, (void)unused;
     checkpoint_save("exit");
+}
+
+/* A handler that is registered this early runs after all destructors, which may finalise MPI. */
+__attribute__((constructor)) static void watch_for_exit(void)
+{
+    on_exit(on_exit_without_finalize, NULL);
 }
 
 void checkpoint_start(void)
 {
-    if (!world.report_path || sem_init(&wake, 0, 0) < 0)
+    if (!world.report_path)
         return;
-    if (thread_start(&thread, "weft-checkpoint", run_checkpoints, NULL) != 0) {
+    joined = node_lines_join();
+    /* An earlier run's report must not be mistaken for this one's. */
+    if (world.is_leader)
+        live_report_claim();
+    if (!joined || sem_init(&wake, 0, 0) < 0 ||
+        thread_start(&thread, "weft-checkpoint", run_checkpoints, NULL) != 0) {
         notes_add("checkpoints disabled: failed to start a thread, so an early end would have left "
                   "no report");
         return;
     }
     owner = getpid();
-    /* Only signals that would end the process anyway. */
-    struct sigaction action = {.sa_handler = on_fatal_signal, .sa_flags = SA_RESTART};
-    for (size_t i = 0; i < ARRAY_LENGTH(fatal_signals); i++)
-        if (is_handled_by(fatal_signals[i], SIG_DFL))
-            sigaction(fatal_signals[i], &action, NULL);
+    signals_catch(on_fatal_signal);
 }
 
 void checkpoint_freeze(uint64_t end_ticks)
@@ -122,7 +195,32 @@ void checkpoint_stop(void)
     sem_post(&wake);
     pthread_join(thread, NULL);
     owner = 0;
-    for (size_t i = 0; i < ARRAY_LENGTH(fatal_signals); i++)
-        if (is_handled_by(fatal_signals[i], on_fatal_signal))
-            signal(fatal_signals[i], SIG_DFL);
+    signals_release();
+}
+
+void checkpoint_discard(void)
+{
+    if (!joined)
+        return;
+    node_lines_unlink();
+    struct node_census node = node_lines_census();
+    if (node.first_rank == world.rank && node.ranks < world.size)
+        live_report_remove_part(&node);
+}
+
+/* The node's last rank writes. In a very short run, others may not even have joined yet. */
+void checkpoint_finish(uint64_t end_ticks)
+{
+    if (!joined)
+        return;
+    publish(end_ticks, NULL, RANK_FINISHED, 0);
+    while (!node_lines_is_written()) {
+        struct node_census node = node_lines_census();
+        int64_t now_ns = clock_monotonic_ns();
+        if (node.running > 0)
+            return;
+        bool settled = node.ranks == world.size || now_ns - node.last_join_ns > SETTLE_NS;
+        if (!settled || !try_to_write())
+            clock_sleep_until(now_ns + POLL_NS);
+    }
 }

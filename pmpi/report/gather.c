@@ -3,18 +3,12 @@
 #include "pmpi/report/gather.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <inttypes.h>
-#include <limits.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "common/util/array.h"
+#include "pmpi/core/await.h"
 #include "pmpi/core/comm.h"
-#include "pmpi/core/output.h"
+#include "pmpi/report/file.h"
 #include "pmpi/report/path.h"
 #include "pmpi/report/report.h"
 
@@ -28,67 +22,19 @@ struct chunk {
 
 static struct chunk incoming, outgoing;
 
-/* On rank 0. */
-static struct {
-    int fd;
-    int cause; /* of the first failure */
-    char target[PATH_MAX];
-    char draft[PATH_MAX + 32]; /* empty if the target itself is open */
-} file;
-
-static void file_check(int result)
-{
-    if (result < 0 && file.cause == 0)
-        file.cause = errno;
-}
-
-/* A regular file is replaced through a temporary one, so that a failure leaves the last checkpoints
- * intact. */
-static void file_open(void)
-{
-    const char *path = world.report_path;
-    struct stat status;
-    bool is_standard = report_path_is_standard();
-    if (!is_standard && realpath(path, file.target) && stat(file.target, &status) == 0 &&
-        S_ISREG(status.st_mode) && access(file.target, W_OK) == 0) {
-        snprintf(file.draft, sizeof file.draft, "%s.%" PRIx64, file.target, world.id);
-        file.fd = open(file.draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-        if (file.fd >= 0) {
-            fchmod(file.fd, status.st_mode & ACCESSPERMS);
-            return;
-        }
-        *file.draft = '\0';
-    }
-    /* A pipe that nobody reads must not hold up the job. */
-    int flags = O_WRONLY | O_CLOEXEC | O_APPEND;
-    file.fd = open(path, flags | O_CREAT | O_NONBLOCK | (is_standard ? 0 : O_TRUNC), 0666);
-    file_check(file.fd < 0 ? -1 : fcntl(file.fd, F_SETFL, flags));
-}
-
-static void file_close(void)
-{
-    if (file.fd >= 0)
-        file_check(close(file.fd));
-    if (*file.draft && file.cause == 0)
-        file_check(rename(file.draft, file.target));
-    if (file.cause == 0)
-        return;
-    if (*file.draft)
-        unlink(file.draft);
-    errno = file.cause;
-    report_path_warn();
-}
-
 /* A synchronous send keeps children from flooding a parent that is not yet listening. */
 static void flush(void)
 {
-    if (world.rank > 0)
-        mpi.Ssend(&outgoing, (int)(offsetof(struct chunk, text) + outgoing.length), mpi.type_byte,
-                  world.rank & (world.rank - 1), TAG_REPORT, private_comm);
-    else if (outgoing.broken && file.cause == 0)
-        file.cause = ENOMEM;
-    else if (file.cause == 0)
-        file_check(output_write(file.fd, outgoing.text, outgoing.length, OUTPUT_HERE));
+    handle request = 0;
+    if (world.rank == 0) {
+        if (outgoing.broken)
+            report_file_fail(ENOMEM);
+        report_file_put(outgoing.text, outgoing.length);
+    } else if (mpi.Issend(&outgoing, (int)(offsetof(struct chunk, text) + outgoing.length),
+                          mpi.type_byte, world.rank & (world.rank - 1), TAG_REPORT, private_comm,
+                          &request) == MPI_SUCCESS) {
+        await_request(&request);
+    }
     outgoing.length = 0;
 }
 
@@ -115,9 +61,10 @@ static void put_record(struct json_writer *record)
 static void relay(int child)
 {
     do {
-        any_status status;
-        if (mpi.Recv(&incoming, sizeof incoming, mpi.type_byte, child, TAG_REPORT, private_comm,
-                     &status) != MPI_SUCCESS) {
+        handle request = 0;
+        if (mpi.Irecv(&incoming, sizeof incoming, mpi.type_byte, child, TAG_REPORT, private_comm,
+                      &request) != MPI_SUCCESS ||
+            await_request(&request) < 0) {
             outgoing.broken = true;
             return;
         }
@@ -126,13 +73,13 @@ static void relay(int child)
     } while (incoming.length == CHUNK_BYTES);
 }
 
-void report_gather(const struct totals *totals, uint64_t end_ticks)
+bool report_gather(const struct totals *totals, uint64_t end_ticks)
 {
     struct json_writer job = {0}, rank = {0};
-    report_write_rank(&rank, end_ticks, NULL);
+    report_write_rank(&rank, end_ticks, NULL, report_site_limit());
     if (world.rank == 0) {
-        report_write_job(&job, totals);
-        file_open();
+        report_write_job(&job, totals, totals ? world.size : 0, false);
+        report_file_open(world.report_path);
         put_record(&job);
     } else {
         put(",", 1);
@@ -146,6 +93,8 @@ void report_gather(const struct totals *totals, uint64_t end_ticks)
     if (world.rank == 0)
         put(REPORT_TAIL, strlen(REPORT_TAIL));
     flush();
-    if (world.rank == 0)
-        file_close();
+    bool failed = world.rank == 0 && report_file_close() < 0;
+    if (failed)
+        report_path_warn();
+    return await_all(!failed);
 }

@@ -1,231 +1,206 @@
-/* Each rank owns one line, padded so that it can be updated in place. The line's first byte is a
- * comma, or a space in the first line that is not blank. */
 #include "pmpi/report/live.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "pmpi/core/clock.h"
+#include "common/report/parts.h"
 #include "pmpi/core/notes.h"
-#include "pmpi/core/output.h"
 #include "pmpi/core/world.h"
+#include "pmpi/report/file.h"
 #include "pmpi/report/path.h"
 #include "pmpi/report/report.h"
 
-#define LOCK_TIMEOUT_S 20
-#define LOCK_RETRY_NS 1000000
-/* Ranks that cannot communicate belong to the same run only if they have the same id and started
- * within this many seconds. */
-#define SAME_START_S 10
-#define TAIL_BYTES ((off_t)strlen(REPORT_TAIL))
+/* If some ranks never report, no node knows that it is the last, and each may have to join the
+ * parts again. Beyond this many parts, that is left to the reader. */
+#define REJOINED_PARTS_LIMIT 16
 
-static struct {
-    off_t offset; /* 0 if there is none */
-    size_t bytes; /* with the first byte and the newline */
-} line;
+enum owner {
+    EARLIER_RUN, /* or no run at all */
+    THIS_RUN,
+    LATER_RUN
+};
 
-/* Polls, so that a rank which was stopped while it held the lock cannot hold up the others. */
-static int lock(int fd)
+static struct report_parts own_parts(void)
 {
-    struct flock whole = {.l_type = F_WRLCK, .l_whence = SEEK_SET};
-    uint64_t deadline_ticks = clock_ticks() + clock_ticks_in(LOCK_TIMEOUT_S);
-    while (fcntl(fd, F_SETLK, &whole) < 0) {
-        if ((errno != EAGAIN && errno != EACCES) || clock_ticks() > deadline_ticks)
-            return -1;
-        nanosleep(&(struct timespec){.tv_nsec = LOCK_RETRY_NS}, NULL);
-    }
-    return 0;
+    struct report_parts parts;
+    struct report_status status = report_status(0);
+    report_parts_init(&parts, world.report_path, &status);
+    return parts;
 }
 
-static bool read_status(int fd, struct report_status *status)
+static enum owner report_owner(void)
 {
     char text[REPORT_STATUS_BYTES + 1] = "";
-    return pread(fd, text, REPORT_STATUS_BYTES, 0) == REPORT_STATUS_BYTES &&
-           report_status_parse(text, status);
+    int fd = open(world.report_path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (fd < 0)
+        return EARLIER_RUN;
+    ssize_t bytes = read(fd, text, REPORT_STATUS_BYTES);
+    close(fd);
+    struct report_status found, ours = report_status(0);
+    if (bytes != REPORT_STATUS_BYTES || !report_status_parse(text, &found))
+        return EARLIER_RUN;
+    if (report_status_same_run(&found, &ours))
+        return found.complete ? EARLIER_RUN : THIS_RUN;
+    return found.started > ours.started && found.started <= time(NULL) ? LATER_RUN : EARLIER_RUN;
 }
 
-static int start_afresh(int fd)
-{
-    struct json_writer text = {0};
-    report_write_job(&text, NULL);
-    json_write_raw(&text, REPORT_TAIL, strlen(REPORT_TAIL));
-    errno = ENOMEM;
-    int result =
-        text.failed || ftruncate(fd, 0) < 0 ? -1 : output_write(fd, text.text, text.length, 0);
-    json_writer_clear(&text);
-    line.offset = 0;
-    return result;
-}
-
-/* Returns 1 if the file is now this run's, 0 if a later run has taken it, or -1. */
-static int claim(int fd, struct report_status *status)
-{
-    static bool was_ours;
-    struct report_status ours = report_status(0);
-    if (read_status(fd, status)) {
-        bool same_start = world.agreed || llabs(status->started - ours.started) <= SAME_START_S;
-        if (status->run == ours.run && same_start && status->finished < world.size)
-            return was_ours = true;
-        if (was_ours)
-            return 0;
-    }
-    *status = ours;
-    was_ours = start_afresh(fd) == 0;
-    return was_ours ? 1 : -1;
-}
-
-/* The first non-blank byte after the file's first line, and its offset; or EOF. */
-static int first_mark(int fd, off_t *offset)
-{
-    char block[4096];
-    bool in_first_line = true;
-    *offset = 0;
-    for (ssize_t bytes; (bytes = pread(fd, block, sizeof block, *offset)) > 0;)
-        for (ssize_t i = 0; i < bytes; i++, ++*offset) {
-            if (block[i] == '\n')
-                in_first_line = false;
-            else if (!in_first_line && block[i] != ' ')
-                return block[i];
-        }
-    return EOF;
-}
-
-/* The user may have removed the file, and another rank may have created it again. */
-static bool line_is_there(int fd)
-{
-    char expected[32], found[sizeof expected];
-    int length = snprintf(expected, sizeof expected, "{\"rank\":%d,", world.rank);
-    return line.offset > 0 && pread(fd, found, (size_t)length, line.offset + 1) == length &&
-           memcmp(found, expected, (size_t)length) == 0;
-}
-
-/* Writes `text`, pads it to a line of `bytes`, and adds `tail`, all in one step. */
-static int write_padded(int fd, off_t offset, char first, const struct json_writer *text,
-                        size_t bytes, const char *tail)
-{
-    char *padded = malloc(bytes + strlen(tail) + 1);
-    if (!padded)
-        return -1;
-    memset(padded, ' ', bytes);
-    padded[0] = first;
-    if (text)
-        memcpy(padded + 1, text->text, text->length);
-    padded[bytes - 1] = '\n';
-    size_t length = (size_t)(stpcpy(padded + bytes, tail) - padded);
-    int result = output_write(fd, padded, length, offset);
-    free(padded);
-    return result;
-}
-
-static int line_renew(int fd, const struct json_writer *text)
-{
-    char first;
-    if (pread(fd, &first, 1, line.offset) != 1)
-        return -1;
-    return write_padded(fd, line.offset, first, text, line.bytes, "");
-}
-
-static int line_remove(int fd)
-{
-    off_t offset;
-    if (write_padded(fd, line.offset, ' ', NULL, line.bytes, "") < 0)
-        return -1;
-    return first_mark(fd, &offset) == ',' ? output_write(fd, " ", 1, offset) : 0;
-}
-
-/* Appends a blank line. If the disk is full, restores the closing brackets. */
-static int line_reserve(int fd, size_t bytes, off_t *offset)
-{
-    struct stat status;
-    if (fstat(fd, &status) < 0)
-        return -1;
-    *offset = status.st_size - TAIL_BYTES;
-    if (write_padded(fd, *offset, ' ', NULL, bytes, REPORT_TAIL) == 0)
-        return 0;
-    int cause = errno;
-    if (ftruncate(fd, status.st_size) == 0)
-        output_write(fd, REPORT_TAIL, strlen(REPORT_TAIL), *offset);
-    errno = cause;
-    return -1;
-}
-
-static int line_write(int fd, const struct json_writer *text, bool may_grow)
-{
-    bool is_there = line_is_there(fd);
-    size_t bytes = text->length + 2;
-    if (is_there && bytes <= line.bytes)
-        return line_renew(fd, text);
-
-    off_t offset, mark_offset;
-    if (may_grow)
-        bytes += bytes / 2;
-    if (line_reserve(fd, bytes, &offset) < 0 || (is_there && line_remove(fd) < 0))
-        return -1;
-    line.offset = offset;
-    line.bytes = bytes;
-    return write_padded(fd, offset, first_mark(fd, &mark_offset) == ']' ? ' ' : ',', text, bytes,
-                        "");
-}
-
-static int update_locked(int fd, const struct json_writer *text, bool finished)
-{
-    struct report_status status;
-    int claimed = claim(fd, &status);
-    if (claimed <= 0 || !text)
-        return claimed;
-    if (line_write(fd, text, !finished) < 0)
-        return -1;
-    if (!finished)
-        return 0;
-    char status_text[REPORT_STATUS_BYTES + 1];
-    status.finished++;
-    report_status_format(&status, status_text);
-    return output_write(fd, status_text, REPORT_STATUS_BYTES, 0);
-}
-
-/* Whether the path is a pipe, a device or a standard stream, which cannot be updated in place. */
+/* Whether the path is a pipe, a device or a standard stream, which cannot be replaced. */
 static bool is_stream(void)
 {
     struct stat status;
-    return report_path_is_standard() || (stat(world.report_path, &status) == 0 &&
-                                         !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode));
+    if (!report_path_is_standard() && (stat(world.report_path, &status) < 0 ||
+                                       S_ISREG(status.st_mode) || S_ISDIR(status.st_mode)))
+        return false;
+    if (!world.agreed && strcmp(world.report_path, "/dev/null") != 0)
+        notes_warn("cannot write the report to %.400s: these ranks each write their own part, "
+                   "which requires a regular file",
+                   world.report_path);
+    return true;
 }
 
-static void update(const struct json_writer *text, bool finished)
+static void begin_report(const char *path, int finished, bool has_parts)
 {
-    if (is_stream()) {
-        if (!world.agreed && strcmp(world.report_path, "/dev/null") != 0)
-            notes_warn("cannot write the report to %.400s: these ranks each write their own part, "
-                       "which requires a regular file",
-                       world.report_path);
-        return;
-    }
-    int fd = open(world.report_path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
-    bool locked = fd >= 0 && lock(fd) == 0;
-    if (!locked || update_locked(fd, text, finished) < 0) {
-        /* If ranks have agreed, only rank 0 needs to reach the file, and needs no lock. */
-        if (!world.agreed || (world.rank == 0 && fd < 0))
-            report_path_warn();
-    }
-    if (fd >= 0)
-        close(fd);
+    struct json_writer job = {0};
+    report_write_job(&job, NULL, finished, has_parts);
+    report_file_open(path);
+    report_file_put_record(&job);
+}
+
+static int end_report(void)
+{
+    report_file_put(REPORT_TAIL, strlen(REPORT_TAIL));
+    return report_file_close();
+}
+
+static int write_lines(const char *path, const struct node_census *node, bool has_parts)
+{
+    begin_report(path, node->finished, has_parts);
+    node_lines_put(node->ranks);
+    return end_report();
 }
 
 void live_report_claim(void)
 {
-    update(NULL, false);
+    if (is_stream())
+        return;
+    struct report_parts parts = own_parts();
+    report_parts_remove_others(&parts);
+    if (report_owner() == THIS_RUN)
+        return;
+    begin_report(world.report_path, 0, world.local_size < world.size);
+    if (end_report() < 0)
+        report_path_warn();
 }
 
-void live_report_update(uint64_t end_ticks, const char *ended)
+static void put_text(void *unused, const char *text, size_t length)
 {
-    struct json_writer text = {0};
-    report_write_rank(&text, end_ticks, ended);
-    if (!text.failed)
-        update(&text, !ended);
-    json_writer_clear(&text);
+    (void)unused;
+    report_file_put(text, length);
+}
+
+static bool is_ready_to_join(const struct parts_count *count)
+{
+    return count->ended_ranks >= world.size ||
+           (!world.agreed && count->running == 0 && count->ended > 0 &&
+            count->ended <= REJOINED_PARTS_LIMIT);
+}
+
+/* Returns whether the report now has every rank's last line. */
+static bool write_joined(const struct report_parts *parts, bool covers_all)
+{
+    struct rank_lines lines = {.put = put_text, .size = world.size};
+    if (rank_lines_open(&lines) < 0)
+        return false;
+    begin_report(world.report_path, 0, !covers_all);
+    rank_lines_add_parts(&lines, parts);
+    struct report_status status = report_status(lines.finished);
+    report_file_set_status(&status);
+    rank_lines_close(&lines);
+    /* A part could not be read, so the report must go on referring to the parts. */
+    if (covers_all && lines.count < world.size)
+        report_file_fail(ENOENT);
+    return end_report() == 0 && covers_all;
+}
+
+/* Of the nodes that end together, only the one that creates the marker joins the parts. Nobody
+ * waits for it: it looks again afterwards, and if it dies the reader joins them. */
+static void join_parts(const struct report_parts *parts)
+{
+    char marker[REPORT_PART_PATH_BYTES];
+    snprintf(marker, sizeof marker, "%s/%016" PRIx64 ".joining", parts->directory, world.id);
+    for (int joined = 0;;) {
+        struct parts_count count = report_parts_count(parts);
+        if (count.ended <= joined || !is_ready_to_join(&count))
+            return;
+        int fd = open(marker, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+        if (fd < 0)
+            return;
+        close(fd);
+        count = report_parts_count(parts);
+        joined = count.ended;
+        bool is_done = joined == 0 || report_owner() == LATER_RUN ||
+                       write_joined(parts, count.ended_ranks >= world.size);
+        /* The marker goes last, so that no node joins what is left of the parts. */
+        if (is_done)
+            report_parts_remove(parts);
+        unlink(marker);
+        if (is_done) {
+            rmdir(parts->directory);
+            return;
+        }
+    }
+}
+
+static int write_part(const struct node_census *node)
+{
+    struct report_parts parts = own_parts();
+    char path[REPORT_PART_PATH_BYTES];
+    bool has_ended = node->running == 0;
+    report_part_path(&parts, node->first_rank, has_ended ? node->ranks : 0, path);
+    mkdir(parts.directory, 0777);
+    if (write_lines(path, node, false) < 0)
+        return -1;
+    if (has_ended) {
+        report_part_path(&parts, node->first_rank, 0, path);
+        unlink(path);
+        join_parts(&parts);
+    }
+    return 0;
+}
+
+void live_report_write(const struct node_census *node)
+{
+    if (is_stream())
+        return;
+    bool has_parts = node->ranks < world.size;
+    int result = 0;
+    /* Without agreement there may be no leader. The report comes before the part, because the node
+     * that joins the parts must be the last to write it. */
+    if (node->has_leader || !world.agreed) {
+        enum owner owner = report_owner();
+        bool is_final = node->finished == world.size;
+        if (owner == LATER_RUN && !is_final)
+            return;
+        if (node->has_leader || !has_parts || owner != THIS_RUN)
+            result = write_lines(world.report_path, node, has_parts);
+    }
+    if (result == 0 && has_parts)
+        result = write_part(node);
+    /* If ranks have agreed, only rank 0 needs to reach the file, and it warns at the end. */
+    if (result < 0 && !world.agreed)
+        report_path_warn();
+}
+
+void live_report_remove_part(const struct node_census *node)
+{
+    struct report_parts parts = own_parts();
+    char path[REPORT_PART_PATH_BYTES];
+    report_part_path(&parts, node->first_rank, 0, path);
+    if (unlink(path) == 0)
+        rmdir(parts.directory);
 }

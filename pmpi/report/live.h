@@ -1,15 +1,18 @@
-/* Writes the report without communication: each rank updates its own line, under a lock on the
- * file. The file is valid JSON before and after each update. For one thread at a time. A failure
- * gives a warning. */
+/* Writes the report without communication between nodes, and without locks. If this node has all
+ * the ranks, it writes the report itself. Otherwise it writes its part, and the last node to end
+ * joins the parts. For one thread at a time. A failure gives a warning. */
 #ifndef WEFT_PMPI_REPORT_LIVE_H
 #define WEFT_PMPI_REPORT_LIVE_H
 
-#include <stdint.h>
+#include "pmpi/report/node_lines.h"
 
-/* Replaces the file's content with this run's first line, unless another rank has done so. */
+/* Replaces an earlier run's report with this run's first line, and removes that run's parts. */
 void live_report_claim(void);
 
-/* The same, and then adds or updates this rank's line. `ended` is as for report_write_rank(). */
-void live_report_update(uint64_t end_ticks, const char *ended);
+/* Between node_lines_write_begin(), which gave the census, and node_lines_write_end(). */
+void live_report_write(const struct node_census *node);
+
+/* Removes this node's part, once the final report has been written. */
+void live_report_remove_part(const struct node_census *node);
 
 #endif

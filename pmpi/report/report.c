@@ -1,9 +1,7 @@
 #include "pmpi/report/report.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -19,7 +17,6 @@
 #include "pmpi/measure/volume.h"
 #include "pmpi/report/binding.h"
 
-#define FORMAT 1
 #define LISTED_SITES 64
 #define LISTED_SITES_IN_JOB 65536
 #define LIBRARY_VERSION_BYTES 8192 /* the most of any ABI */
@@ -58,6 +55,7 @@ void report_start(void)
     version[strcspn(version, "\n")] = '\0';
 
     started = time(NULL);
+    world_broadcast(&started, sizeof started);
     json_write_integer(&constants, "size", world.size);
     json_write_string(&constants, "weft", PACKAGE_VERSION);
     json_write_string(&constants, "program", program_invocation_short_name);
@@ -71,37 +69,20 @@ void report_start(void)
 
 struct report_status report_status(int finished)
 {
-    return (struct report_status){finished, world.id, started};
+    return (struct report_status){finished == world.size, finished, world.id, started};
 }
 
-void report_status_format(const struct report_status *status, char *text)
-{
-    int length = snprintf(text, REPORT_STATUS_BYTES + 1,
-                          "{\"format\":%d,\"complete\":%s,\"finished\":%d,\"run\":\"%016" PRIx64
-                          "\",\"started\":%" PRId64 ",",
-                          FORMAT, status->finished == world.size ? "true" : "false",
-                          status->finished, status->run, status->started);
-    memset(text + length, ' ', (size_t)(REPORT_STATUS_BYTES - length));
-    text[REPORT_STATUS_BYTES] = '\0';
-}
-
-bool report_status_parse(const char *text, struct report_status *status)
-{
-    /* NOLINTNEXTLINE(cert-err34-c): the field widths rule out overflow */
-    return sscanf(text,
-                  "{\"format\":%*9d,\"complete\":%*[a-z],\"finished\":%9d,\"run\":\"%16" SCNx64
-                  "\",\"started\":%11" SCNd64,
-                  &status->finished, &status->run, &status->started) == 3;
-}
-
-void report_write_job(struct json_writer *job, const struct totals *totals)
+void report_write_job(struct json_writer *job, const struct totals *totals, int finished,
+                      bool has_parts)
 {
     char text[REPORT_STATUS_BYTES + 1];
-    struct report_status status = report_status(totals ? world.size : 0);
+    struct report_status status = report_status(finished);
     report_status_format(&status, text);
     json_write_raw(job, text, REPORT_STATUS_BYTES);
     json_write_raw(job, constants.text, constants.length);
     job->failed |= constants.failed;
+    if (has_parts)
+        json_write_bool(job, "parts", true);
     hooks_report_job(job, totals);
     notes_report_job(job);
     json_begin_array(job, "ranks");
@@ -174,12 +155,17 @@ static bool outranks(const struct site *a, const struct site *b)
     return a->ticks > b->ticks;
 }
 
+int report_site_limit(void)
+{
+    return MAX(1, MIN(LISTED_SITES, LISTED_SITES_IN_JOB / world.size));
+}
+
 /* A selection sort, since the figures may change during the sort, which qsort() does not allow. */
-static void record_sites(struct json_writer *rank)
+static void record_sites(struct json_writer *rank, int limit)
 {
     bool listed[SITE_LIMIT] = {0};
     json_begin_array(rank, "sites");
-    for (int left = MAX(1, MIN(LISTED_SITES, LISTED_SITES_IN_JOB / world.size)); left > 0; left--) {
+    for (int left = limit; left > 0; left--) {
         const struct site *best = NULL;
         for (unsigned i = 0; i < site_count(); i++)
             if (!listed[i] && site_table[i].count > 0 && (!best || outranks(&site_table[i], best)))
@@ -223,7 +209,8 @@ static void record_ending(struct json_writer *rank, uint64_t end_ticks, const ch
     }
 }
 
-void report_write_rank(struct json_writer *rank, uint64_t end_ticks, const char *ended)
+void report_write_rank(struct json_writer *rank, uint64_t end_ticks, const char *ended,
+                       int site_limit)
 {
     struct site all = sum_of_sites(NULL);
     uint64_t wall_ticks = end_ticks - MIN(end_ticks, world.start_ticks);
@@ -241,7 +228,7 @@ void report_write_rank(struct json_writer *rank, uint64_t end_ticks, const char 
     if (ended)
         record_ending(rank, end_ticks, ended);
     record_calls(rank);
-    record_sites(rank);
+    record_sites(rank, site_limit);
     record_timeline(rank, wall_ticks);
     counters_report(rank);
     if (!ended)

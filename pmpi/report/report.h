@@ -7,35 +7,27 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "common/report/status.h"
 #include "pmpi/core/action.h"
 
-#define REPORT_TAIL "]}\n"
-
-/* The start of the first line. It has a fixed length, so it can be changed in place. */
-struct report_status {
-    int finished;
-    uint64_t run;
-    int64_t started;
-};
-
-#define REPORT_STATUS_BYTES 104
-
-/* At the end of MPI_Init. */
+/* At the end of MPI_Init. Collective if `world.agreed`. */
 void report_start(void);
 
 /* This world's status, with `finished` ranks finished. */
 struct report_status report_status(int finished);
 
-/* `text` holds REPORT_STATUS_BYTES and a NUL. */
-void report_status_format(const struct report_status *status, char *text);
-bool report_status_parse(const char *text, struct report_status *status);
+/* Adds the first line, with its newline. `totals` is NULL unless all ranks have finished together.
+ * `has_parts` says that more ranks may be in the report's parts. */
+void report_write_job(struct json_writer *job, const struct totals *totals, int finished,
+                      bool has_parts);
 
-/* Adds the first line, with its newline. `totals` is NULL unless all ranks have finished. */
-void report_write_job(struct json_writer *job, const struct totals *totals);
+/* The number of call sites that a rank of this job lists. */
+int report_site_limit(void);
 
 /* Adds this rank's object. `ended` is NULL once the actions have stopped, and otherwise the value
  * of the key "ended". */
-void report_write_rank(struct json_writer *rank, uint64_t end_ticks, const char *ended);
+void report_write_rank(struct json_writer *rank, uint64_t end_ticks, const char *ended,
+                       int site_limit);
 
 /* Collective. Returns false unless `world.agreed`. */
 bool report_totals(struct totals *totals, uint64_t end_ticks);

@@ -22,7 +22,7 @@ prototypes() {
     run -0 readelf --dynamic "$libweft"
     equal "$(grep NEEDED <<<"$output" | grep -v 'ld-linux' | grep -o '\[.*\]')" '[libc.so.6]'
     run -0 nm --dynamic --defined-only --format=just-symbols "$libweft"
-    run -1 grep -Ev '^(P?MPI_|PMIx_|weft_|GOMP_|ompc?_|__kmpc_|sched_yield|ucp_worker_progress)' <<<"$output"
+    run -1 grep -Ev '^(P?MPI_|PMIx_|weft_|GOMP_|ompc?_|__kmpc_|sigaction$|(__sysv_)?signal$|sched_yield|ucp_worker_progress)' <<<"$output"
 }
 
 @test "the table of calls agrees with mpi.h, and lacks no call that can wait" {

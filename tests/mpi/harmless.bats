@@ -147,3 +147,16 @@ warns_once() {
     report_holds 'all(.ranks[]; (.sites | length) == 64 and
         .calls.MPI_Barrier.count == 4096 and .calls.MPI_Allreduce.count == 24000)'
 }
+
+@test "a handler that chains to the one that it found, or else dies, still dies" {
+    program=$(mpi=mpich mpi_program endings.c)
+    for scenario in chain chain-sigaction; do
+        run -143 "${isolated[@]}" "$program" "$scenario"
+        run -143 "${isolated[@]}" env LD_PRELOAD="$libweft" "$program" "$scenario"
+    done
+}
+
+@test "a rank that reaches MPI_Finalize early sleeps there" {
+    run -0 measure 2 "$(mpi_program endings.c)" straggler
+    report_holds .complete
+}

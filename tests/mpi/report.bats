@@ -113,3 +113,12 @@ await_job() {
         report_holds '(.complete | not) and .ranks[0].ended == "exit"'
     done
 }
+
+@test "if the first rank is stopped, another keeps the report up to date" {
+    start_hanging 2
+    kill -STOP "$(<pid.0)"
+    rm -f report.json
+    eventually 60 is_true 'any(.ranks[]; .rank == 1 and .waiting.call == "MPI_Recv")'
+    kill -KILL "$(<pid.0)" "$(<pid.1)"
+    await_job
+}

@@ -5,7 +5,7 @@ load ../lib/selector
 
 setup_file() {
     needs mpicc
-    sandbox_start --cores 2
+    sandbox_start --nodes 2 --cores 2
     mpicc -D_GNU_SOURCE -o "$SANDBOX_DIR/tmp/skewed" "$top_dir/tests/programs/skewed.c"
 }
 teardown_file() { sandbox_stop; }
@@ -42,4 +42,15 @@ has_runs() {
     small=$(bytes_of air ssend 100 0 8)
     large=$(bytes_of air ssend 100 0 4096)
     equal $((large - small)) $((100 * (4096 - 8)))
+}
+
+@test "an MPICH job on two nodes under PMI-2 has measured slack, and teaches the controller" {
+    needs mpicc.mpich
+    cd "$BATS_TEST_TMPDIR"
+    mpicc.mpich -D_GNU_SOURCE -o skewed "$top_dir/tests/programs/skewed.c"
+    UCX_TLS=self,sm,tcp WEFT_REPORT=report.json srun -N2 -n4 --mpi=pmi2 --slack=sleep -J ice \
+        ./skewed allreduce 3 50000
+    json_holds "$(<report.json)" '.complete and .agreement == "pmi" and
+        [.ranks[].host] == ["n1", "n1", "n2", "n2"] and any(.ranks[]; .measured_slack_s > 0)'
+    eventually 60 has_runs ice 1
 }

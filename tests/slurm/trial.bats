@@ -184,3 +184,19 @@ END
         equal "$(cut -d, -f4 t.csv | paste -sd' ')" 'host n1 n2'
     done
 }
+
+@test "an MPICH program is never timed as independent copies" {
+    needs mpicc.mpich
+    export UCX_TLS=self,sm,tcp
+    mpicc.mpich -D_GNU_SOURCE -o awkward "$top_dir/tests/programs/awkward.c"
+    printf '%s\n' '#!/bin/sh' 'exec ./awkward plain' >script
+    chmod +x script
+    run -0 trial --runs 1 --same-ranks --with ./script env ./awkward plain
+    equal "$(grep -c 'independent copies' <<<"$output")" 1
+    contains "$output" 'script ran as independent copies; trying --mpi=pmi2'
+    json_holds "$(<out/report.json)" '.complete and .size == 2'
+
+    rm -r out
+    run -1 trial --runs 1 --mpi pmix ./awkward plain
+    contains "$output" 'awkward ran as 2 independent copies, each rank 0 of 1'
+}

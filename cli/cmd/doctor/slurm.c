@@ -298,7 +298,7 @@ static bool srun_lacks_pmix(const struct doctor *doctor, struct errmsg *err)
 void check_pmix(struct doctor *doctor)
 {
     doctor->subject = "PMIx";
-    static const char affects[] = "--slack across nodes: exact slack, one report, and lending";
+    static const char affects[] = "--slack across nodes with Open MPI: measured slack, and learning";
     struct errmsg err;
     if (!BUILT_WITH_PMIX)
         finding_fix(doctor_find(doctor, GRADE_WARNING, affects, "Weft was built without PMIx"),
@@ -310,8 +310,7 @@ void check_pmix(struct doctor *doctor)
         finding_fix(doctor_find(doctor, GRADE_WARNING, affects, "%s", err.text),
                     "apt install libpmix-dev");
     else if (!strstr(conf_value(&doctor->slurm, "MpiDefault").text, "pmix"))
-        finding_fix(doctor_find(doctor, GRADE_NOTE, affects, "jobs get PMIx only with --mpi=pmix"),
-                    "slurm.conf: MpiDefault=pmix");
+        doctor_pass(doctor, "srun provides PMIx to jobs that give --mpi=pmix");
     else
-        doctor_pass(doctor, "srun provides PMIx to every job");
+        doctor_pass(doctor, "srun provides PMIx by default; an MPI without it requires --mpi=pmi2");
 }

@@ -6,7 +6,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "cli/lib/scontrol.h"
 #include "common/job/environment.h"
 #include "common/job/options.h"
 #include "common/util/array.h"
@@ -163,17 +162,6 @@ static int fit_tasks(struct allocation *alloc, long cores, struct errmsg *err)
     return 0;
 }
 
-/* Without a default MPI type, srun could not start an MPI program of several ranks. */
-static const char *default_mpi(void)
-{
-    /* Newer releases of Slurm show no default as "(null)". */
-    char type[32];
-    if (variable("SLURM_MPI_TYPE") || scontrol_config("MpiDefault", type, sizeof type, NULL) < 0 ||
-        (strcmp(type, "none") != 0 && strcmp(type, "(null)") != 0))
-        return NULL;
-    return output_has((const char *[]){"srun", "--mpi=list", NULL}, "pmix", "") ? "pmix" : NULL;
-}
-
 int allocation_inspect(struct allocation *alloc, const struct allocation_request *request,
                        struct errmsg *err)
 {
@@ -191,6 +179,6 @@ int allocation_inspect(struct allocation *alloc, const struct allocation_request
     long cores = count_cores(alloc, err);
     if (cores < 0 || fit_tasks(alloc, cores, err) < 0)
         return -1;
-    alloc->mpi = request->mpi ? request->mpi : default_mpi();
+    alloc->mpi = request->mpi ? request->mpi : variable("SLURM_MPI_TYPE");
     return find_weft(alloc->weft, err);
 }

@@ -16,7 +16,7 @@ struct allocation {
     const char *job_id;
     long nodes; /* 1, or an even number, of which a compact run takes half */
     long tasks, cores_per_task;
-    const char *mpi; /* for srun --mpi; NULL for Slurm's default */
+    const char *mpi; /* the user's choice for srun --mpi, or NULL */
     char weft[PATH_MAX];
 };
 

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "cli/cmd/trial/mpi_type.h"
 #include "cli/cmd/trial/runs.h"
 #include "cli/lib/output.h"
 #include "cli/lib/page/page.h"
@@ -47,7 +48,7 @@ static double run_once(struct trial *trial, const struct program *program, enum 
 /* A node without the plugin would silently run every layout unbound. */
 static int check_lanes(struct trial *trial, struct errmsg *err)
 {
-    const struct program check = {.name = "printenv",
+    const struct program check = {.name = "printenv", .mpi = "none",
                                   .command = (const char *[]){"printenv", "WEFT_BINDING", NULL}};
     if ((trial->launch_s = run_once(trial, &check, STEP_EACH_NODE, err)) < 0)
         return error_wrap(err, "not every node binds tasks to a lane (see 'weft doctor')");
@@ -70,24 +71,72 @@ static enum job_class class_from_report(const char *path)
     return class_from_summaries(&run, 1, 1, &confidence);
 }
 
+static bool ran_as_copies(const struct trial *trial, const char *report_path)
+{
+    struct report *report = report_load(report_path, NULL);
+    bool is_alone = report && json_object_get_int(json_object_object_get(report->job, "size")) == 1;
+    report_destroy(report);
+    return is_alone && trial->alloc.tasks > 1;
+}
+
+/* Runs a command with --slack, and settles its MPI type. The libraries of a script's programs are
+ * unknown, so the first choice can be wrong. Returns the run's seconds, or -1. */
+static double run_measured(struct trial *trial, struct program *program,
+                           const struct mpi_types *types, const char *report_name,
+                           struct errmsg *err)
+{
+    char report[PATH_MAX + 32];
+    if (!realpath(trial->directory, report))
+        return error_set(err, "cannot write in %s: %s", trial->directory, strerror(errno));
+    snprintf(strchr(report, '\0'), sizeof report - PATH_MAX, "/%s", report_name);
+    const char *chosen = trial->alloc.mpi;
+    program->mpi = chosen ? chosen : mpi_type_choose(types, program->command);
+    const char *other = chosen ? NULL : mpi_type_other(types, program->mpi);
+    for (;; other = NULL) {
+        setenv("WEFT_REPORT", report, 1);
+        double seconds = run_once(trial, program, STEP_MEASURED, err);
+        unsetenv("WEFT_REPORT");
+        if (seconds < 0 || (chosen && strcmp(chosen, "none") == 0) || !ran_as_copies(trial, report))
+            return seconds;
+        if (!other)
+            return error_set(err,
+                             "%s ran as %ld independent copies, each rank 0 of 1; give the --mpi "
+                             "type that its MPI uses, or --mpi=none if that is intended",
+                             program->name, trial->alloc.tasks);
+        output_note("%s ran as independent copies; trying --mpi=%s", program->name, other);
+        program->mpi = other;
+        unlink(report);
+    }
+}
+
+static int prepare_partners(struct trial *trial, const struct mpi_types *types, struct errmsg *err)
+{
+    struct program *first = trial->partners;
+    if (first->command)
+        return run_measured(trial, first, types, "logs/partner.json", err) < 0 ? -1 : 0;
+    /* weft-varbench may have another MPI than the job. */
+    char varbench[PATH_MAX + 16];
+    snprintf(varbench, sizeof varbench, "%s-varbench", trial->alloc.weft);
+    const char *type = mpi_type_choose(types, (const char *[]){varbench, NULL});
+    for (size_t i = 0; i < trial->partner_count; i++)
+        trial->partners[i].mpi = type;
+    return 0;
+}
+
 /* The warm-up run fills the file caches, finds a wrong command early, and measures how much the job
  * uses MPI. */
 static int warm_up(struct trial *trial, struct errmsg *err)
 {
-    char report[PATH_MAX + 16] = "";
-    if (realpath(trial->directory, report))
-        setenv("WEFT_REPORT", strncat(report, "/report.json", sizeof report - PATH_MAX), 1);
-    double seconds = run_once(trial, &trial->job, STEP_MEASURED, err);
-    unsetenv("WEFT_REPORT");
+    struct mpi_types types = mpi_types_find();
+    double seconds = run_measured(trial, &trial->job, &types, "report.json", err);
     if (seconds < 0)
         return -1;
-    trial->hint = class_from_report(report);
+    trial->hint = class_from_report(trial_path(trial, "report.json").text);
     trial->iteration_s =
         fmin(fmax(seconds / iterations_in_a_run, shortest_iteration_s), longest_iteration_s);
     long left = trial->runs * (2 + trial->tries_halved + (long)trial->partner_count);
     output_note("a run takes %s, and at least %ld more follow", page_seconds(seconds).text, left);
-    const struct program *partner = &trial->partners[0];
-    return partner->command && run_once(trial, partner, STEP_COMPACT, err) < 0 ? -1 : 0;
+    return prepare_partners(trial, &types, err);
 }
 
 /* Many programs run only with certain numbers of ranks, so a failure here does not end the trial.

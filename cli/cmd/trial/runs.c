@@ -59,7 +59,7 @@ static int start_reference(struct trial *trial, struct launch *launch, struct st
     if (fd < 0)
         return -1;
     int status =
-        step_start(step, &trial->alloc, launch->kind, command, (int[]){-1, fd, log_fd}, err);
+        step_start(step, &trial->alloc, launch->kind, program->mpi, command, (int[]){-1, fd, log_fd}, err);
     close(fd);
     return status;
 }
@@ -72,7 +72,7 @@ static int start(struct trial *trial, struct launch *launch, struct step *step, 
         return -1;
     const char *const *command = launch->program->command;
     int status =
-        command ? step_start(step, &trial->alloc, launch->kind, command, (int[]){-1, fd, fd}, err)
+        command ? step_start(step, &trial->alloc, launch->kind, launch->program->mpi, command, (int[]){-1, fd, fd}, err)
                 : start_reference(trial, launch, step, fd, err);
     close(fd);
     return status;

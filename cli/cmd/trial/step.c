@@ -68,8 +68,6 @@ static void choose_options(struct srun *srun, const struct allocation *alloc, en
         add(srun, "--ntasks-per-node=%ld", tasks / nodes);
     add(srun, "--cpus-per-task=%ld", (doubled ? 2 : 1) * alloc->cores_per_task);
     add(srun, "--threads-per-core=1");
-    if (kind == STEP_EACH_NODE || alloc->mpi)
-        add(srun, "--mpi=%s", kind == STEP_EACH_NODE ? "none" : alloc->mpi);
     if (!packed && !doubled)
         add(srun, "--stripe=%d", kind == STEP_LANE_1);
     else if (alloc->nodes == 1)
@@ -79,10 +77,12 @@ static void choose_options(struct srun *srun, const struct allocation *alloc, en
 }
 
 int step_start(struct step *step, const struct allocation *alloc, enum step_kind kind,
-               const char *const command[], const int streams[3], struct errmsg *err)
+               const char *mpi, const char *const command[], const int streams[3], struct errmsg *err)
 {
     struct srun srun = {0};
     choose_options(&srun, alloc, kind);
+    if (mpi)
+        add(&srun, "--mpi=%s", mpi);
     size_t length = 0;
     while (command[length])
         length++;

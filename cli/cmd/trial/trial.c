@@ -158,7 +158,7 @@ static int run(int argc, char **argv)
         {"with-name", "NAME", "the partner's name in Slurm (its command's)",
          .text = &request.second_name},
         {"same-ranks", NULL, "do not try half of the ranks", .flag = &request.same_ranks},
-        {"mpi", "TYPE", "srun's --mpi (Slurm's default, or else pmix)", .text = &request.alloc.mpi},
+        {"mpi", "TYPE", "srun's --mpi (the one that the command's MPI uses)", .text = &request.alloc.mpi},
         {"partition", "NAME", "the partition, for salloc", .text = &request.alloc.partition},
         {"time", "LIMIT", "the time limit, for salloc", .text = &request.alloc.time_limit},
         {"dir", "DIR", "for the results and logs (weft-trial-JOBID)", .text = &request.directory},

@@ -17,6 +17,7 @@ struct program {
     const char *name;
     const char *const *command; /* NULL for a reference partner, which is weft-varbench */
     const char *kernel, *size;  /* of a reference partner; `size` may be NULL */
+    const char *mpi;            /* for srun --mpi; NULL for Slurm's default */
     enum job_class class;       /* of a reference partner */
     struct series compact, spread;
     struct series striped;    /* of a partner, beside the job */

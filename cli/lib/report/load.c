@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "cli/lib/report/parts.h"
 #include "cli/lib/report/report.h"
 #include "common/io/file.h"
 
@@ -327,7 +328,8 @@ static int read_report(struct report *report, const char *path, struct errmsg *e
 {
     size_t length;
     if (!(report->text = file_read(path, report_kind.max_bytes, &length, err)) ||
-        record_check_start(report->text, length, err) < 0)
+        record_check_start(report->text, length, err) < 0 ||
+        report_text_add_parts(&report->text, &length, path, err) < 0)
         return -1;
     struct reader reader = {.scanner.at = report->text, .report = report};
     read_job(&reader);
