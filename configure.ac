@@ -28,7 +28,7 @@ WEFT_NEED([SQLITE], [sqlite3], [SQLite], [libsqlite3-dev])
 WEFT_NEED([GSL], [gsl], [GSL], [libgsl-dev])
 WEFT_SLURM
 WEFT_MPI
-WEFT_PKG([PMIX], [pmix], [PMIx], [ranks cannot tell whether all of them run Weft])
+WEFT_PKG([PMIX], [pmix], [PMIx], [Open MPI ranks cannot check that other nodes run Weft])
 WEFT_PKG([PAPI], [papi], [PAPI], [no hardware counters])
 weft_papi=$($PKG_CONFIG --modversion papi 2>/dev/null | cut -d. -f1,2)
 AC_DEFINE_UNQUOTED([PAPI_SONAME], ["${weft_papi:+libpapi.so.$weft_papi}"],

@@ -24,6 +24,9 @@ struct store {
     bool (*has)(int rank);
 };
 
+static const struct store pmi_store = {"pmi", pmi_handshake_has};
+static const struct store pmix_store = {"pmix", pmix_handshake_has};
+
 static uint64_t fingerprint;
 static bool published;
 
@@ -32,9 +35,9 @@ void handshake_publish(void)
     fingerprint = hash_mix(hash_mix(hash_string(PACKAGE_VERSION) + PROTOCOL) + world.modes);
     socket_handshake_publish(fingerprint);
     pmix_handshake_publish(fingerprint);
-    /* On one node the sockets are enough. */
-    if (variable_number("PMI_SIZE", INT_MAX) > launcher_local_size())
-        pmi_handshake_publish(fingerprint);
+    /* A rank that is missing from the store must not be found in any other way. */
+    if (variable_number("PMI_SIZE", INT_MAX) > 1 && pmi_handshake_publish(fingerprint) < 0)
+        socket_handshake_close();
     published = true;
 }
 
@@ -47,9 +50,8 @@ void handshake_abandon(void)
 
 static const struct store *open_store(void)
 {
-    static const struct store pmi = {"pmi", pmi_handshake_has}, pmix = {"pmix", pmix_handshake_has};
     bool has_pmi = pmi_handshake_open(), has_pmix = pmix_handshake_open();
-    return has_pmix ? &pmix : has_pmi ? &pmi : NULL;
+    return has_pmix ? &pmix_store : has_pmi ? &pmi_store : NULL;
 }
 
 /* A run id that ranks can derive without communicating. */
@@ -62,7 +64,7 @@ static uint64_t launch_id(void)
         const char *text = getenv(variables[i]);
         id = hash_mix(id + hash_string(text ? text : ""));
     }
-    /* Hydra names a launch only in its store. */
+    /* Hydra sets no variable that names the launch. */
     if (variable_number("MPI_LOCALNRANKS", INT_MAX) == world.size)
         id = hash_mix(id + socket_handshake_launch_id());
     return id;
@@ -93,25 +95,33 @@ static void find_place_on_node(void)
     world.first_on_node = (int)lowest;
 }
 
+static const char *method_name(const struct store *store, bool vouched)
+{
+    if (world.size == 1)
+        return "alone";
+    if (store == &pmix_store || (store && launcher_local_size() != world.size))
+        return store->name;
+    return vouched ? "vouched" : "node";
+}
+
 static void check_ranks(const struct store *store)
 {
     bool can_check = store || launcher_local_size() == world.size;
     bool vouched = !can_check && vouch_is_given();
 
     struct tree tree = tree_of(world.rank, world.size);
-    socket_handshake_find(&tree);
-    for (struct edge *edge = tree.edges; edge < tree.edges + tree.count; edge++)
-        edge->found = edge->found || (store ? store->has(edge->rank) : vouched);
+    if (!store && !vouched)
+        socket_handshake_find(&tree);
+    else
+        for (struct edge *edge = tree.edges; edge < tree.edges + tree.count; edge++)
+            edge->found = vouched || socket_handshake_has(edge->rank) || store->has(edge->rank);
 
     if (tree_vote(&tree, fingerprint, vouched)) {
         private_comm_open();
         if (!world.agreed)
             return;
         find_place_on_node();
-        world.agreement = world.size == 1 ? "alone"
-                          : store         ? store->name
-                          : vouched       ? "vouched"
-                                          : "node";
+        world.agreement = method_name(store, vouched);
     } else if (can_check || vouched) {
         if (store)
             world.is_leader = !tree_has_parent(&tree) && is_lowest_in(store);

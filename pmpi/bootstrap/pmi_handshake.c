@@ -84,15 +84,16 @@ static void redirect_mpi(int fd)
     fcntl(relay.mpi_fd, F_SETFL, status_flags);
 }
 
-void pmi_handshake_publish(uint64_t fingerprint)
+int pmi_handshake_publish(uint64_t fingerprint)
 {
     int pair[2];
     struct stat status;
     own_rank = (int)variable_number("PMI_RANK", INT_MAX);
     relay.mpi_fd = (int)variable_number("PMI_FD", INT_MAX);
-    if (own_rank < 0 || !is_launcher_socket(relay.mpi_fd) ||
-        socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) < 0)
-        return;
+    if (own_rank < 0 || !is_launcher_socket(relay.mpi_fd))
+        return 0;
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) < 0)
+        return -1;
     snprintf(own_value, sizeof own_value, "%016" PRIx64, fingerprint);
     relay.own_fd = pair[0];
     launcher.fd = fcntl(relay.mpi_fd, F_DUPFD_CLOEXEC, 0);
@@ -107,6 +108,7 @@ void pmi_handshake_publish(uint64_t fingerprint)
             close(launcher.fd);
     }
     close(pair[1]);
+    return relay.running ? 0 : -1;
 }
 
 bool pmi_handshake_open(void)

@@ -10,8 +10,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Before MPI_Init. Starts the relay, if the launcher has passed a socket. */
-void pmi_handshake_publish(uint64_t fingerprint);
+/* Before MPI_Init. Starts the relay, if the launcher has passed a socket. Returns -1 if it has and
+ * that fails. */
+int pmi_handshake_publish(uint64_t fingerprint);
 
 /* After MPI_Init. Gives MPI the launcher's own socket back, and returns whether the key was added
  * before a barrier. */

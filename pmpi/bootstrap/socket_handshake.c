@@ -86,6 +86,11 @@ void socket_handshake_publish(uint64_t fingerprint)
         socket_handshake_close();
 }
 
+bool socket_handshake_has(int rank)
+{
+    return published_rank == world.rank && has_bound(rank, PRESENT);
+}
+
 /* The neighbour may still be in MPI_Init, and need this rank's progress to get out of it. */
 static bool await_decision(int rank)
 {

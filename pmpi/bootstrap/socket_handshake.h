@@ -10,8 +10,12 @@
 /* Before MPI_Init. */
 void socket_handshake_publish(uint64_t fingerprint);
 
-/* Marks the edges to ranks on this node that have published the same fingerprint. The rank at the
- * other end gets the same answer, even if MPI_Init has not synchronised the two. */
+/* Whether `rank` is on this node and has published the same fingerprint. It may not see this one,
+ * so this only saves a look-up in the launcher's store. */
+bool socket_handshake_has(int rank);
+
+/* Where there is no store: marks the edges to such ranks. The rank at the other end gets the same
+ * answer, even if MPI_Init has not synchronised the two. */
 void socket_handshake_find(struct tree *tree);
 
 /* Only after a message has come along each edge that was found. */

@@ -24,8 +24,7 @@ __attribute__((constructor)) static void check_linkage(void)
 bool vouch_is_given(void)
 {
     char token[VOUCH_TOKEN_BYTES];
-    return config.all_ranks ||
-           (config.vouch_token && is_linked_with_mpi &&
-            vouch_token_format("/proc/self/exe", world.size, token) &&
-            strcmp(token, config.vouch_token) == 0);
+    return config.all_ranks || (config.vouch_token && is_linked_with_mpi &&
+                                vouch_token_format("/proc/self/exe", world.size, token) &&
+                                strcmp(token, config.vouch_token) == 0);
 }

@@ -12,7 +12,7 @@ static struct known_file {
     uint64_t identity;
     struct known_file *next;
     char path[]; /* empty if unknown */
-} *known_files;
+} * known_files;
 
 /* The kernel writes a newline in a path as \012. */
 static void copy_path(const char *text, char path[PATH_MAX])

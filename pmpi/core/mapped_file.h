@@ -8,8 +8,8 @@
 
 #include "pmpi/core/symbols.h"
 
-/* The object's absolute path, without links. Returns false if it is unknown, or if the file had been
- * deleted when it was first asked for. For one thread at a time. */
+/* The object's absolute path, without links. Returns false if it is unknown, or if the file had
+ * been deleted when it was first asked for. For one thread at a time. */
 bool mapped_file_path(const struct loaded_object *object, char path[PATH_MAX]);
 
 #endif

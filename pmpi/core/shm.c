@@ -13,7 +13,8 @@ int shm_open_private(const char *name)
     struct stat status;
     int fd = shm_open(name, O_RDWR | O_CREAT, 0600); /* implies O_NOFOLLOW and O_CLOEXEC */
     /* Whoever can write to the memory can have this user's threads moved or slowed. */
-    if (fd < 0 || (fstat(fd, &status) == 0 && status.st_uid == geteuid() && !(status.st_mode & 077)))
+    if (fd < 0 ||
+        (fstat(fd, &status) == 0 && status.st_uid == geteuid() && !(status.st_mode & 077)))
         return fd;
     close(fd);
     errno = EACCES;

@@ -12,8 +12,8 @@
 void *shm_map(const char *name, size_t bytes, struct errmsg *err);
 
 /* Its two steps, for memory that grows. Touching a page that a full file system cannot supply is a
- * SIGBUS, so only the first `bytes` that have been reserved may be touched. Each returns -1 and sets
- * errno on failure. */
+ * SIGBUS, so only the first `bytes` that have been reserved may be touched. Each returns -1 and
+ * sets errno on failure. */
 int shm_open_private(const char *name);
 int shm_reserve(int fd, size_t bytes);
 

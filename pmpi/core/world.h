@@ -16,8 +16,8 @@ struct world {
     enum mpi_abi abi;
     int rank;
     int size;
-    int local_rank; /* among the world's ranks on this node; -1 if unknown */
-    int local_size; /* 0 if unknown; both are known whenever `agreed` is set */
+    int local_rank;    /* among the world's ranks on this node; -1 if unknown */
+    int local_size;    /* 0 if unknown; both are known whenever `agreed` is set */
     int first_on_node; /* the lowest rank on this node, if `agreed` */
     /* Every rank is known to run Weft with the same modes. All ranks hold the same value. */
     bool agreed;

@@ -1,6 +1,6 @@
-/* Saves the measurements in case the job ends early. A thread in each rank publishes the rank's line
- * on its node: periodically, and once more when a signal, MPI_Abort or exit() is about to end the
- * process. One of the node's ranks then writes them all. */
+/* Saves the measurements in case the job ends early. A thread in each rank publishes the rank's
+ * line on its node: periodically, and once more when a signal, MPI_Abort or exit() is about to end
+ * the process. One of the node's ranks then writes them all. */
 #ifndef WEFT_PMPI_REPORT_CHECKPOINT_H
 #define WEFT_PMPI_REPORT_CHECKPOINT_H
 

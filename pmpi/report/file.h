@@ -1,5 +1,5 @@
-/* Writes one file from start to end, without locks. A regular file is replaced in one step through a
- * temporary one, so that readers and failures never see half of it. For one file, and one thread,
+/* Writes one file from start to end, without locks. A regular file is replaced in one step through
+ * a temporary one, so that readers and failures never see half of it. For one file, and one thread,
  * at a time. */
 #ifndef WEFT_PMPI_REPORT_FILE_H
 #define WEFT_PMPI_REPORT_FILE_H

@@ -66,8 +66,9 @@ prototypes() {
     # With traps, Weft's own arithmetic could kill the program.
     flags=(-fallow-argument-mismatch -w '-ffpe-trap=invalid,zero,overflow')
     for mpi in "${mpis[@]}"; do
-        [[ $mpi != /* ]] || continue # their modules are for another compiler
         for binding in USE_HEADER USE_MPI USE_F08; do
+            # The modules of other MPIs are for another compiler.
+            [[ $binding == USE_HEADER || $mpi == @(openmpi|mpich) ]] || continue
             run -0 measure 2 "$(mpi_program bindings.F90 -D$binding "${flags[@]}")"
             report_holds '.complete and all(.ranks[]; (.calls | map_values(.count)) == {MPI_Comm_dup: 1,
                 MPI_Allreduce: 10, MPI_Bcast: 5, MPI_Sendrecv: 5, MPI_Irecv: 5, MPI_Isend: 5,
@@ -117,7 +118,8 @@ prototypes() {
 }
 
 @test "a program of MPI sessions has a report" {
-    for mpi in "${mpis[@]:1}"; do
+    for mpi in "${mpis[@]}"; do
+        [[ $mpi != openmpi?(4) ]] || continue # no sessions before version 5
         run -0 measure 2 "$(mpi_program awkward.c)" session
         report_holds '.complete and .agreement == "none" and [.ranks[].calls.MPI_Allreduce.count] == [5, 5]'
     done

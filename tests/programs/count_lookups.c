@@ -1,5 +1,5 @@
-/* A preload that goes behind libweft.so. It adds a line to the file in LOOKUPS for each PMIx_Get that
- * libweft.so makes. */
+/* A preload that goes behind libweft.so. It adds a line to the file in LOOKUPS for each PMIx_Get
+ * that libweft.so makes. */
 #include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,7 +11,8 @@ int PMIx_Get(const void *process, const char *key, const void *info, size_t coun
 {
     Dl_info caller;
     const char *path = getenv("LOOKUPS");
-    if (path && dladdr(__builtin_return_address(0), &caller) && strstr(caller.dli_fname, "libweft")) {
+    if (path && dladdr(__builtin_return_address(0), &caller) &&
+        strstr(caller.dli_fname, "libweft")) {
         FILE *file = fopen(path, "a");
         if (!file)
             abort();

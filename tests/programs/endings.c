@@ -1,9 +1,11 @@
 /* Usage: endings SCENARIO
  *
- * chain, chain-sigaction  Handles SIGTERM, passes it to the handler that it found, and dies of it if
- *                         it found none.
- * straggler               Rank 0 goes on until it has seen rank 1 sleep in MPI_Finalize.
+ * chain, chain-sigaction  Handles SIGTERM, passes it to the handler that it found, and dies of it
+ * if it found none. straggler               Rank 0 goes on until it has seen rank 1 sleep in
+ * MPI_Finalize. wait                    Creates the file "ready" once all ranks have started, and
+ * goes on until that is removed.
  */
+#include <fcntl.h>
 #include <mpi.h>
 #include <signal.h>
 #include <stdio.h>
@@ -50,12 +52,26 @@ static void straggle(void)
             usleep(1000);
 }
 
+static void await_removal(void)
+{
+    int rank;
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    MPI_Barrier(MPI_COMM_WORLD);
+    if (rank == 0)
+        close(creat("ready", 0666));
+    MPI_Barrier(MPI_COMM_WORLD);
+    while (access("ready", F_OK) == 0)
+        usleep(500000);
+}
+
 int main(int argc, char **argv)
 {
     MPI_Init(&argc, &argv);
     const char *scenario = argc > 1 ? argv[1] : "";
     if (strcmp(scenario, "straggler") == 0) {
         straggle();
+    } else if (strcmp(scenario, "wait") == 0) {
+        await_removal();
     } else if (strcmp(scenario, "chain") == 0) {
         earlier_handler = signal(SIGTERM, chain_or_die);
         raise(SIGTERM);

@@ -298,7 +298,8 @@ static bool srun_lacks_pmix(const struct doctor *doctor, struct errmsg *err)
 void check_pmix(struct doctor *doctor)
 {
     doctor->subject = "PMIx";
-    static const char affects[] = "--slack across nodes with Open MPI: measured slack, and learning";
+    static const char affects[] =
+        "--slack across nodes with Open MPI: measured slack, and learning";
     struct errmsg err;
     if (!BUILT_WITH_PMIX)
         finding_fix(doctor_find(doctor, GRADE_WARNING, affects, "Weft was built without PMIx"),

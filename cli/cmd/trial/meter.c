@@ -51,8 +51,8 @@ void meter_start(struct meter *meter, const struct allocation *alloc)
     setsockopt(ends[0], SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof timeout);
     const char *command[] = {alloc->weft, "trial", "--meter", NULL};
     error_format(&meter->reason, "out of memory");
-    if (step_start(&meter->step, alloc, STEP_EACH_NODE, "none", command, (int[]){ends[1], ends[1], -1},
-                   &meter->reason) < 0 ||
+    if (step_start(&meter->step, alloc, STEP_EACH_NODE, "none", command,
+                   (int[]){ends[1], ends[1], -1}, &meter->reason) < 0 ||
         !(meter->answers = fdopen(ends[0], "r")))
         close(ends[0]);
     close(ends[1]);

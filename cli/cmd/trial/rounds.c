@@ -48,7 +48,8 @@ static double run_once(struct trial *trial, const struct program *program, enum 
 /* A node without the plugin would silently run every layout unbound. */
 static int check_lanes(struct trial *trial, struct errmsg *err)
 {
-    const struct program check = {.name = "printenv", .mpi = "none",
+    const struct program check = {.name = "printenv",
+                                  .mpi = "none",
                                   .command = (const char *[]){"printenv", "WEFT_BINDING", NULL}};
     if ((trial->launch_s = run_once(trial, &check, STEP_EACH_NODE, err)) < 0)
         return error_wrap(err, "not every node binds tasks to a lane (see 'weft doctor')");

@@ -58,8 +58,8 @@ static int start_reference(struct trial *trial, struct launch *launch, struct st
     int fd = create_log(trial, launch, "csv", &launch->timings, err);
     if (fd < 0)
         return -1;
-    int status =
-        step_start(step, &trial->alloc, launch->kind, program->mpi, command, (int[]){-1, fd, log_fd}, err);
+    int status = step_start(step, &trial->alloc, launch->kind, program->mpi, command,
+                            (int[]){-1, fd, log_fd}, err);
     close(fd);
     return status;
 }
@@ -71,9 +71,9 @@ static int start(struct trial *trial, struct launch *launch, struct step *step, 
     if (fd < 0)
         return -1;
     const char *const *command = launch->program->command;
-    int status =
-        command ? step_start(step, &trial->alloc, launch->kind, launch->program->mpi, command, (int[]){-1, fd, fd}, err)
-                : start_reference(trial, launch, step, fd, err);
+    int status = command ? step_start(step, &trial->alloc, launch->kind, launch->program->mpi,
+                                      command, (int[]){-1, fd, fd}, err)
+                         : start_reference(trial, launch, step, fd, err);
     close(fd);
     return status;
 }

@@ -77,7 +77,8 @@ static void choose_options(struct srun *srun, const struct allocation *alloc, en
 }
 
 int step_start(struct step *step, const struct allocation *alloc, enum step_kind kind,
-               const char *mpi, const char *const command[], const int streams[3], struct errmsg *err)
+               const char *mpi, const char *const command[], const int streams[3],
+               struct errmsg *err)
 {
     struct srun srun = {0};
     choose_options(&srun, alloc, kind);

@@ -25,9 +25,11 @@ struct step {
 /* After this call, an interrupt only makes step_wait() fail. */
 void step_catch_signals(void);
 
-/* `mpi` is for srun --mpi, or NULL. `streams` become srun's standard input, output and error; -1 means /dev/null. */
+/* `mpi` is for srun --mpi, or NULL. `streams` become srun's standard input, output and error; -1
+ * means /dev/null. */
 int step_start(struct step *step, const struct allocation *alloc, enum step_kind kind,
-               const char *mpi, const char *const command[], const int streams[3], struct errmsg *err);
+               const char *mpi, const char *const command[], const int streams[3],
+               struct errmsg *err);
 
 /* Waits for one of the steps that are running. Returns its index, `count` if `timeout_s` passed
  * first, or -1 if the trial was interrupted. */

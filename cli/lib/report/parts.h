@@ -6,8 +6,8 @@
 
 #include "common/util/error.h"
 
-/* `*text` is the report at `path`, from malloc(). If it says that it has parts, replaces it with one
- * report that has their ranks too. Returns -1 if out of memory. */
+/* `*text` is the report at `path`, from malloc(). If it says that it has parts, replaces it with
+ * one report that has their ranks too. Returns -1 if out of memory. */
 int report_text_add_parts(char **text, size_t *length, const char *path, struct errmsg *err);
 
 #endif
