@@ -57,8 +57,9 @@ struct idle {
 };
 
 /* A blocking collective, after the ranks of its communicator have compared their times. They do so
- * in batches, about every 50 ms, or after each call if calls are rarer. Collectives that took under
- * about 2 us on every rank are left out. */
+ * in batches, about every 50 ms, or after each call if calls are rarer. Collectives with less
+ * imbalance than this are left out. */
+#define RECONCILED_LEAST_IMBALANCE_S 90e-6
 struct reconciled {
     uint64_t start_ticks;     /* as in struct wait, to match the two */
     uint64_t slack_ticks;     /* about 0 on the rank that arrived last */
@@ -94,7 +95,8 @@ struct action {
 
     void (*wait_begin)(const struct wait *wait);
     void (*wait_end)(const struct wait *wait);
-    /* After the wait_end of the collective that closed the batch. Only if `world.agreed`. */
+    /* After the wait_end of the collective that closed the batch, or of a later one. Only if
+     * `world.agreed`. */
     void (*reconciled)(const struct reconciled *collective);
 
     /* After idle_enable(): on the waiting thread, from 20 us into a timed call. It must not call

@@ -36,16 +36,10 @@ __attribute__((always_inline)) static inline int end(const struct call row, int 
 {
     if (row.kind == KIND_BARRIER || row.kind == KIND_COLLECTIVE)
         return measure_collective_end(result, args, args[row.comm]);
-    if (row.kind == KIND_COMPLETE)
-        return measure_message_end(result, args, 0);
-    if (row.kind == KIND_PERSIST || (row.shape != SHAPE_MESSAGE && row.shape != SHAPE_EXCHANGE))
-        return measure_end(result, args);
-    if (row.large && (args[row.count] > UINT32_MAX || args[1] > UINT32_MAX))
-        return measure_end(result, args);
-    uint64_t bytes = payload_bytes_quickly((uint32_t)args[row.count], args[row.type]);
-    if (row.shape == SHAPE_EXCHANGE)
-        bytes += payload_bytes_quickly((uint32_t)args[1], args[2]);
-    return measure_message_end(result, args, bytes);
+    if (row.kind == KIND_COMPLETE ||
+        (row.kind != KIND_PERSIST && (row.shape == SHAPE_MESSAGE || row.shape == SHAPE_EXCHANGE)))
+        return measure_message_end(row, result, args);
+    return measure_end(result, args, clock_ticks());
 }
 
 #define WRAPPER(symbol, profiling, id, arity, description)                                         \

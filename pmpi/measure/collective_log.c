@@ -7,32 +7,13 @@
 #include "common/util/array.h"
 #include "common/util/hash.h"
 #include "pmpi/core/comm.h"
-#include "pmpi/core/hooks.h"
 #include "pmpi/measure/lock.h"
 
 #define FIRST_CAPACITY 16
-#define ENTRY_BUDGET (12 * LOG_ENTRY_LIMIT) /* for all logs together */
-#define BATCH_S 0.05
-#define BATCH_PER_EXCHANGE 1000 /* a batch lasts this many times as long as comparing it */
+#define ENTRY_BUDGET (12 * BATCH_SIZE_LIMIT) /* for all logs together, but the world's */
+#define FIRST_LATE_BATCHES_LIMIT 2
 #define TIMEOUT_S 5.0
 #define FINAL_TIMEOUT_S 1.0
-
-/* The first message of a reconciliation. Every number is merged by its maximum. */
-struct batch_summary {
-    uint64_t long_calls[LOG_ENTRY_LIMIT / 64];
-    float batch_s;
-    float exchange_s;
-    bool lost_entries; /* a member failed to allocate its entries */
-    bool cannot_grow;  /* a member failed to allocate more */
-};
-
-/* The second message holds one of these for each entry that was long on any member. */
-struct extremes {
-    float longest_s;
-    float minus_shortest_s;
-    float bytes_per_s;
-};
-_Static_assert(sizeof(struct extremes[LOG_ENTRY_LIMIT]) <= EXCHANGE_BYTES_LIMIT, "too long");
 
 struct collective_log *collective_log_slots[1 << LOG_SLOT_BITS];
 
@@ -40,29 +21,32 @@ static int attribute_key;
 static bool running;
 static bool threaded; /* on any rank */
 /* Logs are reused and never freed, so a stale pointer in collective_log_slots is harmless. */
-static struct collective_log *logs;
+static struct collective_log *logs, *free_logs;
 /* Also fills the empty slots. */
 static struct collective_log no_log = {.closed = true};
 static atomic_int entries_left = ENTRY_BUDGET;
-/* A member that failed to allocate entries writes here, until it can tell the others. */
-static struct log_entry discarded[LOG_ENTRY_LIMIT];
+/* A member that has no memory for entries writes here, until it can tell the others. */
+static struct log_entry discarded[BATCH_SIZE_LIMIT];
 
-static struct log_entry *entries_create(unsigned capacity)
+static bool entries_reserve(struct collective_log *log)
 {
-    struct log_entry *entries = NULL;
-    if (atomic_fetch_sub(&entries_left, (int)capacity) >= (int)capacity)
-        entries = malloc(capacity * sizeof *entries);
-    if (!entries)
-        entries_left += (int)capacity;
-    return entries;
+    int more = (int)(log->capacity - log->reserved);
+    if (more == 0 || log->route.id == WORLD_ROUTE_ID)
+        return true;
+    if (atomic_fetch_sub(&entries_left, more) < more) {
+        entries_left += more;
+        return false;
+    }
+    log->reserved = log->capacity;
+    return true;
 }
 
-static void entries_destroy(struct log_entry *entries, unsigned capacity)
+/* The caller frees the result, which is NULL if the entries were lost. */
+static struct log_entry *entries_take(struct collective_log *log)
 {
-    if (entries && entries != discarded) {
-        free(entries);
-        entries_left += (int)capacity;
-    }
+    struct log_entry *entries = log->entries == discarded ? NULL : log->entries;
+    log->entries = log->next_entry = log->quick_end = NULL;
+    return entries;
 }
 
 static unsigned entry_count(const struct collective_log *log)
@@ -72,17 +56,23 @@ static unsigned entry_count(const struct collective_log *log)
 
 static void log_close(struct collective_log *log)
 {
-    entries_destroy(log->entries, log->capacity);
-    log->entries = log->next_entry = log->quick_end = NULL;
+    free(entries_take(log));
+    entries_left += (int)log->reserved;
+    log->reserved = 0;
     log->closed = true;
 }
 
-static void batch_begin(struct collective_log *log)
+static void batch_begin(struct collective_log *log, uint64_t start_ticks)
 {
+    if (!log->entries && entries_reserve(log))
+        log->entries = malloc(log->capacity * sizeof *log->entries);
+    if (!log->entries)
+        log->entries = discarded;
     log->next_entry = log->entries;
     log->quick_end = log->entries + log->due - 1;
-    log->opened_ticks = clock_ticks();
-    memset(log->long_calls, 0, sizeof log->long_calls);
+    if (!log->opened_ticks || log->overflowed)
+        log->opened_ticks = start_ticks;
+    memset(&log->summary, 0, sizeof log->summary);
 }
 
 /* Freeing a communicator need not synchronise its members, so the open batch keeps its estimates.
@@ -93,7 +83,9 @@ static int on_comm_free(handle comm, int key, void *value, void *extra)
     struct collective_log *log = value;
     log_close(log);
     measure_lock();
-    log->group.comm = 0;
+    log->comm = 0;
+    log->next_free = free_logs;
+    free_logs = log;
     measure_unlock();
     return MPI_SUCCESS;
 }
@@ -101,37 +93,36 @@ static int on_comm_free(handle comm, int key, void *value, void *extra)
 static struct collective_log *log_claim(handle comm)
 {
     measure_lock();
-    struct collective_log *log = logs;
-    while (log && log->group.comm)
-        log = log->next;
-    if (!log && (log = malloc(sizeof *log))) {
+    struct collective_log *log = free_logs;
+    if (log) {
+        free_logs = log->next_free;
+    } else if ((log = malloc(sizeof *log))) {
         log->next = logs;
         logs = log;
     }
     if (log)
-        *log = (struct collective_log){.group.comm = comm, .next = log->next};
+        *log = (struct collective_log){.comm = comm, .next = log->next};
     measure_unlock();
     return log;
 }
 
-/* Members derive the same id for a communicator that descends from MPI_COMM_WORLD. Any other
- * communicator has no id, so threads could confuse its messages with another's, and it may include
- * processes of another world. */
-static struct collective_log *log_create(handle comm, bool has_id, uint64_t id)
+/* Members derive the same id for a communicator that descends from MPI_COMM_WORLD. Any other has
+ * the id 0 until its first comparison, so threads could confuse its messages with another's. */
+static struct collective_log *log_create(handle comm, uint64_t id)
 {
     struct collective_log *log = log_claim(comm);
     if (!log)
         return &no_log;
     int is_inter = 0;
     mpi.Comm_test_inter(comm, &is_inter);
-    mpi.Comm_rank(comm, &log->group.rank);
-    mpi.Comm_size(comm, &log->group.size);
-    log->group.id = id;
-    log->has_id = has_id;
-    log->closed = !world.agreed || is_inter || (log->group.size == 1) ||
-                  (!has_id && (threaded || !exchange_reaches(comm)));
+    mpi.Comm_rank(comm, &log->rank);
+    mpi.Comm_size(comm, &log->size);
+    log->route.id = id;
+    log->has_lineage = id != 0;
+    log->closed = !world.agreed || is_inter || log->size == 1 || (!id && threaded);
     log->due = 1;
-    log->capacity = comm == mpi.comm_world ? LOG_ENTRY_LIMIT : FIRST_CAPACITY;
+    log->late_batches_limit = FIRST_LATE_BATCHES_LIMIT;
+    log->capacity = id == WORLD_ROUTE_ID ? BATCH_SIZE_LIMIT : FIRST_CAPACITY;
     mpi.Comm_set_attr(comm, attribute_key, log);
     return log;
 }
@@ -141,174 +132,101 @@ struct collective_log *collective_log_find(handle comm)
     if (!running)
         return &no_log;
     comm &= mpi.handle_mask;
-    struct collective_log **slot = &collective_log_slots[hash_slot(comm, LOG_SLOT_BITS)];
-    struct collective_log *log = __atomic_load_n(slot, __ATOMIC_ACQUIRE);
-    if (log->group.comm == comm)
+    struct collective_log *log = collective_log_find_quickly(comm);
+    if (log)
         return log;
     int found = 0;
     mpi.Comm_get_attr(comm, attribute_key, &log, &found);
     if (!found)
-        log = log_create(comm, false, 0);
-    __atomic_store_n(slot, log, __ATOMIC_RELEASE);
+        log = log_create(comm, 0);
+    __atomic_store_n(&collective_log_slots[hash_slot(comm, LOG_SLOT_BITS)], log, __ATOMIC_RELEASE);
     return log;
 }
 
 void collective_log_inherit_id(struct collective_log *parent, handle child)
 {
-    if (!parent->has_id)
+    if (!parent->has_lineage)
         return;
-    uint64_t id = hash_mix(hash_mix(parent->group.id) + parent->children++);
+    uint64_t id = hash_mix(hash_mix(parent->route.id) + parent->children++);
     if (child != mpi.comm_null)
-        log_create(child, true, id);
-}
-
-static bool bit_is_set(const uint64_t *bits, unsigned index)
-{
-    return bits[index / 64] >> index % 64 & 1;
+        log_create(child, id);
 }
 
 bool collective_log_add(struct collective_log *log, const struct timing *timing,
                         uint64_t estimate_ticks)
 {
-    if (!log->entries) {
-        log->entries = entries_create(log->capacity);
-        if (!log->entries)
-            log->entries = discarded;
-        batch_begin(log);
+    /* If the log fills up without a synchronising collective, its entries keep their estimates. */
+    log->overflowed |= entry_count(log) == log->capacity;
+    if (!log->entries || entry_count(log) == log->capacity)
+        batch_begin(log, timing->start_ticks);
+    if (timing->ticks < brief_ticks) {
+        collective_log_put_brief(log, timing->site, timing->start_ticks, timing->ticks);
+    } else {
+        struct log_entry *entry = collective_log_put_long(log, timing->site, timing->start_ticks,
+                                                          timing->ticks, estimate_ticks);
+        if (timing->bytes >= TRANSFER_MIN_BYTES) {
+            entry->bytes = timing->bytes;
+            log->summary.has_bytes = true;
+        }
     }
-    if (entry_count(log) == log->capacity) {
-        /* The log filled up without a synchronising collective, so these entries keep their
-         * estimates. */
-        log->overflowed = true;
-        batch_begin(log);
-    }
-    unsigned index = entry_count(log);
-    *log->next_entry++ = (struct log_entry){timing->site, timing->start_ticks, timing->ticks,
-                                            estimate_ticks, timing->bytes};
-    if (timing->ticks >= brief_ticks)
-        log->long_calls[index / 64] |= UINT64_C(1) << index % 64;
     return entry_count(log) >= log->due;
 }
 
-static void merge_summaries(void *mine, const void *theirs, size_t bytes)
+static void batch_compare(struct collective_log *log, uint64_t now_ticks)
 {
-    (void)bytes;
-    struct batch_summary *a = mine;
-    const struct batch_summary *b = theirs;
-    for (size_t i = 0; i < ARRAY_LENGTH(a->long_calls); i++)
-        a->long_calls[i] |= b->long_calls[i];
-    a->batch_s = MAX(a->batch_s, b->batch_s);
-    a->exchange_s = MAX(a->exchange_s, b->exchange_s);
-    a->lost_entries |= b->lost_entries;
-    a->cannot_grow |= b->cannot_grow;
-}
-
-static void merge_extremes(void *mine, const void *theirs, size_t bytes)
-{
-    float *a = mine;
-    const float *b = theirs;
-    for (size_t i = 0; i < bytes / sizeof *a; i++)
-        a[i] = MAX(a[i], b[i]);
-}
-
-static void reconcile_entry(const struct log_entry *entry, const struct extremes *extremes)
-{
-    float own_s = (float)clock_seconds(entry->ticks), shortest_s = -extremes->minus_shortest_s;
-    double transfer_s = shortest_s;
-    /* A rank that moves more data than the quickest, such as the root of a gather, needs more time.
-     */
-    if (entry->bytes > 0) {
-        double at_best_s = (double)entry->bytes / extremes->bytes_per_s;
-        double estimated_s = clock_seconds(entry->ticks - entry->estimate_ticks);
-        transfer_s = MAX(transfer_s, MIN(at_best_s, estimated_s));
-    }
-    bool was_last = own_s == shortest_s;
-    uint64_t transfer_ticks = was_last ? entry->ticks : clock_ticks_in(transfer_s);
-    struct reconciled collective = {
-        .start_ticks = entry->start_ticks,
-        .slack_ticks = entry->ticks - MIN(entry->ticks, transfer_ticks),
-        .imbalance_ticks = clock_ticks_in(extremes->longest_s - shortest_s),
+    if (!log->has_route)
+        route_plan(&log->route, log->comm, log->rank, log->size);
+    log->has_route = true;
+    log->summary.proposed_id = hash_mix(hash_mix(now_ticks) + (uint64_t)world.rank);
+    log->summary.pace = (struct batch_pace){
+        .entries = entry_count(log),
+        .batch_s = (float)clock_seconds(now_ticks - MIN(now_ticks, log->opened_ticks)),
+        .exchange_s = (float)clock_seconds(log->exchange_ticks),
     };
-    slack_reconcile(entry->site, &collective, entry->estimate_ticks, was_last);
-    hooks_reconciled(&collective);
+    log->summary.was_late = log->was_late;
+    /* Members that have logged different numbers of calls then fail to match. */
+    log->compared_entries += entry_count(log);
+    comparison_begin(&log->route, log->compared_entries, &log->summary, entries_take(log),
+                     &log->outcome);
 }
 
-static bool compare_entries(struct collective_log *log, const uint64_t *chosen, double timeout_s)
+/* A member that has made a call which Weft did not see closes each batch one call too late, and its
+ * times would be paired with the wrong ones. That looks like lateness, until all wait for it. */
+static bool must_wait_for_members(struct collective_log *log)
 {
-    struct extremes extremes[LOG_ENTRY_LIMIT];
-    unsigned short indices[LOG_ENTRY_LIMIT];
-    size_t count = 0;
-    for (unsigned base = 0; base < entry_count(log); base += 64)
-        for (uint64_t bits = chosen[base / 64]; bits; bits &= bits - 1)
-            indices[count++] = (unsigned short)(base + (unsigned)__builtin_ctzll(bits));
-    if (count == 0)
-        return true;
-
-    for (size_t i = 0; i < count; i++) {
-        if (indices[i] >= entry_count(log))
-            return false;
-        struct log_entry *entry = &log->entries[indices[i]];
-        if (!bit_is_set(log->long_calls, indices[i]))
-            entry->estimate_ticks = entry->bytes = 0;
-        float own_s = (float)clock_seconds(entry->ticks);
-        extremes[i] =
-            (struct extremes){own_s, -own_s, entry->bytes ? (float)entry->bytes / own_s : 0};
-    }
-    if (!exchange_all(&log->group, extremes, count * sizeof *extremes, merge_extremes, timeout_s))
+    log->late_batches = log->outcome.was_late ? log->late_batches + 1 : 0;
+    if (log->late_batches < log->late_batches_limit)
         return false;
-    for (size_t i = 0; i < count; i++)
-        reconcile_entry(&log->entries[indices[i]], &extremes[i]);
+    log->late_batches = 0;
+    log->late_batches_limit *= 2;
     return true;
 }
 
-static bool compare_batch(struct collective_log *log, struct batch_summary *summary,
-                          double timeout_s)
-{
-    memcpy(summary->long_calls, log->long_calls, sizeof summary->long_calls);
-    summary->lost_entries = log->entries == discarded;
-    return exchange_all(&log->group, summary, sizeof *summary, merge_summaries, timeout_s) &&
-           !summary->lost_entries && compare_entries(log, summary->long_calls, timeout_s);
-}
-
-/* Sizes the next batch from the merged summary, so that all members choose the same size. Returns
- * false if batches are too short to be worth reconciling, and cannot grow. */
-static bool resize_batch(struct collective_log *log, const struct batch_summary *summary)
-{
-    double wanted_s = MAX(BATCH_S, BATCH_PER_EXCHANGE * summary->exchange_s);
-    if (summary->batch_s > 2 * wanted_s)
-        log->due = (unsigned)MAX(1, log->due * wanted_s / summary->batch_s);
-    else if (summary->batch_s < wanted_s / 2 && log->due == log->capacity)
-        return !summary->cannot_grow;
-    else if (summary->batch_s < wanted_s / 2)
-        log->due = MIN(2 * log->due, log->capacity);
-    return true;
-}
-
+/* The members must act alike, but some may finish a comparison long before others. So none acts on
+ * its outcome until the next batch is complete. */
 void collective_log_reconcile(struct collective_log *log)
 {
     uint64_t start_ticks = clock_ticks();
-    bool must_grow =
-        (log->overflowed || 2 * log->due >= log->capacity) && log->capacity < LOG_ENTRY_LIMIT;
-    struct log_entry *larger = must_grow ? entries_create(2 * log->capacity) : NULL;
-    struct batch_summary summary = {
-        .batch_s = (float)clock_seconds(start_ticks - log->opened_ticks),
-        .exchange_s = (float)clock_seconds(log->exchange_ticks),
-        .cannot_grow = must_grow && !larger,
-    };
-    bool compared = compare_batch(log, &summary, TIMEOUT_S);
-    if (larger && !summary.cannot_grow) {
-        entries_destroy(log->entries, log->capacity);
-        log->entries = larger;
-        log->capacity *= 2;
-    } else {
-        entries_destroy(larger, 2 * log->capacity);
-    }
-    if (!compared || !resize_batch(log, &summary)) {
+    comparison_finish(&log->outcome, TIMEOUT_S);
+    if (log->outcome.failed) {
         log_close(log);
         return;
     }
+    log->due = batch_size_next(log->due, &log->outcome.pace);
+    bool must_wait = must_wait_for_members(log) || !log->route.id;
+    batch_compare(log, start_ticks);
+    if (must_wait)
+        comparison_finish(&log->outcome, TIMEOUT_S);
+    else
+        comparison_attempt(&log->outcome);
+    log->was_late = log->outcome.pending;
+    if (!log->route.id && !log->outcome.failed)
+        log->route.id = log->outcome.proposed_id;
+
+    unsigned wanted = 2 * (log->overflowed ? MAX(log->due, log->capacity) : log->due);
+    log->capacity = MIN(MAX(log->capacity, wanted), BATCH_SIZE_LIMIT);
     log->overflowed = false;
-    batch_begin(log);
+    log->opened_ticks = clock_ticks();
     log->exchange_ticks = log->opened_ticks - start_ticks;
 }
 
@@ -320,22 +238,46 @@ void collective_logs_start(void)
         return;
     double threads = world.thread_multiple;
     if (world_allreduce(&threads, 1, WORLD_MAX) == 0)
-        exchange_start();
+        exchanges_start();
     threaded = threads > 0;
     running = mpi.Comm_create_keyval(attribute_never_copy, on_comm_free, &attribute_key, NULL) ==
               MPI_SUCCESS;
     if (running)
-        log_create(mpi.comm_world, true, 1);
+        log_create(mpi.comm_world, WORLD_ROUTE_ID);
+}
+
+static bool is_unreconciled(const struct collective_log *log)
+{
+    return log->route.id && entry_count(log) > 0 && !log->outcome.failed;
+}
+
+static int by_id(const void *a, const void *b)
+{
+    uint64_t first = (*(struct collective_log *const *)a)->route.id;
+    uint64_t second = (*(struct collective_log *const *)b)->route.id;
+    return (first > second) - (first < second);
 }
 
 /* All members reconcile their communicators in the same order: that of their ids. */
-static struct collective_log *next_unreconciled(void)
+static void reconcile_remaining(void)
 {
-    struct collective_log *first = NULL;
+    size_t count = 0;
+    for (const struct collective_log *log = logs; log; log = log->next)
+        count += is_unreconciled(log);
+    struct collective_log **sorted = calloc(count + 1, sizeof(struct collective_log *));
+    if (!sorted)
+        return;
+    count = 0;
     for (struct collective_log *log = logs; log; log = log->next)
-        if (log->has_id && entry_count(log) > 0 && (!first || log->group.id < first->group.id))
-            first = log;
-    return first;
+        if (is_unreconciled(log))
+            sorted[count++] = log;
+    qsort(sorted, count, sizeof(struct collective_log *), by_id);
+    for (size_t i = 0; i < count; i++) {
+        batch_compare(sorted[i], clock_ticks());
+        comparison_finish(&sorted[i]->outcome, FINAL_TIMEOUT_S);
+        log_close(sorted[i]);
+    }
+    free(sorted);
 }
 
 void collective_logs_stop(void)
@@ -344,7 +286,7 @@ void collective_logs_stop(void)
     if (!running || world_allreduce(&arrived, 1, WORLD_SUM) < 0)
         return;
     running = false;
-    for (struct collective_log *log; (log = next_unreconciled()); log_close(log))
-        compare_batch(log, &(struct batch_summary){0}, FINAL_TIMEOUT_S);
-    exchange_stop();
+    comparison_finish(NULL, FINAL_TIMEOUT_S);
+    reconcile_remaining();
+    exchanges_stop();
 }

@@ -16,38 +16,36 @@
 
 #include "pmpi/core/abi.h"
 #include "pmpi/core/slot_hash.h"
-#include "pmpi/measure/exchange.h"
+#include "pmpi/measure/comparison.h"
 #include "pmpi/measure/sites.h"
 #include "pmpi/measure/slack.h"
 
-#define LOG_ENTRY_LIMIT 1024
 #define LOG_SLOT_BITS 8
-
-struct log_entry {
-    struct site *site;
-    uint64_t start_ticks;
-    uint64_t ticks;
-    /* Only if the call was not brief. */
-    uint64_t estimate_ticks;
-    uint64_t bytes;
-};
 
 /* Every member of the communicator has the same entry count, `due` and `capacity`. */
 struct collective_log {
-    struct comm_group group; /* its `comm` is 0 once the communicator is freed */
-    struct log_entry *entries;
+    handle comm;                  /* 0 once the communicator is freed */
+    struct log_entry *entries;    /* NULL until the batch has any */
     struct log_entry *next_entry; /* the first that is not in use */
     struct log_entry *quick_end;  /* the fast path may add entries below this */
-    unsigned due;                 /* entries in a batch */
+    int rank, size;
+    unsigned due; /* entries in a batch */
     unsigned capacity;
+    unsigned reserved; /* of the entries that all logs together may have */
     bool overflowed;
-    bool closed; /* its collectives are estimated */
-    bool has_id; /* it descends from MPI_COMM_WORLD, so `group.id` is unique */
+    bool closed;      /* its collectives are estimated */
+    bool has_route;   /* the peers are filled in */
+    bool has_lineage; /* it descends from MPI_COMM_WORLD, and so has had an id from the start */
+    bool was_late;    /* this member left the last comparison unfinished */
+    unsigned late_batches, late_batches_limit; /* in a row, on any member */
     uint64_t children;
+    uint64_t compared_entries;
     uint64_t opened_ticks;
     uint64_t exchange_ticks;
-    uint64_t long_calls[LOG_ENTRY_LIMIT / 64]; /* a bit for each entry that was not brief */
-    struct collective_log *next;
+    struct batch_summary summary;
+    struct comparison_outcome outcome; /* of the last batch */
+    struct route route;
+    struct collective_log *next, *next_free;
 };
 
 extern struct collective_log *collective_log_slots[1 << LOG_SLOT_BITS]
@@ -61,21 +59,41 @@ void collective_logs_stop(void);
 /* The log of a valid communicator. If none can be created, the result is a closed log. */
 struct collective_log *collective_log_find(handle comm);
 
-/* Records a brief call in a few instructions, or returns false if the slow path is required. */
-static inline bool collective_log_add_quickly(handle comm, struct site *site, uint64_t start_ticks,
-                                              uint64_t ticks)
+/* The same in a few instructions, or NULL if the slow path is required. */
+static inline struct collective_log *collective_log_find_quickly(handle comm)
 {
     struct collective_log *log =
         __atomic_load_n(&collective_log_slots[hash_slot(comm, LOG_SLOT_BITS)], __ATOMIC_ACQUIRE);
-    if (log->group.comm != (comm & mpi.handle_mask))
-        return false;
-    if (__builtin_expect(log->next_entry >= log->quick_end, 0))
-        return log->closed;
+    return log->comm == (comm & mpi.handle_mask) ? log : NULL;
+}
+
+/* Whether the next two functions may add an entry. Never for a closed log. */
+static inline bool collective_log_has_room(const struct collective_log *log)
+{
+    return log->next_entry < log->quick_end;
+}
+
+static inline struct log_entry *collective_log_put_brief(struct collective_log *log,
+                                                         struct site *site, uint64_t start_ticks,
+                                                         uint64_t ticks)
+{
     struct log_entry *entry = log->next_entry++;
     entry->site = site;
     entry->start_ticks = start_ticks;
     entry->ticks = ticks;
-    return true;
+    return entry;
+}
+
+static inline struct log_entry *collective_log_put_long(struct collective_log *log,
+                                                        struct site *site, uint64_t start_ticks,
+                                                        uint64_t ticks, uint64_t estimate_ticks)
+{
+    struct log_entry *entry = collective_log_put_brief(log, site, start_ticks, ticks);
+    size_t index = (size_t)(entry - log->entries);
+    log->summary.long_calls[index / 64] |= UINT64_C(1) << index % 64;
+    entry->estimate_ticks = estimate_ticks;
+    entry->bytes = 0;
+    return entry;
 }
 
 /* Records any call in a log that is not closed, and returns whether the batch is complete. */

@@ -23,8 +23,11 @@
 static atomic_bool measuring;
 static atomic_int thread_count;
 static uint64_t counted_phase_ticks, counted_wait_ticks;
-/* The shortest phase and call for which the counters are read or a hook runs. */
-static uint64_t notable_phase_ticks, notable_wait_ticks;
+uint64_t notable_phase_ticks;
+/* The shortest call for which the counters are read or a hook runs. */
+static uint64_t notable_wait_ticks;
+/* A shorter collective may take the fast path, which has no lock. */
+static uint64_t quick_wait_ticks;
 
 void measure_start(struct interest interest)
 {
@@ -32,6 +35,7 @@ void measure_start(struct interest interest)
     counted_wait_ticks = clock_ticks_in(COUNTED_WAIT_S);
     notable_phase_ticks = MIN(counted_phase_ticks, interest.phase_ticks);
     notable_wait_ticks = MIN(counted_wait_ticks, interest.wait_ticks);
+    quick_wait_ticks = world.thread_multiple ? 0 : notable_wait_ticks;
 
     thread_set_main();
     measuring = true;
@@ -51,19 +55,6 @@ int measure_thread_count(void)
 static bool can_wait(const struct call *call)
 {
     return call->kind != KIND_POST && call->kind != KIND_PERSIST;
-}
-
-static void phase_begin(uint64_t now_ticks)
-{
-    self.phase_start_ticks = now_ticks;
-    self.quick_until_ticks = now_ticks + notable_phase_ticks;
-}
-
-static inline void count_call(struct site *site, uint64_t ticks)
-{
-    site_tally(site, ticks);
-    self.start_ticks = 0;
-    self.mpi_ticks += ticks;
 }
 
 static enum wait_kind wait_kind_of(const struct call *call)
@@ -123,7 +114,7 @@ static struct call_record record_collective(struct timing *timing, const word *a
     if (call->kind == KIND_SETUP) {
         if (call->out != NO)
             collective_log_inherit_id(log, handle_at(args[call->out], 0));
-    } else if (timing->ticks >= brief_ticks && log->group.size != 1) {
+    } else if (timing->ticks >= brief_ticks && log->size != 1) {
         timing->bytes = payload_bytes(call, args, timing->start_ticks);
         record.slack_ticks = slack_of_collective(timing, !log->closed);
     }
@@ -225,45 +216,65 @@ __attribute__((noinline)) static int finish_call(int result, const word *args, u
     return result;
 }
 
-int measure_end(int result, const word *args)
+int measure_end(int result, const word *args, uint64_t end_ticks)
 {
-    return finish_call(result, args, clock_ticks(), NULL);
+    return finish_call(result, args, end_ticks, NULL);
 }
 
-/* The site of a call that has succeeded without waiting, or NULL if the slow path is required. */
-static inline struct site *brief_call_site(int result, uint64_t ticks)
+/* The bytes of a collective on an intracommunicator, or UINT32_MAX if that takes more work. */
+static inline uint64_t collective_bytes_quickly(struct site *site, const word *args, int size)
 {
-    if (__builtin_expect(result != MPI_SUCCESS || ticks >= brief_ticks, 0))
-        return NULL;
-    return site_find_quickly(self.call, self.caller, &self.frame);
+    const struct call *call = site->call;
+    if (call->shape == SHAPE_NONE)
+        return 0;
+    if (call->shape != SHAPE_BLOCK && call->shape != SHAPE_BLOCKS)
+        return UINT32_MAX;
+    uint64_t bytes =
+        payload_bytes_at(&site->last_type, (uint32_t)args[call->count], args[call->type]);
+    return call->shape == SHAPE_BLOCK ? bytes : MIN(bytes, UINT32_MAX) * (uint64_t)size;
 }
 
-int measure_collective_end(int result, const word *args, handle comm)
+/* A collective that was not brief, as in a large job none is. If it moved little data, its estimate
+ * needs no model. */
+__attribute__((noinline)) static int long_collective_end(const word *args, uint64_t end_ticks,
+                                                         handle comm)
 {
-    uint64_t end_ticks = clock_ticks(), ticks = end_ticks - self.start_ticks;
-    struct site *site = brief_call_site(result, ticks);
-    if (!site || !collective_log_add_quickly(comm, site, self.start_ticks, ticks))
-        return finish_call(result, args, end_ticks, NULL);
+    uint64_t start_ticks = self.start_ticks, ticks = end_ticks - start_ticks;
+    struct collective_log *log = collective_log_find_quickly(comm);
+    if (ticks >= quick_wait_ticks || !log || !collective_log_has_room(log) ||
+        !slack_cell_covers(start_ticks, end_ticks))
+        return finish_call(MPI_SUCCESS, args, end_ticks, NULL);
+    struct site *site = site_find_quickly(self.call, self.caller, &self.frame);
+    if (!site || collective_bytes_quickly(site, args, log->size) >= TRANSFER_MIN_BYTES)
+        return finish_call(MPI_SUCCESS, args, end_ticks, NULL);
+
+    uint64_t estimate_ticks = ticks - brief_ticks / 2;
+    collective_log_put_long(log, site, start_ticks, ticks, estimate_ticks);
+    slack_add_in_cell(site, estimate_ticks);
     count_call(site, ticks);
     rank_state.heartbeat->beats++;
     phase_begin(end_ticks);
     return MPI_SUCCESS;
 }
 
-int measure_message_end(int result, const word *args, uint64_t most_bytes)
+int measure_collective_end(int result, const word *args, handle comm)
 {
     uint64_t end_ticks = clock_ticks(), ticks = end_ticks - self.start_ticks;
-    struct site *site = brief_call_site(result, ticks);
-    if (!site || !traffic_join_quickly(&self.traffic, site->call, most_bytes, ticks))
+    if (__builtin_expect(result != MPI_SUCCESS, 0))
         return finish_call(result, args, end_ticks, NULL);
+    if (ticks >= brief_ticks)
+        return long_collective_end(args, end_ticks, comm);
+    struct site *site = site_find_quickly(self.call, self.caller, &self.frame);
+    struct collective_log *log = collective_log_find_quickly(comm);
+    if (!site || !log)
+        return finish_call(MPI_SUCCESS, args, end_ticks, NULL);
+    if (collective_log_has_room(log))
+        collective_log_put_brief(log, site, self.start_ticks, ticks);
+    else if (!log->closed)
+        return finish_call(MPI_SUCCESS, args, end_ticks, NULL);
     count_call(site, ticks);
-    self.empty_poll_end_ticks = 0;
-    if (site->call->kind == KIND_POST) {
-        phase_begin(self.phase_start_ticks);
-    } else {
-        rank_state.heartbeat->beats++;
-        phase_begin(end_ticks);
-    }
+    rank_state.heartbeat->beats++;
+    phase_begin(end_ticks);
     return MPI_SUCCESS;
 }
 

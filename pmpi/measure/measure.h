@@ -9,6 +9,9 @@
 #include "pmpi/core/action.h"
 #include "pmpi/core/thread.h"
 #include "pmpi/measure/forward.h"
+#include "pmpi/measure/payload.h"
+#include "pmpi/measure/slack.h"
+#include "pmpi/measure/traffic.h"
 
 /* Measuring runs between these. The calling thread becomes the main one. */
 void measure_start(struct interest interest);
@@ -32,11 +35,66 @@ static inline bool measure_begin(const struct call *call, word caller, const wor
     return true;
 }
 
-int measure_end(int result, const word *args);
+/* The shortest phase for which the counters are read or a hook runs. */
+extern uint64_t notable_phase_ticks __attribute__((visibility("hidden")));
+
+static inline void phase_begin(uint64_t now_ticks)
+{
+    self.phase_start_ticks = now_ticks;
+    self.quick_until_ticks = now_ticks + notable_phase_ticks;
+}
+
+static inline void count_call(struct site *site, uint64_t ticks)
+{
+    site_tally(site, ticks);
+    self.start_ticks = 0;
+    self.mpi_ticks += ticks;
+}
+
+int measure_end(int result, const word *args, uint64_t end_ticks);
+
 /* A faster form for a blocking collective over the whole of `comm`. */
 int measure_collective_end(int result, const word *args, handle comm);
-/* A faster form for a call that sends, receives, posts or waits, and is not a poll. */
-int measure_message_end(int result, const word *args, uint64_t most_bytes);
+
+/* The most that a call can have moved, or UINT32_MAX or more if that takes more work. */
+__attribute__((always_inline)) static inline uint64_t
+message_bytes_quickly(const struct call row, struct site *site, const word *args)
+{
+    if (row.shape == SHAPE_NONE)
+        return 0;
+    if (row.large && (args[row.count] > UINT32_MAX || args[1] > UINT32_MAX))
+        return UINT32_MAX;
+    uint64_t bytes = payload_bytes_at(&site->last_type, (uint32_t)args[row.count], args[row.type]);
+    if (row.shape == SHAPE_EXCHANGE)
+        bytes += payload_bytes_quickly((uint32_t)args[1], args[2]);
+    return bytes;
+}
+
+/* A faster form for a call that sends, receives, posts or waits, and is not a poll. `row` is a
+ * constant, so the compiler keeps only what applies to it. */
+__attribute__((always_inline)) static inline int measure_message_end(const struct call row,
+                                                                     int result, const word *args)
+{
+    if (__builtin_expect(result != MPI_SUCCESS, 0))
+        return measure_end(result, args, clock_ticks());
+    uint64_t end_ticks = clock_ticks(), ticks = end_ticks - self.start_ticks;
+    struct site *site =
+        ticks < brief_ticks ? site_find_quickly(self.call, self.caller, &self.frame) : NULL;
+    if (__builtin_expect(!site ||
+                             !traffic_join_quickly(&self.traffic, &row,
+                                                   message_bytes_quickly(row, site, args), ticks),
+                         0))
+        return measure_end(MPI_SUCCESS, args, end_ticks);
+    count_call(site, ticks);
+    self.empty_poll_end_ticks = 0;
+    if (row.kind == KIND_POST) {
+        phase_begin(self.phase_start_ticks);
+    } else {
+        rank_state.heartbeat->beats++;
+        phase_begin(end_ticks);
+    }
+    return MPI_SUCCESS;
+}
 
 /* If measure_begin() returns false, this makes the call and times it. `next` caches the function to
  * call; `profiling` selects its PMPI_ name. */

@@ -29,6 +29,20 @@ static inline uint64_t payload_bytes_quickly(uint32_t count, handle type)
     return size - 1 < (1 << TYPE_SIZE_BITS) - 1 ? count * size : UINT32_MAX;
 }
 
+/* The same in fewer, at a call site that nearly always passes one type. `*last_type` starts at 0,
+ * and holds that type's size above the lower half of its handle. */
+static inline uint64_t payload_bytes_at(uint64_t *last_type, uint32_t count, handle type)
+{
+    uint64_t last = __atomic_load_n(last_type, __ATOMIC_RELAXED);
+    if (__builtin_expect((uint32_t)last == (uint32_t)type, 1))
+        return count * (last >> 32);
+    uint64_t size = payload_bytes_quickly(1, type);
+    if (size == UINT32_MAX)
+        return size;
+    __atomic_store_n(last_type, size << 32 | (uint32_t)type, __ATOMIC_RELAXED);
+    return count * size;
+}
+
 /* What this rank sends or receives. For a non-blocking receive that is the size of the buffer, and
  * for a collective on an intercommunicator 0. A datatype that has been freed since the call began,
  * at `start_ticks`, counts as one byte. */

@@ -27,6 +27,7 @@ struct site {
     size_t outward;
     uint64_t count;
     uint64_t ticks;
+    uint64_t last_type; /* see payload_bytes_at() */
     struct site_volume volume;
 
     /* These need measure_lock(). */
@@ -53,19 +54,25 @@ unsigned site_count(void);
  * `frame` that wrapper's canonical frame address. Never fails. */
 struct site *site_find(const struct call *call, word caller, const word *frame);
 
-/* The same in a few instructions, or NULL if the slow path is required. */
+static inline struct site *site_in_slot(const struct call *call, word caller)
+{
+    struct site *site =
+        __atomic_load_n(&site_slots[hash_slot(caller, SITE_SLOT_BITS)], __ATOMIC_ACQUIRE);
+    return site->quick_caller == caller && site->call == call ? site : NULL;
+}
+
+/* As site_find(), in a few instructions, or NULL if the slow path is required. */
 static inline struct site *site_find_quickly(const struct call *call, word caller,
                                              const word *const *frame)
 {
-    for (size_t outward = 0;; caller = (*frame + outward)[-1]) {
-        struct site *site =
-            __atomic_load_n(&site_slots[hash_slot(caller, SITE_SLOT_BITS)], __ATOMIC_ACQUIRE);
-        if (site->quick_caller != caller || site->call != call)
-            return NULL;
-        if (__builtin_expect(!site->outward, 1))
-            return site;
-        outward += site->outward;
+    struct site *site = site_in_slot(call, caller);
+    if (!site || __builtin_expect(!site->outward, 1))
+        return site;
+    for (const word *outer = *frame; site && site->outward;) {
+        outer += site->outward;
+        site = site_in_slot(call, outer[-1]);
     }
+    return site;
 }
 
 static inline void site_tally(struct site *site, uint64_t ticks)

@@ -12,6 +12,7 @@
 #define SLOWEST_BYTES_PER_S 200e6
 
 uint64_t brief_ticks;
+struct slack_cell slack_cell;
 
 static struct transfer_model model;
 static struct timeline slack_over_time, transfer_over_time;
@@ -44,15 +45,21 @@ static uint64_t since_start(uint64_t ticks)
     return ticks > world.start_ticks ? ticks - world.start_ticks : 0;
 }
 
-/* Slack is placed at the start of the call: a rank waits first, and transfers once its peer has
- * arrived. */
+void slack_timeline_replace(uint64_t start_ticks, uint64_t old_ticks, uint64_t ticks)
+{
+    uint64_t start = since_start(start_ticks);
+    timeline_add(&slack_over_time, start, ticks);
+    timeline_remove(&slack_over_time, start, old_ticks);
+
+    uint64_t step = slack_over_time.step, cell = (start + MAX(old_ticks, ticks)) / step;
+    uint64_t from_ticks = world.start_ticks + cell * step;
+    slack_cell = (struct slack_cell){from_ticks, from_ticks + step, &slack_over_time.cells[cell]};
+}
+
 static void add_slack(struct site *site, uint64_t start_ticks, uint64_t ticks)
 {
-    if (ticks == 0)
-        return;
-    site->slack_ticks += ticks;
-    rank_state.slack_ticks += ticks;
-    timeline_add(&slack_over_time, since_start(start_ticks), ticks);
+    if (ticks > 0)
+        slack_replace(site, start_ticks, 0, ticks);
 }
 
 static void add_transfer(const struct timing *timing, const struct episode *episode, uint64_t ticks)
@@ -112,26 +119,11 @@ uint64_t slack_of_collective(const struct timing *timing, bool provisional)
     return slack;
 }
 
-void slack_reconcile(struct site *site, const struct reconciled *collective,
-                     uint64_t estimate_ticks, bool was_last)
-{
-    measure_lock();
-    add_slack(site, collective->start_ticks, collective->slack_ticks);
-    site->slack_ticks -= estimate_ticks;
-    rank_state.slack_ticks -= estimate_ticks;
-    timeline_remove(&slack_over_time, since_start(collective->start_ticks), estimate_ticks);
-
-    site->measured_slack_ticks += collective->slack_ticks;
-    site->imbalance_ticks += collective->imbalance_ticks;
-    site->compared++;
-    site->last += was_last;
-    measure_unlock();
-}
-
 /* Turns the same share of every cell's transfer time into slack. */
 static void correct_timeline(double share)
 {
     uint64_t end = since_start(clock_ticks());
+    slack_cell = (struct slack_cell){0};
     timeline_cover(&slack_over_time, end);
     timeline_cover(&transfer_over_time, end);
     for (int i = 0; i < TIMELINE_CELLS; i++)

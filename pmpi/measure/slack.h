@@ -1,11 +1,12 @@
 /* Estimates the slack of each call, and corrects the estimates with what other ranks have measured.
- * Every function takes measure_lock() itself. */
+ * Unless stated otherwise, a function takes measure_lock() itself. */
 #ifndef WEFT_PMPI_MEASURE_SLACK_H
 #define WEFT_PMPI_MEASURE_SLACK_H
 
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "common/util/array.h"
 #include "model/slack/timeline.h"
 #include "pmpi/core/action.h"
 #include "pmpi/core/thread.h"
@@ -30,12 +31,47 @@ void slack_start(void);
 
 /* For any call that is not a collective. `empty_poll` marks a poll that found nothing. */
 uint64_t slack_of_message(struct traffic *traffic, const struct timing *timing, bool empty_poll);
-/* For a blocking collective. `provisional` means that slack_reconcile() is expected to follow. */
+/* For a blocking collective. `provisional` means that a comparison is expected to follow. */
 uint64_t slack_of_collective(const struct timing *timing, bool provisional);
 
-/* Replaces a collective's estimate by what the ranks measured together. */
-void slack_reconcile(struct site *site, const struct reconciled *collective,
-                     uint64_t estimate_ticks, bool was_last);
+/* The caller of the next four functions holds measure_lock(). */
+
+/* The cell of the timeline that was used last, and the ticks that it covers. */
+extern struct slack_cell {
+    uint64_t from_ticks, until_ticks;
+    int64_t *slack_ticks;
+} slack_cell __attribute__((visibility("hidden")));
+
+/* Adds `ticks` from `start_ticks` on to the timeline, takes away `old_ticks`, and moves slack_cell
+ * to the end of them. */
+void slack_timeline_replace(uint64_t start_ticks, uint64_t old_ticks, uint64_t ticks);
+
+static inline bool slack_cell_covers(uint64_t start_ticks, uint64_t end_ticks)
+{
+    return start_ticks >= slack_cell.from_ticks && end_ticks <= slack_cell.until_ticks;
+}
+
+/* Adds to the totals, for a call that slack_cell covers. */
+static inline void slack_add_in_cell(struct site *site, uint64_t ticks)
+{
+    site->slack_ticks += ticks;
+    rank_state.slack_ticks += ticks;
+    *slack_cell.slack_ticks += (int64_t)ticks;
+}
+
+/* Replaces a call's slack. It is placed at the start of the call: a rank waits first, and transfers
+ * once its peer has arrived. */
+static inline void slack_replace(struct site *site, uint64_t start_ticks, uint64_t old_ticks,
+                                 uint64_t ticks)
+{
+    if (__builtin_expect(slack_cell_covers(start_ticks, start_ticks + MAX(old_ticks, ticks)), 1)) {
+        slack_add_in_cell(site, ticks - old_ticks);
+        return;
+    }
+    site->slack_ticks += ticks - old_ticks;
+    rank_state.slack_ticks += ticks - old_ticks;
+    slack_timeline_replace(start_ticks, old_ticks, ticks);
+}
 
 /* At the end: closes the thread's last episode. If `world.agreed`, all ranks then compare their
  * costs per byte, and time that was wrongly counted as transfer becomes slack. */

@@ -9,20 +9,21 @@
 /* A receive that stays posted for the whole run must not make it all one episode. */
 #define BLOCKING_CALLS_IN_EPISODE 32
 
-static inline bool call_completes(const struct call *call)
+__attribute__((always_inline)) static inline bool call_completes(const struct call *call)
 {
     return call->kind == KIND_COMPLETE || call->kind == KIND_POLL;
 }
 
 /* If so, the last episode must be closed before the call is added. */
-static inline bool traffic_begins_episode(const struct traffic *traffic, const struct call *call)
+__attribute__((always_inline)) static inline bool
+traffic_begins_episode(const struct traffic *traffic, const struct call *call)
 {
     return !traffic->in_flight && !call_completes(call);
 }
 
 /* `empty_poll` marks a poll that found nothing. */
-static inline void traffic_join(struct traffic *traffic, const struct call *call, uint64_t bytes,
-                                bool empty_poll)
+__attribute__((always_inline)) static inline void
+traffic_join(struct traffic *traffic, const struct call *call, uint64_t bytes, bool empty_poll)
 {
     if (call_completes(call)) {
         traffic->in_flight &= empty_poll;
@@ -43,8 +44,10 @@ static inline void traffic_join(struct traffic *traffic, const struct call *call
 
 /* The fast path for a brief call while the episode is below TRANSFER_MIN_BYTES. Returns false
  * otherwise. */
-static inline bool traffic_join_quickly(struct traffic *traffic, const struct call *call,
-                                        uint64_t bytes, uint64_t ticks)
+__attribute__((always_inline)) static inline bool traffic_join_quickly(struct traffic *traffic,
+                                                                       const struct call *call,
+                                                                       uint64_t bytes,
+                                                                       uint64_t ticks)
 {
     if (traffic->episode.bytes + bytes >= TRANSFER_MIN_BYTES)
         return false;

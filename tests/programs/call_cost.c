@@ -1,4 +1,4 @@
-/* Usage: call_cost allreduce|halo CALLS [ROUNDS]
+/* Usage: call_cost allreduce|long_allreduce|halo CALLS [ROUNDS]
  *
  * Makes small calls as fast as it can. With ROUNDS it makes that many batches of them, in turns
  * through whatever is preloaded and straight into the MPI library. It then prints two medians, in
@@ -18,12 +18,30 @@ struct entries {
 };
 
 static int rank, size;
+static MPI_Op slow_sum;
 
 static void allreduces(const struct entries *mpi, long calls)
 {
     double mine = 1, sum;
     for (long i = 0; i < calls; i++)
         mpi->allreduce(&mine, &sum, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
+}
+
+/* Stands for the network of a large job. */
+/* NOLINTNEXTLINE(readability-non-const-parameter): MPI_User_function */
+static void add_slowly(void *in, void *inout, int *count, MPI_Datatype *type)
+{
+    (void)count, (void)type;
+    for (double until_s = PMPI_Wtime() + (4 + rank / 2.0) * 1e-6; PMPI_Wtime() < until_s;)
+        continue;
+    *(double *)inout += *(double *)in;
+}
+
+static void long_allreduces(const struct entries *mpi, long calls)
+{
+    double mine = 1, sum;
+    for (long i = 0; i < calls; i++)
+        mpi->allreduce(&mine, &sum, 1, MPI_DOUBLE, slow_sum, MPI_COMM_WORLD);
 }
 
 static void halos(const struct entries *mpi, long calls)
@@ -83,15 +101,18 @@ static void compare(batch *run, const struct entries *preloaded, long calls, siz
 int main(int argc, char **argv)
 {
     if (argc < 3) {
-        fputs("usage: call_cost allreduce|halo CALLS [ROUNDS]\n", stderr);
+        fputs("usage: call_cost allreduce|long_allreduce|halo CALLS [ROUNDS]\n", stderr);
         return 2;
     }
-    batch *run = strcmp(argv[1], "halo") == 0 ? halos : allreduces;
+    batch *run = strcmp(argv[1], "halo") == 0        ? halos
+                 : strcmp(argv[1], "allreduce") == 0 ? allreduces
+                                                     : long_allreduces;
     long calls = strtol(argv[2], NULL, 10);
     const struct entries preloaded = {MPI_Allreduce, MPI_Irecv, MPI_Send, MPI_Wait};
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &size);
+    MPI_Op_create(add_slowly, 1, &slow_sum);
     if (argc > 3)
         compare(run, &preloaded, calls, strtoul(argv[3], NULL, 10));
     else
