@@ -9,6 +9,9 @@
 #define REGION_COST_NS 10000
 #define WAKING_COST_NS 30000
 
+#define SEARCH_INTERVAL_NS 20000
+#define SEARCH_INTERVAL_PER_RANK_NS 2500
+
 #define STREAK_NEEDED 2
 #define STREAK_EXPIRES 32
 #define LONG_SLEEP_NS 2000000
@@ -39,7 +42,7 @@ static const struct {
     [OBSTACLE_NO_SHM] = {"no-board", "the ranks have no shared memory in common"},
     [OBSTACLE_ALONE] = {"alone", "no other rank on the node takes part"},
     [OBSTACLE_UNBOUND] = {"unbound", "ranks share CPUs; bind each to cores of its own"},
-    [OBSTACLE_NO_IDLE] = {"no-idle", "this MPI never yields the core while it waits"},
+    [OBSTACLE_NO_IDLE] = {"no-idle", "there is no way into this MPI's waits"},
     [OBSTACLE_OTHER_THREADS] = {"other-threads", "other threads run while the main one waits"},
     [OBSTACLE_WAITS_IN_REGION] = {"waits-in-region", "it waits inside parallel regions"},
     [OBSTACLE_NOT_PERMITTED] = {"not-permitted",
@@ -138,6 +141,11 @@ int64_t lending_delay_ns(enum verdict verdict)
         [VERDICT_NOT_CRITICAL] = 20000, [VERDICT_UNSURE] = 100000, [VERDICT_CRITICAL] = 200000};
 
     return delay_ns[verdict];
+}
+
+uint64_t lending_search_interval_ns(int ranks)
+{
+    return MAX(SEARCH_INTERVAL_NS, SEARCH_INTERVAL_PER_RANK_NS * (uint64_t)ranks);
 }
 
 uint8_t lending_streak_after(uint8_t streak, bool woken_by_borrower)

@@ -74,6 +74,11 @@ bool candidate_is_better(const struct borrower_candidate *candidate,
 /* How long a rank waits before it lends. */
 int64_t lending_delay_ns(enum verdict verdict);
 
+/* Between a waiting rank's searches for a borrower among the node's `ranks`. A search reads a cache
+ * line that each working rank writes, so together they must not grow more frequent with the node.
+ */
+uint64_t lending_search_interval_ns(int ranks);
+
 /* A borrower wakes its lenders when it enters MPI. The streak counts how many consecutive waits at
  * one call site have ended that way, and starts at 0. */
 uint8_t lending_streak_after(uint8_t streak, bool woken_by_borrower);

@@ -129,7 +129,7 @@ static void update_wait(int64_t delay_ns)
 
 static bool dvfs_idle(const struct idle *idle)
 {
-    if (self.is_main &&
+    if (self.is_main && !idle->polling &&
         (here.wait_is_slowed || clock_seconds(idle->quiet_ticks) >= DVFS_TIMEOUT_NS / 1e9))
         update_wait(0);
     return false;

@@ -21,9 +21,12 @@
 #define SHORTEST_PHASE_S 100e-6
 /* Open MPI polls its sockets and timers only every few iterations. */
 #define TURNS_BETWEEN_SLEEPS 9
-/* If those iterations take longer than this, or the call ends during them, the sleep delayed MPI.
- */
+/* If those iterations move data for longer than this, or the call ends during them, the sleep
+ * delayed MPI. */
 #define PROMPT_NS 40000
+/* Waking a rank takes microseconds, and the first waker is the rank that all are waiting for. So
+ * each that is woken wakes this many more. */
+#define WOKEN_BY_ONE 12
 
 /* What the ranks on one node share. */
 struct sleep_shm {
@@ -46,6 +49,7 @@ static struct call_state {
     uint64_t woke_ticks;
     int64_t uncharged_ns; /* the last sleep, until it is known whether it delayed MPI */
     int turns_to_go;
+    int64_t slept_before_ns; /* the total when the call began */
 } call;
 
 static void wake_others(void)
@@ -54,7 +58,7 @@ static void wake_others(void)
     call.outlook.expects_wakeup = false;
     shm->woken_ns = clock_monotonic_ns();
     call.wakes_seen = ++shm->wake_futex;
-    syscall(SYS_futex, &shm->wake_futex, FUTEX_WAKE, INT32_MAX, NULL, NULL, 0);
+    syscall(SYS_futex, &shm->wake_futex, FUTEX_WAKE, WOKEN_BY_ONE, NULL, NULL, 0);
 }
 
 /* Ranks that arrive together each see the others as still computing, so none wakes the node. The
@@ -62,6 +66,7 @@ static void wake_others(void)
 static void count_as_waiting(const struct idle *idle)
 {
     call.counted = true;
+    call.slept_before_ns = budget.slept_ns;
     call.since_ticks = idle->start_ticks;
     call.wakes_seen = shm->wake_futex;
     if (++shm->waiting == world.local_size && !call.has_woken_others)
@@ -89,7 +94,9 @@ static void sleep_once(int64_t sleep_ns, uint64_t now_ticks)
     struct timespec length = timespec_of(sleep_ns);
     int slack_ns = prctl(PR_GET_TIMERSLACK);
     prctl(PR_SET_TIMERSLACK, 1);
-    syscall(SYS_futex, &shm->wake_futex, FUTEX_WAIT, call.wakes_seen, &length, NULL, 0);
+    if (syscall(SYS_futex, &shm->wake_futex, FUTEX_WAIT, call.wakes_seen, &length, NULL, 0) == 0 &&
+        call.wakes_seen != shm->wake_futex && world.local_size > WOKEN_BY_ONE + 1)
+        syscall(SYS_futex, &shm->wake_futex, FUTEX_WAKE, WOKEN_BY_ONE, NULL, NULL, 0);
     prctl(PR_SET_TIMERSLACK, MAX(slack_ns, 0));
 
     call.woke_ticks = clock_ticks();
@@ -116,7 +123,8 @@ static bool sleep_idle(const struct idle *idle)
     call.turns_to_go = 0;
     if (!call.counted)
         count_as_waiting(idle);
-    charge_sleep(clock_ns(idle->now_ticks - call.woke_ticks) > PROMPT_NS);
+    uint64_t awake_ticks = idle->now_ticks - call.woke_ticks;
+    charge_sleep(clock_ns(awake_ticks - MIN(awake_ticks, idle->quiet_ticks)) > PROMPT_NS);
     check_for_wake(idle->now_ticks);
 
     struct sleep_wait wait = {.run_ns = clock_ns(idle->now_ticks - world.start_ticks),
@@ -135,8 +143,7 @@ static bool sleep_start(struct interest *interest)
         return false;
     struct sleep_shm *shared = node_shm_map("sleep", sizeof *shared);
     if (!idle_enable()) {
-        notes_warn("sleeping disabled: requires Open MPI with mpi_yield_when_idle not turned off, "
-                   "or an MPI on UCX without MPI_THREAD_MULTIPLE");
+        notes_warn("sleeping disabled: %s", idle_obstacle());
         return false;
     }
     shm = shared ? shared : &private_shm;
@@ -147,19 +154,15 @@ static bool sleep_start(struct interest *interest)
     return true;
 }
 
-static void sleep_wait_begin(const struct wait *wait)
+static void begin_wait(const struct wait *wait)
 {
-    if (!wait->main_thread || wait->kind == WAIT_POLL)
-        return;
     call.outlook = sleep_history_outlook(&histories[wait->site]);
     if (world.local_size > 1 && shm->waiting == world.local_size - 1)
         wake_others();
 }
 
-static void sleep_wait_end(const struct wait *wait)
+static void end_wait(const struct wait *wait)
 {
-    if (!wait->main_thread)
-        return;
     if (call.counted) {
         shm->waiting--;
         call.woken |= call.wakes_seen != shm->wake_futex;
@@ -170,6 +173,32 @@ static void sleep_wait_end(const struct wait *wait)
         sleep_history_add(&histories[wait->site], clock_ns(wait->end_ticks - wait->start_ticks),
                           call.woken);
     call = (struct call_state){0};
+}
+
+static void sleep_wait_begin(const struct wait *wait)
+{
+    if (wait->main_thread && wait->kind != WAIT_POLL)
+        begin_wait(wait);
+}
+
+static void sleep_wait_end(const struct wait *wait)
+{
+    if (wait->main_thread && wait->kind != WAIT_POLL)
+        end_wait(wait);
+}
+
+static void sleep_poll_loop(enum poll_loop_stage stage, const struct wait *wait)
+{
+    /* A loop that ends without a message was not waiting for MPI, so any of its sleep may be delay.
+     */
+    if (stage == POLL_LOOP_ABANDONED && call.counted) {
+        budget.late_ns += budget.slept_ns - call.slept_before_ns;
+        call.uncharged_ns = 0;
+    }
+    if (stage == POLL_LOOP_BEGUN)
+        begin_wait(wait);
+    else if (stage != POLL_LOOP_PAUSED)
+        end_wait(wait);
 }
 
 static void sleep_report_rank(struct json_writer *rank)
@@ -186,5 +215,6 @@ const struct action action_sleep = {
     .wait_begin = sleep_wait_begin,
     .wait_end = sleep_wait_end,
     .idle = sleep_idle,
+    .poll_loop = sleep_poll_loop,
     .report_rank = sleep_report_rank,
 };

@@ -54,6 +54,16 @@ struct idle {
     uint64_t start_ticks; /* when the thread entered this MPI call */
     uint64_t now_ticks;
     uint64_t quiet_ticks; /* since MPI last seemed to move data in this call */
+    bool polling; /* it is an iteration of the application's loop of polls, which counts as the call
+                   */
+};
+
+/* The stages of a loop in which the main thread does nothing but poll. */
+enum poll_loop_stage {
+    POLL_LOOP_BEGUN,
+    POLL_LOOP_PAUSED,    /* a poll is about to return nothing, and the loop may never call again */
+    POLL_LOOP_COMPLETED, /* a poll has found something */
+    POLL_LOOP_ABANDONED  /* the application has gone on without that */
 };
 
 /* A blocking collective, after the ranks of its communicator have compared their times. They do so
@@ -103,6 +113,10 @@ struct action {
      * MPI. Returning true means that it has blocked for a while, and skips
      * the later actions for this iteration. */
     bool (*idle)(const struct idle *idle);
+
+    /* After idle_enable(): `idle` runs between POLL_LOOP_BEGUN and the end of the loop. Each poll
+     * in it is also a WAIT_POLL for wait_begin and wait_end. */
+    void (*poll_loop)(enum poll_loop_stage stage, const struct wait *wait);
 
     /* With true before this rank's cores are lent, and with false once they are back. */
     void (*cores_lent)(bool lent);

@@ -1,6 +1,7 @@
 #include "pmpi/core/counters.h"
 
 #include <dlfcn.h>
+#include <errno.h>
 #include <linux/perf_event.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,12 +9,18 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "common/job/options.h"
 #include "common/util/array.h"
+#include "model/slack/event_split.h"
 #include "pmpi/core/attributes.h"
 #include "pmpi/core/clock.h"
 #include "pmpi/core/notes.h"
 #include "pmpi/core/private_papi.h"
 #include "pmpi/core/settings.h"
+#include "pmpi/core/world.h"
+
+/* A reading takes a few microseconds once the caches are cold. */
+#define READING_INTERVAL_S 0.02
 
 static const char *names[COUNTER_COUNT] = {
     [COUNTER_CPU_NS] = "cpu_s",
@@ -46,8 +53,12 @@ static enum counter from_papi[COUNTER_COUNT]; /* in the order of PAPI's values *
 static int papi_events;
 static WEFT_THREAD_LOCAL bool counting;
 
-static struct counters last, in_compute, in_mpi;
+static struct counters last;
+static struct event_split splits[COUNTER_COUNT];
+static uint64_t interval_ticks;
 static uint64_t last_ticks, last_mpi_ticks;
+static uint64_t long_wait_ticks; /* since the last reading */
+static bool sampling;            /* that was before a call, and no long wait has ended since */
 
 int counter_open(uint64_t hardware_event, int leader_fd)
 {
@@ -76,11 +87,14 @@ static bool may_use_hardware(void)
     dlerror();
     if (has_papi)
         notes_add("hardware counters disabled: the program uses PAPI itself");
-    else if (!kernel_has_hardware_counters())
+    else if (kernel_has_hardware_counters())
+        return true;
+    else if (errno == EACCES || errno == EPERM)
+        notes_add("hardware counters disabled: the kernel refuses them to this user; they require "
+                  "kernel.perf_event_paranoid of at most 2");
+    else
         notes_add("hardware counters disabled: the kernel offers none here; only software events "
                   "are counted");
-    else
-        return true;
     return false;
 }
 
@@ -169,6 +183,9 @@ void counters_start(void)
     for (int i = 0; i < COUNTER_INSTRUCTIONS; i++)
         works[i] = true;
     start_papi(config.counters.events);
+    /* Waits that sleep differ too much for a sample to stand for them. */
+    interval_ticks =
+        world.modes & (SLACK_SLEEP | SLACK_LEND) ? 0 : clock_ticks_in(READING_INTERVAL_S);
     counting = true;
     counters_read(&last);
     last_ticks = clock_ticks();
@@ -186,41 +203,66 @@ bool counter_works(enum counter counter)
     return works[counter];
 }
 
+static struct event_span span_until(uint64_t now_ticks, uint64_t mpi_ticks)
+{
+    return (struct event_span){.length = now_ticks - MIN(now_ticks, last_ticks),
+                               .in_mpi = mpi_ticks - last_mpi_ticks,
+                               .in_long_waits = long_wait_ticks};
+}
+
 void counters_mark(uint64_t now_ticks, uint64_t mpi_ticks)
 {
     if (!counting)
         return;
     struct counters now;
+    struct event_span span = span_until(now_ticks, mpi_ticks);
     counters_read(&now);
-    double mpi_share = 0;
-    if (now_ticks > last_ticks)
-        mpi_share = MIN(1, (double)(mpi_ticks - last_mpi_ticks) / (double)(now_ticks - last_ticks));
-    for (int i = 0; i < COUNTER_COUNT; i++) {
-        uint64_t gain = now.value[i] - MIN(now.value[i], last.value[i]);
-        uint64_t mpi_gain = (uint64_t)(mpi_share * (double)gain);
-        /* Round in favour of the side that had most of the time. */
-        if (mpi_share > 0.5 && mpi_gain < gain)
-            mpi_gain++;
-        in_mpi.value[i] += mpi_gain;
-        in_compute.value[i] += gain - mpi_gain;
-    }
+    for (int i = 0; i < COUNTER_COUNT; i++)
+        if (now.value[i] > last.value[i] || (works[i] && event_span_is_sample(&span)))
+            event_split_add(&splits[i], &span, now.value[i] - MIN(now.value[i], last.value[i]));
     last = now;
     last_ticks = now_ticks;
     last_mpi_ticks = mpi_ticks;
+    long_wait_ticks = 0;
+}
+
+void counters_after_phase(uint64_t now_ticks, uint64_t mpi_ticks)
+{
+    if (!counting || now_ticks - last_ticks < interval_ticks)
+        return;
+    counters_mark(now_ticks, mpi_ticks);
+    sampling = true;
+}
+
+void counters_after_wait(uint64_t now_ticks, uint64_t mpi_ticks, uint64_t wait_ticks)
+{
+    if (!counting)
+        return;
+    long_wait_ticks += wait_ticks;
+    struct event_span span = span_until(now_ticks, mpi_ticks);
+    /* The longer interval leaves the next reading to counters_after_phase(), if there are phases.
+     */
+    if ((sampling && event_span_is_sample(&span)) || wait_ticks >= interval_ticks ||
+        span.length >= 2 * interval_ticks)
+        counters_mark(now_ticks, mpi_ticks);
+    sampling = false;
 }
 
 uint64_t counter_in_compute(enum counter counter)
 {
-    return in_compute.value[counter];
+    return splits[counter].in_compute;
 }
 
-static void report_side(struct json_writer *rank, const char *key, const struct counters *side)
+static void report_side(struct json_writer *rank, const char *key, bool in_mpi)
 {
     json_begin_object(rank, key);
-    json_write_number(rank, names[COUNTER_CPU_NS], (double)side->value[COUNTER_CPU_NS] / 1e9);
-    for (int i = COUNTER_CPU_NS + 1; i < COUNTER_COUNT; i++)
-        if (works[i])
-            json_write_integer(rank, names[i], (int64_t)side->value[i]);
+    for (int i = 0; i < COUNTER_COUNT; i++) {
+        uint64_t events = in_mpi ? splits[i].in_mpi : splits[i].in_compute;
+        if (i == COUNTER_CPU_NS)
+            json_write_number(rank, names[i], (double)events / 1e9);
+        else if (works[i])
+            json_write_integer(rank, names[i], (int64_t)events);
+    }
     json_end_object(rank);
 }
 
@@ -229,7 +271,7 @@ void counters_report(struct json_writer *rank)
     if (!works[COUNTER_CPU_NS])
         return;
     json_begin_object(rank, "counters");
-    report_side(rank, "compute", &in_compute);
-    report_side(rank, "mpi", &in_mpi);
+    report_side(rank, "compute", false);
+    report_side(rank, "mpi", true);
     json_end_object(rank);
 }

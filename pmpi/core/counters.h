@@ -36,11 +36,14 @@ int counter_open(uint64_t hardware_event, int leader_fd);
 void counters_start(void);
 void counters_stop(void);
 
-/* Reads the counters, and divides their increase since the last call between computation and MPI,
- * in proportion to time. `mpi_ticks` is the thread's running total inside MPI. Takes about 0.5 us,
- * or twice that with hardware counters. Does nothing on any thread but the one that started MPI, or
- * when counters are off. */
+/* Reads the counters, and divides their increase since the last reading between computation and
+ * MPI; see model/slack/event_split.h. `mpi_ticks` is the thread's running total inside MPI. Does
+ * nothing on any thread but the one that started MPI, or when counters are off. */
 void counters_mark(uint64_t now_ticks, uint64_t mpi_ticks);
+
+/* The same if a reading is due: before a call that follows a long phase, and after a long call. */
+void counters_after_phase(uint64_t now_ticks, uint64_t mpi_ticks);
+void counters_after_wait(uint64_t now_ticks, uint64_t mpi_ticks, uint64_t wait_ticks);
 
 void counters_report(struct json_writer *rank);
 

@@ -60,6 +60,13 @@ bool hooks_idle(const struct idle *idle)
     return false;
 }
 
+void hooks_poll_loop(enum poll_loop_stage stage, const struct wait *wait)
+{
+    for (const struct participant *each = participants; each->action; each++)
+        if (each->action->poll_loop)
+            each->action->poll_loop(stage, wait);
+}
+
 void hooks_cores_lent(bool lent)
 {
     for (const struct participant *each = participants; each->action; each++)

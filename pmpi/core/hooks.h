@@ -16,6 +16,7 @@ void hooks_wait_end(struct wait *wait);
 
 void hooks_reconciled(const struct reconciled *collective);
 bool hooks_idle(const struct idle *idle);
+void hooks_poll_loop(enum poll_loop_stage stage, const struct wait *wait);
 void hooks_cores_lent(bool lent);
 int64_t hooks_follow_plan(const struct frequency_plan *plan, int64_t start_ns);
 void hooks_stop(const struct totals *totals);

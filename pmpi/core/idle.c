@@ -2,97 +2,140 @@
 
 #include <errno.h>
 #include <stdatomic.h>
-#include <stdlib.h>
 
-#include "common/job/options.h"
-#include "common/util/parse.h"
+#include "common/util/array.h"
 #include "pmpi/core/hooks.h"
-#include "pmpi/core/symbols.h"
 #include "pmpi/core/thread.h"
 
-#define YIELD_VARIABLE "OMPI_MCA_mpi_yield_when_idle"
-#define IDLE_MODES (SLACK_SLEEP | SLACK_DVFS | SLACK_LEND)
-
 #define FIRST_CALL_S 20e-6
-/* An empty iteration of MPI's loop takes well under this, so a longer one has moved data. */
+/* A turn has moved data if it took longer than this, and than so many empty ones. */
 #define BUSY_TURN_S 3e-6
-/* The first iteration after a sleep runs on cold caches. */
-#define COLD_TURN_S 15e-6
+#define BUSY_EMPTY_TURNS 4
+/* The first turn after a sleep runs on cold caches. */
+#define COLD_TURN_FACTOR 5
 
-static atomic_bool enabled;
-static uint64_t first_call_ticks, busy_turn_ticks, cold_turn_ticks;
-static bool variable_is_ours;
-static bool yield_is_ours; /* MPI would not have yielded, so a yield need not reach the kernel */
+static _Atomic enum idle_source source;
+static atomic_bool enabled, yield_is_ours;
+static const char *obstacle = "no mode that uses it is on";
+static uint64_t first_call_ticks, busy_turn_ticks;
 
 static WEFT_THREAD_LOCAL uint64_t busy_after_ticks, quiet_since_ticks;
+static WEFT_THREAD_LOCAL bool probing;
+static struct idle_turns probed;
+static uint64_t probed_last_ticks;
 
-static bool variable_is(const char *name, bool wanted)
+static void probe_turn(void)
 {
-    const char *text = getenv(name);
-    bool value;
-    return text && parse_bool(text, &value, NULL) == 0 && value == wanted;
+    uint64_t now = clock_ticks();
+    if (probed.count++ > 0)
+        probed.least_gap_ticks = MIN(probed.least_gap_ticks, now - probed_last_ticks);
+    probed_last_ticks = now;
+}
+
+/* A poll returns at once; pmpi/measure/polling.h runs the hooks for a loop of them. */
+static bool is_in_hooked_wait(void)
+{
+    return atomic_load_explicit(&enabled, memory_order_acquire) && self.start_ticks &&
+           !call_is_poll(self.call);
 }
 
 /* Returns whether a hook has blocked. */
-static bool run_hooks(uint64_t start_ticks)
+static bool take_turn(enum idle_source from)
 {
-    uint64_t now = clock_ticks();
+    if (from != atomic_load_explicit(&source, memory_order_relaxed))
+        return false;
+    if (probing)
+        probe_turn();
+    if (!is_in_hooked_wait())
+        return false;
+    uint64_t now = clock_ticks(), start_ticks = self.start_ticks;
     if (now - start_ticks < first_call_ticks)
         return false;
     if (now > busy_after_ticks || quiet_since_ticks < start_ticks)
         quiet_since_ticks = now;
 
-    struct idle idle = {start_ticks, now, now - quiet_since_ticks};
+    struct idle idle = {
+        .start_ticks = start_ticks, .now_ticks = now, .quiet_ticks = now - quiet_since_ticks};
     int saved_errno = errno;
     bool used = hooks_idle(&idle);
     errno = saved_errno;
-    busy_after_ticks = clock_ticks() + (used ? cold_turn_ticks : busy_turn_ticks);
+    busy_after_ticks = clock_ticks() + (used ? COLD_TURN_FACTOR : 1) * busy_turn_ticks;
     return used;
-}
-
-static uint64_t hooked_wait_start_ticks(void)
-{
-    return atomic_load_explicit(&enabled, memory_order_acquire) ? self.start_ticks : 0;
 }
 
 bool idle_on_yield(void)
 {
-    uint64_t start_ticks = hooked_wait_start_ticks();
-    return start_ticks && (run_hooks(start_ticks) || yield_is_ours);
+    return take_turn(IDLE_YIELD) || ((self.start_ticks || self.in_weft) &&
+                                     atomic_load_explicit(&yield_is_ours, memory_order_relaxed));
 }
 
 void idle_on_progress(unsigned events)
 {
-    uint64_t start_ticks = hooked_wait_start_ticks();
-    /* Open MPI yields after polling all its transports, and the hooks run then. Other MPIs hold a
-     * lock here, so a hook that blocks would hold up any second thread. */
-    if (start_ticks && events > 0)
+    if (events > 0) {
         busy_after_ticks = 0;
-    else if (start_ticks && world.abi != ABI_OPEN_MPI && !world.thread_multiple)
-        run_hooks(start_ticks);
+    } else if (atomic_load_explicit(&source, memory_order_relaxed) != IDLE_YIELD) {
+        take_turn(IDLE_UCX);
+    } else if (is_in_hooked_wait()) {
+        /* Open MPI polls UCX a hundred times in a turn, which is not busy if none of those is. */
+        uint64_t now = clock_ticks();
+        if (now <= busy_after_ticks)
+            busy_after_ticks = MAX(busy_after_ticks, now + busy_turn_ticks);
+    }
+}
+
+void idle_on_async(void)
+{
+    take_turn(IDLE_ASYNC);
+}
+
+bool idle_turn_is_busy(uint64_t ticks)
+{
+    return ticks > busy_turn_ticks;
 }
 
 bool idle_enable(void)
 {
+    atomic_store_explicit(&enabled, source != IDLE_NOWHERE, memory_order_release);
+    return enabled;
+}
+
+bool idle_is_enabled(void)
+{
+    return enabled;
+}
+
+const char *idle_obstacle(void)
+{
+    return obstacle;
+}
+
+void idle_probe_begin(enum idle_source from)
+{
+    source = from;
+    probed = (struct idle_turns){.least_gap_ticks = UINT64_MAX};
+    probing = true;
+}
+
+struct idle_turns idle_probe_end(void)
+{
+    probing = false;
+    source = IDLE_NOWHERE;
+    return probed;
+}
+
+void idle_use(enum idle_source from, uint64_t turn_ticks)
+{
     first_call_ticks = clock_ticks_in(FIRST_CALL_S);
-    busy_turn_ticks = clock_ticks_in(BUSY_TURN_S);
-    cold_turn_ticks = clock_ticks_in(COLD_TURN_S);
-    atomic_store_explicit(&enabled, true, memory_order_release);
-    if (world.abi == ABI_OPEN_MPI)
-        return !variable_is(YIELD_VARIABLE, false);
-    return !world.thread_multiple && symbol_next("ucp_worker_progress");
+    busy_turn_ticks = MAX(clock_ticks_in(BUSY_TURN_S), BUSY_EMPTY_TURNS * turn_ticks);
+    source = from;
 }
 
-void idle_prepare(void)
+void idle_refuse(const char *cause)
 {
-    if (!(world.modes & IDLE_MODES) || world.abi == ABI_MPICH || getenv(YIELD_VARIABLE))
-        return;
-    variable_is_ours = setenv(YIELD_VARIABLE, "1", 0) == 0;
-    yield_is_ours = variable_is_ours && !variable_is("OMPI_MCA_mpi_oversubscribe", true);
+    obstacle = cause;
 }
 
-void idle_restore_environment(void)
+void idle_set_yield_is_ours(bool ours)
 {
-    if (variable_is_ours)
-        unsetenv(YIELD_VARIABLE);
+    yield_is_ours = ours;
 }

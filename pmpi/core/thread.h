@@ -34,6 +34,7 @@ struct thread {
     struct traffic traffic;
     bool in_weft; /* in Weft's own code, whose calls are not the application's */
     bool is_main;
+    bool watches_polls, inspects_polls; /* see pmpi/measure/polling.h */
 };
 
 extern WEFT_THREAD_LOCAL struct thread self __attribute__((visibility("hidden")));

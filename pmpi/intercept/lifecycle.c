@@ -1,6 +1,6 @@
 /* The wrappers of the calls that start and end MPI.
  *
- * MPI_Finalize has no wrapper. The run ends when MPI deletes Weft's attribute of MPI_COMM_SELF,
+ * MPI_Finalize does not end the run. It ends when MPI deletes Weft's attribute of MPI_COMM_SELF,
  * which it does after deleting those that the application set later. Their callbacks may
  * communicate, and another rank may need those messages before it can enter Weft's collectives.
  */

@@ -6,7 +6,9 @@
 
 #include "pmpi/core/attributes.h"
 #include "pmpi/core/idle.h"
+#include "pmpi/core/progress_loop.h"
 #include "pmpi/core/symbols.h"
+#include "pmpi/measure/forward.h"
 
 WEFT_EXPORT int sched_yield(void)
 {
@@ -32,3 +34,15 @@ unsigned ucp_worker_progress(void *worker)
     idle_on_progress(events);
     return events;
 }
+
+#define FINALIZE_WRAPPER(symbol)                                                                   \
+    WEFT_EXPORT int symbol(void);                                                                  \
+    int symbol(void)                                                                               \
+    {                                                                                              \
+        static any_function *next;                                                                 \
+        progress_loop_before_finalize();                                                           \
+        return ((int (*)(void))symbol_function(#symbol, &next))();                                 \
+    }
+
+FINALIZE_WRAPPER(MPI_Finalize)
+FINALIZE_WRAPPER(PMPI_Finalize)

@@ -11,7 +11,7 @@
 #include "pmpi/core/comm.h"
 #include "pmpi/core/environment.h"
 #include "pmpi/core/hooks.h"
-#include "pmpi/core/idle.h"
+#include "pmpi/core/progress_loop.h"
 #include "pmpi/core/symbols.h"
 #include "pmpi/core/thread.h"
 #include "pmpi/intercept/weak.h"
@@ -71,7 +71,7 @@ bool run_prepare(void)
     }
     world.host = read_host();
     clock_calibration_begin();
-    idle_prepare();
+    progress_loop_prepare();
     return true;
 }
 
@@ -86,8 +86,8 @@ static void begin(void)
     sites_start();
     slack_start();
     collective_logs_start();
+    progress_loop_attach();
     counters_start();
-    idle_restore_environment();
     world.start_ticks = clock_ticks();
     struct interest interest = hooks_start(all_actions);
     checkpoint_start();
@@ -126,6 +126,7 @@ void run_finish(void)
 {
     uint64_t end_ticks = clock_ticks();
     measure_stop();
+    progress_loop_detach();
     counters_mark(end_ticks, self.mpi_ticks);
     binding_observe();
     checkpoint_freeze(end_ticks);

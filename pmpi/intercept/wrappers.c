@@ -35,7 +35,7 @@ __attribute__((always_inline)) static inline int end(const struct call row, int 
                                                      const word *args)
 {
     if (row.kind == KIND_BARRIER || row.kind == KIND_COLLECTIVE)
-        return measure_collective_end(result, args, args[row.comm]);
+        return measure_collective_end(row, result, args);
     if (row.kind == KIND_COMPLETE ||
         (row.kind != KIND_PERSIST && (row.shape == SHAPE_MESSAGE || row.shape == SHAPE_EXCHANGE)))
         return measure_message_end(row, result, args);
@@ -48,6 +48,8 @@ __attribute__((always_inline)) static inline int end(const struct call row, int 
     {                                                                                              \
         static any_function *next;                                                                 \
         const struct call row = description;                                                       \
+        if (call_is_poll(&row))                                                                    \
+            __builtin_unwind_init(); /* saves the caller's registers; see program_state.h */       \
         word args[] = {LIST_##arity(INITIAL)};                                                     \
         word caller = (word)__builtin_return_address(0);                                           \
         const word *frame = __builtin_dwarf_cfa();                                                 \

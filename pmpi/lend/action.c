@@ -84,7 +84,8 @@ static bool lend_start(struct interest *interest)
         obstacle = OBSTACLE_NO_IDLE;
     if (obstacle != OBSTACLE_NONE) {
         if (shm)
-            notes_warn("lending disabled: %s", obstacle_text(obstacle));
+            notes_warn("lending disabled: %s",
+                       obstacle == OBSTACLE_NO_IDLE ? idle_obstacle() : obstacle_text(obstacle));
         return true;
     }
     is_main_thread = true;
@@ -103,6 +104,18 @@ static void lend_wait_begin(const struct wait *wait)
 static void lend_wait_end(const struct wait *wait)
 {
     if (is_main_thread && wait->kind != WAIT_POLL)
+        lender_wait_end();
+}
+
+static void lend_poll_loop(enum poll_loop_stage stage, const struct wait *wait)
+{
+    if (!is_main_thread)
+        return;
+    if (stage == POLL_LOOP_BEGUN)
+        lender_wait_begin(wait->site);
+    else if (stage == POLL_LOOP_PAUSED)
+        lender_wait_pause();
+    else
         lender_wait_end();
 }
 
@@ -171,6 +184,7 @@ const struct action action_lend = {
     .wait_begin = lend_wait_begin,
     .wait_end = lend_wait_end,
     .idle = lend_idle,
+    .poll_loop = lend_poll_loop,
     .stop = lend_stop,
     .report_rank = lend_report_rank,
 };

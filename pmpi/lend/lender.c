@@ -4,9 +4,6 @@
 #include "pmpi/core/hooks.h"
 #include "pmpi/lend/team.h"
 
-/* Between two checks for a borrower, or of the rank's other threads. */
-#define CHECK_EVERY_NS 20000
-
 /* MPI polls some of its transports only on every eighth iteration. */
 #define TURNS_BETWEEN_SLEEPS 8
 
@@ -182,7 +179,8 @@ bool lender_idle(const struct idle *idle)
     uint64_t now_ns = clock_monotonic_ns();
     if (!call.is_long)
         begin_long_wait(now_ns);
-    if (loan.threads == 0 && now_ns - call.checked_ns >= CHECK_EVERY_NS &&
+    if (loan.threads == 0 &&
+        now_ns - call.checked_ns >= lending_search_interval_ns(world.local_size) &&
         clock_ns(idle->quiet_ticks) >= QUIET_NS)
         consider_loan(now_ns);
     if (loan.threads > 0 && !continue_loan(idle, clock_monotonic_ns()))
@@ -200,6 +198,12 @@ void lender_wait_begin(unsigned site)
     call = (struct current_call){.open = true, .site = site};
     if (!team_is_working())
         lend_shm_set_activity(lender.shm, ACTIVITY_IN_MPI);
+}
+
+void lender_wait_pause(void)
+{
+    if (loan.threads > 0)
+        close_loan(0);
 }
 
 void lender_wait_end(void)

@@ -14,6 +14,8 @@ void lender_start(struct lend_shm *shm);
 
 /* Around each call that can wait. After the second the rank has all its cores. */
 void lender_wait_begin(unsigned site);
+/* Ends any loan, in a wait that may go on. */
+void lender_wait_pause(void);
 void lender_wait_end(void);
 
 /* The `idle` hook: starts a loan, sleeps during one, or ends it. */

@@ -9,16 +9,15 @@
 #include "pmpi/core/hooks.h"
 #include "pmpi/measure/collective_log.h"
 #include "pmpi/measure/payload.h"
+#include "pmpi/measure/polling.h"
 #include "pmpi/measure/sites.h"
 #include "pmpi/measure/slack.h"
 #include "pmpi/measure/traffic.h"
 #include "pmpi/measure/volume.h"
 
-/* Counters are read before a call that follows a long phase, and after a long call. */
-#define COUNTED_PHASE_S 200e-6
+/* Counters may be read before a call that follows a long phase, and after a long call. */
+#define COUNTED_PHASE_S 500e-6
 #define COUNTED_WAIT_S 100e-6
-/* A thread that polls again within this part of `brief_ticks` is doing nothing else. */
-#define POLL_GAP_DIVISOR 16
 
 static atomic_bool measuring;
 static atomic_int thread_count;
@@ -38,11 +37,13 @@ void measure_start(struct interest interest)
     quick_wait_ticks = world.thread_multiple ? 0 : notable_wait_ticks;
 
     thread_set_main();
+    polling_start();
     measuring = true;
 }
 
 void measure_stop(void)
 {
+    polling_stop();
     measuring = false;
     self.quick_until_ticks = 0;
 }
@@ -178,7 +179,7 @@ static void notify_end(const struct timing *timing, const struct call_record *re
     wait.end_ticks = timing->start_ticks + timing->ticks;
     wait.slack_ticks = record->slack_ticks;
     if (timing->ticks >= counted_wait_ticks)
-        counters_mark(wait.end_ticks, self.mpi_ticks);
+        counters_after_wait(wait.end_ticks, self.mpi_ticks, timing->ticks);
     hooks_wait_end(&wait);
     errno = saved_errno;
 }
@@ -198,6 +199,8 @@ __attribute__((noinline)) static int finish_call(int result, const word *args, u
         record = record_call(&timing, args, empty_poll);
         volume_record(&timing, args);
     }
+    if (empty_poll && self.watches_polls && !self.inspects_polls)
+        polling_note_empty(!self.empty_poll_end_ticks, end_ticks);
     self.empty_poll_end_ticks = empty_poll ? end_ticks : 0;
 
     if (can_wait(call)) {
@@ -213,6 +216,8 @@ __attribute__((noinline)) static int finish_call(int result, const word *args, u
         phase_begin(self.phase_start_ticks);
     }
     self.in_weft = false;
+    if (self.inspects_polls)
+        polling_leave();
     return result;
 }
 
@@ -221,31 +226,18 @@ int measure_end(int result, const word *args, uint64_t end_ticks)
     return finish_call(result, args, end_ticks, NULL);
 }
 
-/* The bytes of a collective on an intracommunicator, or UINT32_MAX if that takes more work. */
-static inline uint64_t collective_bytes_quickly(struct site *site, const word *args, int size)
-{
-    const struct call *call = site->call;
-    if (call->shape == SHAPE_NONE)
-        return 0;
-    if (call->shape != SHAPE_BLOCK && call->shape != SHAPE_BLOCKS)
-        return UINT32_MAX;
-    uint64_t bytes =
-        payload_bytes_at(&site->last_type, (uint32_t)args[call->count], args[call->type]);
-    return call->shape == SHAPE_BLOCK ? bytes : MIN(bytes, UINT32_MAX) * (uint64_t)size;
-}
-
-/* A collective that was not brief, as in a large job none is. If it moved little data, its estimate
- * needs no model. */
-__attribute__((noinline)) static int long_collective_end(const word *args, uint64_t end_ticks,
-                                                         handle comm)
+/* If the call moved little data, its estimate needs no model. */
+int measure_long_collective_end(const word *args, uint64_t end_ticks, handle comm,
+                                uint64_t own_bytes, uint32_t bytes_per_rank)
 {
     uint64_t start_ticks = self.start_ticks, ticks = end_ticks - start_ticks;
     struct collective_log *log = collective_log_find_quickly(comm);
     if (ticks >= quick_wait_ticks || !log || !collective_log_has_room(log) ||
-        !slack_cell_covers(start_ticks, end_ticks))
+        !slack_cell_covers(start_ticks, end_ticks) ||
+        own_bytes + (uint64_t)bytes_per_rank * (uint32_t)log->size >= TRANSFER_MIN_BYTES)
         return finish_call(MPI_SUCCESS, args, end_ticks, NULL);
     struct site *site = site_find_quickly(self.call, self.caller, &self.frame);
-    if (!site || collective_bytes_quickly(site, args, log->size) >= TRANSFER_MIN_BYTES)
+    if (!site)
         return finish_call(MPI_SUCCESS, args, end_ticks, NULL);
 
     uint64_t estimate_ticks = ticks - brief_ticks / 2;
@@ -257,13 +249,9 @@ __attribute__((noinline)) static int long_collective_end(const word *args, uint6
     return MPI_SUCCESS;
 }
 
-int measure_collective_end(int result, const word *args, handle comm)
+int measure_brief_collective_end(const word *args, uint64_t end_ticks, handle comm)
 {
-    uint64_t end_ticks = clock_ticks(), ticks = end_ticks - self.start_ticks;
-    if (__builtin_expect(result != MPI_SUCCESS, 0))
-        return finish_call(result, args, end_ticks, NULL);
-    if (ticks >= brief_ticks)
-        return long_collective_end(args, end_ticks, comm);
+    uint64_t ticks = end_ticks - self.start_ticks;
     struct site *site = site_find_quickly(self.call, self.caller, &self.frame);
     struct collective_log *log = collective_log_find_quickly(comm);
     if (!site || !log)
@@ -307,7 +295,7 @@ static bool notify_begin(struct wait *wait)
     self.in_weft = true;
     *wait = wait_describe(site_find(self.call, self.caller, self.frame), now_ticks);
     if (wait->phase_ticks >= counted_phase_ticks)
-        counters_mark(now_ticks, self.mpi_ticks);
+        counters_after_phase(now_ticks, self.mpi_ticks);
     hooks_wait_begin(wait);
     self.in_weft = false;
     errno = saved_errno;
@@ -324,6 +312,7 @@ static any_function *resolve(const struct call *call, any_function **next, bool 
 int measure_slowly(const struct call *call, const word *args, any_function **next, bool profiling,
                    word caller, const word *frame)
 {
+    uint64_t entered_ticks = self.inspects_polls ? clock_ticks() : 0;
     any_function *function = *next ? *next : resolve(call, next, profiling);
     word all[ARITY_LIMIT] = {0};
     memcpy(all, args, (size_t)call->arity * sizeof *args);
@@ -333,6 +322,7 @@ int measure_slowly(const struct call *call, const word *args, any_function **nex
 
     if (!self.phase_start_ticks)
         thread_register();
+    bool follows_closely = self.inspects_polls && polling_enter(call, entered_ticks);
     any_status status;
     if (call->kind == KIND_RECEIVE)
         status_supply(&all[call->out], &status);
@@ -343,7 +333,10 @@ int measure_slowly(const struct call *call, const word *args, any_function **nex
 
     struct wait wait;
     bool begun = notify_begin(&wait);
-    self.start_ticks = clock_ticks();
+    self.start_ticks = follows_closely ? self.empty_poll_end_ticks : clock_ticks();
     int result = function_apply(function, all);
+    if (self.inspects_polls)
+        result = polling_continue(result, function, all,
+                                  (struct wrapper_frame){__builtin_dwarf_cfa(), frame});
     return finish_call(result, all, clock_ticks(), begun ? &wait : NULL);
 }

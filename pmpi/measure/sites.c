@@ -67,7 +67,7 @@ static size_t distance_outward(word caller, const word *frame)
         if ((word)trace[i] != caller)
             continue;
         for (size_t words = 1; words <= LARGEST_BINDING_FRAME_WORDS; words++)
-            if (frame[words - 1] == (word)trace[i + 1])
+            if (saved_address(frame[words - 1]) == (word)trace[i + 1])
                 return words;
     }
     return 0;
@@ -96,7 +96,7 @@ static struct site *site_create(const struct call *call, word caller, const word
     }
     if (*slot == &vacant) {
         site_table[used] = (struct site){.caller = caller, .call = call, .outward = outward};
-        if (outward || call->shape == SHAPE_NONE) /* it has no bytes to sample */
+        if (!outward && call->shape == SHAPE_NONE) /* it has no bytes to sample */
             site_table[used].quick_caller = caller;
         __atomic_store_n(slot, &site_table[used], __ATOMIC_RELEASE);
         __atomic_store_n(&used, used + 1, __ATOMIC_RELEASE);
@@ -115,7 +115,7 @@ struct site *site_find(const struct call *call, word caller, const word *frame)
         if (!site->outward)
             return site;
         frame += site->outward;
-        caller = frame[-1];
+        caller = saved_address(frame[-1]);
     }
 }
 

@@ -19,7 +19,7 @@ struct site_volume {
 };
 
 struct site {
-    word quick_caller; /* `caller`, or 0 while its calls must take the slow path */
+    word quick_caller; /* `caller`, or 0 in a binding, or while calls must take the slow path */
     word caller;       /* a return address; 0 stands for all those that found the table full */
     const struct call *call;
     /* If the caller is one of MPI's language bindings: how many words further up the stack its own
@@ -54,25 +54,37 @@ unsigned site_count(void);
  * `frame` that wrapper's canonical frame address. Never fails. */
 struct site *site_find(const struct call *call, word caller, const word *frame);
 
-static inline struct site *site_in_slot(const struct call *call, word caller)
+/* A return address that lies on the stack. Pointer authentication signs it in its upper bits. */
+static inline word saved_address(word saved)
 {
-    struct site *site =
-        __atomic_load_n(&site_slots[hash_slot(caller, SITE_SLOT_BITS)], __ATOMIC_ACQUIRE);
-    return site->quick_caller == caller && site->call == call ? site : NULL;
+#ifdef __aarch64__
+    return saved & (((word)1 << 48) - 1);
+#else
+    return saved;
+#endif
+}
+
+static inline struct site *site_in_slot(word caller)
+{
+    return __atomic_load_n(&site_slots[hash_slot(caller, SITE_SLOT_BITS)], __ATOMIC_ACQUIRE);
 }
 
 /* As site_find(), in a few instructions, or NULL if the slow path is required. */
 static inline struct site *site_find_quickly(const struct call *call, word caller,
                                              const word *const *frame)
 {
-    struct site *site = site_in_slot(call, caller);
-    if (!site || __builtin_expect(!site->outward, 1))
-        return site;
-    for (const word *outer = *frame; site && site->outward;) {
-        outer += site->outward;
-        site = site_in_slot(call, outer[-1]);
+    struct site *site = site_in_slot(caller);
+    if (__builtin_expect(site->quick_caller != caller, 0)) {
+        const word *outer = *frame;
+        do {
+            if (site->caller != caller || site->call != call || !site->outward)
+                return NULL;
+            outer += site->outward;
+            caller = saved_address(outer[-1]);
+            site = site_in_slot(caller);
+        } while (site->quick_caller != caller);
     }
-    return site;
+    return site->call == call ? site : NULL;
 }
 
 static inline void site_tally(struct site *site, uint64_t ticks)

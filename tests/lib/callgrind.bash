@@ -12,22 +12,29 @@ instructions_in() {
     awk -v ranks="$2" '$1 == "summary:" { sum += $2 } END { printf "%d\n", sum / ranks }' counts.*
 }
 
-# long_collective_instructions: what Weft adds to a collective that is not brief, on two ranks.
-# That includes its own messages. The ranks take turns on one CPU, so neither spins for them for
-# however long the machine's load delays the other. The difference between two lengths of run
-# leaves out the start, when batches are still short.
-long_collective_instructions() (
-    local program clock calls=8192 short long loop
-    program=$(mpi_program call_cost.c -O2)
-    clock=$(mpi_program slow_clock.c -O2 -shared -fPIC)
-    export OMPI_MCA_mpi_yield_when_idle=1 OMPI_MCA_hwloc_base_binding_policy=none
-    export OMPI_MCA_rmaps_base_oversubscribe=1
-    taskset -pc "$(awk '$1 == "Cpus_allowed_list:" { print $2 + 0 }' /proc/self/status)" $BASHPID >/dev/null
-    local count=(instructions_in "long_allreduces PMPI_Allreduce" 2)
-    loop=$("${count[@]}" "$clock" "$program" long_allreduce 1024) || return
+# long_batches PRELOAD COUNT: prints the instructions for each call in each of COUNT batches of
+# collectives that are not brief, as the mean of two ranks. It leaves out the program's own call of
+# the real function.
+long_batches() {
+    local calls=1024 part
+    rm -f counts.*
+    OMPI_MCA_hwloc_base_binding_policy=hwthread launch 2 env LD_PRELOAD="$1 $(mpi_program slow_clock.c -O2 -shared -fPIC)" WEFT_REPORT=report.json \
+        valgrind --tool=callgrind --callgrind-out-file=counts.%p --dump-after='long_batch*' \
+        --toggle-collect='long_allreduces' --toggle-collect=PMPI_Allreduce \
+        "$(mpi_program call_cost.c -O2)" long_allreduce $(($2 * calls)) >log 2>&1 || return
+    for ((part = 1; part <= $2; part++)); do
+        awk -v calls=$calls '$1 == "summary:" { sum += $2 } END { printf "%d\n", sum / 2 / calls }' counts.*.$part
+    done
+}
+
+# long_collective_instructions: prints the least and the median that Weft adds to such a call, over
+# ten batches. Both include its messages and its waiting for them, which other load prolongs.
+long_collective_instructions() {
+    local loop counts
+    loop=$(long_batches '' 1) || return
     # shellcheck disable=SC2154 # set by mpi.bash
-    short=$("${count[@]}" "$libweft:$clock" "$program" long_allreduce 3000) || return
-    long=$("${count[@]}" "$libweft:$clock" "$program" long_allreduce $((3000 + calls))) || return
-    report_holds "all(.ranks[].sites[0]; .compared > 0.99 * .count)" || return
-    echo $(((long - short) / calls - loop / 1024))
-)
+    counts=$(long_batches "$libweft" 12) || return
+    report_holds 'all(.ranks[].sites[0]; .compared > 0.99 * .count)' || return
+    # In the first two, Weft's own batches are still short.
+    tail -n 10 <<<"$counts" | sort -n | awk -v loop="$loop" 'NR == 1 || NR == 6 { print $1 - loop }' | xargs
+}

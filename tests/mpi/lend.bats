@@ -52,6 +52,10 @@ on_both() {
     on_both reclaim
 }
 
+@test "a rank that waits by polling lends too" {
+    on_both polled
+}
+
 @test "no thread number reaches the maximum that the program was told, on any thread" {
     on_both maximum
     on_both other-thread-asks

@@ -10,6 +10,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/util/array.h"
+#include "model/slack/batch_size.h"
+
 struct entries {
     __typeof__(MPI_Allreduce) *allreduce;
     __typeof__(MPI_Irecv) *irecv;
@@ -37,11 +40,18 @@ static void add_slowly(void *in, void *inout, int *count, MPI_Datatype *type)
     *(double *)inout += *(double *)in;
 }
 
-static void long_allreduces(const struct entries *mpi, long calls)
+__attribute__((noinline)) static void long_batch(const struct entries *mpi, long calls)
 {
     double mine = 1, sum;
     for (long i = 0; i < calls; i++)
         mpi->allreduce(&mine, &sum, 1, MPI_DOUBLE, slow_sum, MPI_COMM_WORLD);
+}
+
+/* Each part is as long as Weft's largest batch, so the ranks compare their times once in it. */
+static void long_allreduces(const struct entries *mpi, long calls)
+{
+    for (; calls > 0; calls -= BATCH_SIZE_LIMIT)
+        long_batch(mpi, MIN(calls, BATCH_SIZE_LIMIT));
 }
 
 static void halos(const struct entries *mpi, long calls)

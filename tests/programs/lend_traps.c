@@ -392,6 +392,18 @@ static void dead_lender(void)
     signal_lender(SIGKILL);
 }
 
+/* The others wait by polling. */
+static void polled(void)
+{
+    MPI_Request request;
+
+    if (rank == 0)
+        plain();
+    MPI_Ibarrier(MPI_COMM_WORLD, &request);
+    for (int done = 0; !done;)
+        MPI_Test(&request, &done, MPI_STATUS_IGNORE);
+}
+
 static const struct trap {
     const char *name;
     void (*run)(void);
@@ -414,6 +426,7 @@ static const struct trap {
     {"tiny-regions", tiny_regions, false},
     {"unlinked-shm", unlinked_shm, false},
     {"reclaim", reclaim, true},
+    {"polled", polled, true},
     {"busy-thread", busy_thread, true},
     {"stopped-lender", stopped_lender, true},
     {"dead-lender", dead_lender, true},

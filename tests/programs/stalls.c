@@ -104,6 +104,17 @@ static void mixed(void)
         printf("%ld\n", made);
 }
 
+/* Rank 1 waits for NUMBER tenths of a second, between two system calls that mark it in a trace. */
+static void marked(void)
+{
+    MPI_Barrier(MPI_COMM_WORLD);
+    getpriority(PRIO_PROCESS, 0);
+    if (rank == 0)
+        usleep((unsigned)number * 100000);
+    MPI_Barrier(MPI_COMM_WORLD);
+    getpriority(PRIO_PROCESS, 0);
+}
+
 static void print_peak_kib(void)
 {
     struct rusage usage;
@@ -115,7 +126,7 @@ static void print_peak_kib(void)
 int main(int argc, char **argv)
 {
     if (argc != 3) {
-        fputs("usage: stalls stopped|many|mixed NUMBER\n", stderr);
+        fputs("usage: stalls stopped|many|mixed|marked NUMBER\n", stderr);
         return 2;
     }
     number = strtol(argv[2], NULL, 10);
@@ -126,6 +137,8 @@ int main(int argc, char **argv)
         stopped();
     else if (strcmp(argv[1], "mixed") == 0)
         mixed();
+    else if (strcmp(argv[1], "marked") == 0)
+        marked();
     else
         many();
     MPI_Finalize();

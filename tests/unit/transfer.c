@@ -2,6 +2,9 @@
 
 #include <math.h>
 
+#include "common/util/hash.h"
+#include "model/slack/batch_size.h"
+#include "model/slack/event_split.h"
 #include "model/slack/timeline.h"
 #include "tests/unit/unit.h"
 
@@ -101,6 +104,59 @@ static void a_timeline_keeps_its_sum_as_it_coarsens(void **state)
     assert_int_equal(timeline.step, 10 << 10);
 }
 
+/* The members learn of a batch only when the next one is complete. */
+static void batches_settle_at_a_length_that_makes_comparing_cheap(void **state)
+{
+    (void)state;
+    for (uint64_t seed = 1; seed <= 200; seed++) {
+        float call_s = 1e-6F * (float)(1 << hash_mix(seed) % 20);
+        float exchange_s = 1e-6F * (float)(1 << hash_mix(~seed) % 10);
+        struct batch_pace known = {0};
+        unsigned size = 1 + (unsigned)(seed % 2) * (BATCH_SIZE_LIMIT - 1);
+        for (int batch = 0; batch < 12; batch++) {
+            struct batch_pace last = {size, (float)size * call_s, exchange_s};
+            size = batch_size_next(size, &known);
+            known = last;
+            assert_in_range(size, 1, BATCH_SIZE_LIMIT);
+        }
+        float batch_s = (float)size * call_s;
+        assert_true(size == BATCH_SIZE_LIMIT || batch_s > 250 * exchange_s);
+        assert_true(size == 1 || batch_s <= 0.1 || batch_s <= 2000 * exchange_s);
+    }
+}
+
+/* Only one wait in ten is read at both ends. Dividing by time alone would be far off. */
+static void events_go_to_the_side_that_had_them_whatever_its_rate(void **state)
+{
+    (void)state;
+    for (uint64_t seed = 1; seed <= 50; seed++) {
+        uint64_t compute_rate = 1 + hash_mix(seed) % 50, wait_rate = hash_mix(~seed) % 50;
+        uint64_t in_compute = 0, in_mpi = 0, unread = 0;
+        struct event_split split = {0};
+        struct event_span span = {0};
+        for (uint64_t step = 0; step <= 1000; step++) {
+            uint64_t phase = 1000 + hash_mix(seed << 20 | step) % 1000;
+            uint64_t wait = 100 + hash_mix(~seed << 20 | step) % 3000;
+            span.length += phase;
+            unread += phase * compute_rate;
+            if (step % 10 == 0) {
+                event_split_add(&split, &span, unread);
+                event_split_add(&split, &(struct event_span){wait, wait, wait}, wait * wait_rate);
+                span = (struct event_span){0};
+                unread = 0;
+            } else {
+                span =
+                    (struct event_span){span.length + wait, span.in_mpi + wait, span.in_mpi + wait};
+                unread += wait * wait_rate;
+            }
+            in_compute += phase * compute_rate;
+            in_mpi += wait * wait_rate;
+        }
+        assert_int_equal(split.in_compute + split.in_mpi, in_compute + in_mpi);
+        assert_in_range(split.in_compute, in_compute - 100, in_compute + 100);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -111,6 +167,8 @@ int main(void)
         cmocka_unit_test_setup(the_calls_of_an_episode_share_its_transfer_time, reset),
         cmocka_unit_test_setup(a_rank_that_always_waits_is_corrected_by_another, reset),
         cmocka_unit_test(a_timeline_keeps_its_sum_as_it_coarsens),
+        cmocka_unit_test(batches_settle_at_a_length_that_makes_comparing_cheap),
+        cmocka_unit_test(events_go_to_the_side_that_had_them_whatever_its_rate),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
