@@ -13,7 +13,7 @@
 
 #include "common/util/clock.h"
 #include "common/util/thread.h"
-#include "store/store_file.h"
+#include "store/rebuild.h"
 
 #define POLL_S 1.0
 #define MAX_UNWRITTEN 100000
@@ -115,19 +115,6 @@ static int load(struct store *store, struct errmsg *err)
     return 0;
 }
 
-/* Returns whatever can be read of the file with that suffix, or NULL if out of memory. */
-static struct profiles *salvage(const struct store *store, const char *suffix, bool *complete)
-{
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s%s", store->path, suffix);
-    struct store_file *file = store_file_create(path);
-    struct profiles *profiles = profiles_create();
-    *complete = file && profiles && store_file_connect(file, false, NULL) == 0 &&
-                store_file_load(file, profiles, NULL) == 0;
-    store_file_destroy(file);
-    return profiles;
-}
-
 /* Renames the damaged file. The profiles are recovered from memory or, if they were never loaded,
  * from the backup copy. */
 static int move_damaged_file(struct store *store, struct errmsg *err)
@@ -136,11 +123,11 @@ static int move_damaged_file(struct store *store, struct errmsg *err)
     store_file_disconnect(store->file);
     if (!store->loaded) {
         bool complete;
-        struct profiles *profiles = salvage(store, STORE_COPY_SUFFIX, &complete);
+        struct profiles *profiles = rebuild_salvage(store->path, STORE_COPY_SUFFIX, &complete);
         source = complete ? "its copy" : "what could be read";
         if (!complete) {
             profiles_destroy(profiles);
-            profiles = salvage(store, "", &complete);
+            profiles = rebuild_salvage(store->path, "", &complete);
         }
         if (!profiles)
             return -1;
@@ -156,22 +143,6 @@ static int move_damaged_file(struct store *store, struct errmsg *err)
     error_format(err, "%s; moved it to %s; rebuilding from %s", err->text, new_name, source);
     store->log(err->text);
     return 0;
-}
-
-static int copy_profile(struct profiles *copy, const struct profile *profile)
-{
-    int status = profiles_set_override(copy, &profile->key, &profile->override);
-    for (int i = 0; i < profile->run_count && status == 0; i++)
-        status = profiles_add_run(copy, &profile->key, &profile->runs[i]);
-    return status;
-}
-
-static int write_profile(struct store_file *file, const struct profile *profile, struct errmsg *err)
-{
-    int status = store_file_set_override(file, &profile->key, &profile->override, err);
-    for (int i = 0; i < profile->run_count && status == 0; i++)
-        status = store_file_add_run(file, &profile->key, &profile->runs[i], err);
-    return status;
 }
 
 /* Requires the mutex, and takes over `queued`, which has been counted as unwritten. */
@@ -203,21 +174,14 @@ static void thaw(struct store *store)
 
 static int write_everything(struct store *store, struct errmsg *err)
 {
-    struct profiles *copy = profiles_create();
-    if (!copy)
-        return error_set(err, "cannot write %s: out of memory", store->path);
-    int status = 0;
     pthread_mutex_lock(&store->mutex);
     store->frozen = true;
     STAILQ_CONCAT(&store->outgoing, &store->incoming);
     pthread_mutex_unlock(&store->mutex);
-    for (int i = 0; i < profiles_count(store->profiles) && status == 0; i++)
-        status = copy_profile(copy, profiles_at(store->profiles, i));
+    struct profiles *copy = rebuild_copy(store->profiles);
     thaw(store);
-    if (status < 0)
-        error_format(err, "cannot write %s: out of memory", store->path);
-    for (int i = 0; i < profiles_count(copy) && status == 0; i++)
-        status = write_profile(store->file, profiles_at(copy, i), err);
+    int status = copy ? rebuild_write(store->file, copy, err)
+                      : error_set(err, "cannot write %s: out of memory", store->path);
     profiles_destroy(copy);
     return status;
 }

@@ -5,16 +5,20 @@
 /* Rules on pairs */
 
 /* Only a job on a lane can be throttled, so no other may share a node with a protected job. */
-static enum pairing_reason rate_pair(const struct pairing *pairing, const struct sched_job *job,
-                                     const struct job_alloc *other, bool advising)
+static enum pairing_reason rate_pair(const struct job_test_context *ctx,
+                                     const struct job_alloc *other)
 {
-    if (job->protect_pct > 0 && other->held_lane == JOB_STATE_NO_LANE)
+    if (ctx->state->protect_permille && other->held_lane == JOB_STATE_NO_LANE)
         return REASON_PROTECTION;
     if (!other->asked_for_lanes)
         return REASON_NONE;
-    enum pairing_reason reason = pairing_rate(pairing, job, &other->sched_job).reason;
+    enum pairing_reason reason =
+        pairing_rate(&ctx->pairing, &ctx->sched_job, &other->sched_job).reason;
+    /* A larger job may have sped up only because the tested job has preempted its partner. */
+    if (reason == REASON_LARGER_PARTNER && ctx->job->details->preempt_start_time)
+        return REASON_NONE;
     bool is_about_speed = reason == REASON_SLOWDOWN || reason == REASON_LARGER_PARTNER;
-    return is_about_speed && advising ? REASON_NONE : reason;
+    return is_about_speed && ctx->allocator->policy.advise ? REASON_NONE : reason;
 }
 
 static enum pairing_reason conflict_with(const struct job_test_context *ctx,
@@ -24,8 +28,7 @@ static enum pairing_reason conflict_with(const struct job_test_context *ctx,
         return job_alloc_is_protected(other) ? REASON_PROTECTION : REASON_NONE;
     if (other->rated_in != ctx->allocator->tests) {
         other->rated_in = ctx->allocator->tests;
-        other->conflict =
-            rate_pair(&ctx->pairing, &ctx->sched_job, other, ctx->allocator->policy.advise);
+        other->conflict = rate_pair(ctx, other);
     }
     return other->conflict;
 }
@@ -41,39 +44,6 @@ const char *blockers_conflict(const struct job_test_context *ctx, int node)
             return pairing_reason_names[reason];
     }
     return NULL;
-}
-
-bool blockers_allow_expansion(struct allocator *allocator, const struct profiles *profiles,
-                              const job_record_t *from, struct errmsg *err)
-{
-    const struct alloc_state *allocs = &allocator->allocs;
-    const struct job_alloc *source = alloc_state_find(allocs, from->job_id);
-    const struct job_alloc *target = alloc_state_find(allocs, from->details->expanding_jobid);
-    if (!source || !target || (!source->asked_for_lanes && !target->asked_for_lanes))
-        return true;
-    if (source->held_lane != target->held_lane || source->state.isolate != target->state.isolate ||
-        source->state.spread != target->state.spread) {
-        error_format(err,
-                     "cannot add this job to job %u: their lanes differ; submit it with that job's "
-                     "layout and --stripe=LANE",
-                     target->job_id);
-        return false;
-    }
-    struct pairing pairing = {&allocator->policy.pairing, allocs->lane_map,
-                              speedup_model_of_profiles(profiles), &allocator->yield};
-    for (int i = 0; i < source->node_count; i++) {
-        FOR_EACH_ALLOC_ON (other, &allocs->nodes[source->nodes[i].node]) {
-            if (other->job == source || other->job == target ||
-                !rate_pair(&pairing, &target->sched_job, other->job, allocator->policy.advise))
-                continue;
-            error_format(err,
-                         "cannot add this job to job %u, which may not share a node with job %u; "
-                         "try again when that has ended",
-                         target->job_id, other->job->job_id);
-            return false;
-        }
-    }
-    return true;
 }
 
 /* Preemption and gang scheduling */

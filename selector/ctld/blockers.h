@@ -41,8 +41,4 @@ slurm_list_t blockers_order_candidates(const struct job_test_context *ctx, int l
  * whether that list has any job. */
 bool blockers_preempt(const struct job_test_context *ctx, int lane);
 
-/* Whether the job that `from` expands may take over its cores. If not, it sets `err`. */
-bool blockers_allow_expansion(struct allocator *allocator, const struct profiles *profiles,
-                              const job_record_t *from, struct errmsg *err);
-
 #endif

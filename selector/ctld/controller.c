@@ -9,7 +9,6 @@
 #include "common/comment/sharing_usage.h"
 #include "selector/ctld/allocate.h"
 #include "selector/ctld/automatic.h"
-#include "selector/ctld/blockers.h"
 #include "selector/ctld/cluster_load.h"
 #include "selector/ctld/housekeeping.h"
 #include "selector/ctld/observation.h"
@@ -367,13 +366,6 @@ static enum job_class get_class(const struct profile_key *key, enum job_class de
     return class;
 }
 
-static bool may_hand_over(const job_record_t *job, struct errmsg *err)
-{
-    bool allowed = blockers_allow_expansion(&allocator, lock_state(), job, err);
-    unlock_state();
-    return allowed;
-}
-
 PLUGIN_EXPORT const struct controller weft_controller = {
     .version = PACKAGE_VERSION,
     .start = start,
@@ -389,5 +381,4 @@ PLUGIN_EXPORT const struct controller weft_controller = {
     .job_ends = job_ends,
     .get_policy = get_policy,
     .get_class = get_class,
-    .may_hand_over = may_hand_over,
 };

@@ -95,14 +95,25 @@ static void forget_shapes(const job_desc_msg_t *change, job_record_t *job)
     }
 }
 
-/* Slurm has begun to kill the job by the time it asks the select plugin, so refuse it here. */
+static bool asked_for_its_lane(const job_record_t *job)
+{
+    struct job_state state;
+    return job && job_state_parse(job->admin_comment, &state) && !state.spread && !state.compact &&
+           !state.by_default;
+}
+
+/* Slurm forgets which cores a job has handed over to the one that it expands, so lanes would not
+ * survive. By the time it asks the select plugin, it has begun to kill the job. */
 static bool may_hand_over(const job_desc_msg_t *change, const job_record_t *job, struct errmsg *err)
 {
-    if (change->min_nodes != 0 || !job->details || !job->details->expanding_jobid)
+    uint32_t target = change->min_nodes == 0 && job->details ? job->details->expanding_jobid : 0;
+    if (!target || !(asked_for_its_lane(job) || asked_for_its_lane(find_job_record(target))))
         return true;
-    struct admission admission;
-    open_admission(&admission);
-    return !admission.controller || admission.controller->may_hand_over(job, err);
+    error_format(err,
+                 "cannot add this job to job %u: Slurm cannot merge lanes; submit both jobs "
+                 "without --stripe",
+                 target);
+    return false;
 }
 
 int job_modify(job_desc_msg_t *change, job_record_t *job, uint32_t submit_uid JOB_MODIFY_PARAMETERS)

@@ -35,8 +35,6 @@ struct controller {
     /* For job_submit. get_policy() returns false if the module has not started. */
     bool (*get_policy)(struct policy *policy);
     enum job_class (*get_class)(const struct profile_key *key, enum job_class declared);
-    /* Whether a job with --dependency=expand may hand its nodes over. If not, it sets `err`. */
-    bool (*may_hand_over)(const job_record_t *job, struct errmsg *err);
 };
 
 /* Opens the module in the directory of the plugin that defines `own_symbol`, with these dlopen()

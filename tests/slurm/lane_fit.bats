@@ -9,7 +9,7 @@ setup_file() {
         --conf GresTypes=gpu --node-conf Gres=gpu:1 --conf Licenses=solver:1 \
         --conf 'PartitionName=capped Nodes=ALL MaxMemPerCPU=500' \
         --conf 'PartitionName=gpu Nodes=ALL DefCpuPerGPU=6' \
-        --conf 'PartitionName=most Nodes=ALL MaxCPUsPerNode=6'
+        --conf 'PartitionName=most Nodes=ALL MaxCPUsPerNode=7'
 }
 teardown_file() { sandbox_stop; }
 teardown() { sandbox_clear; }
@@ -33,9 +33,14 @@ teardown() { sandbox_clear; }
 
 @test "a partition that may not use all of a node has no lanes, so an automatic job runs as written" {
     run ! submit sea --stripe -n4 -p most
-    start partner --stripe=0 -n16 --stripe-class=compute
-    job=$(start air --stripe=auto -N2 -n8 -p most --stripe-class=memory)
-    equal "$(job_field "$job" NumNodes) $(job_field "$job" NumCPUs)" "2 8"
+    start partner --stripe=0 -n8 --stripe-class=compute
+    for partition in most main; do
+        job=$(start air --stripe=auto -N1 -n7 -p "$partition" --stripe-class=memory)
+        layouts+="$(state_field "$job" layout) "
+        scancel "$job"
+        eventually 60 job_is "$job" CANCELLED
+    done
+    equal "$layouts" "compact stripe "
 }
 
 @test "a job that waits for a licence says so, whether or not lanes are free" {

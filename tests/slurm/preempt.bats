@@ -13,6 +13,12 @@ setup_file() {
 teardown_file() { sandbox_stop; }
 teardown() { sandbox_clear; }
 
+# expand JOB OPTION...: allocates more, and hands it over to the job.
+expand() {
+    salloc --no-shell --job-name=more --dependency="expand:$1" "${@:2}"
+    scontrol update job "$(squeue --noheader --name=more --sort=-i --format=%i | head -n 1)" NumNodes=0
+}
+
 @test "a job preempts everything on its lane and no partner, and gets the whole lane" {
     partner=$(start sea --stripe=1 -n8 -A sea)
     small=("$(start plain -n1 -w n1)" "$(start plain -n1 -w n1)")
@@ -34,6 +40,21 @@ teardown() { sandbox_clear; }
     scontrol release "$job"
     eventually 60 job_is "$job" RUNNING
     equal "$(states_of "$victim" "$other")" "PREEMPTED PREEMPTED"
+}
+
+@test "a job that has preempted starts, although the larger partner has sped up meanwhile" {
+    printf '%s\n' job,partner,speedup whale,idle,2 krill,idle,1 whale,krill,0.85 krill,whale,0.85 \
+        >"$SANDBOX_DIR/tmp/speedups.csv"
+    in_sandbox weft profiles import "$SANDBOX_DIR/tmp/speedups.csv"
+    sandboxctl restart slurmctld
+    large=$(start whale -p urgent --stripe -n8)
+    job=$(submit krill -p urgent --stripe -n4)
+    eventually 60 state_is "$job" waits larger-partner
+    scontrol hold "$job"
+    victim=$(start krill --stripe -n8)
+    scontrol release "$job"
+    eventually 60 state_is "$job" partner "$large"
+    job_is "$victim" PREEMPTED
 }
 
 @test "a heterogeneous job is preempted whole, through any component" {
@@ -74,17 +95,15 @@ teardown() { sandbox_clear; }
     equal "$(state_field "$job" partner)" "$protected"
 }
 
-@test "a job that shrinks frees its nodes, and one grows only by its own lane" {
+@test "a job that shrinks frees its nodes, and only jobs without lanes can be merged" {
     cd "$BATS_TEST_TMPDIR" # scontrol writes scripts
     job=$(start sea --stripe=0 --protect -n8)
     scontrol update job "$job" NumNodes=1
-    for options in '' --stripe=1 --stripe=0; do
-        salloc --no-shell -J more ${options:+"$options"} -n1 -w n2 --dependency="expand:$job"
-        more=$(squeue --noheader --name=more --states=running --format=%i)
-        scontrol update job "$more" NumNodes=0 || scancel "$more"
-        sizes+="$(job_field "$job" NumNodes) "
-    done
-    equal "$sizes$(cores_of "$job")" "1 1 2 n[1-2]:0,2,4,6"
-    plain=$(submit plain -n1)
-    eventually 60 has_reason "$plain" Resources
+    plain=$(start plain -n1)
+    equal "$(cores_of "$job") $(job_field "$plain" NodeList)" "n1:0,2,4,6 n2"
+
+    run ! expand "$job" -n1
+    run ! expand "$plain" -n1 --stripe -w n1
+    equal "$(job_field "$job" NumCPUs) $(job_field "$plain" NumCPUs)" "4 1"
+    expand "$plain" -n1
 }

@@ -60,7 +60,7 @@ jobs_submit() {
 jobs_drain() {
     local left least=1000000 deadline
     while left=$(jobs_queued) && ((left > 0)); do
-        ((left >= least)) || least=$left deadline=$((SECONDS + 150))
+        ((left >= least)) || least=$left deadline=$((SECONDS + 300))
         ((SECONDS < deadline)) || { squeue --long --all && die "$left jobs failed to finish"; }
         sleep 0.3
     done

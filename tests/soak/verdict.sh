@@ -16,9 +16,9 @@ frequency_limits() {
 
 # job_errors FILE: prints the lines of job output in which Weft, or Slurm's step allocation, reports
 # a problem. Every message from Weft counts, whatever its wording, except those about frequency
-# scaling and energy counters, which the machine may lack.
+# scaling and energy counters, which the machine may lack, and about the agent, which a fault kills.
 job_errors() {
-    awk '/^weft: / && !/dvfs|frequenc|energy/ || /More processors requested/' "$1"
+    awk '/^weft: / && !/dvfs|frequenc|energy|agent is not running/ || /More processors requested/' "$1"
 }
 
 verdict_begin() {
