@@ -57,7 +57,7 @@ include_HEADERS =
 pkgconfig_DATA =
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = README.md CONTRIBUTING.md .clang-format .clang-tidy .shellcheckrc
+EXTRA_DIST = README.md CONTRIBUTING.md .clang-format .clang-tidy .shellcheckrc ruff.toml
 
 include common/util/Makemodule.am
 include common/job/Makemodule.am

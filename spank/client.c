@@ -29,6 +29,7 @@ void client_start(void)
     if (starts_new_job()) {
         unsetenv(OFF_VARIABLE);
         unsetenv(AUTO_VARIABLE);
+        unsetenv(WRITTEN_VARIABLE);
     }
     environment_withdraw(&own_environment, !starts_new_job());
     for (long component = 0; getenv(request_variable(component)); component++)
@@ -66,10 +67,13 @@ static long srun_flags(void)
     const char *hint = srun_option_get("hint");
     bool one_thread = srun_number("threads-per-core") == 1 || srun_number("ntasks-per-core") == 1 ||
                       (hint && (strstr(hint, "nomultithread") || strstr(hint, "_bound")));
+    bool counts_cpus = srun_option_is_set("cpus-per-task") || srun_option_is_set("exact") ||
+                       (srun_option_is_set("exclusive") && !starts_new_job());
     return (srun_binds("cpu-bind") ? OWN_CPU_BIND : 0) |
            (srun_binds("mem-bind") ? OWN_MEM_BIND : 0) | (one_thread ? ONE_THREAD_PER_CORE : 0) |
            (srun_option_is_set("overcommit") ? OVERCOMMIT : 0) |
-           (srun_option_is_set("task-prolog") ? OWN_TASK_PROLOG : 0);
+           (srun_option_is_set("task-prolog") ? OWN_TASK_PROLOG : 0) |
+           (counts_cpus ? OWN_CPU_COUNT : 0);
 }
 
 /* A step that selects its lane from whole nodes must be allocated those whole nodes. With -c or

@@ -45,6 +45,8 @@ static const struct codec_field fields[] = {
     {"on_lanes", CODEC_OPTIONAL, CODEC_TEXT, AT(on_lanes)},
     {"written", CODEC_OPTIONAL, CODEC_TEXT, AT(written)},
     {"shared", CODEC_OPTIONAL, CODEC_INTEGER, AT(written_shared), .max = UINT16_MAX},
+    {"whole_nodes", CODEC_OPTIONAL, CODEC_BOOL, AT(whole_nodes)},
+    {"resized", CODEC_OPTIONAL, CODEC_BOOL, AT(resized)},
     {0},
 };
 

@@ -14,7 +14,7 @@
 #include "common/job/options.h"
 
 #define JOB_STATE_PREFIX "weft="
-#define JOB_STATE_MAX_BYTES 640 /* with the NUL */
+#define JOB_STATE_MAX_BYTES 672 /* with the NUL */
 #define JOB_STATE_SHAPE_BYTES 80
 #define JOB_STATE_MAX_PARTNERS 4
 #define JOB_STATE_NO_LANE (-1)
@@ -23,7 +23,8 @@ struct job_state {
     /* Set at submission. */
     bool spread;
     bool isolate;
-    long cpus; /* the job's size, as it would be on compact nodes */
+    bool whole_nodes; /* its steps are written for all the CPUs of its nodes */
+    long cpus;        /* the job's size, as it would be on compact nodes */
     int asked_lane;
     enum job_class declared;
     long protect_permille;
@@ -35,6 +36,7 @@ struct job_state {
     /* From shape_format(), or "". An automatic job has `written` once it has had a lane. */
     char written[JOB_STATE_SHAPE_BYTES];  /* the shape that the user gave */
     char on_lanes[JOB_STATE_SHAPE_BYTES]; /* an automatic job's shape, should it get a lane */
+    bool resized; /* `written` no longer suits the request, so weft_off does not restore it */
 
     /* Updated by the select plugin. */
     bool restored; /* weft_off has given the ended job its written shape; requeued, it is plain */

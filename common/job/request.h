@@ -18,7 +18,8 @@ enum request_flag {
     OWN_MEM_BIND = 1 << 1,
     ONE_THREAD_PER_CORE = 1 << 2,
     OVERCOMMIT = 1 << 3,
-    OWN_TASK_PROLOG = 1 << 4
+    OWN_TASK_PROLOG = 1 << 4,
+    OWN_CPU_COUNT = 1 << 5 /* it has -c, or takes only the CPUs that it asks for */
 };
 
 /* Zero-initialised means that no option was given. */
@@ -45,6 +46,12 @@ void request_override(struct request *request, const struct request *overrides);
 #define AUTO_VARIABLE "SLURM_WEFT_AUTO" /* the controller chose a lane; one of the values below */
 #define AUTO_ASKED "asked"              /* with --stripe=auto */
 #define AUTO_BY_DEFAULT "default"       /* by weft_default */
+/* For a job on lanes: what it was written for, from written_job_format(). */
+#define WRITTEN_VARIABLE "SLURM_WEFT_WRITTEN"
+/* What mpirun reads. For a batch script, the controller sets them with the prefix. */
+#define SLOTS_VARIABLE "SLURM_TASKS_PER_NODE"
+#define SLOT_NODES_VARIABLE "SLURM_NODELIST"
+#define SCRIPT_VARIABLE_PREFIX "SLURM_WEFT_SET_"
 
 /* Applies what the controller decided to the request of a step: --stripe=auto becomes --stripe or
  * nothing, and under weft_off every option is dropped. Returns whether anything was to be dropped.

@@ -1,5 +1,6 @@
 #include "model/affinity/binding.h"
 
+#include "common/util/array.h"
 #include "model/affinity/lanes.h"
 
 static bool keep_all(const struct cpu *cpu, const void *context)
@@ -60,22 +61,52 @@ static struct cpu_map *choose_cpus(const struct cpu_map *pool, const struct task
     return cpus;
 }
 
+static bool is_on_package(const struct cpu *cpu, const void *package)
+{
+    return cpu->domain[LEVEL_PACKAGE] == *(const int *)package;
+}
+
+/* Leaves the CPUs of the task's package, and the tasks that share those. */
+static int keep_to_package(const struct node_allocation *allocation, struct cpu_map **lane_usable,
+                           struct cpu_map **usable, struct task_shape *shape, int *task,
+                           struct errmsg *err)
+{
+    int package = allocation->packages[*task], tasks = shape->tasks, own = *task;
+    shape->tasks = *task = 0;
+    for (int other = 0; other < tasks; other++) {
+        shape->tasks += allocation->packages[other] == package;
+        *task += allocation->packages[other] == package && other < own;
+    }
+    struct cpu_map *whole_lane = *lane_usable;
+    *lane_usable = cpu_map_filter(whole_lane, is_on_package, &package, err);
+    cpu_map_destroy(whole_lane);
+    *usable = cpu_map_filter(allocation->usable, is_on_package, &package, err);
+    return *lane_usable && *usable ? 0 : -1;
+}
+
 int binding_plan(const struct node_allocation *allocation, const struct job_options *options,
                  const struct task_shape *shape, int task, struct binding *binding,
                  struct errmsg *err)
 {
-    static const struct task_shape one_cpu = {.tasks = 1, .cpus_per_task = 1};
-    if (task == WHOLE_LANE)
-        shape = &one_cpu;
-
+    struct task_shape own =
+        task == WHOLE_LANE ? (struct task_shape){.tasks = 1, .cpus_per_task = 1} : *shape;
     *binding = (struct binding){0};
     struct cpu_map *lane = find_lane(allocation, options, &binding->lane, err);
     struct cpu_map *lane_usable = lane ? cpu_map_intersect(lane, allocation->usable, err) : NULL;
-    if (lane_usable) {
-        const struct cpu_map *pool = choose_pool(allocation, lane, lane_usable, shape);
+    struct cpu_map *on_package = NULL;
+    if (lane_usable &&
+        (!allocation->packages || task == WHOLE_LANE ||
+         keep_to_package(allocation, &lane_usable, &on_package, &own, &task, err) == 0)) {
+        const struct cpu_map *pool = on_package && !placement_fits(lane_usable, &own)
+                                         ? on_package
+                                         : choose_pool(allocation, lane, lane_usable, &own);
+        int room = placement_capacity(pool, own.meaning) / MAX(own.tasks, 1);
+        own.cpus_per_task = MAX(own.cpus_per_task, MIN(own.most_cpus_per_task, room));
+        binding->cpus_per_task = own.cpus_per_task;
         binding->off_lane = pool->count != lane_usable->count;
-        binding->cpus = choose_cpus(pool, shape, task, err);
+        binding->cpus = choose_cpus(pool, &own, task, err);
     }
+    cpu_map_destroy(on_package);
     cpu_map_destroy(lane_usable);
     cpu_map_destroy(lane);
     if (!binding->cpus)

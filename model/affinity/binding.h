@@ -15,10 +15,13 @@ struct node_allocation {
     const struct cpu_map *node;
     const struct cpu_map *job;    /* allocated to the job */
     const struct cpu_map *usable; /* allocated to the step, and inside its cpuset */
+    /* If the tasks are bound to devices: for each, the package that it must stay on. Else NULL. */
+    const int *packages;
 };
 
 struct binding {
     struct cpu_map *cpus;
+    int cpus_per_task;
     int lane;
     /* Slurm left the step too little of the lane, so the tasks share all that the step has. */
     bool off_lane;

@@ -21,6 +21,7 @@ struct task_shape {
     int tasks; /* 0 for as many as can have cores of their own */
     int cpus_per_task;
     enum cpu_meaning meaning;
+    int most_cpus_per_task; /* if more, binding_plan() widens the tasks as far as there is room */
 };
 
 struct placement;

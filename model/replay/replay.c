@@ -8,6 +8,7 @@
 #include "common/util/array.h"
 #include "model/replay/reservation.h"
 #include "model/sched/node_search.h"
+#include "model/sched/policy.h"
 
 #define BACKFILL_DEPTH 500  /* jobs looked at in one pass, as Slurm's bf_max_job_test */
 #define LOOKAHEAD_DEPTH 256 /* how far down the queue the select plugin sees */
@@ -44,7 +45,8 @@ static void submit(struct scheduler *scheduler, int index)
     const struct replay_setup *setup = scheduler->cluster->setup;
     const struct replay_job *traced = &setup->jobs[index];
     bool compact = setup->policy == REPLAY_COMPACT || traced->cpus > 0 ||
-                   LANE_COUNT * traced->nodes > setup->nodes;
+                   LANE_COUNT * traced->nodes > setup->nodes ||
+                   (setup->policy >= REPLAY_LEARNED && traced->nodes < POLICY_DEFAULT_MIN_NODES);
     scheduler->pending[index].job =
         (struct sched_job){.job_id = (uint32_t)index,
                            .app = predictor_application(scheduler->cluster->predictor, index),

@@ -10,6 +10,10 @@
 
 #define POLICY_LIST_BYTES 1024
 
+/* A job on one node may share memory or local files between its processes, so weft_default stripes
+ * only jobs of this many nodes or more. */
+#define POLICY_DEFAULT_MIN_NODES 2
+
 /* Names with ':' between them, or "ALL". */
 struct name_list {
     char text[POLICY_LIST_BYTES];

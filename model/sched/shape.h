@@ -1,13 +1,14 @@
 /* The shape of a job: how a request written for compact nodes becomes one for lanes.
  *
- * There are two steps. shape_double() needs nothing but the request, and runs in srun, sbatch and
- * salloc, which keep their own copy of it. shape_fit() needs the nodes' hardware, and runs in the
- * controller.
+ * There are two parts. shape_double() needs nothing but the request, so that it can also run in
+ * srun and salloc, which keep their own copy of it. shape_fit() needs the nodes' hardware, and runs
+ * in the controller. step_shape.h does the same for the job's steps.
  */
 #ifndef WEFT_MODEL_SCHED_SHAPE_H
 #define WEFT_MODEL_SCHED_SHAPE_H
 
 #include <stdbool.h>
+#include <stddef.h>
 
 #include "common/comment/job_state.h"
 #include "common/job/options.h"
@@ -35,7 +36,10 @@ struct shape {
     long cpus_per_task;
     long min_cpus_per_node;
     long memory_per_node_mb;
+    long memory_per_cpu_mb;
+    long gpus; /* in total, if it gives that */
     bool overcommit;
+    bool whole_nodes;   /* without Weft it would have all the CPUs of its nodes */
     bool whole_sockets; /* its lane has half of the sockets, not half of each */
 };
 
@@ -44,13 +48,26 @@ struct shape {
 void shape_format(const struct shape *shape, char text[JOB_STATE_SHAPE_BYTES]);
 bool shape_parse(const char *text, struct shape *shape);
 
-/* Doubles the nodes, as far as there are tasks for them, and divides what is given per node. The
- * number of tasks stays. A request that says nothing about nodes is left to shape_fit(). */
-void shape_double(struct shape *shape);
+struct shape_number {
+    long *member;
+    long limit; /* it must be less */
+};
 
-/* The same for a step, but only if it does not fit its job's lanes as written and does when
- * doubled. Returns whether it changed. */
-bool shape_double_step(struct shape *shape, long job_nodes, long lane_cpus);
+bool shape_parse_numbers(const char *text, const struct shape_number *numbers, size_t count);
+
+/* Whether the request says how many tasks there are. */
+bool shape_counts_tasks(const struct shape *shape);
+
+/* Derives the number of tasks or of GPUs from the other, as --ntasks-per-gpu does. */
+void shape_apply_tasks_per_gpu(struct shape *shape, long tasks_per_gpu);
+
+/* Scales the per-node requests for a node that runs `after` tasks instead of `before`. */
+void shape_scale_per_node(struct shape *shape, long before, long after);
+
+/* Doubles the nodes, as far as there are tasks and GPUs for them, and divides what is given per
+ * node. The number of tasks stays. A request that says nothing about nodes is left to shape_fit().
+ */
+void shape_double(struct shape *shape);
 
 /* How many of a core's `threads` the job's tasks use. */
 long shape_cpus_per_core(const struct shape *shape, long threads);
@@ -61,13 +78,31 @@ struct node_kind {
     long cores;      /* usable ones */
     long lane_cores; /* in the wider lane; 0 if there are no two lanes */
     long threads;
+    long memory_mb; /* 0 if Slurm does not allocate memory */
 };
+
+/* The same as shape_double(), but it triples the nodes if a node's tasks fit that node and not its
+ * two lanes, as three tasks that each take a third of it do. */
+void shape_multiply(struct shape *shape, const struct node_kind *kinds, int kind_count);
+
+/* The CPUs for tasks on the narrowest and the widest lane that the job can get. */
+struct lane_range {
+    long fewest_cpus, most_cpus;
+    long most_allocated_cpus; /* with the threads that the job leaves idle */
+    long threads;             /* in use on a core of the narrowest */
+};
+
+struct lane_range shape_lane_range(const struct shape *shape, const struct node_kind *kinds,
+                                   int kind_count);
 
 /* Raises min_nodes to what the tasks need on lanes of such nodes. If the request gave no node
  * count, also scales the memory per node. Returns -1, with the cause and the fix, if the tasks can
  * never fit. */
 int shape_fit(struct shape *shape, enum job_layout layout, const struct node_kind *kinds,
               int kind_count, struct errmsg *err);
+
+/* Returns -1 if the tasks of the fitted job would have a smaller share of its `gpus`. */
+int shape_check_gpus(const struct shape *written, const struct shape *shape, struct errmsg *err);
 
 /* The CPUs that the fitted job uses: those of its tasks or, if it names none, of its lanes. */
 long shape_size(const struct shape *shape, const struct node_kind *kinds, int kind_count);
@@ -79,5 +114,9 @@ long shape_size(const struct shape *shape, const struct node_kind *kinds, int ki
  * size, and fills an even number of lanes. Only then can either layout stand in for the other. */
 bool shape_suits_both_layouts(const struct shape *shape, const struct node_kind *kinds,
                               int kind_count);
+
+/* One line that tells the user what the fitted job has become. */
+void shape_describe(const struct shape *written, const struct shape *shape, enum job_layout layout,
+                    struct errmsg *line);
 
 #endif

@@ -27,15 +27,42 @@ static const char *host_name(void)
     return name;
 }
 
+/* The package of the first CPU in each task's mask. Returns an array that the caller frees, or NULL
+ * unless every task has a mask. */
+static int *read_packages(const struct task *task)
+{
+    char *masks = task->slurm_masks ? strdup(task->slurm_masks) : NULL, *rest = masks;
+    int *packages = masks ? calloc((size_t)task->shape.tasks + 1, sizeof *packages) : NULL;
+    hwloc_bitmap_t mask = hwloc_bitmap_alloc();
+    int count = 0;
+    for (const char *text;
+         packages && mask && count < task->shape.tasks && (text = strsep(&rest, ","));) {
+        struct cpu_map *cpus = hwloc_bitmap_taskset_sscanf(mask, text) == 0
+                                   ? cpuset_select(task->step, mask, NULL)
+                                   : NULL;
+        if (cpus && cpus->count > 0)
+            packages[count++] = cpus->cpus[0].domain[LEVEL_PACKAGE];
+        cpu_map_destroy(cpus);
+    }
+    hwloc_bitmap_free(mask);
+    free(masks);
+    if (count == task->shape.tasks)
+        return packages;
+    free(packages);
+    return NULL;
+}
+
 static int plan_binding(const struct task *task, struct binding *binding, struct errmsg *err)
 {
     hwloc_bitmap_t permitted = cpuset_get_permitted(err);
     struct cpu_map *usable = permitted ? cpuset_select(task->step, permitted, err) : NULL;
     int status = -1;
     if (usable) {
-        struct node_allocation allocation = {task->node, task->job, usable};
+        int *packages = read_packages(task);
+        struct node_allocation allocation = {task->node, task->job, usable, packages};
         status =
             binding_plan(&allocation, &task->options, &task->shape, task->local_rank, binding, err);
+        free(packages);
     }
     cpu_map_destroy(usable);
     hwloc_bitmap_free(permitted);
@@ -79,11 +106,12 @@ static int bind_memory(const struct task *task, const struct memory_policy *poli
     return 0;
 }
 
-static void set_openmp_defaults(const struct task *task, const struct cpu_map *cpus)
+static void set_openmp_defaults(const struct task *task, const struct binding *binding)
 {
+    const struct cpu_map *cpus = binding->cpus;
     const struct environment *env = task->env;
     const char *requested = environment_get(env, "OMP_NUM_THREADS");
-    long threads = requested ? strtol(requested, NULL, 10) : task->shape.cpus_per_task;
+    long threads = requested ? strtol(requested, NULL, 10) : binding->cpus_per_task;
     if (task->prints_notes && threads > cpus->count)
         task_print("OMP_NUM_THREADS is %ld, but a task has %d CPU%s; give this step "
                    "--cpus-per-task=%ld",
@@ -92,13 +120,10 @@ static void set_openmp_defaults(const struct task *task, const struct cpu_map *c
     if (task->options.slack & SLACK_LEND)
         return;
 
+    /* OMP_PLACES is left unset: it pins the first thread, and so all that the program starts. */
     char number[16];
-    snprintf(number, sizeof number, "%d", task->shape.cpus_per_task);
+    snprintf(number, sizeof number, "%d", binding->cpus_per_task);
     environment_add_default(env, "OMP_NUM_THREADS", number);
-    if (!environment_get(env, "GOMP_CPU_AFFINITY") && !environment_get(env, "KMP_AFFINITY"))
-        environment_add_default(env, "OMP_PLACES",
-                                threads > cpu_map_count_domains(cpus, LEVEL_CORE) ? "threads"
-                                                                                  : "cores");
 }
 
 static void set_launcher_defaults(const struct task *task)
@@ -149,7 +174,7 @@ int task_bind(const struct task *task, struct errmsg *err)
     if (task->local_rank == WHOLE_LANE)
         set_launcher_defaults(task);
     else
-        set_openmp_defaults(task, binding.cpus);
+        set_openmp_defaults(task, &binding);
     export_binding(task, &binding, memory);
     cpu_map_destroy(binding.cpus);
     return 0;

@@ -16,7 +16,8 @@ struct task {
     const struct cpu_map *step;
     struct job_options options;
     struct task_shape shape;
-    int local_rank; /* or WHOLE_LANE */
+    const char *slurm_masks; /* SLURM_CPU_BIND_LIST if the tasks are bound to GPUs, or NULL */
+    int local_rank;          /* or WHOLE_LANE */
     long rank;
     bool is_script;
     bool prints_notes; /* this task prints the notes that apply to the whole step */

@@ -1,16 +1,18 @@
-/* cli_filter/weft: turns a request for compact nodes into one for lanes, inside srun, sbatch and
+/* cli_filter/weft: turns a request for compact nodes into one for lanes, inside srun and
  * salloc. These launch tasks and set variables from their own copy of the request, which job_submit
  * cannot change. */
 #include "selector/compat/compat.h"
 
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "common/job/request.h"
-#include "model/affinity/lanes.h"
+#include "common/util/array.h"
 #include "model/sched/policy.h"
-#include "model/sched/shape.h"
+#include "selector/cli_filter/options.h"
+#include "selector/cli_filter/step.h"
 #include "selector/shared/filtered.h"
 
 PLUGIN_EXPORT const char plugin_name[] = "Weft's reshaping of requests";
@@ -21,63 +23,14 @@ PLUGIN_EXPORT int cli_filter_p_setup_defaults(slurm_opt_t *options, bool early);
 PLUGIN_EXPORT int cli_filter_p_pre_submit(slurm_opt_t *options, int component);
 PLUGIN_EXPORT void cli_filter_p_post_submit(int component, uint32_t job_id, uint32_t step_id);
 
+#define SUFFIX_BYTES (sizeof FILTERED_WRITTEN + JOB_STATE_SHAPE_BYTES)
+
 static bool components_seen;
 
-/* Slurm's options */
-
-static long given_or_zero(int value)
-{
-    return value > 0 && value < NO_VAL16 ? value : 0;
-}
-
-static struct shape read_shape(const slurm_opt_t *options)
-{
-    return (struct shape){
-        .min_nodes = options->nodes_set ? options->min_nodes : 0,
-        .max_nodes = options->nodes_set ? options->max_nodes : 0,
-        .tasks = options->ntasks_set ? options->ntasks : 0,
-        .tasks_per_node = given_or_zero(options->ntasks_per_node),
-        .tasks_per_socket = given_or_zero(options->ntasks_per_socket),
-        .cpus_per_task = options->cpus_set ? options->cpus_per_task : 0,
-        .min_cpus_per_node = given_or_zero(options->pn_min_cpus),
-        .memory_per_node_mb =
-            options->pn_min_memory < MEM_PER_CPU ? (long)options->pn_min_memory : 0,
-        .overcommit = options->overcommit,
-    };
-}
-
-static void set_number(slurm_opt_t *options, const char *name, long before, long after)
-{
-    char text[24];
-    snprintf(text, sizeof text, "%ld", after);
-    if (after == before)
-        return;
-    if (after)
-        slurm_option_set(options, name, text, false);
-    else
-        slurm_option_reset(options, name);
-}
-
-static void write_shape(slurm_opt_t *options, const struct shape *shape)
-{
-    struct shape before = read_shape(options);
-    if (shape->min_nodes != before.min_nodes || shape->max_nodes != before.max_nodes) {
-        char range[48];
-        snprintf(range, sizeof range, "%ld-%ld", shape->min_nodes,
-                 MAX(shape->min_nodes, shape->max_nodes));
-        slurm_option_set(options, "nodes", range, false);
-    }
-    set_number(options, "ntasks", before.tasks, shape->tasks);
-    set_number(options, "ntasks-per-node", before.tasks_per_node, shape->tasks_per_node);
-    set_number(options, "ntasks-per-socket", before.tasks_per_socket, shape->tasks_per_socket);
-    set_number(options, "mincpus", before.min_cpus_per_node, shape->min_cpus_per_node);
-    set_number(options, "mem", before.memory_per_node_mb, shape->memory_per_node_mb);
-}
-
 /* Sets FILTERED_VARIABLE, replacing any value from an earlier component or an enclosing job.
- * `written` is NULL unless the controller may restore that shape. */
-static void send_request(slurm_opt_t *options, const struct request *request,
-                         const struct shape *written, int component)
+ * `suffix` is one of those in filtered.h, or empty. */
+static void send_request(slurm_opt_t *options, const struct request *request, const char *suffix,
+                         int component)
 {
     static const char prefix[] = FILTERED_VARIABLE "=";
     int at = 0;
@@ -93,76 +46,81 @@ static void send_request(slurm_opt_t *options, const struct request *request,
 
     char text[REQUEST_TEXT_BYTES];
     request_encode(request, text);
-    options->spank_job_env[at] = xstrdup_printf("%s%s", prefix, text);
-    if (written) {
-        shape_format(written, text);
-        xstrfmtcat(options->spank_job_env[at], FILTERED_WRITTEN "%s", text);
-    }
+    options->spank_job_env[at] = xstrdup_printf("%s%s%s", prefix, text, suffix);
 }
 
-/* Jobs and steps */
-
-/* Whether the user has listed the nodes, or the node of each task. */
-static bool nodes_are_fixed(const slurm_opt_t *options)
+/* salloc counts a task for each socket, core or thread that is requested. */
+static long implied_tasks(const slurm_opt_t *options, const struct shape *shape)
 {
-    return (options->distribution & SLURM_DIST_STATE_BASE) == SLURM_DIST_ARBITRARY ||
-           options->nodefile || getenv("SLURM_HOSTFILE") ||
-           (options->nodelist && !options->nodes_set);
+    const int counts[] = {options->sockets_per_node, options->cores_per_socket,
+                          options_use_one_thread(options) && options->ntasks_per_core != 1
+                              ? 1
+                              : options->threads_per_core};
+    long tasks = 0;
+    for (size_t i = 0; shape->max_nodes <= shape->min_nodes && i < ARRAY_LENGTH(counts); i++)
+        if (counts[i] > 0 && counts[i] < NO_VAL16)
+            tasks = MIN((tasks ? tasks : shape->min_nodes) * counts[i], INT_MAX - 1);
+    return tasks;
 }
 
-static void reshape_job(slurm_opt_t *options, struct request *request, enum job_layout layout,
-                        bool isolate)
+/* Without a count, srun runs a task on each node or, with -c, as many as it finds CPUs for. Neither
+ * more nodes nor the rest of a lane must mean more tasks. */
+static void keep_task_count(slurm_opt_t *options, struct shape shape, char suffix[SUFFIX_BYTES])
 {
-    struct shape shape = read_shape(options);
-    shape.whole_sockets = isolate;
+    if ((options->distribution & SLURM_DIST_STATE_BASE) == SLURM_DIST_ARBITRARY ||
+        getenv("SLURM_HOSTFILE"))
+        return;
+    if (shape.cpus_per_task)
+        snprintf(suffix, SUFFIX_BYTES, FILTERED_UNCOUNTED);
+    if (!shape.min_nodes && !options->nodelist)
+        shape.tasks = 1;
+    else if (shape.cpus_per_task)
+        shape.tasks_per_node = 1;
+    options_write_shape(options, &shape);
+}
+
+static void reshape_job(slurm_opt_t *options, int component, struct request *request,
+                        const struct job_options *weft, char suffix[SUFFIX_BYTES])
+{
+    enum job_layout layout = layout_asked(weft, options->shared == JOB_SHARED_NONE);
+    if (layout == LAYOUT_COMPACT)
+        return;
+    struct shape shape = options_read_shape(options);
+    shape.whole_sockets = weft->isolate;
+    if (options_tasks_per_gpu(options))
+        shape_apply_tasks_per_gpu(&shape, options_tasks_per_gpu(options));
     /* The SPANK plugin hides --cpus-per-task from Slurm next, so pass it on in the request. */
     if (options->srun_opt && layout == LAYOUT_SPREAD)
         request->cpus_per_task = shape.cpus_per_task;
-    /* srun would run one task on each node, and more nodes must not mean more tasks. */
-    bool counts_tasks = shape.tasks || shape.tasks_per_node || options->ntasks_per_gpu > 0;
-    if (nodes_are_fixed(options) || (options->srun_opt && !counts_tasks))
+    if (options->srun_opt && !shape_counts_tasks(&shape) && !options_tasks_per_gpu(options)) {
+        keep_task_count(options, shape, suffix);
         return;
+    }
+    if (options_fix_nodes(options))
+        return;
+    /* The controller sees the request after sbatch has completed it, and the script too. But
+     * sbatch would reject a list of twice as many nodes as the job has. */
+    if (options->sbatch_opt && component == 0 && !options->nodelist) {
+        snprintf(suffix, SUFFIX_BYTES, FILTERED_UNDOUBLED);
+        return;
+    }
+
+    if (!shape_counts_tasks(&shape))
+        shape.tasks = implied_tasks(options, &shape);
+    shape_format(&shape, stpcpy(suffix, FILTERED_WRITTEN));
+    /* The partition may give a spread job whole nodes anyway. */
+    shape.whole_nodes = layout == LAYOUT_SPREAD;
+    long written_nodes = shape.min_nodes;
     shape_double(&shape);
-    write_shape(options, &shape);
+    options_write_shape(options, &shape);
+    if (options->srun_opt && shape.min_nodes > written_nodes)
+        options_divide_gpus(options, &shape);
     /* A minimum of one node and no maximum tells the SPANK plugin that the controller chooses the
      * number of nodes. */
     if (request->cpus_per_task && !options->nodes_set) {
         slurm_option_set(options, "nodes", "1", false);
         options->max_nodes = 0;
     }
-}
-
-static long getenv_number(const char *variable)
-{
-    const char *text = getenv(variable);
-    return text ? strtol(text, NULL, 10) : 0;
-}
-
-/* A script written for compact nodes may repeat the compact node count in its steps. */
-static void reshape_step(slurm_opt_t *options, const struct job_options *weft)
-{
-    bool names_nodes = slurm_option_set_by_cli(options, 'N');
-    bool names_tasks_per_node = slurm_option_set_by_cli(options, LONG_OPT_NTASKSPERNODE);
-    if (!(names_nodes || names_tasks_per_node) || weft->lane_chosen || nodes_are_fixed(options) ||
-        getenv("SLURM_HET_SIZE"))
-        return;
-
-    struct shape shape = read_shape(options);
-    shape.whole_sockets = weft->isolate;
-    long job_nodes = getenv_number("SLURM_JOB_NUM_NODES");
-    long lane_cpus = getenv_number("SLURM_JOB_CPUS_PER_NODE") / (weft->spread ? LANE_COUNT : 1);
-    if (!names_nodes)
-        shape.min_nodes = shape.max_nodes = 0;
-    /* Values inherited from the job have been scaled for a lane already. */
-    if (!names_tasks_per_node)
-        shape.tasks_per_node = 0;
-    if (!slurm_option_set_by_cli(options, LONG_OPT_MEM))
-        shape.memory_per_node_mb = 0;
-    if (!shape_double_step(&shape, job_nodes, lane_cpus))
-        return;
-    if (!shape.memory_per_node_mb)
-        shape.memory_per_node_mb = read_shape(options).memory_per_node_mb;
-    write_shape(options, &shape);
 }
 
 static bool is_step(const slurm_opt_t *options)
@@ -192,23 +150,19 @@ int cli_filter_p_pre_submit(slurm_opt_t *options, int component)
         setenv(OFF_VARIABLE, "1", 1);
     if (is_step(options) || getenv(OFF_VARIABLE))
         request_settle(&request, &own_environment);
-    if (status < 0 || request_resolve(&request, &weft, &err) < 0) {
+    if (status == 0)
+        status = request_resolve(&request, &weft, &err);
+
+    if (status < 0 || (is_step(options) && step_reshape(options, component, &weft, &err) < 0)) {
         fprintf(stderr, "weft: %s\n", err.text);
         return SLURM_ERROR;
     }
-
-    if (is_step(options)) {
-        if (job_options_want_lane(&weft))
-            reshape_step(options, &weft);
+    if (is_step(options))
         return SLURM_SUCCESS;
-    }
-    enum job_layout layout = layout_asked(&weft, options->shared == JOB_SHARED_NONE);
-    struct shape written = read_shape(options);
-    if (layout != LAYOUT_COMPACT)
-        reshape_job(options, &request, layout, weft.isolate);
-    /* srun and salloc go on using the doubled shape, so the controller must keep it too. */
-    bool restorable = layout != LAYOUT_COMPACT && options->sbatch_opt;
-    send_request(options, &request, restorable ? &written : NULL, component);
+
+    char suffix[SUFFIX_BYTES] = "";
+    reshape_job(options, component, &request, &weft, suffix);
+    send_request(options, &request, suffix, component);
     components_seen = true;
     return SLURM_SUCCESS;
 }

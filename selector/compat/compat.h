@@ -38,9 +38,12 @@
 #include "src/slurmctld/acct_policy.h"
 #if SLURM_IS_AT_LEAST(23, 2)
 #include "src/interfaces/preempt.h"
+
+#include "src/interfaces/gres.h"
 #include "src/interfaces/select.h"
 #include "src/interfaces/topology.h"
 #else
+#include "src/common/gres.h"
 #include "src/common/select.h"
 #include "src/common/slurm_topology.h"
 #include "src/slurmctld/preempt.h"
@@ -77,6 +80,25 @@ static inline bool slurmctld_is_in_control(void)
     return __atomic_load_n(&slurmctld_config.thread_id_save, __ATOMIC_RELAXED) != 0;
 }
 
+/* Whether a request has --segment, or a list of node counts. */
+#if SLURM_IS_AT_LEAST(24, 5)
+#define JOB_DESC_LISTS_SIZES(job)                                                                  \
+    ((job)->job_size_str || ((job)->segment_size && (job)->segment_size < NO_VAL16))
+#elif SLURM_IS_AT_LEAST(23, 2)
+#define JOB_DESC_LISTS_SIZES(job) ((job)->job_size_str != NULL)
+#else
+#define JOB_DESC_LISTS_SIZES(job) false
+#endif
+
+/* Whether srun ignores SLURM_NTASKS when it has --nodes and a number of tasks per node. */
+#define PER_NODE_OVERRIDES_JOB_TASKS SLURM_IS_AT_LEAST(23, 2)
+
+#if SLURM_IS_AT_LEAST(24, 11)
+#define node_list_bitmap(names, bitmap) node_name2bitmap(names, false, bitmap, NULL)
+#else
+#define node_list_bitmap(names, bitmap) node_name2bitmap(names, false, bitmap)
+#endif
+
 #define PLUGIN_EXPORT __attribute__((visibility("default")))
 
 /* Slurm saves this id in its job state, so it must never change. From 25.05, Slurm requires the id
@@ -101,6 +123,7 @@ typedef ListIterator slurm_iterator_t;
 #define CR_CORE SELECT_CORE
 #define CR_CPU SELECT_CPU
 #define CR_MEMORY SELECT_MEMORY
+#define CR_PACK_NODES SELECT_PACK_NODES
 #define CR_SOCKET SELECT_SOCKET
 #endif
 

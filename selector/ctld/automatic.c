@@ -6,6 +6,7 @@
 
 #include "common/job/request.h"
 #include "common/util/array.h"
+#include "selector/ctld/failure_file.h"
 #include "selector/ctld/job_shape.h"
 #include "selector/ctld/offer.h"
 #include "selector/shared/job.h"
@@ -20,8 +21,10 @@ static bool may_have_lanes(const struct policy *policy, const struct job_test *t
     if (!partition || nodes > partition->max_nodes || nodes < LANE_COUNT * (long)test->min_nodes ||
         test->job->details->req_node_bitmap)
         return false;
-    return state->by_default ? name_list_has(&policy->default_partitions, partition->name)
-                             : policy_admit(policy, state, partition->name, NULL, NULL) == 0;
+    if (!state->by_default)
+        return policy_admit(policy, state, partition->name, NULL, NULL) == 0;
+    return name_list_has(&policy->default_partitions, partition->name) &&
+           !failure_file_has(test->job->user_id, test->job->name);
 }
 
 static uint64_t memory_on_a_node_mb(const details_t *details)

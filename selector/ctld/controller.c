@@ -10,7 +10,9 @@
 #include "selector/ctld/allocate.h"
 #include "selector/ctld/automatic.h"
 #include "selector/ctld/cluster_load.h"
+#include "selector/ctld/failure_file.h"
 #include "selector/ctld/housekeeping.h"
+#include "selector/ctld/job_shape.h"
 #include "selector/ctld/observation.h"
 #include "selector/ctld/off_switch.h"
 #include "selector/ctld/policy_file.h"
@@ -26,7 +28,7 @@ static struct allocator allocator;
 static struct alloc_state *const allocs = &allocator.allocs;
 static struct policy_file policy_file;
 static struct cluster_load cluster_load;
-static bool yield_unsaved;
+static bool yield_unsaved, failures_unsaved;
 static struct store *store;
 
 static bool save_a_file(void);
@@ -73,6 +75,13 @@ static void look_at_queue(void)
 
 static bool save_a_file(void)
 {
+    if (failures_unsaved) {
+        failures_unsaved = false;
+        pthread_mutex_unlock(&mutex);
+        failure_file_save();
+        pthread_mutex_lock(&mutex);
+        return true;
+    }
     if (!policy_file.unsaved && !yield_unsaved)
         return false;
     char *policy = policy_file.unsaved ? xstrdup(policy_file.good) : NULL;
@@ -170,8 +179,9 @@ static void nodes_loaded(void)
         return;
     pthread_mutex_lock(&mutex);
     forget_everything();
-    policy_file.unsaved = yield_unsaved = false;
+    policy_file.unsaved = yield_unsaved = failures_unsaved = false;
     yield_file_load(&allocator.yield);
+    failure_file_load();
     policy_file_load(&policy_file);
     policy_file_update(&policy_file, &allocator.policy);
     pthread_mutex_unlock(&mutex);
@@ -284,6 +294,7 @@ static void job_begins(job_record_t *job)
     job_remove_word(job, SUMMARY_PREFIX);
     job_remove_word(job, SHARING_USAGE_PREFIX);
     automatic_begin(job);
+    job_shape_export_written(job);
     pthread_mutex_lock(&mutex);
     if (allocator.policy.off)
         off_switch_mark(job);
@@ -331,6 +342,10 @@ static void job_ends(job_record_t *job)
     time_extension_withdraw(job);
     bool useful = observation_take(allocs, profiles, job, &observation);
     cluster_load_update_lanes(&cluster_load, allocs);
+    if (failure_file_note_end(job)) {
+        failures_unsaved = true;
+        housekeeping_wake(&housekeeping);
+    }
     if (allocator.policy.off)
         off_switch_job_ended(job);
     unlock_state();
@@ -381,4 +396,5 @@ PLUGIN_EXPORT const struct controller weft_controller = {
     .job_ends = job_ends,
     .get_policy = get_policy,
     .get_class = get_class,
+    .failed_on_a_lane = failure_file_has,
 };

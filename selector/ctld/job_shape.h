@@ -21,4 +21,8 @@ void job_shape_withdraw(job_record_t *job);
 /* Overrides a variable of the job when it is launched. A NULL `value` removes the override. */
 void job_setenv(job_record_t *job, const char *name, const char *value);
 
+/* Tells the steps of a job that starts on lanes what it was written for. */
+void job_shape_export_written(job_record_t *job);
+void job_shape_withdraw_written(job_record_t *job);
+
 #endif

@@ -37,7 +37,12 @@ static void recount_request(job_record_t *job)
 static void restore_shape(job_record_t *job, const struct job_state *state)
 {
     struct shape before = job_shape_read(job), written;
-    if (state->automatic || state->restored || !shape_parse(state->written, &written))
+    job_shape_withdraw_written(job);
+    if (state->automatic || state->restored || state->resized ||
+        !shape_parse(state->written, &written))
+        return;
+    /* srun and salloc go on using the nodes that they have doubled. */
+    if (!job->batch_flag && (written.min_nodes || written.tasks_per_node))
         return;
     job_shape_write(job, &written);
     job_shape_export(job, &before, &written);

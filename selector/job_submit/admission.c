@@ -4,184 +4,12 @@
 #include <string.h>
 
 #include "common/util/array.h"
+#include "model/affinity/lanes.h"
+#include "model/sched/script_check.h"
+#include "selector/job_submit/feasibility.h"
 #include "selector/job_submit/job_desc.h"
 #include "selector/shared/filtered.h"
-#include "selector/shared/geometry.h"
 #include "selector/shared/job.h"
-
-#define MAX_ALTERNATES 16 /* alternate partitions may form a cycle */
-
-/* The partitions that a job may run in. Unknown names are left for Slurm to reject. */
-struct partitions {
-    int count;
-    part_record_t **list;
-};
-
-static void add_partition(struct partitions *partitions, part_record_t *partition)
-{
-    for (int i = 0; i < partitions->count; i++)
-        if (partitions->list[i] == partition)
-            return;
-    xrecalloc(partitions->list, partitions->count + 1, sizeof(part_record_t *));
-    partitions->list[partitions->count++] = partition;
-}
-
-/* Slurm redirects a new job from a partition that accepts none to its alternate. */
-static part_record_t *follow_alternates(part_record_t *partition)
-{
-    for (int i = 0; i < MAX_ALTERNATES && partition && partition->alternate &&
-                    !(partition->state_up & PARTITION_SUBMIT);
-         i++)
-        partition = find_part_record(partition->alternate);
-    return partition;
-}
-
-/* The caller frees `list`. */
-static struct partitions find_partitions(const char *names, bool is_new_job)
-{
-    struct partitions found = {0};
-    char *copy = xstrdup(names && names[0] ? names : default_part_name);
-    for (char *rest = copy; rest;) {
-        part_record_t *partition = find_part_record(strsep(&rest, ","));
-        if (is_new_job)
-            partition = follow_alternates(partition);
-        if (partition)
-            add_partition(&found, partition);
-    }
-    xfree(copy);
-    return found;
-}
-
-static const char *partition_names(const job_desc_msg_t *job)
-{
-    const slurmctld_resv_t *reservation =
-        !job->partition && job->reservation ? find_resv_name(job->reservation) : NULL;
-    return reservation ? reservation->partition : job->partition;
-}
-
-/* Policy checks */
-
-/* Returns the name of the job's default QOS, which the caller frees, or NULL. */
-static char *default_qos(const job_desc_msg_t *job, const part_record_t *partition)
-{
-    slurmdb_assoc_rec_t wanted = {
-        .uid = job->user_id, .acct = job->account, .partition = partition->name};
-    slurmdb_assoc_rec_t *association = NULL;
-    slurmdb_qos_rec_t qos = {0};
-    assoc_mgr_lock_t locks = {.assoc = READ_LOCK, .qos = READ_LOCK, .user = READ_LOCK};
-    char *name = NULL;
-    assoc_mgr_lock(&locks);
-    assoc_mgr_fill_in_assoc(acct_db_conn, &wanted, accounting_enforce, &association, true);
-    if (association) {
-        assoc_mgr_get_default_qos_info(association, &qos);
-        assoc_mgr_fill_in_qos(acct_db_conn, &qos, accounting_enforce, NULL, true);
-        name = xstrdup(qos.name);
-    }
-    assoc_mgr_unlock(&locks);
-    return name;
-}
-
-static uint16_t select_parameters(const part_record_t *partition)
-{
-    uint16_t own = partition->cr_type & (CR_CORE | CR_SOCKET);
-    return own ? own | (slurm_conf.select_type_param & CR_MEMORY) : slurm_conf.select_type_param;
-}
-
-static int check_partition(struct admission *admission, const struct job_state *state,
-                           const part_record_t *partition, const char *qos)
-{
-    if (!state->spread && partition->max_share == 0)
-        return error_set(&admission->note,
-                         "cannot stripe in partition %.64s: it gives every job whole nodes; use "
-                         "--spread, or add --exclusive and stripe the job's steps",
-                         partition->name);
-    if (!state->spread && !state->isolate && select_parameters(partition) & CR_SOCKET)
-        return error_set(&admission->note,
-                         "cannot stripe in partition %.64s: it gives out whole sockets; add "
-                         "--isolate, or use --spread",
-                         partition->name);
-    return policy_admit(&admission->policy, state, partition->name, qos, &admission->note);
-}
-
-static int check_partitions(struct admission *admission, const struct job_state *state,
-                            const struct partitions *partitions, const job_desc_msg_t *job)
-{
-    int result = 0;
-    for (int i = 0; i < partitions->count && result == 0; i++) {
-        bool needs_default = !job->qos && state->protect_permille;
-        char *qos = needs_default ? default_qos(job, partitions->list[i]) : xstrdup(job->qos);
-        result = check_partition(admission, state, partitions->list[i], qos);
-        xfree(qos);
-    }
-    return result;
-}
-
-int admission_check_move(struct admission *admission, const job_record_t *job,
-                         const struct job_state *state, const job_desc_msg_t *change)
-{
-    struct partitions partitions =
-        find_partitions(change->partition ? change->partition : job->partition, false);
-    job_desc_msg_t moved = {.user_id = job->user_id,
-                            .account = change->account ? change->account : job->account,
-                            .qos = change->qos && change->qos[0] ? change->qos : NULL};
-    if (!change->qos && job->qos_ptr)
-        moved.qos = job->qos_ptr->name;
-    int result = check_partitions(admission, state, &partitions, &moved);
-    xfree(partitions.list);
-    return result;
-}
-
-/* Fitting the job to the nodes */
-
-struct inventory {
-    int kind_count;
-    struct node_kind *kinds;
-    int fewest_sockets;
-};
-
-static void count_node(struct inventory *inventory, struct node_kind kind)
-{
-    int at = 0;
-    while (at < inventory->kind_count && (inventory->kinds[at].cores != kind.cores ||
-                                          inventory->kinds[at].threads != kind.threads ||
-                                          inventory->kinds[at].lane_cores != kind.lane_cores))
-        at++;
-    if (at == inventory->kind_count) {
-        xrecalloc(inventory->kinds, ++inventory->kind_count, sizeof kind);
-        inventory->kinds[at] = kind;
-    }
-    inventory->kinds[at].count++;
-}
-
-/* The caller frees `kinds`. */
-static struct inventory inventory_of(const struct partitions *partitions,
-                                     const struct job_state *state)
-{
-    bitstr_t *nodes = bit_alloc(node_record_count);
-    for (int i = 0; i < partitions->count; i++)
-        if (partitions->list[i]->node_bitmap)
-            bit_or(nodes, partitions->list[i]->node_bitmap);
-
-    struct inventory inventory = {.fewest_sockets = UINT16_MAX};
-    struct geometry *geometries = NULL;
-    FOR_EACH_NODE (node, nodes) {
-        const node_record_t *record = node_record_table_ptr[node];
-        if (!record)
-            continue;
-        const struct geometry *geometry = geometry_find(&geometries, record);
-        inventory.fewest_sockets = MIN(inventory.fewest_sockets, geometry->sockets);
-        /* A spread job gets whole nodes, and each node isolates its own domains. */
-        enum lane_kind kind = state->spread ? LANES_OF_CORES : lane_kind_of(state);
-        count_node(
-            &inventory,
-            (struct node_kind){.cores = geometry->usable_cores,
-                               .lane_cores = geometry->lanes[kind][state->asked_lane == 1].width,
-                               .threads = record->tpc});
-    }
-    geometry_destroy_all(&geometries);
-    FREE_NULL_BITMAP(nodes);
-    return inventory;
-}
 
 static bool any_node_splits(const struct inventory *inventory)
 {
@@ -193,7 +21,7 @@ static bool any_node_splits(const struct inventory *inventory)
 
 static bool takes_all_memory(const job_desc_msg_t *job, const part_record_t *partition)
 {
-    if (!(select_parameters(partition) & CR_MEMORY) || job->mem_per_tres)
+    if (!(partition_select_parameters(partition) & CR_MEMORY) || job->mem_per_tres)
         return false;
     if (job->pn_min_memory != NO_VAL64)
         return (job->pn_min_memory & ~MEM_PER_CPU) == 0;
@@ -205,40 +33,53 @@ struct submission {
     job_desc_msg_t *job;
     struct request request;
     struct job_options options;
-    bool filtered;
+    enum filtering filtering;
     struct partitions partitions;
     struct job_state state;
-    struct shape asked, shape;
+    struct shape received, written, shape;
     struct inventory inventory;
+    struct script_verdict script;
 };
 
-static int fit(struct admission *admission, struct submission *submission, enum job_layout layout)
+static struct job_state initial_state(const struct admission *admission,
+                                      const struct job_options *options, enum job_layout layout)
 {
-    const struct job_options *options = &submission->options;
-    struct job_state *state = &submission->state;
-    *state = job_state_blank();
-    state->spread = layout == LAYOUT_SPREAD;
-    state->isolate = options->isolate;
-    state->class = state->declared = options->declared_class;
+    struct job_state state = job_state_blank();
+    state.spread = layout == LAYOUT_SPREAD;
+    state.isolate = options->isolate;
+    state.class = state.declared = options->declared_class;
     if (layout == LAYOUT_STRIPE && options->lane_chosen)
-        state->asked_lane = options->lane;
+        state.asked_lane = options->lane;
     if (layout == LAYOUT_STRIPE && options->protect_pct > 0) {
-        state->protect_permille = lround(10 * options->protect_pct);
-        state->min_share_pct = lround(admission->policy.min_share_pct);
+        state.protect_permille = lround(10 * options->protect_pct);
+        state.min_share_pct = lround(admission->policy.min_share_pct);
     }
-    if (check_partitions(admission, state, &submission->partitions, submission->job) < 0)
-        return -1;
+    return state;
+}
 
+/* A script that starts more tasks than its job has CPUs for can only mean whole nodes. */
+static bool is_written_for_whole_nodes(const struct submission *submission)
+{
+    const job_desc_msg_t *job = submission->job;
+    const struct shape *written = &submission->written;
+    if (job->shared == JOB_SHARED_NONE || submission->partitions.list[0]->max_share == 0)
+        return true;
+    if (!job->script || shape_counts_tasks(written) || !written->min_nodes)
+        return false;
     const struct inventory *inventory = &submission->inventory;
-    submission->inventory = inventory_of(&submission->partitions, state);
-    if (state->isolate && !state->spread && !any_node_splits(inventory))
-        return error_set(&admission->note,
-                         "cannot isolate: no node can be split, because Slurm lists "
-                         "only one socket for each; leave out --isolate");
+    long threads = shape_lane_range(written, inventory->kinds, inventory->kind_count).threads;
+    return script_counts_tasks(
+        job->script, written->min_nodes * written_job_of(written, 1, 0, threads).cpus_per_node);
+}
 
+static void read_shapes(struct submission *submission)
+{
     struct shape *shape = &submission->shape;
-    *shape = submission->asked = job_desc_read_shape(submission->job);
-    shape->whole_sockets = state->isolate;
+    submission->received = job_desc_read_shape(submission->job);
+    *shape = feasibility_final_shape(submission->job, submission->partitions.list[0]);
+    if (submission->job->ntasks_per_tres < NO_VAL16)
+        shape_apply_tasks_per_gpu(shape, submission->job->ntasks_per_tres);
+    shape->whole_sockets = submission->state.isolate;
     /* srun has hidden a spread step's -c from Slurm, and its "at least one node" may be
      * cli_filter's and not the user's. */
     if (submission->request.cpus_per_task) {
@@ -247,14 +88,125 @@ static int fit(struct admission *admission, struct submission *submission, enum 
         shape->cpus_per_task = submission->request.cpus_per_task;
         shape->min_cpus_per_node = MIN(shape->min_cpus_per_node, shape->cpus_per_task);
     }
+    if (job_desc_read_written_shape(submission->job, &submission->written))
+        submission->written.cpus_per_task = shape->cpus_per_task;
+    else
+        submission->written = *shape;
+    if (!shape_counts_tasks(shape))
+        submission->written.min_cpus_per_node = MAX(
+            submission->written.min_cpus_per_node,
+            feasibility_cpus_for_memory(submission->partitions.list[0], shape->memory_per_node_mb));
+    submission->state.whole_nodes = submission->written.whole_nodes = shape->whole_nodes =
+        is_written_for_whole_nodes(submission);
+}
+
+/* Checks the script's steps for the case that the job gets `nodes` lanes of `cpus`, or as many
+ * more as its tasks need. */
+static int check_script(struct submission *submission, long nodes, long cpus,
+                        struct lane_range range, struct errmsg *err)
+{
+    struct shape *shape = &submission->shape;
+    bool spread = submission->state.spread;
+    if (!shape->max_nodes && !spread && !shape->overcommit)
+        nodes = MAX(nodes, howmany(shape->tasks, MAX(cpus / MAX(shape->cpus_per_task, 1), 1)));
+    struct script_job job = {
+        .script = submission->job->script,
+        .written = submission->written,
+        .shape = *shape,
+        .written_job =
+            written_job_of(&submission->written, nodes, LANE_COUNT * cpus, range.threads),
+        .lanes = {nodes, cpus, cpus,
+                  spread ? 0
+                         : shape->memory_per_cpu_mb * range.most_allocated_cpus * cpus /
+                               range.most_cpus},
+        .spread = spread,
+        .per_node_wins = PER_NODE_OVERRIDES_JOB_TASKS,
+    };
+    if (script_check(&job, &submission->script, err) < 0)
+        return error_set(err, "cannot %s: %s, or leave out --%s", spread ? "spread" : "stripe",
+                         err->text, spread ? "spread" : "stripe");
+    shape->memory_per_node_mb =
+        MAX(shape->memory_per_node_mb,
+            MIN(submission->script.memory_per_node_mb, submission->written.memory_per_node_mb));
+    return 0;
+}
+
+/* Also keeps enough memory on each node for the steps. */
+static int fit_script(struct submission *submission, struct errmsg *err)
+{
+    const struct inventory *inventory = &submission->inventory;
+    struct lane_range range =
+        shape_lane_range(&submission->shape, inventory->kinds, inventory->kind_count);
+    long fewest = submission->shape.min_nodes, most = submission->shape.max_nodes;
+    if ((range.fewest_cpus < range.most_cpus &&
+         check_script(submission, fewest, range.fewest_cpus, range, err) < 0) ||
+        (most > fewest && check_script(submission, most, range.fewest_cpus, range, err) < 0))
+        return -1;
+    return check_script(submission, fewest, range.most_cpus, range, err);
+}
+
+/* Slurm may put any number of a job's --gpus on a node, unless it is told how many. */
+static bool divides_gpus(const struct submission *submission)
+{
+    const job_desc_msg_t *job = submission->job;
+    return submission->shape.gpus && job->tres_per_job && !tres_gpu_count(job->tres_per_task) &&
+           job->ntasks_per_tres >= NO_VAL16 && shape_counts_tasks(&submission->shape) &&
+           submission->shape.min_nodes > MAX(submission->written.min_nodes, 1);
+}
+
+/* srun starts a task for every -c CPUs that it gets, and these jobs get more than they ask for. */
+static bool has_room_for_more_tasks(const struct submission *submission)
+{
+    const struct shape *shape = &submission->shape;
+    return submission->state.whole_nodes ||
+           MAX(shape->min_cpus_per_node, feasibility_cpus_for_memory(submission->partitions.list[0],
+                                                                     shape->memory_per_node_mb)) >
+               MAX(submission->received.cpus_per_task, submission->request.cpus_per_task);
+}
+
+static int fit(struct admission *admission, struct submission *submission, enum job_layout layout)
+{
+    job_desc_msg_t *job = submission->job;
+    struct job_state *state = &submission->state;
+    struct shape *shape = &submission->shape;
+    const struct inventory *inventory = &submission->inventory;
+    struct errmsg *err = &admission->note;
+    *state = initial_state(admission, &submission->options, layout);
+    if (feasibility_check_policy(&admission->policy, &submission->partitions, job, state, err) < 0)
+        return -1;
+    submission->inventory = inventory_of(&submission->partitions, job, state);
+    if (inventory->kind_count == 0 && inventory->has_capped_nodes)
+        return error_set(err, "cannot stripe: the partition's MaxCPUsPerNode or MaxCPUsPerSocket "
+                              "leaves no room for two lanes; leave out --stripe");
+    if (state->isolate && !state->spread && inventory->kind_count && !any_node_splits(inventory))
+        return error_set(err, "cannot isolate: no node can be split, because Slurm lists "
+                              "only one socket for each; leave out --isolate");
+    if (job->ntasks_per_tres < NO_VAL16 && tres_gpu_count(job->tres_per_node))
+        return error_set(err, "cannot use lanes with --ntasks-per-gpu and GPUs for each node, as "
+                              "more nodes would mean more tasks; give the total with --gpus");
+
+    read_shapes(submission);
+    if (submission->filtering == FILTERED_WITHOUT_COUNT && has_room_for_more_tasks(submission))
+        return error_set(err, "cannot use lanes with --cpus-per-task alone here, as the "
+                              "number of tasks would depend on the nodes; give --ntasks");
     /* Without cli_filter, only a batch job can be doubled: srun and salloc would keep launching
      * their original number of tasks on each node. */
-    if (!submission->filtered && submission->job->script)
-        shape_double(shape);
-    if (shape_fit(shape, layout, inventory->kinds, inventory->kind_count, &admission->note) < 0)
+    if (submission->filtering == FILTERED_FOR_CONTROLLER ||
+        (submission->filtering == NOT_FILTERED && job->script))
+        shape_multiply(shape, inventory->kinds, inventory->kind_count);
+    if (shape_fit(shape, layout, inventory->kinds, inventory->kind_count, err) < 0) {
+        if (shape->cpus_per_task > MAX(submission->received.cpus_per_task, 1) &&
+            !submission->request.cpus_per_task)
+            error_format(err, "%s (MaxMemPerCPU or --cpus-per-gpu gives each task %ld CPUs)",
+                         err->text, shape->cpus_per_task);
+        return -1;
+    }
+    if (divides_gpus(submission) && shape_check_gpus(&submission->written, shape, err) < 0)
+        return -1;
+    if (job->script && job->het_job_offset == NO_VAL && fit_script(submission, err) < 0)
         return -1;
     state->cpus = shape_size(shape, inventory->kinds, inventory->kind_count);
-    return 0;
+    return feasibility_check_shape(&submission->partitions, job, state, shape, err);
 }
 
 /* Stock cons_tres would fill the first socket of the first nodes. */
@@ -288,10 +240,12 @@ static void grant(const struct admission *admission, struct submission *submissi
 {
     job_desc_msg_t *job = submission->job;
     struct job_state *state = &submission->state;
-    struct shape written;
-    shape_format(job_desc_read_written_shape(job, &written) ? &written : &submission->asked,
-                 state->written);
-    job_desc_write_shape(job, &submission->asked, &submission->shape);
+    shape_format(&submission->written, state->written);
+    job_desc_write_shape(job, &submission->received, &submission->shape);
+    if (divides_gpus(submission) && !tres_gpu_count(job->tres_per_node)) {
+        job_desc_divide_gpus(job, submission->shape.min_nodes);
+        state->resized = true;
+    }
     if (state->spread) {
         state->written_shared = job->shared;
         job->shared = JOB_SHARED_NONE;
@@ -303,13 +257,27 @@ static void grant(const struct admission *admission, struct submission *submissi
 
 static int admit(struct admission *admission, struct submission *submission, enum job_layout layout)
 {
-    if (fit(admission, submission, layout) < 0)
+    struct errmsg *note = &admission->note;
+    if (fit(admission, submission, layout) < 0) {
+        /* The advice must name the option that was given, which may be --exclusive --stripe. */
+        char *option = strstr(note->text, "leave out --spread");
+        if (option && !submission->options.spread)
+            memcpy(option, "leave out --stripe", strlen("leave out --stripe"));
         return -1;
+    }
+    long gpus = submission->shape.gpus ? 0 : tres_gpu_count(submission->job->tres_per_node);
     grant(admission, submission);
+
+    shape_describe(&submission->written, &submission->shape, layout, note);
+    if (gpus && submission->shape.min_nodes > MAX(submission->written.min_nodes, 1))
+        error_format(note, "%s; each node has the %ld GPU%s requested per node", note->text, gpus,
+                     PLURAL(gpus));
     if (layout == LAYOUT_STRIPE &&
         takes_all_memory(submission->job, submission->partitions.list[0]))
-        error_format(&admission->note, "this job takes all of a node's memory, so no partner can "
-                                       "join it; give --mem or --mem-per-cpu");
+        error_format(note,
+                     "%s; the job takes all of a node's memory, so no partner can join it: give "
+                     "--mem or --mem-per-cpu",
+                     note->text);
     return 0;
 }
 
@@ -335,20 +303,32 @@ static bool can_be_reshaped(const struct admission *admission, const struct subm
            !job_desc_fixes_layout(job) && !takes_all_memory(job, submission->partitions.list[0]);
 }
 
+/* A job that did not ask must show no sign that it depends on its nodes. */
+static bool may_stripe_unasked(const struct admission *admission,
+                               const struct submission *submission)
+{
+    const job_desc_msg_t *job = submission->job;
+    return submission->shape.min_nodes >= LANE_COUNT * POLICY_DEFAULT_MIN_NODES &&
+           submission->script.is_plain && !job_desc_places_tasks(job) &&
+           !admission->controller->failed_on_a_lane(job->user_id, job->name);
+}
+
 /* Records the shape that the job would have on lanes, and changes nothing else. A job that cannot
  * have one is not rejected: it is a plain job. */
 static void offer_choice(struct admission *admission, struct submission *submission)
 {
     const struct inventory *inventory = &submission->inventory;
     struct job_state *state = &submission->state;
-    submission->filtered = false;
+    submission->filtering = NOT_FILTERED;
     bool fits = fit(admission, submission, LAYOUT_STRIPE) == 0;
     admission->note.text[0] = '\0';
     if (!fits ||
         !shape_suits_both_layouts(&submission->shape, inventory->kinds, inventory->kind_count))
         return;
-    state->automatic = state->compact = true;
     state->by_default = !submission->options.stripe_auto;
+    if (state->by_default && !may_stripe_unasked(admission, submission))
+        return;
+    state->automatic = state->compact = true;
     submission->shape.max_nodes = submission->shape.min_nodes;
     shape_format(&submission->shape, state->on_lanes);
     write_state(admission, submission);
@@ -358,7 +338,7 @@ static void offer_choice(struct admission *admission, struct submission *submiss
 static void leave_as_written(job_desc_msg_t *job)
 {
     struct shape received = job_desc_read_shape(job), written;
-    if (job_desc_read_written_shape(job, &written))
+    if (job->script && job_desc_read_written_shape(job, &written))
         job_desc_write_shape(job, &received, &written);
     job_desc_setenv(job, OFF_VARIABLE, "1");
 }
@@ -372,13 +352,13 @@ int admission_check(struct admission *admission, job_desc_msg_t *job)
         return 0;
     }
     job_desc_setenv(job, AUTO_VARIABLE, NULL);
+    job_desc_setenv(job, WRITTEN_VARIABLE, NULL);
     struct submission submission = {.job = job};
-    int source = job_desc_read_request(job, &submission.request, &admission->note);
-    if (source < 0 ||
+    if (job_desc_read_request(job, &submission.request, &admission->note) < 0 ||
         request_resolve(&submission.request, &submission.options, &admission->note) < 0)
         return -1;
-    submission.filtered = source > 0;
-    submission.partitions = find_partitions(partition_names(job), true);
+    submission.filtering = job_desc_filtering(job);
+    submission.partitions = partitions_find(job, true);
     if (submission.partitions.count == 0 || job->min_nodes == 0) {
         xfree(submission.partitions.list);
         return 0;
@@ -393,4 +373,22 @@ int admission_check(struct admission *admission, job_desc_msg_t *job)
     xfree(submission.inventory.kinds);
     xfree(submission.partitions.list);
     return result;
+}
+
+void admission_open(struct admission *admission)
+{
+    static const char anchor;
+    const char *cause;
+    admission->note.text[0] = '\0';
+    admission->controller = NULL;
+    /* dlopen() of a module that is not loaded would open its file while slurmctld holds locks. */
+    if (xstrstr(slurm_conf.select_type, "weft"))
+        admission->controller = controller_find(&anchor, RTLD_NOW | RTLD_NOLOAD, &cause);
+    if (admission->controller && admission->controller->get_policy(&admission->policy))
+        return;
+
+    struct errmsg err;
+    admission->controller = NULL;
+    if (policy_parse(slurm_conf.sched_params, &admission->policy, &err) < 0)
+        error("weft: invalid SchedulerParameters: %s; the other keys apply", err.text);
 }

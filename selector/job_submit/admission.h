@@ -7,15 +7,14 @@
 struct admission {
     const struct controller *controller; /* NULL under another select plugin */
     struct policy policy;
-    struct errmsg note; /* the reason for a rejection, a warning, or empty */
+    struct errmsg note; /* the reason for a rejection, what the job has become, or empty */
 };
 
 /* Reshapes a striped or spread job and writes its job state. An automatic job only gets a job
  * state, and other jobs are not changed. Returns -1 if the job is rejected. */
 int admission_check(struct admission *admission, job_desc_msg_t *job);
 
-/* Returns -1 if the policy forbids a pending job the partition, QOS or account in `change`. */
-int admission_check_move(struct admission *admission, const job_record_t *job,
-                         const struct job_state *state, const job_desc_msg_t *change);
+/* Reads the policy, and finds the controller module if Weft's select plugin is in use. */
+void admission_open(struct admission *admission);
 
 #endif

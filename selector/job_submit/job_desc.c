@@ -1,6 +1,9 @@
 #include "selector/job_submit/job_desc.h"
 
+#include <ctype.h>
+#include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "selector/shared/filtered.h"
@@ -42,7 +45,7 @@ int job_desc_read_request(const job_desc_msg_t *job, struct request *request, st
     *request = (struct request){0};
     const char *filtered = spank_getenv(job, FILTERED_VARIABLE);
     if (filtered)
-        return request_decode(request, filtered, err) < 0 ? -1 : 1;
+        return request_decode(request, filtered, err);
 
     /* Read the request in the same way as the SPANK plugin will on the node. */
     const struct environment env = {.get = job_getenv, .context = (void *)job};
@@ -54,6 +57,48 @@ int job_desc_read_request(const job_desc_msg_t *job, struct request *request, st
         return -1;
     request_override(request, &given);
     return 0;
+}
+
+enum filtering job_desc_filtering(const job_desc_msg_t *job)
+{
+    const char *filtered = spank_getenv(job, FILTERED_VARIABLE);
+    if (!filtered)
+        return NOT_FILTERED;
+    if (strstr(filtered, FILTERED_UNDOUBLED))
+        return FILTERED_FOR_CONTROLLER;
+    return strstr(filtered, FILTERED_UNCOUNTED) ? FILTERED_WITHOUT_COUNT : FILTERED;
+}
+
+long tres_gpu_count(const char *list)
+{
+    long count = 0;
+    for (const char *at = list; at && (at = strstr(at, "gpu")); at += strcspn(at, ",")) {
+        const char *end = at + strcspn(at, ","), *number = end;
+        while (isdigit((unsigned char)number[-1]))
+            number--;
+        if (strchr(":=,", at[strlen("gpu")]) && (at == list || strchr(":/,", at[-1])))
+            count += strchr(":=", number[-1]) ? MIN(strtol(number, NULL, 10), UINT16_MAX) : 1;
+    }
+    return count;
+}
+
+bool job_desc_wants_gpus(const job_desc_msg_t *job)
+{
+    return tres_gpu_count(job->tres_per_job) || tres_gpu_count(job->tres_per_node) ||
+           tres_gpu_count(job->tres_per_socket) || tres_gpu_count(job->tres_per_task);
+}
+
+void job_desc_divide_gpus(job_desc_msg_t *job, long nodes)
+{
+    const char *total = job->tres_per_job;
+    int length = (int)strlen(total);
+    while (length > 0 && isdigit((unsigned char)total[length - 1]))
+        length--;
+    if (strchr(total, ','))
+        return;
+    xstrfmtcat(job->tres_per_node, "%s%.*s%ld", job->tres_per_node ? "," : "", length, total,
+               tres_gpu_count(total) / nodes);
+    job->max_nodes = (uint32_t)nodes;
 }
 
 static long given_or_zero(uint64_t value, uint64_t unset)
@@ -74,6 +119,10 @@ struct shape job_desc_read_shape(const job_desc_msg_t *job)
         .cpus_per_task = given_or_zero(job->cpus_per_task, NO_VAL16),
         .min_cpus_per_node = given_or_zero(job->pn_min_cpus, NO_VAL16),
         .memory_per_node_mb = given_or_zero(job->pn_min_memory, MEM_PER_CPU),
+        .memory_per_cpu_mb = job->pn_min_memory != NO_VAL64 && job->pn_min_memory & MEM_PER_CPU
+                                 ? (long)MIN(job->pn_min_memory & ~MEM_PER_CPU, INT_MAX)
+                                 : 0,
+        .gpus = tres_gpu_count(job->tres_per_job),
         .overcommit = given_or_zero(job->overcommit, NO_VAL8),
     };
 }
@@ -98,9 +147,18 @@ static bool counts_features(const char *expression)
 bool job_desc_fixes_layout(const job_desc_msg_t *job)
 {
     return job->shared == JOB_SHARED_NONE || job->core_spec != NO_VAL16 || job->tres_per_node ||
-           job->tres_per_socket || job->req_nodes || job->reservation || job->burst_buffer ||
-           job->bitflags & SPREAD_JOB || counts_features(job->features) ||
-           counts_features(job->prefer);
+           job->tres_per_socket || tres_gpu_count(job->tres_per_job) || job->req_nodes ||
+           job->reservation || job->burst_buffer || job->bitflags & SPREAD_JOB ||
+           counts_features(job->features) || counts_features(job->prefer);
+}
+
+bool job_desc_places_tasks(const job_desc_msg_t *job)
+{
+    uint32_t distribution = job->task_dist & SLURM_DIST_STATE_BASE;
+    return job->ntasks_per_tres < NO_VAL16 || job->contiguous == 1 ||
+           (job->req_switch && job->req_switch != NO_VAL) || job->pn_min_tmp_disk != NO_VAL ||
+           distribution == SLURM_DIST_PLANE || distribution == SLURM_DIST_ARBITRARY ||
+           JOB_DESC_LISTS_SIZES(job);
 }
 
 bool job_desc_resizes(const job_desc_msg_t *change)
@@ -131,8 +189,13 @@ static void update_variable(job_desc_msg_t *job, const char *name, long before, 
 {
     char number[24];
     snprintf(number, sizeof number, "%ld", after);
-    if (after != before)
-        job_desc_setenv(job, name, after ? number : NULL);
+    if (after == before)
+        return;
+    job_desc_setenv(job, name, after ? number : NULL);
+    char in_component[64];
+    snprintf(in_component, sizeof in_component, "%s_HET_GROUP_0", name);
+    if (job->het_job_offset == 0)
+        job_desc_setenv(job, in_component, after ? number : NULL);
 }
 
 void job_desc_write_shape(job_desc_msg_t *job, const struct shape *before,

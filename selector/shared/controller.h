@@ -35,6 +35,7 @@ struct controller {
     /* For job_submit. get_policy() returns false if the module has not started. */
     bool (*get_policy)(struct policy *policy);
     enum job_class (*get_class)(const struct profile_key *key, enum job_class declared);
+    bool (*failed_on_a_lane)(uint32_t uid, const char *name); /* and not, so far, as written */
 };
 
 /* Opens the module in the directory of the plugin that defines `own_symbol`, with these dlopen()

@@ -11,6 +11,7 @@
 #include <slurm/slurm.h>
 
 #include "common/util/parse.h"
+#include "model/sched/step_shape.h"
 #include "node/task/task.h"
 #include "node/topo/cpuset.h"
 #include "node/topo/topology_file.h"
@@ -224,7 +225,25 @@ static struct task_shape task_shape(void)
         shape.meaning = CPU_IS_FIRST_THREAD;
     else if (slurm_cpus == cpu_map_count_domains(current.step_cores, LEVEL_CORE))
         shape.meaning = CPU_IS_CORE;
+
+    struct written_job written;
+    if (!(current.request.flags & OWN_CPU_COUNT) && shape.cpus_per_task == 1 &&
+        written_job_parse(step_getenv(WRITTEN_VARIABLE), &written))
+        shape.most_cpus_per_task = (int)written_job_cpu_share(
+            &written, get_item(S_JOB_TOTAL_TASK_COUNT), current.step.node_count);
     return shape;
+}
+
+/* Slurm has picked each task's GPUs by the CPUs that it gave the task. */
+static bool binds_gpus(void)
+{
+    static const char *const signs[] = {"SLURM_GPU_BIND",        "SLURM_TRES_BIND",
+                                        "SLURM_GPUS_PER_TASK",   "SLURM_NTASKS_PER_GPU",
+                                        "SLURM_NTASKS_PER_TRES", NULL};
+    for (const char *const *name = signs; *name; name++)
+        if (step_getenv(*name) && !strstr(step_getenv(*name), "none"))
+            return true;
+    return false;
 }
 
 static void unset_slurm_binding(void)
@@ -268,9 +287,15 @@ static int bind_task(int local_task, struct errmsg *err)
         task.options.memory = MEMORY_UNBOUND;
     }
     /* A script's SLURM_CPU_BIND, if it has one, is the user's choice for its steps. */
-    if (!step->is_script)
+    char *masks = NULL;
+    if (!step->is_script) {
+        if (binds_gpus() && step_getenv("SLURM_CPU_BIND_LIST"))
+            task.slurm_masks = masks = strdup(step_getenv("SLURM_CPU_BIND_LIST"));
         unset_slurm_binding();
-    return task_bind(&task, err);
+    }
+    int status = task_bind(&task, err);
+    free(masks);
+    return status;
 }
 
 bool step_preload(void)
@@ -294,8 +319,17 @@ static void set_report_name(void)
     environment_add_default(&job_environment, "WEFT_REPORT", name);
 }
 
+static void rename_variable(const char *from, const char *to)
+{
+    if (step_getenv(from))
+        job_setenv(to, step_getenv(from), NULL);
+    job_setenv(from, NULL, NULL);
+}
+
 static void clean_environment(void)
 {
+    rename_variable(SCRIPT_VARIABLE_PREFIX SLOTS_VARIABLE, SLOTS_VARIABLE);
+    rename_variable(SCRIPT_VARIABLE_PREFIX SLOT_NODES_VARIABLE, SLOT_NODES_VARIABLE);
     option_copies_remove(&job_environment);
     for (long component = 0; component == 0 || step_getenv(request_variable(component));
          component++)

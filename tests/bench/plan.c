@@ -22,8 +22,8 @@ static double now_us(void)
 static int time_plan(const struct cpu_map *node, int tasks, int cpus_per_task, double read_us,
                      struct errmsg *err)
 {
-    struct node_allocation allocation = {node, node, node};
-    struct task_shape shape = {tasks, cpus_per_task, CPU_IS_THREAD};
+    struct node_allocation allocation = {node, node, node, NULL};
+    struct task_shape shape = {.tasks = tasks, .cpus_per_task = cpus_per_task};
     double start_us = now_us();
     for (int round = 0; round < ROUNDS; round++) {
         struct binding binding;

@@ -43,3 +43,27 @@ setup() { needs_guest; }
         { head -c1 >/dev/null; sort -t= -k2 -n /proc/$(pgrep -nx dd)/numa_maps | grep N1=; }'
     [[ $output =~ prefer:0.*N0=[0-9]{5,}\ N1=[0-9]{4,} ]]
 }
+
+# sockets_of OPTION...: each task's number, and the socket of its first CPU.
+sockets_of() {
+    srun --quiet -n4 --exclusive "$@" "${probe[@]}" | sort | awk '{ print $1 ":" int($2 / 8) }' | xargs
+}
+
+@test "a task that is bound to a GPU stays on the socket that Slurm chose" {
+    printf 'Name=gpu File=/dev/%s Cores=%s\n' null 0-3 zero 4-7 >"$SANDBOX_DIR/gres.conf"
+    sed -i '/^NodeName=/s/$/ Gres=gpu:2/; $aGresTypes=gpu' "$SLURM_CONF"
+    sandboxctl restart slurmctld
+    sandboxctl restart n1
+    scontrol update nodename=n1 state=resume 2>/dev/null || true
+    bound=(--gres=gpu:2 --gpu-bind=closest)
+    stock=$(sockets_of "${bound[@]}")
+    equal "$stock" "0:0 1:1 2:0 3:1"
+    equal "$(sockets_of "${bound[@]}" --spread)" "$stock"
+    equal "$(sockets_of --gres=gpu:2 --spread)" "0:0 1:0 2:1 3:1"
+}
+
+@test "tasks without -c have the CPUs that the job requested for them" {
+    run -0 --separate-stderr salloc --quiet --stripe -n2 -c4 env -u SLURM_CPUS_PER_TASK -u SLURM_TRES_PER_TASK \
+        srun sh -c 'echo "$OMP_NUM_THREADS/$(env -u OMP_NUM_THREADS nproc)"'
+    equal "$(xargs <<<"$output")" "4/4 4/4"
+}

@@ -33,6 +33,17 @@ run_sample() {
     equal "$(wc -l <tries)" 1
 }
 
+@test "files that are tagged for it run at the same time, and each can fail" {
+    echo '# bats file_tags=parallel' >>sample.bats
+    cp sample.bats other.bats
+    add_test first 'touch first; eventually 60 test -e second'
+    mv sample.bats a.bats
+    mv other.bats sample.bats
+    add_test second 'touch second; eventually 60 test -e first; false'
+    run_sample 1
+    equal "$output" $'failed (stage): second\n1 passed, 1 failed, 0 skipped'
+}
+
 @test "a tagged test gets a second try by itself, and is named" {
     add_test "flaky (1+1) and steady" 'echo >>steady'
     add_test "flaky (1+1)" "$flaky" "${retry[@]}"

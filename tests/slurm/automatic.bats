@@ -1,9 +1,10 @@
 #!/usr/bin/env bats
 # Jobs whose layout is chosen when they start, on eight invented nodes of 2x2 cores.
+# bats file_tags=parallel
 
 load ../lib/layout
 
-shapes=('-N2 --ntasks-per-node=4 --mem=3000' '-n4 -c2' '-N1 -n4 --ntasks-per-socket=2 --export=NONE,DESCRIBE')
+shapes=('-N2 --ntasks-per-node=4 --mem=3000' '-n4 -c2' '-N2 -n8 --ntasks-per-socket=2 --export=NONE,DESCRIBE')
 
 # Striping is disabled, and the budget for trials is spent.
 no_trials='s/^enabled .*/enabled no/; s/^debt_node_s .*/debt_node_s 1e15/'
@@ -64,11 +65,11 @@ cpus_in_use_are() {
     set_yield
     set_policy weft_default=other
     start_partner
-    job=$(describe default -p other -N1 --ntasks-per-node=4)
+    job=$(describe default -p other -N2 --ntasks-per-node=4)
     eventually 60 has_ended "$job"
     equal "$(grep -E '^step: (WEFT_STRIPE|SLURM_WEFT_AUTO)=|^ +[0-9]+ n' "$BATS_FILE_TMPDIR/default.weft" |
-        sed 's/ n[1-8]$//' | xargs)" "step: SLURM_WEFT_AUTO=default step: WEFT_STRIPE=yes 2 2"
-    for options in '-n4 --stripe=off' '-n4 -p main'; do
+        sed 's/ n[1-8]$//' | xargs)" "step: SLURM_WEFT_AUTO=default step: WEFT_STRIPE=yes 2 2 2 2"
+    for options in '-n8 --stripe=off' '-n8 -p main'; do
         # shellcheck disable=SC2086 # several options
         equal "$options: $(state_field "$(submit a --hold -p other $options)" layout)" "$options: "
     done

@@ -5,7 +5,7 @@ load ../lib/layout
 load ../lib/sharing
 
 setup_file() {
-    sandbox_start --nodes 2 --cores 2 --plugin-arg shutter=10 --plugin-arg protect \
+    sandbox_start --nodes 4 --cores 2 --plugin-arg shutter=10 --plugin-arg protect \
         --plugin-arg progress=heartbeat \
         --conf SchedulerParameters=weft_default=main,weft_protect_partitions=main
     set_yield
@@ -19,10 +19,10 @@ teardown() {
     sandbox_clear
 }
 
-# Takes one lane of both nodes, so that a job of a whole node can start only on the other.
+# Takes one lane of every node, so that a job of whole nodes can start only on the other.
 start_partners() {
     start_job measured --stripe=0 --mpi=pmix "$@" "$steady" sleep 1000000
-    start other --stripe=0 -n1 -wn2 >/dev/null
+    start other --stripe=0 -n3 -w'n[2-4]' >/dev/null
 }
 
 # submit_sleeper NAME OPTION...: the job's task on n1 writes NAME.env and then NAME.pid.
@@ -31,7 +31,7 @@ submit_sleeper() {
 [ \$SLURMD_NODENAME = n1 ] && env >$1.env && echo \$\$ >$1.new && mv $1.new $1.pid
 exec sleep 600
 END
-    sbatch --parsable -J "$1" -N1 -n2 -t10 -o "$1.out" "${@:2}" --wrap="srun sh $1.sh"
+    sbatch --parsable -J "$1" -N2 -n4 -t10 -o "$1.out" "${@:2}" --wrap="srun sh $1.sh"
 }
 
 # start_sleeper NAME OPTION...: also waits until that task sleeps, on a lane.

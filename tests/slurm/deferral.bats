@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Deferring a job when only the main scheduler runs, on five invented nodes of 2x2 cores.
+# bats file_tags=parallel
 
 load ../lib/selector
 

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # weft doctor beside a running controller. tests/cli/doctor.bats has the rest.
+# bats file_tags=parallel
 
 load ../lib/slurm
 

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Extra time, on seven invented nodes. tests/long/extra_time.bats has the cases that take minutes.
+# bats file_tags=parallel
 
 load ../lib/selector
 

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # What a site that keeps stock cons_tres still gets.
+# bats file_tags=parallel
 
 load ../lib/selector
 

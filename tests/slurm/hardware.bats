@@ -2,6 +2,7 @@
 # Lanes beside Slurm's other features, on invented nodes that differ:
 #   n1, n2  2x4 cores of two threads, with a GPU on the second socket
 #   n3, n4  2x3 cores, of which the system keeps the second
+# bats file_tags=parallel
 
 load ../lib/selector
 

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # `off` in plugstack.conf, on this machine's real cores.
+# bats file_tags=parallel
 
 load ../lib/slurm
 load ../lib/sysfs

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # weft_off, on eight invented nodes of 2x2 cores.
+# bats file_tags=parallel
 
 load ../lib/layout
 
@@ -64,7 +65,7 @@ teardown() {
     sbatch --hold --output="$out/het" --stripe -N1 --ntasks-per-node=2 : \
         --stripe -N1 --ntasks-per-node=4 --wrap="$script; printenv SLURM_NTASKS_PER_NODE_HET_GROUP_1"
     set_policy weft_off
-    squeue --noheader --format=%F | sort -u | xargs -n1 scontrol release
+    squeue --noheader --format=%i | sed 's/[_+].*//' | sort -u | xargs -n1 scontrol release
     sandboxctl wait
     equal "$(cat "$out"/array? | xargs), $(xargs <"$out/het")" "2: 2: 2: 2:, 1: 1: 4"
 }

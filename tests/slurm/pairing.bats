@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Partners, policy and learning, on four invented nodes of 2x4 cores.
+# bats file_tags=parallel
 
 load ../lib/selector
 

@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # contrib/sandbox itself.
 # shellcheck disable=SC2154 # load sets top_dir
+# bats file_tags=parallel
 
 load ../lib/slurm
 

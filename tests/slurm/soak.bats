@@ -1,4 +1,5 @@
 #!/usr/bin/env bats
+# bats file_tags=parallel
 
 load ../lib/common
 

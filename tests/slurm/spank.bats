@@ -103,7 +103,7 @@ EOF
 
 @test "OpenMP gets defaults, and the user's values stay" {
     show=(sh -c 'echo "$OMP_NUM_THREADS $OMP_PLACES"')
-    equal "$(srun -n1 --exclusive --spread "${show[@]}")" '1 cores'
+    equal "$(srun -n1 --exclusive --spread "${show[@]}")" '1 '
     OMP_NUM_THREADS=64 OMP_PLACES=sockets run -0 srun -n1 --exclusive --spread "${show[@]}"
     contains "$output" '64 sockets'
     contains "$output" 'give this step --cpus-per-task=64'

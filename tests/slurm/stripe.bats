@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # The shape and the cores of striped jobs, on four invented nodes of 2x8 cores.
+# bats file_tags=parallel
 
 load ../lib/layout
 

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Switches and blocks, on 24 invented nodes of 2x2 cores, with six nodes on each leaf.
+# bats file_tags=parallel
 
 load ../lib/layout
 

@@ -20,6 +20,8 @@
 #define GENERATED_NODES 100
 
 static struct cpu_map *node;
+static const int *packages; /* for the next plan() */
+static int widest;
 
 static struct cpu_map *part(const char *list)
 {
@@ -35,12 +37,13 @@ static const char *plan(const char *job, const char *step, struct job_options op
 {
     static struct errmsg text;
     struct cpu_map *job_cpus = part(job), *usable = part(step);
-    struct task_shape shape = {tasks, cpus_per_task, CPU_IS_THREAD};
+    struct task_shape shape = {
+        .tasks = tasks, .cpus_per_task = cpus_per_task, .most_cpus_per_task = widest};
     struct binding binding;
     text.text[0] = '\0';
     for (int task = tasks ? 0 : WHOLE_LANE; task < tasks; task++) {
-        if (binding_plan(&(struct node_allocation){node, job_cpus, usable}, &options, &shape, task,
-                         &binding, &text) < 0)
+        if (binding_plan(&(struct node_allocation){node, job_cpus, usable, packages}, &options,
+                         &shape, task, &binding, &text) < 0)
             break;
         char memory[64];
         char *list = cpuset_list_map(binding.cpus, NULL);
@@ -65,6 +68,28 @@ static void a_whole_node_is_split_and_a_lane_is_not(void **state)
     assert_string_equal(plan(ALL, ALL, lane_1, 2, 1), "2-3 prefer:0; 10-11 prefer:1");
     assert_string_equal(plan(odd, odd, lane_1, 2, 4), "2-3,6-7 prefer:0; 10-11,14-15 prefer:1");
     assert_string_equal(plan(ALL, ALL, spread, 0, 1), "0-1,4-5,8-9,12-13 local");
+}
+
+static void tasks_with_devices_keep_their_package(void **state)
+{
+    (void)state;
+    packages = (const int[]){1, 0, 1, 0};
+    assert_string_equal(plan(ALL, ALL, spread, 4, 1),
+                        "8-9 prefer:1; 0-1 prefer:0; 12-13 prefer:1; 4-5 prefer:0");
+    packages = (const int[]){1, 1, 1};
+    assert_string_equal(plan(ALL, ALL, spread, 3, 2),
+                        "8-9 prefer:1 off lane; 10-11 prefer:1 off lane; 12-13 prefer:1 off lane");
+    packages = NULL;
+}
+
+static void tasks_get_their_share_as_far_as_the_lane_goes(void **state)
+{
+    (void)state;
+    widest = 16;
+    assert_string_equal(plan(ALL, ALL, spread, 2, 1), "0-1,4-5 prefer:0; 8-9,12-13 prefer:1");
+    widest = 2;
+    assert_string_equal(plan(ALL, ALL, spread, 2, 1), "0-1 prefer:0; 8-9 prefer:1");
+    widest = 0;
 }
 
 static void a_small_cpuset_still_gives_disjoint_shares(void **state)
@@ -183,12 +208,12 @@ static void tasks_on_generated_nodes_get_disjoint_cpus_and_local_memory(void **s
         assert_non_null(lane);
         /* The controller allocates the whole node or one lane. A step may get only part of that. */
         const struct cpu_map *job = random_between(0, 1) ? whole : lane;
-        assert_false(check_step(&(struct node_allocation){whole, job, job}, lane, &options));
+        assert_false(check_step(&(struct node_allocation){whole, job, job, NULL}, lane, &options));
         struct cpu_map *usable = cpu_map_filter(job, keep_most, NULL, NULL);
         assert_non_null(usable);
         if (usable->count > 0)
             steps_off_lane +=
-                check_step(&(struct node_allocation){whole, job, usable}, lane, &options);
+                check_step(&(struct node_allocation){whole, job, usable, NULL}, lane, &options);
         cpu_map_destroy(usable);
         cpu_map_destroy(lane);
         cpu_map_destroy(whole);
@@ -230,6 +255,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         ON_NODE(a_whole_node_is_split_and_a_lane_is_not),
+        ON_NODE(tasks_with_devices_keep_their_package),
+        ON_NODE(tasks_get_their_share_as_far_as_the_lane_goes),
         ON_NODE(a_small_cpuset_still_gives_disjoint_shares),
         ON_NODE(too_many_tasks_for_a_lane_are_refused),
         ON_NODE(memory_is_strict_or_unbound_on_request),

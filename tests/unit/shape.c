@@ -14,7 +14,7 @@ static void what_fits_compact_nodes_fits_twice_as_many_lanes(void **state)
 {
     (void)state;
     for (long cores = 2; cores <= 24; cores += 2) {
-        const struct node_kind kind = {100, cores, cores / 2, 1};
+        const struct node_kind kind = {100, cores, cores / 2, 1, 0};
         for (long width = 1; width <= cores / 2; width++) {
             for (long each = 2; each <= cores / 2 / width * 2; each++) {
                 for (long nodes = 1; nodes <= 3; nodes++) {
@@ -45,7 +45,7 @@ static void a_task_keeps_its_memory(void **state)
     shape_double(&odd);
     assert_int_equal(odd.memory_per_node_mb, 3000);
 
-    const struct node_kind kind = {4, 16, 8, 1};
+    const struct node_kind kind = {4, 16, 8, 1, 0};
     struct shape unplaced = {.tasks = 32, .memory_per_node_mb = 16000};
     assert_int_equal(shape_fit(&unplaced, LAYOUT_STRIPE, &kind, 1, NULL), 0);
     assert_int_equal(unplaced.memory_per_node_mb, 8000);
@@ -58,7 +58,7 @@ static void a_task_keeps_its_memory(void **state)
 static void threads_count_as_the_job_uses_them(void **state)
 {
     (void)state;
-    const struct node_kind kind = {8, 16, 8, 2};
+    const struct node_kind kind = {8, 16, 8, 2, 0};
     struct shape both = {.tasks = 32}, one = {.tasks = 32, .threads_per_core = 1};
     shape_fit(&both, LAYOUT_STRIPE, &kind, 1, NULL);
     shape_fit(&one, LAYOUT_STRIPE, &kind, 1, NULL);
@@ -66,16 +66,50 @@ static void threads_count_as_the_job_uses_them(void **state)
     assert_int_equal(one.min_nodes, 4);
 }
 
-static void a_step_is_doubled_only_if_it_has_to_be(void **state)
+static void a_job_without_a_count_keeps_each_nodes_memory(void **state)
 {
     (void)state;
-    struct shape fits = {.min_nodes = 2, .max_nodes = 2, .tasks = 16};
-    struct shape compact = {.min_nodes = 2, .max_nodes = 2, .tasks = 32};
-    struct shape hopeless = {.min_nodes = 4, .max_nodes = 4, .tasks = 64};
-    assert_false(shape_double_step(&fits, 4, 8));
-    assert_false(shape_double_step(&hopeless, 4, 8));
-    assert_true(shape_double_step(&compact, 4, 8));
-    assert_int_equal(compact.min_nodes, 4);
+    struct shape bare = {2, 2, .memory_per_node_mb = 6000};
+    struct shape threaded = {1, 1, .cpus_per_task = 4, .memory_per_node_mb = 6000};
+    shape_double(&bare);
+    shape_double(&threaded);
+    assert_true(bare.min_nodes == 4 && bare.memory_per_node_mb == 6000);
+    assert_true(threaded.min_nodes == 1 && threaded.memory_per_node_mb == 6000);
+}
+
+/* Whatever the width of its tasks, as long as one fits a lane. */
+static void a_full_node_fits_two_or_three_lanes(void **state)
+{
+    (void)state;
+    for (long cores = 2; cores <= 64; cores += 2) {
+        const struct node_kind kind = {100, cores, cores / 2, 1, 0};
+        for (long width = 1; width <= cores / 2; width++) {
+            struct shape full = {2, 2, .tasks_per_node = cores / width, .cpus_per_task = width};
+            struct shape overfull = {1, 1, .tasks = cores + 1};
+            shape_multiply(&full, &kind, 1);
+            shape_multiply(&overfull, &kind, 1);
+            assert_int_equal(shape_fit(&full, LAYOUT_STRIPE, &kind, 1, NULL), 0);
+            assert_int_equal(tasks_of(&full), 2 * (cores / width));
+            assert_in_range(full.min_nodes, 4, 6);
+            assert_int_equal(shape_fit(&overfull, LAYOUT_STRIPE, &kind, 1, NULL), -1);
+        }
+    }
+}
+
+static void gpus_must_divide_over_the_lanes(void **state)
+{
+    (void)state;
+    const struct shape even = {1, 1, 4, .gpus = 2}, odd = {1, 1, 4, .gpus = 3},
+                       one = {1, 1, 4, .gpus = 1};
+    struct shape shape = even;
+    shape_double(&shape);
+    assert_int_equal(shape_check_gpus(&even, &shape, NULL), 0);
+    shape = odd;
+    shape_double(&shape);
+    assert_int_equal(shape_check_gpus(&odd, &shape, NULL), -1);
+    shape = one;
+    shape_double(&shape);
+    assert_int_equal(shape.min_nodes, 1);
 }
 
 static void a_shape_round_trips_through_text(void **state)
@@ -100,7 +134,7 @@ static void a_shape_round_trips_through_text(void **state)
 
 static bool suits_both_layouts(struct shape shape)
 {
-    const struct node_kind kind = {8, 16, 8, 1};
+    const struct node_kind kind = {8, 16, 8, 1, 0};
     shape_double(&shape);
     return shape_fit(&shape, LAYOUT_STRIPE, &kind, 1, NULL) == 0 &&
            shape_suits_both_layouts(&shape, &kind, 1);
@@ -124,7 +158,9 @@ int main(void)
         cmocka_unit_test(what_fits_compact_nodes_fits_twice_as_many_lanes),
         cmocka_unit_test(a_task_keeps_its_memory),
         cmocka_unit_test(threads_count_as_the_job_uses_them),
-        cmocka_unit_test(a_step_is_doubled_only_if_it_has_to_be),
+        cmocka_unit_test(a_job_without_a_count_keeps_each_nodes_memory),
+        cmocka_unit_test(a_full_node_fits_two_or_three_lanes),
+        cmocka_unit_test(gpus_must_divide_over_the_lanes),
         cmocka_unit_test(a_shape_round_trips_through_text),
         cmocka_unit_test(only_a_job_that_fills_its_nodes_suits_both_layouts),
     };

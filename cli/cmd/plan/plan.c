@@ -50,8 +50,9 @@ static int read_args(int argc, char **argv, struct plan_args *plan, struct errms
 
     options->stripe = lane >= 0 || !options->spread;
     options->lane = lane == 1;
-    plan->shape = (struct task_shape){(int)tasks, (int)cpus_per_task,
-                                      no_threads ? CPU_IS_FIRST_THREAD : CPU_IS_THREAD};
+    plan->shape = (struct task_shape){.tasks = (int)tasks,
+                                      .cpus_per_task = (int)cpus_per_task,
+                                      .meaning = no_threads ? CPU_IS_FIRST_THREAD : CPU_IS_THREAD};
     if ((memory && job_options_set(options, OPTION_LANE_MEM, memory, err) < 0) ||
         (protect && job_options_set(options, OPTION_PROTECT, protect, err) < 0))
         return -1;

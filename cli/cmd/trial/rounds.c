@@ -178,13 +178,12 @@ static int run_round(struct trial *trial, long round, struct errmsg *err)
     return 0;
 }
 
-/* Weft gives these defaults to a step on a lane, and a compact one must have the same. */
+/* Weft gives this default to a step on a lane, and a compact one must have the same. */
 static void set_thread_defaults(const struct allocation *alloc)
 {
     char threads[24];
     snprintf(threads, sizeof threads, "%ld", alloc->cores_per_task);
     setenv("OMP_NUM_THREADS", threads, 0);
-    setenv("OMP_PLACES", "cores", 0);
 }
 
 int trial_run(struct trial *trial, struct errmsg *err)
