@@ -4,7 +4,7 @@
 
 #include "common/comment/sharing_usage.h"
 #include "common/util/parse.h"
-#include "model/sched/shape.h"
+#include "model/sched/shape_fit.h"
 #include "selector/shared/job.h"
 
 /* Slurm's default job names say nothing about the application. */

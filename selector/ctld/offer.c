@@ -1,6 +1,6 @@
 #include "selector/ctld/offer.h"
 
-#include "model/sched/shape.h"
+#include "model/sched/shape_fit.h"
 
 struct job_test_context offer_open(struct allocator *allocator, const struct job_test *test)
 {

@@ -47,6 +47,26 @@ static long max_memory_per_cpu_mb(const part_record_t *partition)
     return per_cpu_mb(partition->max_mem_per_cpu, slurm_conf.max_mem_per_cpu);
 }
 
+static int is_cpus_per_gpu(void *entry, void *unused)
+{
+    (void)unused;
+    return ((const job_defaults_t *)entry)->type == JOB_DEF_CPU_PER_GPU;
+}
+
+static long cpus_per_gpu(const job_desc_msg_t *job, const part_record_t *partition)
+{
+    if (job->cpus_per_tres || job->bitflags & JOB_CPUS_SET)
+        return tres_gpu_count(job->cpus_per_tres);
+    slurm_list_t lists[] = {partition->job_defaults_list, slurm_conf.job_defaults_list};
+    for (size_t i = 0; i < ARRAY_LENGTH(lists); i++) {
+        const job_defaults_t *found =
+            lists[i] ? list_find_first(lists[i], is_cpus_per_gpu, NULL) : NULL;
+        if (found)
+            return (long)MIN(found->value, UINT16_MAX);
+    }
+    return 0;
+}
+
 long feasibility_cpus_for_memory(const part_record_t *partition, long memory_mb)
 {
     long most_mb = max_memory_per_cpu_mb(partition);
@@ -65,8 +85,8 @@ struct shape feasibility_final_shape(const job_desc_msg_t *job, const part_recor
         shape.cpus_per_task = MAX(shape.cpus_per_task, 1) * factor;
         shape.memory_per_cpu_mb /= factor;
     }
-    shape.cpus_per_task = MAX(shape.cpus_per_task, tres_gpu_count(job->tres_per_task) *
-                                                       tres_gpu_count(job->cpus_per_tres));
+    shape.cpus_per_task =
+        MAX(shape.cpus_per_task, tres_gpu_count(job->tres_per_task) * cpus_per_gpu(job, partition));
     return shape;
 }
 
@@ -75,11 +95,11 @@ static int check_cpus_on_a_node(const job_desc_msg_t *job, const part_record_t *
 {
     long gpus = MAX(tres_gpu_count(job->tres_per_node),
                     shape->max_nodes ? howmany(shape->gpus, shape->max_nodes) : 0);
-    long for_gpus = gpus * tres_gpu_count(job->cpus_per_tres);
+    long for_gpus = gpus * cpus_per_gpu(job, partition);
     if (for_gpus > lane_cpus)
         return error_set(
             err,
-            "--cpus-per-gpu needs %ld CPUs on a node, and a lane has %ld; lower it, or "
+            "its GPUs need %ld CPUs on a node, and a lane has %ld; lower --cpus-per-gpu, or "
             "request fewer GPUs on each node",
             for_gpus, lane_cpus);
     long most_mb = max_memory_per_cpu_mb(partition);

@@ -4,7 +4,7 @@
 
 #include "selector/compat/compat.h"
 
-#include "model/sched/shape.h"
+#include "model/sched/shape_fit.h"
 
 struct partitions {
     int count;

@@ -2,7 +2,7 @@
 
 #include <limits.h>
 
-#include "model/sched/shape.h"
+#include "model/sched/shape_fit.h"
 
 static long tasks_of(const struct shape *shape)
 {
@@ -86,8 +86,8 @@ static void a_full_node_fits_two_or_three_lanes(void **state)
         for (long width = 1; width <= cores / 2; width++) {
             struct shape full = {2, 2, .tasks_per_node = cores / width, .cpus_per_task = width};
             struct shape overfull = {1, 1, .tasks = cores + 1};
-            shape_multiply(&full, &kind, 1);
-            shape_multiply(&overfull, &kind, 1);
+            shape_widen(&full, &kind, 1);
+            shape_widen(&overfull, &kind, 1);
             assert_int_equal(shape_fit(&full, LAYOUT_STRIPE, &kind, 1, NULL), 0);
             assert_int_equal(tasks_of(&full), 2 * (cores / width));
             assert_in_range(full.min_nodes, 4, 6);
