@@ -3,7 +3,7 @@
 #include "common/util/array.h"
 
 #define BATCH_S 0.05
-#define BATCH_PER_EXCHANGE 1000 /* a batch lasts this many times as long as comparing it */
+#define BATCH_PER_EXCHANGE 2000 /* a batch lasts this many times as long as comparing it */
 /* A burst of quick calls must not make a batch that lasts for minutes once they slow down. */
 #define LARGEST_GROWTH 4
 

@@ -6,7 +6,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "common/job/options.h"
 #include "common/util/array.h"
+#include "model/criticality/sample_worth.h"
 #include "model/criticality/weights.h"
 #include "model/power/phase_tracker.h"
 #include "pmpi/actions/phase_log.h"
@@ -30,6 +32,8 @@ static struct {
     pthread_mutex_t lock; /* between the main thread and the phase sampler's */
     struct wait_shm *shm;
     bool trained;
+    bool samples_freely; /* a mode acts on the predictions, or the phases are recorded */
+    struct sample_worth worth;
     int64_t sample_due_ns; /* 0 if no sample is wanted */
     unsigned waited_at;    /* 1 + the site of the first long call since the last arrival; or 0 */
     struct phase_tracker_scores own, job;
@@ -45,7 +49,8 @@ static int64_t monotonic_at(uint64_t ticks)
 static void log_phase(const struct phase *phase, const struct forecast *forecast,
                       enum verdict label, void *context)
 {
-    (void)forecast, (void)label, (void)context;
+    (void)context;
+    sample_worth_record(&here.worth, forecast, label);
     phase_log_add(phase);
 }
 
@@ -94,6 +99,7 @@ static bool criticality_start(struct interest *interest)
         return false;
     }
     struct weights weights;
+    here.samples_freely = world.modes & (SLACK_DVFS | SLACK_LEND) || log_directory;
     here.trained = load_model(&weights);
     here.shm = node_shm_map("waits", sizeof *here.shm);
     if (!here.shm)
@@ -211,6 +217,10 @@ static void criticality_wait_end(const struct wait *wait)
     publish(true);
 
     int64_t early_sample_ns = phase_tracker_current(rank_state.tracker)->forecast.early_sample_ns;
+    /* A later call of the same wait moves a sample that has been allowed. */
+    if (early_sample_ns && !here.samples_freely && !here.sample_due_ns &&
+        !sample_worth_allows(&here.worth, now_ns))
+        early_sample_ns = 0;
     here.sample_due_ns = early_sample_ns ? now_ns + early_sample_ns : 0;
     if (early_sample_ns)
         phase_sampler_schedule(now_ns, early_sample_ns, take_sample);

@@ -20,7 +20,7 @@
 #include "pmpi/core/world.h"
 
 /* A reading takes a few microseconds once the caches are cold. */
-#define READING_INTERVAL_S 0.02
+#define READING_INTERVAL_S 0.05
 
 static const char *names[COUNTER_COUNT] = {
     [COUNTER_CPU_NS] = "cpu_s",

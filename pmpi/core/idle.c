@@ -13,6 +13,7 @@
 #define BUSY_EMPTY_TURNS 4
 /* The first turn after a sleep runs on cold caches. */
 #define COLD_TURN_FACTOR 5
+#define PROBE_UNYIELDED_TURNS 64
 
 static _Atomic enum idle_source source;
 static atomic_bool enabled, yield_is_ours;
@@ -65,8 +66,10 @@ static bool take_turn(enum idle_source from)
 
 bool idle_on_yield(void)
 {
-    return take_turn(IDLE_YIELD) || ((self.start_ticks || self.in_weft) &&
-                                     atomic_load_explicit(&yield_is_ours, memory_order_relaxed));
+    /* On a crowded node, each real yield would cost the probe a time slice. */
+    return take_turn(IDLE_YIELD) || (probing && probed.count < PROBE_UNYIELDED_TURNS) ||
+           ((self.start_ticks || self.in_weft) &&
+            atomic_load_explicit(&yield_is_ours, memory_order_relaxed));
 }
 
 void idle_on_progress(unsigned events)

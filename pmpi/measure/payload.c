@@ -54,13 +54,10 @@ static uint64_t type_bytes(handle type)
 
 static uint64_t guarded_type_bytes(handle type)
 {
-    uint64_t bytes = payload_bytes_quickly(1, type);
-    if (bytes < UINT32_MAX)
-        return bytes;
     struct guard *guard = &guards[hash_slot(type, GUARD_BITS)];
     guard->readers++;
     /* Not 0, since ranks must agree on whether a collective was empty. */
-    bytes = guard->freed_ticks < call_start_ticks ? type_bytes(type) : 1;
+    uint64_t bytes = guard->freed_ticks < call_start_ticks ? type_bytes(type) : 1;
     guard->readers--;
     return bytes;
 }
@@ -82,7 +79,10 @@ static uint64_t bytes_of(int64_t count, handle type)
     /* With a count of 0, the type may be null. */
     if (count <= 0)
         return 0;
-    return (uint64_t)count * (world.thread_multiple ? guarded_type_bytes(type) : type_bytes(type));
+    uint64_t bytes = payload_bytes_quickly(1, type);
+    if (bytes == UINT32_MAX)
+        bytes = world.thread_multiple ? guarded_type_bytes(type) : type_bytes(type);
+    return (uint64_t)count * bytes;
 }
 
 static int64_t count_argument(const struct call *call, word count)

@@ -10,6 +10,7 @@ bats_require_minimum_version() { :; }
 
 export OMPI_MCA_hwloc_base_binding_policy=core OMPI_MCA_rmaps_base_oversubscribe=0 OMP_NUM_THREADS=1
 scratch=$(mktemp -d)
-export TMPDIR=$scratch HYDRA_BINDING=core I_MPI_PIN=on PRTE_MCA_hwloc_default_binding_policy=core
+export TMPDIR=$scratch HYDRA_BINDING=core I_MPI_PIN=on
+export PRTE_MCA_rmaps_default_mapping_policy=core PRTE_MCA_hwloc_default_binding_policy=core
 trap 'rm -rf "$scratch"' EXIT
 cd "$scratch" || exit

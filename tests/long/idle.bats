@@ -19,7 +19,7 @@ next_transport() {
 bind_ranks() {
     (($(nproc) > 1)) || skip "this machine has one CPU"
     export OMPI_MCA_hwloc_base_binding_policy=hwthread PRTE_MCA_hwloc_default_binding_policy=hwthread
-    export HYDRA_BINDING=hwthread I_MPI_PIN=on I_MPI_PIN_DOMAIN=1
+    export HYDRA_BINDING=hwthread PRTE_MCA_rmaps_default_mapping_policy=hwthread I_MPI_PIN=on I_MPI_PIN_DOMAIN=1
 }
 
 @test "ranks sleep in collectives, in messages and in polls, and no bit of the result changes" {

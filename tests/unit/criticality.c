@@ -7,6 +7,7 @@
 #include "model/criticality/approximate.h"
 #include "model/criticality/offline/simulate.h"
 #include "model/criticality/offline/study.h"
+#include "model/criticality/sample_worth.h"
 #include "model/criticality/weights.h"
 
 #define MS INT64_C(1000000)
@@ -239,9 +240,34 @@ static void the_approximations_agree_with_libm(void **state)
     }
 }
 
+/* Returns how many of 1,000 phases of 5 ms were sampled. */
+static int sampled_phases(struct sample_worth *worth, int64_t *now_ns, enum verdict first_verdict)
+{
+    int sampled = 0;
+    for (int i = 0; i < 1000; i++) {
+        struct forecast forecast = {.first_verdict = first_verdict};
+        forecast.refined = sample_worth_allows(worth, *now_ns += 5000000);
+        forecast.verdict = forecast.refined ? VERDICT_CRITICAL : first_verdict;
+        sample_worth_record(worth, &forecast, VERDICT_CRITICAL);
+        sampled += forecast.refined;
+    }
+    return sampled;
+}
+
+static void samples_are_rare_while_they_change_nothing_and_return_when_they_help(void **state)
+{
+    (void)state;
+    struct sample_worth worth = {0};
+    int64_t now_ns = 0;
+    assert_in_range(sampled_phases(&worth, &now_ns, VERDICT_CRITICAL), 50, 100);
+    assert_in_range(sampled_phases(&worth, &now_ns, VERDICT_UNSURE), 800, 999);
+    assert_int_equal(sampled_phases(&worth, &now_ns, VERDICT_UNSURE), 1000);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(samples_are_rare_while_they_change_nothing_and_return_when_they_help),
         cmocka_unit_test(labels_follow_equation_4_1),
         cmocka_unit_test(a_rank_is_blamed_only_for_waits_that_its_arrival_ended),
         cmocka_unit_test(a_collective_that_is_compared_later_still_labels_its_phase),

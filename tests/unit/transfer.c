@@ -120,8 +120,8 @@ static void batches_settle_at_a_length_that_makes_comparing_cheap(void **state)
             assert_in_range(size, 1, BATCH_SIZE_LIMIT);
         }
         float batch_s = (float)size * call_s;
-        assert_true(size == BATCH_SIZE_LIMIT || batch_s > 250 * exchange_s);
-        assert_true(size == 1 || batch_s <= 0.1 || batch_s <= 2000 * exchange_s);
+        assert_true(size == BATCH_SIZE_LIMIT || batch_s > 500 * exchange_s);
+        assert_true(size == 1 || batch_s <= 0.1 || batch_s <= 4000 * exchange_s);
     }
 }
 
