@@ -52,13 +52,24 @@ static struct call_state {
     int64_t slept_before_ns; /* the total when the call began */
 } call;
 
+static unsigned wake_node(void)
+{
+    shm->woken_ns = clock_monotonic_ns();
+    unsigned wakes = ++shm->wake_futex;
+    syscall(SYS_futex, &shm->wake_futex, FUTEX_WAKE, WOKEN_BY_ONE, NULL, NULL, 0);
+    return wakes;
+}
+
 static void wake_others(void)
 {
     call.has_woken_others = true;
     call.outlook.expects_wakeup = false;
-    shm->woken_ns = clock_monotonic_ns();
-    call.wakes_seen = ++shm->wake_futex;
-    syscall(SYS_futex, &shm->wake_futex, FUTEX_WAKE, WOKEN_BY_ONE, NULL, NULL, 0);
+    call.wakes_seen = wake_node();
+}
+
+static bool all_others_wait(void)
+{
+    return world.local_size > 1 && shm->waiting == world.local_size - 1;
 }
 
 /* Ranks that arrive together each see the others as still computing, so none wakes the node. The
@@ -157,7 +168,7 @@ static bool sleep_start(struct interest *interest)
 static void begin_wait(const struct wait *wait)
 {
     call.outlook = sleep_history_outlook(&histories[wait->site]);
-    if (world.local_size > 1 && shm->waiting == world.local_size - 1)
+    if (all_others_wait())
         wake_others();
 }
 
@@ -179,6 +190,9 @@ static void sleep_wait_begin(const struct wait *wait)
 {
     if (wait->main_thread && wait->kind != WAIT_POLL)
         begin_wait(wait);
+    /* A program that waits by polling has stopped computing by its first poll. */
+    else if (wait->main_thread && !self.empty_poll_end_ticks && all_others_wait())
+        wake_node();
 }
 
 static void sleep_wait_end(const struct wait *wait)

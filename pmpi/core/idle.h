@@ -39,12 +39,12 @@ struct idle_turns {
     uint64_t least_gap_ticks;
 };
 
-/* Counts the source's turns from here on, until idle_probe_end(). */
-void idle_probe_begin(enum idle_source source);
+/* Counts that source's turns from here on, until idle_probe_end(). */
+void idle_probe_begin(enum idle_source from);
 struct idle_turns idle_probe_end(void);
 
 /* `turn_ticks` is the length of an empty turn. */
-void idle_use(enum idle_source source, uint64_t turn_ticks);
+void idle_use(enum idle_source from, uint64_t turn_ticks);
 /* `cause` must stay valid. */
 void idle_refuse(const char *cause);
 

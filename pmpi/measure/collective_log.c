@@ -156,8 +156,9 @@ bool collective_log_add(struct collective_log *log, const struct timing *timing,
                         uint64_t estimate_ticks)
 {
     /* If the log fills up without a synchronising collective, its entries keep their estimates. */
-    log->overflowed |= entry_count(log) == log->capacity;
-    if (!log->entries || entry_count(log) == log->capacity)
+    bool is_full = log->entries && entry_count(log) == log->capacity;
+    log->overflowed |= is_full;
+    if (!log->entries || is_full)
         batch_begin(log, timing->start_ticks);
     if (timing->ticks < brief_ticks) {
         collective_log_put_brief(log, timing->site, timing->start_ticks, timing->ticks);

@@ -122,7 +122,8 @@ static float transfer_ticks_of(const struct log_entry *entry, float shortest, co
     return MAX(shortest, MIN(at_best, estimated));
 }
 
-static void reconcile_entries(const struct comparison *comparison)
+/* Not inlined, so that its loop has all the registers. */
+__attribute__((noinline)) static void reconcile_entries(const struct comparison *comparison)
 {
     size_t count = comparison->chosen_count;
     const struct extremes *extremes = exchange_data(comparison->exchange);
@@ -130,8 +131,8 @@ static void reconcile_entries(const struct comparison *comparison)
     const uint64_t notable_ticks = clock_ticks_in(RECONCILED_LEAST_IMBALANCE_S);
 
     measure_lock();
-    for (size_t i = 0; i < count; i++) {
-        const struct log_entry *entry = &comparison->entries[i];
+    const struct log_entry *entry = comparison->entries;
+    for (size_t i = 0; i < count; i++, entry++) {
         float own = float_ticks(entry), shortest = -extremes[i].minus_shortest;
         struct reconciled collective = {
             .start_ticks = entry->start_ticks,

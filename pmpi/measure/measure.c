@@ -227,17 +227,21 @@ int measure_end(int result, const word *args, uint64_t end_ticks)
 }
 
 /* If the call moved little data, its estimate needs no model. */
-int measure_long_collective_end(const word *args, uint64_t end_ticks, handle comm,
-                                uint64_t own_bytes, uint32_t bytes_per_rank)
+__attribute__((always_inline)) static inline int
+long_collective_end(const word *args, uint64_t end_ticks, handle comm, uint32_t count, handle type,
+                    bool for_each_rank)
 {
     uint64_t start_ticks = self.start_ticks, ticks = end_ticks - start_ticks;
     struct collective_log *log = collective_log_find_quickly(comm);
     if (ticks >= quick_wait_ticks || !log || !collective_log_has_room(log) ||
-        !slack_cell_covers(start_ticks, end_ticks) ||
-        own_bytes + (uint64_t)bytes_per_rank * (uint32_t)log->size >= TRANSFER_MIN_BYTES)
+        !slack_cell_covers(start_ticks, end_ticks))
         return finish_call(MPI_SUCCESS, args, end_ticks, NULL);
     struct site *site = site_find_quickly(self.call, self.caller, &self.frame);
     if (!site)
+        return finish_call(MPI_SUCCESS, args, end_ticks, NULL);
+    uint64_t bytes = payload_bytes_at(&site->last_type, count, type);
+    if (bytes >= TRANSFER_MIN_BYTES ||
+        (for_each_rank && bytes * (uint64_t)log->size >= TRANSFER_MIN_BYTES))
         return finish_call(MPI_SUCCESS, args, end_ticks, NULL);
 
     uint64_t estimate_ticks = ticks - brief_ticks / 2;
@@ -247,6 +251,18 @@ int measure_long_collective_end(const word *args, uint64_t end_ticks, handle com
     rank_state.heartbeat->beats++;
     phase_begin(end_ticks);
     return MPI_SUCCESS;
+}
+
+int measure_long_block_end(const word *args, uint64_t end_ticks, handle comm, uint32_t count,
+                           handle type)
+{
+    return long_collective_end(args, end_ticks, comm, count, type, false);
+}
+
+int measure_long_blocks_end(const word *args, uint64_t end_ticks, handle comm, uint32_t count,
+                            handle type)
+{
+    return long_collective_end(args, end_ticks, comm, count, type, true);
 }
 
 int measure_brief_collective_end(const word *args, uint64_t end_ticks, handle comm)

@@ -54,8 +54,11 @@ static inline void count_call(struct site *site, uint64_t ticks)
 int measure_end(int result, const word *args, uint64_t end_ticks);
 
 int measure_brief_collective_end(const word *args, uint64_t end_ticks, handle comm);
-int measure_long_collective_end(const word *args, uint64_t end_ticks, handle comm,
-                                uint64_t own_bytes, uint32_t bytes_per_rank);
+/* For SHAPE_BLOCK, and for SHAPE_BLOCKS. */
+int measure_long_block_end(const word *args, uint64_t end_ticks, handle comm, uint32_t count,
+                           handle type);
+int measure_long_blocks_end(const word *args, uint64_t end_ticks, handle comm, uint32_t count,
+                            handle type);
 
 /* A faster form for a blocking collective over a whole communicator. In a large job none is brief.
  */
@@ -68,13 +71,12 @@ measure_collective_end(const struct call row, int result, const word *args)
     if (end_ticks - self.start_ticks < brief_ticks)
         return measure_brief_collective_end(args, end_ticks, args[row.comm]);
     if (row.shape == SHAPE_NONE)
-        return measure_long_collective_end(args, end_ticks, args[row.comm], 0, 0);
+        return measure_long_block_end(args, end_ticks, args[row.comm], 0, 0);
     if ((row.shape != SHAPE_BLOCK && row.shape != SHAPE_BLOCKS) ||
         (row.large && args[row.count] > UINT32_MAX))
         return measure_end(MPI_SUCCESS, args, end_ticks);
-    uint64_t bytes = payload_bytes_quickly((uint32_t)args[row.count], args[row.type]);
-    return measure_long_collective_end(args, end_ticks, args[row.comm], bytes,
-                                       row.shape == SHAPE_BLOCKS ? (uint32_t)bytes : 0);
+    return (row.shape == SHAPE_BLOCK ? measure_long_block_end : measure_long_blocks_end)(
+        args, end_ticks, args[row.comm], (uint32_t)args[row.count], args[row.type]);
 }
 
 /* The most that a call can have moved, or UINT32_MAX or more if that takes more work. */

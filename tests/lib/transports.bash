@@ -9,7 +9,7 @@ transports=(openmpi openmpi/ucx openmpi4 openmpi5 openmpi5/ucx mpich mpich43/ofi
 use_transport() {
     mpi=${1%/*}
     case $1 in
-    openmpi*/ucx) network=(OMPI_MCA_pml=ucx OMPI_MCA_opal_common_ucx_{tls,devices}=any) ;;
+    openmpi*/ucx) network=(OMPI_MCA_pml=ucx OMPI_MCA_opal_common_ucx_{tls,devices}"=any") ;;
     intel/ofi) network=(I_MPI_FABRICS=shm:ofi) ;;
     */*) network=("MPIR_CVAR_CH4_NETMOD=${1#*/}") ;;
     *) network=() ;;

@@ -44,6 +44,9 @@ verdicts() {
     verdicts >bare
     measure 2 hpcc
     verdicts | diff bare -
+    # Its RandomAccess computes between polls.
+    measure 2 WEFT_SLACK=sleep hpcc
+    verdicts | diff bare -
     grep -qx Success=1 bare
     report_holds '.complete and all(.ranks[].calls; has("MPI_Alltoall", "MPI_Sendrecv", "MPI_Testany"))'
 }

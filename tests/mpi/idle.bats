@@ -18,13 +18,13 @@ setup() {
     done
 }
 
-# Sleeping at every chance would make thousands of naps.
+# Sleeping at every chance would make ten thousand naps.
 @test "a loop that computes between its polls is not put to sleep, wherever its state is" {
     expected=$(launch 2 "$(mpi_program polls.c -O2)" registers 1 1000000)
     for loop in registers statics heap; do
         run -0 measure 2 WEFT_SLACK=sleep "$(mpi_program polls.c -O2)" $loop 1 1000000
         equal "$output" "$expected"
-        report_holds '.ranks[1] | .calls.MPI_Test.count == 999999 and .sleep.naps < 200'
+        report_holds '.ranks[1] | .calls.MPI_Test.count == 999999 and .sleep.naps < 1500'
     done
 }
 

@@ -47,8 +47,8 @@ static void long_gaps_end_the_inspection_unless_they_are_rare(void **state)
     (void)state;
     assert_in_range(polls_until_computes(&(struct poll_loop){0}, 0, 0), 2, 50);
     struct poll_loop loop = {0};
-    for (int64_t i = 0; i < POLLS; i++)
-        assert_int_not_equal(poll_loop_step(&loop, 0, i % 30 * 1000), POLL_COMPUTES);
+    for (int i = 0; i < POLLS; i++)
+        assert_int_not_equal(poll_loop_step(&loop, 0, i % 30 * 1000L), POLL_COMPUTES);
 }
 
 int main(void)
