@@ -22,28 +22,28 @@ struct job_test_context {
     bitstr_t **reserved;
     struct preemptee *preemptees; /* in the order in which Slurm would preempt them */
     int preemptee_count;
-    bool asked_cons_tres;
-    int status; /* its latest answer */
+    int status; /* cons_tres's latest answer, if `asked_cons_tres` */
 
     /* For a plain job, the members from here to the offer are zero. */
     struct job_state *state;
-    enum lane_kind kind;
     struct lane_limits limits;
     struct sched_job sched_job;
     struct pairing pairing;
     struct partition_load load; /* only for an automatic job */
+    enum lane_kind kind;
     bitstr_t *candidates; /* for starting on a lane: the test's nodes, or some of their leaves */
-    bool may_defer;
 
     /* The offer: the nodes that cons_tres may use, and the cores on each that it may not. */
     bitstr_t *nodes;
     bitstr_t **barred;
     int lane;
 
+    bool asked_cons_tres;
+    bool may_defer;
+    bool as_decided; /* cons_tres has accepted the nodes that the model chose */
+    bool deferred;   /* it gets no start time either, so backfill reserves nothing for it */
     struct decision decision; /* the latest, for an automatic job */
-    bool as_decided;          /* cons_tres has accepted the nodes that the model chose */
     const char *wait_reason;  /* the best guess at why the job cannot start */
-    bool deferred; /* it gets no start time either, so backfill reserves nothing for it */
 };
 
 /* Begins a test, as for a plain job. */

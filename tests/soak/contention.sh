@@ -66,11 +66,12 @@ contend_heterogeneous() {
     eventually 2 has_left_pending "$job" 2>/dev/null || true
 }
 
-# pick_running VARIABLE [LEAST NODES]: fails if there is no such job.
+# pick_running VARIABLE [shrinkable]: fails if there is no such job. Stock Slurm too can lose the use of
+# a node that an exclusive job has given up, until it is reconfigured.
 pick_running() {
     local running
-    mapfile -t running < <(squeue --noheader --states=running --sort=i --format='%i %D' |
-        awk -v least="${2-1}" '$2 >= least && $1 !~ /\+/ { print $1 }')
+    mapfile -t running < <(squeue --noheader --states=running --sort=i --format='%i %D %h' |
+        awk -v shrinks="${2-}" '$1 !~ /\+/ && (!shrinks || $2 > 1 && $3 != "NO") { print $1 }')
     ((${#running[@]} > 0)) && pick "$1" "${running[@]}"
 }
 
@@ -99,7 +100,7 @@ fault_contention() {
         esac
         case $action in
         cancel) ! pick_running job || scancel --quiet "$job" ;;
-        shrink) ! pick_running job 2 || scontrol update job "$job" NumNodes=1 >/dev/null || true ;;
+        shrink) ! pick_running job shrinkable || scontrol update job "$job" NumNodes=1 >/dev/null || true ;;
         *) "$action" ;;
         esac
         rules_check

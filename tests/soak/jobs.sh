@@ -15,7 +15,7 @@ jobs_prepare() {
     node_sockets=${BASH_REMATCH[2]}
     [[ $node =~ CPUTot=([0-9]+).*RealMemory=([0-9]+) ]]
     node_cpus=${BASH_REMATCH[1]} node_memory_mb=${BASH_REMATCH[2]}
-    lane_cpus=$((node_cpus / node_cores * (node_cores / 2)))
+    lane_cpus=$(((node_cores - node_cores % 2) * node_cpus / node_cores / 2))
     : >submitted
 }
 
