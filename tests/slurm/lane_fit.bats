@@ -34,13 +34,17 @@ teardown() { sandbox_clear; }
 @test "a partition that may not use all of a node has no lanes, so an automatic job runs as written" {
     run ! submit sea --stripe -n4 -p most
     start partner --stripe=0 -n8 --stripe-class=compute
-    for partition in most main; do
-        job=$(start air --stripe=auto -N1 -n7 -p "$partition" --stripe-class=memory)
+    for limit in 8 7; do
+        scontrol update partition=most MaxCPUsPerNode=8
+        job=$(submit air --stripe=auto -N1 -n7 -p most --stripe-class=memory --hold)
+        scontrol update partition=most MaxCPUsPerNode="$limit"
+        scontrol release "$job"
+        eventually 60 job_is "$job" RUNNING
         layouts+="$(state_field "$job" layout) "
         scancel "$job"
         eventually 60 job_is "$job" CANCELLED
     done
-    equal "$layouts" "compact stripe "
+    equal "$layouts" "stripe compact "
 }
 
 @test "a job that waits for a licence says so, whether or not lanes are free" {

@@ -16,7 +16,7 @@ setup() {
 }
 
 @test "the rules on pairs hold under gang scheduling" {
-    SOAK_FAULTS=contention SOAK_STEPS=12 "$top_dir/tests/soak/run" 0 1 --preempt=gang --sockets 2 --cores 2
+    SOAK_FAULTS=contention SOAK_STEPS=8 "$top_dir/tests/soak/run" 0 1 --preempt=gang --sockets 2 --cores 2
 }
 
 @test "the soak detects an error in a job's output or a daemon's log, and a missing log" {

@@ -36,10 +36,12 @@ contender() {
     read -ra options <<<"$placement -n$tasks --job-name=$name --account=$account --mem=$memory"
 }
 
+# contend_once [striped [SBATCH OPTION...]]
 # Submits a job that stays. If it preempts others, it must start. If it just waits, it is cancelled.
 contend_once() {
     local job options partition log_lines
-    contender "$@"
+    contender "${1-}"
+    options+=("${@:2}")
     pick partition "${partitions[@]}"
     log_lines=$(wc -l <slurmctld.log)
     job=$(sbatch --parsable --requeue --time=30 --output=/dev/null -p "$partition" "${options[@]}" \
@@ -86,9 +88,23 @@ contend_while_suspended() {
     scontrol resume "$job" 2>/dev/null || true # it may have been preempted
 }
 
+# Two partners take every lane, so that the very first jobs contend.
+fill_lanes() {
+    local lane job
+    for lane in 0 1; do
+        job=$(sbatch --parsable --requeue --time=30 --output=/dev/null --stripe="$lane" --account=sea \
+            --mem=10 -n$((SANDBOX_NODES * (node_cores / 2))) -J fern --wrap 'exec sleep 1800' 2>>sbatch.txt)
+        echo "$job" >>submitted
+        eventually 120 has_left_pending "$job"
+    done
+    rules_check
+}
+
 fault_contention() {
     local step action job
     jobs_drain
+    fill_lanes
+    contend_once striped --partition="${partitions[-1]}" --account=sea -n1
     for ((step = 0; step < contention_steps; step++)); do
         case $((RANDOM % 20)) in
         0 | 1 | 2) action=cancel ;;

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # The rules on pairs when jobs are preempted, suspended by hand or resized, on two invented nodes of
-# 2x4 cores. Only jobs of one account may be partners. tests/long/gang.bats has gang scheduling.
+# 2x4 cores. Only jobs of one account may be partners. gang.bats has gang scheduling.
 
 load ../lib/selector
 
