@@ -44,8 +44,8 @@ static int check_launch(struct bench *bench)
         parse_long(text, 2, INT_MAX, &tasks, NULL) < 0)
         return 0;
     return error_set(&bench->err,
-                     "srun's %ld tasks did not find each other; give srun --mpi=pmix "
-                     "or --mpi=pmi2",
+                     "srun's %ld tasks did not find each other; give srun --mpi=pmix for Open MPI, "
+                     "or --mpi=pmi2 for MPICH",
                      tasks);
 }
 

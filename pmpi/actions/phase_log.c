@@ -11,6 +11,7 @@
 #include "common/util/array.h"
 #include "model/criticality/columns.h"
 #include "pmpi/core/notes.h"
+#include "pmpi/core/output.h"
 #include "pmpi/core/world.h"
 
 #define LONGEST_LINE 512
@@ -36,8 +37,7 @@ static void give_up(int cause)
 
 static void flush(void)
 {
-    errno = ENOSPC;
-    if (write(phases.fd, phases.lines, phases.length) == (ssize_t)phases.length) {
+    if (output_write(phases.fd, phases.lines, phases.length, OUTPUT_HERE) == 0) {
         phases.written += (off_t)phases.length;
     } else {
         int cause = errno;

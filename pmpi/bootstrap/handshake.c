@@ -57,8 +57,9 @@ static const struct store *open_store(void)
 /* A run id that ranks can derive without communicating. */
 static uint64_t launch_id(void)
 {
-    static const char *const variables[] = {"SLURM_JOB_ID", "SLURM_STEP_ID", "PMIX_NAMESPACE",
-                                            "PALS_APID"};
+    /* mpirun starts its ranks in different steps. */
+    const char *const variables[] = {"SLURM_JOB_ID", launcher_is_mpirun() ? "" : "SLURM_STEP_ID",
+                                     "PMIX_NAMESPACE", "PALS_APID"};
     uint64_t id = hash_mix((uint64_t)world.size + hash_string(pmi_handshake_job()));
     for (size_t i = 0; i < ARRAY_LENGTH(variables); i++) {
         const char *text = getenv(variables[i]);

@@ -32,7 +32,6 @@ typedef int attribute_deleter(handle comm, int key, void *value, void *extra);
 /* clang-format off */
 #define EACH_NEEDED_FUNCTION(X)                                                                    \
     X(Allreduce, (const void *, void *, int, handle, handle, handle))                              \
-    X(Bcast, (void *, int, handle, int, handle))                                                   \
     X(Cancel, (handle *))                                                                          \
     X(Cartdim_get, (handle, int *))                                                                \
     X(Comm_create_keyval, (attribute_copier *, attribute_deleter *, int *, void *))                \
@@ -59,6 +58,7 @@ typedef int attribute_deleter(handle comm, int key, void *value, void *extra);
     X(Group_size, (handle, int *))                                                                 \
     X(Group_translate_ranks, (handle, int, const int *, handle, int *))                            \
     X(Iallreduce, (const void *, void *, int, handle, handle, handle, handle *))                   \
+    X(Ibcast, (void *, int, handle, int, handle, handle *))                                        \
     X(Initialized, (int *))                                                                        \
     X(Iprobe, (int, int, handle, int *, any_status *))                                             \
     X(Irecv, (void *, int, handle, int, int, handle, handle *))                                    \

@@ -1,7 +1,6 @@
 #include "pmpi/core/await.h"
 
 #include "pmpi/core/clock.h"
-#include "pmpi/core/comm.h"
 
 #define SPIN_NS 100000
 /* As in Open MPI's MPI_Finalize. Other ranks may still need this one's progress. */
@@ -25,14 +24,4 @@ int await_request(handle *request)
         if (clock_monotonic_ns() > spin_until_ns)
             await_pause();
     }
-}
-
-bool await_all(bool truth)
-{
-    double own = truth, all = 0;
-    handle request = 0;
-    return world.agreed &&
-           mpi.Iallreduce(&own, &all, 1, mpi.type_double, mpi.ops[WORLD_MIN], private_comm,
-                          &request) == MPI_SUCCESS &&
-           await_request(&request) == 0 && all > 0;
 }

@@ -11,8 +11,4 @@ void await_pause(void);
 /* As MPI_Wait. Returns 0, or -1 if MPI gives an error. */
 int await_request(handle *request);
 
-/* A barrier on private_comm. Returns whether every rank passed true; or false at once, unless
- * `world.agreed`. */
-bool await_all(bool truth);
-
 #endif

@@ -3,6 +3,7 @@
 #include <sys/random.h>
 
 #include "common/util/hash.h"
+#include "pmpi/core/await.h"
 #include "pmpi/core/clock.h"
 #include "pmpi/core/thread.h"
 
@@ -26,28 +27,29 @@ void private_comm_close(void)
     world.agreed = false;
 }
 
-static int allreduce(handle comm, double *values, int count, enum world_op op)
-{
-    bool was_in_weft = untimed_begin();
-    int result =
-        mpi.Allreduce((void *)mpi.in_place, values, count, mpi.type_double, mpi.ops[op], comm);
-    untimed_end(was_in_weft);
-    return result == MPI_SUCCESS ? 0 : -1;
-}
-
 int world_allreduce(double *values, int count, enum world_op op)
 {
-    return world.agreed ? allreduce(private_comm, values, count, op) : -1;
+    if (!world.agreed)
+        return -1;
+    handle request = 0;
+    bool was_in_weft = untimed_begin();
+    int result = mpi.Iallreduce((void *)mpi.in_place, values, count, mpi.type_double, mpi.ops[op],
+                                private_comm, &request);
+    result = result == MPI_SUCCESS ? await_request(&request) : -1;
+    untimed_end(was_in_weft);
+    return result;
 }
 
 int world_broadcast(void *data, int bytes)
 {
     if (!world.agreed)
         return -1;
+    handle request = 0;
     bool was_in_weft = untimed_begin();
-    int result = mpi.Bcast(data, bytes, mpi.type_byte, 0, private_comm);
+    int result = mpi.Ibcast(data, bytes, mpi.type_byte, 0, private_comm, &request);
+    result = result == MPI_SUCCESS ? await_request(&request) : -1;
     untimed_end(was_in_weft);
-    return result == MPI_SUCCESS ? 0 : -1;
+    return result;
 }
 
 static bool mpi_is_running(void)
@@ -62,7 +64,13 @@ static bool mpi_is_running(void)
 
 int communicator_allreduce(uintptr_t comm, double *values, int count, enum world_op op)
 {
-    return mpi_is_running() ? allreduce(comm, values, count, op) : -1;
+    if (!mpi_is_running())
+        return -1;
+    bool was_in_weft = untimed_begin();
+    int result =
+        mpi.Allreduce((void *)mpi.in_place, values, count, mpi.type_double, mpi.ops[op], comm);
+    untimed_end(was_in_weft);
+    return result == MPI_SUCCESS ? 0 : -1;
 }
 
 uintptr_t communicator_from_fortran(int comm)

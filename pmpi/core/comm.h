@@ -19,8 +19,8 @@ void private_comm_open(void);
 void private_comm_close(void);
 
 /* Blocking collectives over all ranks, on private_comm. Every rank must make the same calls in the
- * same order, from one thread at a time. They are not timed and call no hook. Each returns 0, or -1
- * with the data untouched unless `world.agreed`. */
+ * same order, from one thread at a time. They are not timed, call no hook, and sleep while they
+ * wait. Each returns 0, or -1 with the data untouched unless `world.agreed`. */
 int world_allreduce(double *values, int count, enum world_op op);
 int world_broadcast(void *data, int bytes); /* from rank 0 */
 

@@ -102,11 +102,11 @@ static bool use_if_waits_reach(enum idle_source source)
         for (uint64_t until = clock_ticks() + clock_ticks_in(PROBE_WAIT_S);
              world.rank == 0 && clock_ticks() < until;)
             continue;
-        world_allreduce(&turn_s, 1, WORLD_MIN);
+        communicator_allreduce(private_comm, &turn_s, 1, WORLD_MIN);
         struct idle_turns turns = idle_probe_end();
         if (turns.count >= PROBE_LEAST_TURNS)
             turn_s = clock_seconds(turns.least_gap_ticks);
-        world_allreduce(&turn_s, 1, WORLD_MIN);
+        communicator_allreduce(private_comm, &turn_s, 1, WORLD_MIN);
     }
     if (turn_s <= LONGEST_TURN_S)
         idle_use(source, clock_ticks_in(turn_s));

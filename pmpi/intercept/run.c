@@ -7,7 +7,6 @@
 
 #include "common/util/array.h"
 #include "pmpi/bootstrap/handshake.h"
-#include "pmpi/core/await.h"
 #include "pmpi/core/comm.h"
 #include "pmpi/core/environment.h"
 #include "pmpi/core/hooks.h"
@@ -131,7 +130,6 @@ void run_finish(void)
     binding_observe();
     checkpoint_freeze(end_ticks);
 
-    await_all(true); /* the calls below would spin until the last rank arrives */
     collective_logs_stop();
     slack_finish(&self.traffic);
     struct totals totals;
@@ -140,7 +138,7 @@ void run_finish(void)
     counters_stop();
     checkpoint_stop();
 
-    await_all(true); /* a checkpoint may still be writing, and must not replace the final report */
+    /* This is also a barrier, after which no rank's checkpoint thread touches the file. */
     notes_reconcile();
     if (!world.agreed)
         checkpoint_finish(end_ticks);

@@ -9,6 +9,7 @@
 #include "common/util/array.h"
 #include "common/util/thread.h"
 #include "pmpi/core/clock.h"
+#include "pmpi/core/comm.h"
 #include "pmpi/core/notes.h"
 #include "pmpi/core/world.h"
 #include "pmpi/report/live.h"
@@ -125,6 +126,9 @@ static void save_last_line(void)
 
 static void *run_checkpoints(void *unused)
 {
+    /* An earlier run's report must not be mistaken for this one's. */
+    if (world.is_leader)
+        live_report_claim();
     update_periodically();
     if (!stopping)
         save_last_line();
@@ -168,10 +172,13 @@ void checkpoint_start(void)
 {
     if (!world.report_path)
         return;
-    joined = node_lines_join();
-    /* An earlier run's report must not be mistaken for this one's. */
-    if (world.is_leader)
-        live_report_claim();
+    /* The first to join is the node's writer. On its own node that should be rank 0, which writes
+     * the final report. */
+    if (world.local_rank == 0)
+        joined = node_lines_join();
+    world_allreduce(&(double){0}, 1, WORLD_SUM);
+    if (world.local_rank != 0)
+        joined = node_lines_join();
     if (!joined || sem_init(&wake, 0, 0) < 0 ||
         thread_start(&thread, "weft-checkpoint", run_checkpoints, NULL) != 0) {
         notes_add("checkpoints disabled: failed to start a thread, so an early end would have left "

@@ -6,7 +6,7 @@
 
 #include <stdint.h>
 
-/* Does nothing without `world.report_path`. */
+/* Collective if `world.agreed`. Does nothing without `world.report_path`. */
 void checkpoint_start(void);
 
 /* Fixes the rank's end time in later updates, while it waits for the other ranks. */

@@ -93,8 +93,9 @@ bool report_gather(const struct totals *totals, uint64_t end_ticks)
     if (world.rank == 0)
         put(REPORT_TAIL, strlen(REPORT_TAIL));
     flush();
-    bool failed = world.rank == 0 && report_file_close() < 0;
-    if (failed)
+    bool written = world.rank == 0 && report_file_close() == 0;
+    if (world.rank == 0 && !written)
         report_path_warn();
-    return await_all(!failed);
+    world_broadcast(&written, sizeof written);
+    return written;
 }

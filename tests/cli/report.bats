@@ -132,3 +132,21 @@ advice_for() {
     run -1 weft report own.json --html absent/page.html
     contains "$output" absent/page.html
 }
+
+@test "an unfinished report is read whole, whether it has padded lines or parts" {
+    for name in padded parted; do
+        run -0 weft report "$top_dir/tests/data/report-$name-1.json" --json
+        json_holds "$output" '(.complete | not) and .hosts == 2 and .load_balance == 5 / 8 and .wall_s == 8.192'
+    done
+}
+
+@test "parts that are missing, cut short or from another run are left out" {
+    cp -r "$top_dir"/tests/data/report-parted-1.json* .
+    part=report-parted-1.json.parts/00000000000000ab.2
+    truncate --size=250 "$part.ended-2.json"
+    sed -i 's/"started":17/"started":16/' "$part.running.json"
+    mkfifo "$part.ended-3.json"
+    json_holds "$(weft report report-parted-1.json --json)" '.hosts == 1 and .wall_s == 8.192'
+    rm -r report-parted-1.json.parts
+    json_holds "$(weft report report-parted-1.json --json)" '.hosts == 1 and .wall_s == 4.096'
+}

@@ -48,7 +48,7 @@ mpi_program() {
     local source=$top_dir/tests/programs/$1 compiler=mpicc directory program flags=()
     [[ $1 != *.cc ]] || compiler=mpicxx
     [[ $1 != *.[fF]90 ]] || compiler=mpif90
-    [[ $mpi == @(openmpi|mpich|/*) ]] || flags=("-Wl,--disable-new-dtags,-rpath,$cache_dir/mpi/$mpi/lib")
+    [[ $mpi == @(openmpi|mpich|/*) ]] || flags=("-Wl,--no-as-needed,-rpath,$cache_dir/mpi/$mpi/lib")
     directory=${BATS_SUITE_TMPDIR:-$PWD}/$(cksum <<<"$mpi ${*:2}" | cut -d' ' -f1)
     program=$directory/${1%.*}
     mkdir -p "$directory"

@@ -63,13 +63,15 @@ prototypes() {
 }
 
 @test "the three Fortran bindings are counted once, under C's names, at the program's own lines" {
-    # With traps, Weft's own arithmetic could kill the program.
-    flags=(-fallow-argument-mismatch -w '-ffpe-trap=invalid,zero,overflow')
     for mpi in "${mpis[@]}"; do
-        for binding in USE_HEADER USE_MPI USE_F08; do
-            # The modules of other MPIs are for another compiler.
-            [[ $binding == USE_HEADER || $mpi == @(openmpi|mpich) ]] || continue
-            run -0 measure 2 "$(mpi_program bindings.F90 -D$binding "${flags[@]}")"
+        # The modules of other MPIs are for another compiler, and newer versions of UCX cause traps.
+        flags=(-fallow-argument-mismatch -w) bindings=(USE_HEADER)
+        if [[ $mpi == @(openmpi|mpich) ]]; then
+            # With traps, Weft's own arithmetic could kill the program.
+            flags+=('-ffpe-trap=invalid,zero,overflow') bindings+=(USE_MPI USE_F08)
+        fi
+        for binding in "${bindings[@]}"; do
+            run -0 measure 2 "$(mpi_program bindings.F90 -D"$binding" "${flags[@]}")"
             report_holds '.complete and all(.ranks[]; (.calls | map_values(.count)) == {MPI_Comm_dup: 1,
                 MPI_Allreduce: 10, MPI_Bcast: 5, MPI_Sendrecv: 5, MPI_Irecv: 5, MPI_Isend: 5,
                 MPI_Waitall: 5, MPI_Barrier: 5})'

@@ -216,7 +216,7 @@ static void spawn(void)
 
 static void session(void)
 {
-#if MPI_VERSION >= 4
+#ifdef MPI_SESSION_NULL
     MPI_Session own;
     MPI_Group group;
     MPI_Comm comm;

@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # The interposer under srun, on two nodes.
-# shellcheck disable=SC2034,SC2154 # tests/lib/nodes.bash reads $mpi, and has the wrapper scripts
+# Each test sets its own variables, and tests/lib/nodes.bash reads $mpi and has the wrapper scripts.
+# shellcheck disable=SC2030,SC2031,SC2034,SC2154
 
 load ../lib/nodes
 
