@@ -72,7 +72,8 @@ static void batch_begin(struct collective_log *log, uint64_t start_ticks)
     log->quick_end = log->entries + log->due - 1;
     if (!log->opened_ticks || log->overflowed)
         log->opened_ticks = start_ticks;
-    memset(&log->summary, 0, sizeof log->summary);
+    log->long_entries = 0;
+    log->has_bytes = false;
 }
 
 /* Freeing a communicator need not synchronise its members, so the open batch keeps its estimates.
@@ -167,10 +168,24 @@ bool collective_log_add(struct collective_log *log, const struct timing *timing,
                                                           timing->ticks, estimate_ticks);
         if (timing->bytes >= TRANSFER_MIN_BYTES) {
             entry->bytes = timing->bytes;
-            log->summary.has_bytes = true;
+            log->has_bytes = true;
         }
     }
     return entry_count(log) >= log->due;
+}
+
+static void mark_long_calls(const struct collective_log *log, uint64_t *bits)
+{
+    unsigned count = entry_count(log);
+    unsigned first = log->long_entries == count ? count / 64 * 64 : 0;
+    memset(bits, 0xff, first / 8);
+    const uint64_t least_ticks = brief_ticks;
+    for (size_t i = first, left = log->long_entries - first; left > 0 && i < count; i++) {
+        if (log->entries[i].ticks >= least_ticks) {
+            bits[i / 64] |= UINT64_C(1) << i % 64;
+            left--;
+        }
+    }
 }
 
 static void batch_compare(struct collective_log *log, uint64_t now_ticks)
@@ -178,16 +193,18 @@ static void batch_compare(struct collective_log *log, uint64_t now_ticks)
     if (!log->has_route)
         route_plan(&log->route, log->comm, log->rank, log->size);
     log->has_route = true;
-    log->summary.proposed_id = hash_mix(hash_mix(now_ticks) + (uint64_t)world.rank);
-    log->summary.pace = (struct batch_pace){
-        .entries = entry_count(log),
-        .batch_s = (float)clock_seconds(now_ticks - MIN(now_ticks, log->opened_ticks)),
-        .exchange_s = (float)clock_seconds(log->exchange_ticks),
+    struct batch_summary summary = {
+        .proposed_id = hash_mix(hash_mix(now_ticks) + (uint64_t)world.rank),
+        .pace = {.entries = entry_count(log),
+                 .batch_s = (float)clock_seconds(now_ticks - MIN(now_ticks, log->opened_ticks)),
+                 .exchange_s = (float)clock_seconds(log->exchange_ticks)},
+        .was_late = log->was_late,
+        .has_bytes = log->has_bytes,
     };
-    log->summary.was_late = log->was_late;
+    mark_long_calls(log, summary.long_calls);
     /* Members that have logged different numbers of calls then fail to match. */
     log->compared_entries += entry_count(log);
-    comparison_begin(&log->route, log->compared_entries, &log->summary, entries_take(log),
+    comparison_begin(&log->route, log->compared_entries, &summary, entries_take(log),
                      &log->outcome);
 }
 

@@ -29,10 +29,12 @@ struct collective_log {
     struct log_entry *next_entry; /* the first that is not in use */
     struct log_entry *quick_end;  /* the fast path may add entries below this */
     int rank, size;
-    unsigned due; /* entries in a batch */
+    unsigned due;          /* entries in a batch */
+    unsigned long_entries; /* in this batch; the others were brief */
     unsigned capacity;
     unsigned reserved; /* of the entries that all logs together may have */
     bool overflowed;
+    bool has_bytes;   /* some entry of this batch has */
     bool closed;      /* its collectives are estimated */
     bool has_route;   /* the peers are filled in */
     bool has_lineage; /* it descends from MPI_COMM_WORLD, and so has had an id from the start */
@@ -42,7 +44,6 @@ struct collective_log {
     uint64_t compared_entries;
     uint64_t opened_ticks;
     uint64_t exchange_ticks;
-    struct batch_summary summary;
     struct comparison_outcome outcome; /* of the last batch */
     struct route route;
     struct collective_log *next, *next_free;
@@ -89,8 +90,7 @@ static inline struct log_entry *collective_log_put_long(struct collective_log *l
                                                         uint64_t ticks, uint64_t estimate_ticks)
 {
     struct log_entry *entry = collective_log_put_brief(log, site, start_ticks, ticks);
-    size_t index = (size_t)(entry - log->entries);
-    log->summary.long_calls[index / 64] |= UINT64_C(1) << index % 64;
+    log->long_entries++;
     entry->estimate_ticks = estimate_ticks;
     entry->bytes = 0;
     return entry;

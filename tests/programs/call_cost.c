@@ -35,7 +35,7 @@ static void allreduces(const struct entries *mpi, long calls)
 static void add_slowly(void *in, void *inout, int *count, MPI_Datatype *type)
 {
     (void)count, (void)type;
-    for (double until_s = PMPI_Wtime() + (4 + rank / 2.0) * 1e-6; PMPI_Wtime() < until_s;)
+    for (double until_s = PMPI_Wtime() + (2.2 + rank / 20.0) * 1e-6; PMPI_Wtime() < until_s;)
         continue;
     *(double *)inout += *(double *)in;
 }

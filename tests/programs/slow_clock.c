@@ -1,10 +1,10 @@
-/* A preload that makes CLOCK_MONOTONIC run a hundred times slower. Under Valgrind, calls then seem
- * to Weft about as long as they are without it, and so take the same paths. */
+/* A preload that makes CLOCK_MONOTONIC run a thousand times slower. Under Valgrind, calls then seem
+ * short to Weft, even on a busy machine, and so take the paths that they take without Valgrind. */
 #include <dlfcn.h>
 #include <stdint.h>
 #include <time.h>
 
-#define SLOWDOWN 100
+#define SLOWDOWN 1000
 #define NS_PER_S 1000000000
 
 /* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): libc's are reserved */
