@@ -144,8 +144,7 @@ int step_check(const struct shape *shape, const struct written_job *job,
     if (lanes->most_memory_mb && shape->memory_per_node_mb > lanes->most_memory_mb)
         return error_set(
             err,
-            "it needs %ld MB on a node, and a lane has %ld; give the job --mem instead "
-            "of memory for each CPU",
+            "it needs %ld MB on a node, and a lane has %ld; request more for the job with --mem",
             shape->memory_per_node_mb, lanes->most_memory_mb);
     return 0;
 }

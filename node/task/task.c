@@ -27,8 +27,8 @@ static const char *host_name(void)
     return name;
 }
 
-/* The package of the first CPU in each task's mask. Returns an array that the caller frees, or NULL
- * unless every task has a mask. */
+/* The package of each task's mask. Returns an array that the caller frees, or NULL
+ * unless Slurm has kept every task to one package. */
 static int *read_packages(const struct task *task)
 {
     char *masks = task->slurm_masks ? strdup(task->slurm_masks) : NULL, *rest = masks;
@@ -40,7 +40,7 @@ static int *read_packages(const struct task *task)
         struct cpu_map *cpus = hwloc_bitmap_taskset_sscanf(mask, text) == 0
                                    ? cpuset_select(task->step, mask, NULL)
                                    : NULL;
-        if (cpus && cpus->count > 0)
+        if (cpus && cpu_map_count_domains(cpus, LEVEL_PACKAGE) == 1)
             packages[count++] = cpus->cpus[0].domain[LEVEL_PACKAGE];
         cpu_map_destroy(cpus);
     }

@@ -49,14 +49,15 @@ static void send_request(slurm_opt_t *options, const struct request *request, co
     options->spank_job_env[at] = xstrdup_printf("%s%s%s", prefix, text, suffix);
 }
 
-/* salloc counts a task for each socket, core or thread that is requested. */
+/* salloc counts a task for each socket, core or thread that is requested, and one on each
+ * node for --gpus-per-task. */
 static long implied_tasks(const slurm_opt_t *options, const struct shape *shape)
 {
     const int counts[] = {options->sockets_per_node, options->cores_per_socket,
                           options_use_one_thread(options) && options->ntasks_per_core != 1
                               ? 1
                               : options->threads_per_core};
-    long tasks = 0;
+    long tasks = options->gpus_per_task ? shape->min_nodes : 0;
     for (size_t i = 0; shape->max_nodes <= shape->min_nodes && i < ARRAY_LENGTH(counts); i++)
         if (counts[i] > 0 && counts[i] < NO_VAL16)
             tasks = MIN((tasks ? tasks : shape->min_nodes) * counts[i], INT_MAX - 1);

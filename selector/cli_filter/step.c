@@ -128,6 +128,9 @@ int step_reshape(slurm_opt_t *options, int component, const struct job_options *
     if (step.shape.min_nodes > job.nodes)
         return 0;
 
+    const char *job_memory_mb = job_getenv("SLURM_MEM_PER_NODE", component);
+    if (job_memory_mb && step.shape.memory_per_node_mb)
+        lanes.most_memory_mb = strtol(job_memory_mb, NULL, 10);
     struct shape shape = step_on_lanes(&step, &job, &lanes);
     if (step_check(&shape, &job, &lanes, err) < 0)
         return error_wrap(err, "cannot start the step");

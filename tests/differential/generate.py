@@ -101,7 +101,8 @@ def srun_step(rng, size, job):
         {"--nodes": nodes, "--ntasks-per-node": per_node},
         {"--nodes": 1, "--ntasks": per_node},
         {"--ntasks": rng.randint(1, tasks)},
-        {"--nodes": "$SLURM_JOB_NUM_NODES", "--ntasks": f"$((SLURM_NNODES * {per_node}))"},
+        # Not times 1, which asks for a task on every node that the job really has.
+        {"--nodes": "$SLURM_JOB_NUM_NODES", "--ntasks": f"$((SLURM_NNODES * {max(per_node, 2)}))"},
         {"--nodes": nodes, "--ntasks": nodes, "--cpus-per-task": per_node * width},
         {"--ntasks": max(tasks // 2, 1), "--cpus-per-task": 2 * width},
     ]

@@ -46,7 +46,7 @@ setup() { needs_guest; }
 
 # sockets_of OPTION...: each task's number, and the socket of its first CPU.
 sockets_of() {
-    srun --quiet -n4 --exclusive "$@" "${probe[@]}" | sort | awk '{ print $1 ":" int($2 / 8) }' | xargs
+    salloc --quiet -n1 --exclusive --gres=gpu:2 srun -n8 "$@" "${probe[@]}" | sort | awk '{ print $1 ":" int($2 / 8) }' | xargs
 }
 
 @test "a task that is bound to a GPU stays on the socket that Slurm chose" {
@@ -55,11 +55,11 @@ sockets_of() {
     sandboxctl restart slurmctld
     sandboxctl restart n1
     scontrol update nodename=n1 state=resume 2>/dev/null || true
-    bound=(--gres=gpu:2 --gpu-bind=closest)
+    bound=(--gpu-bind=closest)
     stock=$(sockets_of "${bound[@]}")
-    equal "$stock" "0:0 1:1 2:0 3:1"
+    equal "$stock" "0:0 1:1 2:0 3:1 4:0 5:1 6:0 7:1"
     equal "$(sockets_of "${bound[@]}" --spread)" "$stock"
-    equal "$(sockets_of --gres=gpu:2 --spread)" "0:0 1:0 2:1 3:1"
+    equal "$(sockets_of --spread)" "0:0 1:0 2:0 3:0 4:1 5:1 6:1 7:1"
 }
 
 @test "tasks without -c have the CPUs that the job requested for them" {
