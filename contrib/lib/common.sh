@@ -12,11 +12,6 @@ export top_dir build_dir stage_dir cache_dir
 # shellcheck disable=SC2034 # for contrib/check and contrib/sanitize
 sanitizer_flags='-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all'
 
-# Debian 12 has no package of it, so contrib/setup installs it from PyPI.
-ruff_version=0.6.9
-# shellcheck disable=SC2034 # for contrib/setup and contrib/lint
-ruff=$cache_dir/ruff-$ruff_version/bin/ruff
-
 # Debian keeps daemons and network tools off an ordinary user's PATH.
 [[ :$PATH: == *:/usr/sbin:* ]] || PATH=$PATH:/usr/sbin:/sbin
 
