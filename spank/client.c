@@ -8,6 +8,7 @@
 #include <slurm/spank.h>
 
 #include "common/util/parse.h"
+#include "model/sched/step_shape.h"
 #include "spank/core/config.h"
 #include "spank/srun_options.h"
 
@@ -85,6 +86,9 @@ static void widen_step(const struct job_options *options, struct request *reques
     bool exclusive = srun_option_is_set("exclusive");
     bool selects_lane =
         options->spread || (new_job ? options->stripe && exclusive : options->lane_chosen);
+    struct written_job job;
+    if (written_job_parse(getenv(WRITTEN_VARIABLE), &job))
+        selects_lane = job.holds_whole_nodes && job_options_want_lane(options);
     if (!selects_lane || request->flags & OWN_CPU_BIND || srun_option_is_set("exact") ||
         (exclusive && !new_job))
         return;
