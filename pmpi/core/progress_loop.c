@@ -97,6 +97,8 @@ static bool use_if_polls_reach(enum idle_source source)
 static bool use_if_waits_reach(enum idle_source source)
 {
     double turn_s = 1;
+    /* Unlike world_allreduce(), this blocks in MPI, and the ranks leave it together. */
+    communicator_allreduce(private_comm, &turn_s, 1, WORLD_MIN);
     for (int i = 0; i < PROBE_WAITS && turn_s > LONGEST_TURN_S; i++) {
         idle_probe_begin(source);
         for (uint64_t until = clock_ticks() + clock_ticks_in(PROBE_WAIT_S);

@@ -53,7 +53,7 @@ bind_ranks() {
 @test "if Intel MPI is kept from yielding, the job is told so, and its teams keep their size" {
     bind_ranks
     use_mpi intel
-    for setting in I_MPI_THREAD_YIELD=0 I_MPI_COLL_SHM_PROGRESS_SPIN_COUNT=100000; do
+    for setting in I_MPI_THREAD_YIELD=0 I_MPI_COLL_SHM_PROGRESS_SPIN_COUNT=1000000000; do
         run -0 --separate-stderr measure 2 WEFT_SLACK=lend $setting \
             "$(mpi_program lend_traps.c -fopenmp)" plain unlent
         equal "$output" 1
