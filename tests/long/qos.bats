@@ -5,42 +5,57 @@
 load ../lib/selector
 
 setup_file() {
-    local node account words conf=()
+    local node conf=()
     for node in 3 4; do
         conf+=(--conf "NodeName=n$node NodeAddr=127.0.0.1 Port=700$node Sockets=2 CoresPerSocket=2 RealMemory=8000 Weight=9")
     done
     sandbox_start --nodes 4 --sockets 2 --cores 4 "${conf[@]}" --accounting \
         --conf AccountingStorageEnforce=limits,qos --conf PreemptType=preempt/qos \
         --conf PreemptMode=SUSPEND,GANG --conf 'PartitionName=main Nodes=ALL Default=YES OverSubscribe=FORCE:1'
-    sacctmgr -i add qos job maxtresperjob=cpu=3
-    sacctmgr -i add qos node maxtrespernode=cpu=3
-    sacctmgr -i add qos group grptres=cpu=3
-    sacctmgr -i add qos minutes maxtresmins=cpu=30
-    sacctmgr -i add qos memory maxtresperjob=mem=600
+    sacctmgr -i add qos job,node,group,minutes,memory
     sacctmgr -i add qos urgent preempt=normal priority=9
-    for account in sea 'land grptres=cpu=3'; do
-        read -ra words <<<"$account"
-        sacctmgr -i add account "${words[@]}"
-        sacctmgr -i add user "$(id -un)" account="${words[0]}" defaultqos=normal \
-            qos=normal,job,node,group,minutes,memory,urgent
-    done
-    eventually 60 submit ice --hold -A land --qos=urgent
+    sacctmgr -i add account sea
+    sacctmgr -i add user "$(id -un)" account=sea defaultqos=normal \
+        qos=normal,job,node,group,minutes,memory,urgent
+    eventually 60 submit ice --hold -A sea --qos=urgent
 }
 teardown_file() { sandbox_stop; }
 teardown() { sandbox_clear; }
 
-@test "a job gets a lane that its limit on CPUs allows, or is refused if there is none" {
-    for limit in '-A sea --qos='{job,node,group,minutes} '-A land'; do
-        read -ra options <<<"--stripe -n1 -t10 $limit"
-        job=$(start sea "${options[@]}")
-        equal "$limit: $(job_field "$job" NumCPUs)" "$limit: 2"
-        run ! submit air "${options[@]}" -x 'n[3-4]'
-        sandbox_clear
-    done
+# knows_limit QOS: the controller has a limit on some resource for it.
+knows_limit() {
+    scontrol --oneliner show assoc_mgr flags=qos qos="$1" |
+        grep -qE '(GrpTRES|MaxTRESPJ|MaxTRESPN|MaxTRESMinsPJ)=(cpu=30?|mem=600)\b'
 }
 
-@test "a lane's extra memory stays within the job's limit" {
-    job=$(start sea --stripe -n1 -A sea --qos=memory --mem-per-cpu=500)
+@test "a waiting job gets a lane that a new limit on CPUs allows, or is held if there is none" {
+    while read -r name limit; do
+        options=(--stripe -n1 -t10 -A sea --qos="$name")
+        job=$(submit sea "${options[@]}" --hold)
+        wide=$(submit air "${options[@]}" --hold -x 'n[3-4]')
+        sacctmgr -i modify qos "$name" set "$limit" </dev/null
+        eventually 60 knows_limit "$name"
+        scontrol release "$wide"
+        eventually 60 has_reason "$wide" BadConstraints
+        scontrol release "$job"
+        eventually 60 job_is "$job" RUNNING
+        equal "$limit: $(job_field "$job" NumCPUs)" "$limit: 2"
+        sandbox_clear
+    done <<END
+job maxtresperjob=cpu=3
+node maxtrespernode=cpu=3
+group grptres=cpu=3
+minutes maxtresmins=cpu=30
+END
+}
+
+@test "a lane's extra memory stays within a new limit" {
+    options=(--stripe -n1 -A sea --qos=memory --mem-per-cpu=500)
+    job=$(submit sea "${options[@]}" --hold)
+    sacctmgr -i modify qos memory set maxtresperjob=mem=600
+    eventually 60 knows_limit memory
+    scontrol release "$job"
+    eventually 60 job_is "$job" RUNNING
     contains "$(job_field "$job" tres-alloc)" mem=600M
 }
 

@@ -41,7 +41,7 @@ jobs_submit_one() {
     # shellcheck disable=SC2086 # some hold two options, and some none
     sbatch --parsable --requeue --time=1 --output=jobs.txt --open-mode=append \
         --job-name="$name" -n"$tasks" --partition="$partition" \
-        $placement $extra "$@" --wrap "$work" >>submitted
+        $placement $extra "$@" --wrap "$work" >>submitted 2>sbatch.txt || die "$(<sbatch.txt)"
 }
 
 # jobs_submit COUNT: keeps the queue full, but pauses while it has over 40 jobs.
