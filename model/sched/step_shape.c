@@ -76,8 +76,9 @@ long step_task_count(const struct step_request *step, const struct written_job *
     if (step->job_tasks && !(step->per_node_wins && shape->min_nodes && per_node))
         return step->job_tasks;
     if (per_node)
-        return nodes * per_node;
-    return shape->cpus_per_task ? nodes * MAX(job->cpus_per_node / shape->cpus_per_task, 1) : nodes;
+        return MIN(nodes * per_node, INT_MAX);
+    long each = shape->cpus_per_task ? MAX(job->cpus_per_node / shape->cpus_per_task, 1) : 1;
+    return MIN(nodes * each, INT_MAX);
 }
 
 /* How many of the step's tasks a lane of `cpus` holds. */

@@ -9,6 +9,7 @@
 #include "common/job/request.h"
 #include "model/interference/price.h"
 #include "model/sched/policy.h"
+#include "model/sched/script_check.h"
 #include "node/topo/cpuset.h"
 #include "tests/fuzz/target.h"
 
@@ -57,6 +58,21 @@ static bool run_policy(struct input input)
     bool accepted = policy_parse(input.bytes, &policy, &err) == 0;
     name_list_has(&policy.partitions, "main");
     require(policy.pairing.max_slowdown_pct >= 0 && policy.pairing.max_slowdown_pct < 100);
+    return accepted;
+}
+
+static bool run_script(struct input input)
+{
+    const struct script_job job = {.script = input.bytes,
+                                   .written = {2, 2, .memory_per_node_mb = 8000, .gpus = 4},
+                                   .shape = {4, 4, .memory_per_node_mb = 8000},
+                                   .written_job = {2, 8, 0, 8000, 2, 0},
+                                   .lanes = {4, 4, 4, 0}};
+    struct script_verdict verdict;
+    struct errmsg err;
+    script_counts_tasks(input.bytes, 2);
+    bool accepted = script_check(&job, &verdict, &err) == 0;
+    require(verdict.memory_per_node_mb >= 0);
     return accepted;
 }
 
@@ -109,6 +125,7 @@ const struct target word_targets[] = {
     {"request", run_request},
     {"cpu-list", run_cpu_list},
     {"policy", run_policy},
+    {"script", run_script},
     {"summary", run_summary},
     {"job-state", run_job_state},
     {"sharing-usage", run_sharing_usage},
