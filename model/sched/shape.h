@@ -38,6 +38,7 @@ struct shape {
     long memory_per_node_mb;
     long memory_per_cpu_mb;
     long gpus; /* in total, if it gives that */
+    long gpus_per_task;
     bool overcommit;
     bool whole_nodes;   /* without Weft it would have all the CPUs of its nodes */
     bool whole_sockets; /* its lane has half of the sockets, not half of each */

@@ -47,6 +47,13 @@ static long tasks_in_memory(const struct shape *shape, const struct node_kind *k
     return kind->memory_mb / shape->memory_per_cpu_mb / shape_task_width(shape);
 }
 
+/* The tasks that a node's memory and GPUs allow, whether on a lane or not. */
+static long tasks_apart_from_cpus(const struct shape *shape, const struct node_kind *kind)
+{
+    return MIN(tasks_in_memory(shape, kind),
+               kind->gpus && shape->gpus_per_task ? kind->gpus / shape->gpus_per_task : LONG_MAX);
+}
+
 static void widen_range(struct lane_range *range, const struct shape *shape,
                         const struct node_kind *kind)
 {
@@ -65,18 +72,20 @@ static struct capacity capacity_for(const struct shape *shape, const struct node
     struct capacity capacity = {.fewest_tasks = LONG_MAX};
     long needed = shape->overcommit ? 1 : tasks_on_a_node(shape);
     for (const struct node_kind *kind = kinds; kind < kinds + count; kind++) {
-        if (tasks_in_memory(shape, kind) < needed)
+        if (tasks_apart_from_cpus(shape, kind) < needed)
             continue;
         long cpus = lane_cpus(shape, kind);
         long compact =
             kind->cores * shape_cpus_per_core(shape, kind->threads) / shape_task_width(shape);
         capacity.has_memory = true;
         capacity.widest_cpus = MAX(capacity.widest_cpus, cpus);
-        capacity.most_compact_tasks = MAX(capacity.most_compact_tasks, compact);
+        capacity.most_compact_tasks =
+            MAX(capacity.most_compact_tasks, MIN(compact, tasks_apart_from_cpus(shape, kind)));
         if (cpus <
             MAX(shape->overcommit ? 1 : needed * shape_task_width(shape), shape->min_cpus_per_node))
             continue;
-        long tasks = MIN(MAX(cpus / shape_task_width(shape), 1), tasks_in_memory(shape, kind));
+        long tasks =
+            MIN(MAX(cpus / shape_task_width(shape), 1), tasks_apart_from_cpus(shape, kind));
         if (shape->tasks_per_node)
             tasks = MIN(tasks, shape->tasks_per_node);
         capacity.nodes += kind->count;

@@ -14,6 +14,7 @@ struct node_kind {
     long lane_cores; /* in the wider lane; 0 if there are no two lanes */
     long threads;
     long memory_mb; /* 0 if Slurm does not allocate memory */
+    long gpus;      /* 0 if the job requests none */
 };
 
 /* The same as shape_double(), but it triples the nodes if a node's tasks fit that node and not its

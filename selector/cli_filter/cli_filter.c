@@ -73,9 +73,9 @@ static void keep_task_count(slurm_opt_t *options, struct shape shape, char suffi
         return;
     if (shape.cpus_per_task)
         snprintf(suffix, SUFFIX_BYTES, FILTERED_UNCOUNTED);
-    if (!shape.min_nodes && !options->nodelist)
-        shape.tasks = 1;
-    else if (shape.cpus_per_task)
+    if (!options->nodelist && shape.max_nodes <= shape.min_nodes && !options->extra_set)
+        shape.tasks = MAX(shape.min_nodes, 1);
+    else if (!options->extra_set)
         shape.tasks_per_node = 1;
     options_write_shape(options, &shape);
 }

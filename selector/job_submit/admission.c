@@ -31,6 +31,17 @@ static void distribute_evenly(struct submission *submission)
             (uint16_t)howmany(on_a_node, submission->inventory.fewest_sockets);
 }
 
+/* Slurm would give a spread job any node that holds its tasks, even if half of that node does not.
+ */
+static void keep_off_small_nodes(struct submission *submission)
+{
+    const struct inventory *inventory = &submission->inventory;
+    struct lane_range range =
+        shape_lane_range(&submission->shape, inventory->kinds, inventory->kind_count);
+    if (inventory->kind_count > 1)
+        submission->job->pn_min_cpus = (uint16_t)(LANE_COUNT * range.fewest_cpus - range.threads);
+}
+
 static void write_state(const struct admission *admission, struct submission *submission)
 {
     job_desc_msg_t *job = submission->job;
@@ -55,6 +66,7 @@ static void grant(const struct admission *admission, struct submission *submissi
         state->resized = true;
     }
     if (state->spread) {
+        keep_off_small_nodes(submission);
         state->written_shared = job->shared;
         job->shared = JOB_SHARED_NONE;
     } else if (!admission->controller && !submission->shape.overcommit) {

@@ -111,9 +111,9 @@ static bitstr_t *candidate_nodes(const struct partitions *partitions, const job_
 static void count_node(struct inventory *inventory, struct node_kind kind)
 {
     struct node_kind *known = inventory->kinds, *end = known + inventory->kind_count;
-    while (known < end &&
-           (known->cores != kind.cores || known->threads != kind.threads ||
-            known->lane_cores != kind.lane_cores || known->memory_mb != kind.memory_mb))
+    while (known < end && (known->cores != kind.cores || known->threads != kind.threads ||
+                           known->lane_cores != kind.lane_cores ||
+                           known->memory_mb != kind.memory_mb || known->gpus != kind.gpus))
         known++;
     if (known == end) {
         xrecalloc(inventory->kinds, inventory->kind_count + 1, sizeof kind);
@@ -140,8 +140,8 @@ struct inventory inventory_of(const struct partitions *partitions, const job_des
     struct geometry *geometries = NULL;
     FOR_EACH_NODE (node, nodes) {
         const node_record_t *record = node_record_table_ptr[node];
-        if (!record || !has_features(record, job->features) ||
-            (gpus && (long)gres_node_config_cnt(record->gres_list, "gpu") < gpus))
+        long node_gpus = record && gpus ? (long)gres_node_config_cnt(record->gres_list, "gpu") : 0;
+        if (!record || !has_features(record, job->features) || node_gpus < gpus)
             continue;
         if (!state->spread && partitions->count == 1 &&
             !geometry_fits_partition(record, partitions->list[0])) {
@@ -157,7 +157,8 @@ struct inventory inventory_of(const struct partitions *partitions, const job_des
             (struct node_kind){.cores = geometry->usable_cores,
                                .lane_cores = geometry->lanes[kind][state->asked_lane == 1].width,
                                .threads = record->tpc,
-                               .memory_mb = rounded_memory_mb(record)});
+                               .memory_mb = rounded_memory_mb(record),
+                               .gpus = node_gpus});
     }
     geometry_destroy_all(&geometries);
     FREE_NULL_BITMAP(nodes);

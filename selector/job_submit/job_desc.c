@@ -123,6 +123,7 @@ struct shape job_desc_read_shape(const job_desc_msg_t *job)
                                  ? (long)MIN(job->pn_min_memory & ~MEM_PER_CPU, INT_MAX)
                                  : 0,
         .gpus = tres_gpu_count(job->tres_per_job),
+        .gpus_per_task = tres_gpu_count(job->tres_per_task),
         .overcommit = given_or_zero(job->overcommit, NO_VAL8),
     };
 }

@@ -136,6 +136,14 @@ static bool has_room_for_more_tasks(const struct submission *submission)
                MAX(submission->received.cpus_per_task, submission->request.cpus_per_task);
 }
 
+/* Slurm holds a job whose range of nodes ends above MaxNodes. */
+static void limit_range(struct shape *shape, const struct partitions *partitions)
+{
+    for (int i = 0; i < partitions->count; i++)
+        if (partitions->list[i]->max_nodes >= shape->min_nodes)
+            shape->max_nodes = MIN(shape->max_nodes, (long)partitions->list[i]->max_nodes);
+}
+
 int submission_fit(struct submission *submission, const struct policy *policy,
                    enum job_layout layout, struct errmsg *err)
 {
@@ -173,6 +181,7 @@ int submission_fit(struct submission *submission, const struct policy *policy,
                          err->text, shape->cpus_per_task);
         return -1;
     }
+    limit_range(shape, &submission->partitions);
     if (submission_divides_gpus(submission) &&
         shape_check_gpus(&submission->written, shape, err) < 0)
         return -1;

@@ -3,6 +3,7 @@
 #include "common/comment/comment.h"
 #include "common/comment/sharing_usage.h"
 #include "common/util/array.h"
+#include "model/affinity/lanes.h"
 #include "selector/job_submit/admission.h"
 #include "selector/job_submit/feasibility.h"
 #include "selector/job_submit/job_desc.h"
@@ -103,6 +104,9 @@ int update_check(const job_desc_msg_t *change, const job_record_t *job, struct e
         status = ESLURM_ACCESS_DENIED;
     } else if (partitions.count > 0) {
         struct shape shape = feasibility_final_shape(&request, partitions.list[0]);
+        /* A spread job's minimum is for the whole node. */
+        if (state.spread)
+            shape.min_cpus_per_node /= LANE_COUNT;
         if (feasibility_check_shape(&partitions, &request, &state, &shape, err) < 0)
             status = ESLURM_REQUESTED_NODE_CONFIG_UNAVAILABLE;
     }

@@ -14,7 +14,7 @@ static void what_fits_compact_nodes_fits_twice_as_many_lanes(void **state)
 {
     (void)state;
     for (long cores = 2; cores <= 24; cores += 2) {
-        const struct node_kind kind = {100, cores, cores / 2, 1, 0};
+        const struct node_kind kind = {100, cores, cores / 2, 1, 0, 0};
         for (long width = 1; width <= cores / 2; width++) {
             for (long each = 2; each <= cores / 2 / width * 2; each++) {
                 for (long nodes = 1; nodes <= 3; nodes++) {
@@ -45,7 +45,7 @@ static void a_task_keeps_its_memory(void **state)
     shape_double(&odd);
     assert_int_equal(odd.memory_per_node_mb, 3000);
 
-    const struct node_kind kind = {4, 16, 8, 1, 0};
+    const struct node_kind kind = {4, 16, 8, 1, 0, 0};
     struct shape unplaced = {.tasks = 32, .memory_per_node_mb = 16000};
     assert_int_equal(shape_fit(&unplaced, LAYOUT_STRIPE, &kind, 1, NULL), 0);
     assert_int_equal(unplaced.memory_per_node_mb, 8000);
@@ -58,7 +58,7 @@ static void a_task_keeps_its_memory(void **state)
 static void threads_count_as_the_job_uses_them(void **state)
 {
     (void)state;
-    const struct node_kind kind = {8, 16, 8, 2, 0};
+    const struct node_kind kind = {8, 16, 8, 2, 0, 0};
     struct shape both = {.tasks = 32}, one = {.tasks = 32, .threads_per_core = 1};
     shape_fit(&both, LAYOUT_STRIPE, &kind, 1, NULL);
     shape_fit(&one, LAYOUT_STRIPE, &kind, 1, NULL);
@@ -82,7 +82,7 @@ static void a_full_node_fits_two_or_three_lanes(void **state)
 {
     (void)state;
     for (long cores = 2; cores <= 64; cores += 2) {
-        const struct node_kind kind = {100, cores, cores / 2, 1, 0};
+        const struct node_kind kind = {100, cores, cores / 2, 1, 0, 0};
         for (long width = 1; width <= cores / 2; width++) {
             struct shape full = {2, 2, .tasks_per_node = cores / width, .cpus_per_task = width};
             struct shape overfull = {1, 1, .tasks = cores + 1};
@@ -134,7 +134,7 @@ static void a_shape_round_trips_through_text(void **state)
 
 static bool suits_both_layouts(struct shape shape)
 {
-    const struct node_kind kind = {8, 16, 8, 1, 0};
+    const struct node_kind kind = {8, 16, 8, 1, 0, 0};
     shape_double(&shape);
     return shape_fit(&shape, LAYOUT_STRIPE, &kind, 1, NULL) == 0 &&
            shape_suits_both_layouts(&shape, &kind, 1);
