@@ -136,7 +136,6 @@ static const struct option srun_options[] = {
     {" ntasks-per-node tasks-per-node ", AT(tasks_per_node), NUMBER, true},
     {" mem ", AT(memory_per_node_mb), MEMORY, true},
     {" G gpus ", AT(gpus), LAST_NUMBER, true},
-    {" exact exclusive ", AT(exact), FLAG, false},
     {" O overcommit ", AT(overcommit), FLAG, false},
     {" hint threads-per-core ", AT(one_thread), ONE_THREAD_HINT, false},
     {" w nodelist F nodefile x exclude r relative het-group ", AT(places_tasks), FLAG_WITH_VALUE,

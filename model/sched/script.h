@@ -23,8 +23,7 @@ struct launch {
     long cpus_per_task;
     long memory_per_node_mb;
     long gpus;
-    long exact; /* the next four are 1 if they are given */
-    long overcommit;
+    long overcommit;   /* the last three are 1 if they are given */
     long one_thread;   /* it uses one thread of each core */
     long places_tasks; /* it names nodes or CPUs, or gives its own layout */
 };

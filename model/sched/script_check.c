@@ -47,9 +47,9 @@ static struct step_request step_of(const struct launch *launch, const struct scr
                   .threads_per_core = launch->one_thread,
                   .memory_per_node_mb = launch->memory_per_node_mb,
                   .gpus = launch->gpus ? launch->gpus : job->written.gpus,
+                  .gpus_per_task = job->written.gpus_per_task,
                   .overcommit = launch->overcommit},
         .job_tasks = job->written.tasks,
-        .exact = launch->exact,
         .per_node_wins = job->per_node_wins,
     };
 }
@@ -153,12 +153,12 @@ int script_check(const struct script_job *job, struct script_verdict *verdict, s
     return 0;
 }
 
-bool script_counts_tasks(const char *text, long tasks)
+bool script_counts_tasks(const char *text, long nodes, long cpus_per_node)
 {
     struct script script = {.rest = is_too_long(text) ? "" : text};
     for (struct launch launch; script_next_launch(&script, &launch);)
-        if (launch.tasks == SCRIPT_UNKNOWN || launch.tasks > tasks ||
-            launch.tasks_per_node == SCRIPT_UNKNOWN || launch.tasks_per_node > 1 ||
+        if (launch.tasks == SCRIPT_UNKNOWN || launch.tasks > nodes * cpus_per_node ||
+            launch.tasks_per_node == SCRIPT_UNKNOWN || launch.tasks_per_node > cpus_per_node ||
             launch.tasks_per_domain)
             return true;
     return false;

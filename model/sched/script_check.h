@@ -25,7 +25,7 @@ struct script_verdict {
 /* Returns -1, with the line, the cause and the fix, if a step certainly differs on lanes. */
 int script_check(const struct script_job *job, struct script_verdict *verdict, struct errmsg *err);
 
-/* Whether a launcher may start more than `tasks` tasks by numbers of its own. */
-bool script_counts_tasks(const char *script, long tasks);
+/* Whether a launcher may start more tasks, by numbers of its own, than such nodes have CPUs. */
+bool script_counts_tasks(const char *script, long nodes, long cpus_per_node);
 
 #endif

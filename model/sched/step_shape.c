@@ -117,7 +117,7 @@ struct shape step_on_lanes(const struct step_request *step, const struct written
     long written = MIN(step_nodes(step, job), shape.tasks);
     long per_lane = tasks_on_a_lane(&shape, job, lanes->fewest_cpus);
     /* More nodes give nothing to tasks that have said what they need, and get it. */
-    bool fits = step->shape.min_nodes && (step->exact || shape.cpus_per_task) &&
+    bool fits = step->shape.min_nodes && shape.cpus_per_task && !shape.gpus_per_task &&
                 howmany(shape.tasks, written) <= per_lane && !shape.memory_per_node_mb &&
                 !shape.gpus;
     long nodes = fits ? written : howmany(step_nodes(step, job) * lanes->nodes, job->nodes);

@@ -47,7 +47,6 @@ long written_job_cpu_share(const struct written_job *job, long tasks, long step_
 struct step_request {
     struct shape shape;
     long job_tasks; /* SLURM_NTASKS, or 0 */
-    bool exact;
     /* From Slurm 23.02, --nodes with a number of tasks per node overrides `job_tasks`. */
     bool per_node_wins;
 };

@@ -35,6 +35,7 @@ struct shape options_read_shape(const slurm_opt_t *options)
         .memory_per_node_mb =
             options->pn_min_memory < MEM_PER_CPU ? (long)options->pn_min_memory : 0,
         .gpus = count_gpus(options->gpus),
+        .gpus_per_task = count_gpus(options->gpus_per_task),
         .overcommit = options->overcommit,
     };
 }

@@ -39,7 +39,7 @@ static struct job_lanes read_lanes(const char *list, long lanes_per_node)
 static struct step_request read_step(slurm_opt_t *options)
 {
     struct step_request step = {.shape = options_read_shape(options),
-                                .exact = options->srun_opt->exact,
+
                                 .per_node_wins = PER_NODE_OVERRIDES_JOB_TASKS};
     struct shape *shape = &step.shape;
     shape->threads_per_core = options_use_one_thread(options);

@@ -91,18 +91,17 @@ struct shape feasibility_final_shape(const job_desc_msg_t *job, const part_recor
 }
 
 static int check_cpus_on_a_node(const job_desc_msg_t *job, const part_record_t *partition,
-                                const struct shape *shape, long task_cpus, long lane_cpus,
-                                struct errmsg *err)
+                                const struct shape *shape, long lane_cpus, struct errmsg *err)
 {
     long gpus = MAX(tres_gpu_count(job->tres_per_node),
                     shape->max_nodes ? howmany(shape->gpus, shape->max_nodes) : 0);
     long for_gpus = gpus * cpus_per_gpu(job, partition);
-    if (for_gpus > task_cpus)
+    if (for_gpus > lane_cpus)
         return error_set(
             err,
             "its GPUs need %ld CPUs on a node, and a lane has %ld; lower --cpus-per-gpu, or "
             "request fewer GPUs on each node",
-            for_gpus, task_cpus);
+            for_gpus, lane_cpus);
     long most_mb = max_memory_per_cpu_mb(partition);
     if (most_mb && shape->memory_per_node_mb > most_mb * lane_cpus)
         return error_set(err,
@@ -117,7 +116,7 @@ static int check_limits(const job_desc_msg_t *job, const part_record_t *partitio
 {
     long cpus = range.most_allocated_cpus * (spread ? LANE_COUNT : 1);
     if (check_cpus_on_a_node(job, partition, shape, range.most_cpus * (spread ? LANE_COUNT : 1),
-                             cpus, err) < 0)
+                             err) < 0)
         return -1;
     struct holding holding = {
         .nodes = shape->min_nodes,

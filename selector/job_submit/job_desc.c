@@ -156,10 +156,10 @@ bool job_desc_fixes_layout(const job_desc_msg_t *job)
 bool job_desc_places_tasks(const job_desc_msg_t *job)
 {
     uint32_t distribution = job->task_dist & SLURM_DIST_STATE_BASE;
-    return job->ntasks_per_tres < NO_VAL16 || job->contiguous == 1 ||
-           (job->req_switch && job->req_switch != NO_VAL) || job->pn_min_tmp_disk != NO_VAL ||
-           distribution == SLURM_DIST_PLANE || distribution == SLURM_DIST_ARBITRARY ||
-           JOB_DESC_LISTS_SIZES(job);
+    return given_or_zero(job->ntasks_per_tres, NO_VAL16) ||
+           given_or_zero(job->contiguous, NO_VAL16) || given_or_zero(job->req_switch, NO_VAL) ||
+           given_or_zero(job->pn_min_tmp_disk, NO_VAL) || distribution == SLURM_DIST_PLANE ||
+           distribution == SLURM_DIST_ARBITRARY || JOB_DESC_LISTS_SIZES(job);
 }
 
 bool job_desc_resizes(const job_desc_msg_t *change)

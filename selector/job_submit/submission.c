@@ -41,8 +41,8 @@ static bool is_written_for_whole_nodes(const struct submission *submission)
         return false;
     const struct inventory *inventory = &submission->inventory;
     long threads = shape_lane_range(written, inventory->kinds, inventory->kind_count).threads;
-    return script_counts_tasks(
-        job->script, written->min_nodes * written_job_of(written, 1, 0, threads).cpus_per_node);
+    return script_counts_tasks(job->script, written->min_nodes,
+                               written_job_of(written, 1, 0, threads).cpus_per_node);
 }
 
 static void read_shapes(struct submission *submission)
@@ -131,8 +131,9 @@ static bool has_room_for_more_tasks(const struct submission *submission)
 {
     const struct shape *shape = &submission->shape;
     return submission->state.whole_nodes ||
-           MAX(shape->min_cpus_per_node, feasibility_cpus_for_memory(submission->partitions.list[0],
-                                                                     shape->memory_per_node_mb)) >
+           MAX(MAX(shape->min_cpus_per_node, shape->cpus_per_task),
+               feasibility_cpus_for_memory(submission->partitions.list[0],
+                                           shape->memory_per_node_mb)) >
                MAX(submission->received.cpus_per_task, submission->request.cpus_per_task);
 }
 

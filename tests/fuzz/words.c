@@ -70,7 +70,7 @@ static bool run_script(struct input input)
                                    .lanes = {4, 4, 4, 0}};
     struct script_verdict verdict;
     struct errmsg err;
-    script_counts_tasks(input.bytes, 2);
+    script_counts_tasks(input.bytes, 2, 1);
     bool accepted = script_check(&job, &verdict, &err) == 0;
     require(verdict.memory_per_node_mb >= 0);
     return accepted;
