@@ -22,8 +22,8 @@ static void open_script(struct script *script, const char *text, const struct sh
     *script = (struct script){.rest = text};
     set_if_given(script, "SLURM_NNODES", nodes);
     set_if_given(script, "SLURM_JOB_NUM_NODES", nodes);
-    set_if_given(script, "SLURM_NTASKS", shape->tasks);
-    set_if_given(script, "SLURM_NPROCS", shape->tasks);
+    set_if_given(script, "SLURM_NTASKS", shape_task_count(shape));
+    set_if_given(script, "SLURM_NPROCS", shape_task_count(shape));
     set_if_given(script, "SLURM_NTASKS_PER_NODE", shape->tasks_per_node);
     set_if_given(script, "SLURM_CPUS_PER_TASK", shape->cpus_per_task);
     set_if_given(script, "SLURM_CPUS_ON_NODE", cpus_per_node);
@@ -73,7 +73,7 @@ static int check_srun(const struct script_job *job, const struct launch *written
     struct step_request before = step_of(written, job), step = step_of(on_lanes, job);
     struct shape shape = step_on_lanes(&step, &job->written_job, &job->lanes);
     long tasks = step_task_count(&before, &job->written_job);
-    verdict->is_plain &= tasks == job->written.tasks;
+    verdict->is_plain &= tasks == shape_task_count(&job->written);
     verdict->memory_per_node_mb = MAX(verdict->memory_per_node_mb, shape.memory_per_node_mb);
     /* A script that names more nodes than its job was written with the lanes in mind. */
     if (written->nodes <= job->written_job.nodes && check_count(job, tasks, shape.tasks, err) < 0)
@@ -93,9 +93,10 @@ static int check_mpirun(const struct script_job *job, const struct launch *writt
 {
     static const char fix[] = "leave out the number per node or socket, and give the total with -n";
     long nodes = job->lanes.nodes, per_node = on_lanes->tasks_per_node;
-    long slots = job->shape.tasks ? job->shape.tasks / nodes
-                                  : written_job_slots(&job->written_job, job->written.cpus_per_task,
-                                                      nodes, nodes - 1);
+    long slots =
+        shape_task_count(&job->shape)
+            ? shape_task_count(&job->shape) / nodes
+            : written_job_slots(&job->written_job, job->written.cpus_per_task, nodes, nodes - 1);
     if (nodes == job->written_job.nodes)
         return 0;
     if (on_lanes->tasks_per_domain)
@@ -117,7 +118,7 @@ static int check_launch(const struct script_job *job, const struct launch *writt
 {
     if (written->cpus_per_task && written->cpus_per_task != job->written.cpus_per_task)
         verdict->is_plain = false;
-    if (!written->is_srun && written->tasks && written->tasks != job->written.tasks)
+    if (!written->is_srun && written->tasks && written->tasks != shape_task_count(&job->written))
         verdict->is_plain = false;
     if (!is_known(written)) {
         verdict->is_plain = false;
@@ -127,7 +128,7 @@ static int check_launch(const struct script_job *job, const struct launch *writt
         return error_set(err,
                          "it uses SLURM_NTASKS_PER_NODE, which is not set because %ld tasks do not "
                          "divide evenly over %ld nodes; use $SLURM_NTASKS",
-                         job->shape.tasks, job->lanes.nodes);
+                         shape_task_count(&job->shape), job->lanes.nodes);
     if (written->places_tasks)
         return 0;
     return written->is_srun ? check_srun(job, written, on_lanes, verdict, err)
