@@ -37,6 +37,7 @@ struct capacity {
     long fewest_tasks, most_tasks; /* on one lane */
     long most_compact_tasks;       /* on one whole node, even if its lanes are too narrow */
     bool has_memory;               /* on some node */
+    bool has_narrow_lanes;
     struct lane_range range;
 };
 
@@ -81,9 +82,11 @@ static struct capacity capacity_for(const struct shape *shape, const struct node
         capacity.widest_cpus = MAX(capacity.widest_cpus, cpus);
         capacity.most_compact_tasks =
             MAX(capacity.most_compact_tasks, MIN(compact, tasks_apart_from_cpus(shape, kind)));
-        if (cpus <
-            MAX(shape->overcommit ? 1 : needed * shape_task_width(shape), shape->min_cpus_per_node))
+        if (cpus < MAX(shape->overcommit ? 1 : needed * shape_task_width(shape),
+                       shape->min_cpus_per_node)) {
+            capacity.has_narrow_lanes = true;
             continue;
+        }
         long tasks =
             MIN(MAX(cpus / shape_task_width(shape), 1), tasks_apart_from_cpus(shape, kind));
         if (shape->tasks_per_node)
@@ -173,6 +176,11 @@ int shape_fit(struct shape *shape, enum job_layout layout, const struct node_kin
                          verb);
     if (capacity.nodes == 0)
         return report_narrow_lanes(shape, verb, capacity.widest_cpus, err);
+
+    /* Slurm could otherwise add lanes that were not counted here, with fewer tasks on them. */
+    if (capacity.has_narrow_lanes && shape->max_nodes && !shape->overcommit)
+        shape->min_cpus_per_node =
+            MAX(shape->min_cpus_per_node, tasks_on_a_node(shape) * shape_task_width(shape));
 
     /* Memory was divided for an even share of the tasks, which a narrow lane would upset. */
     if (shape->memory_per_node_mb && shape->min_nodes && shape->tasks && !shape->overcommit) {

@@ -131,6 +131,9 @@ int step_reshape(slurm_opt_t *options, int component, const struct job_options *
     const char *job_memory_mb = job_getenv("SLURM_MEM_PER_NODE", component);
     if (job_memory_mb && step.shape.memory_per_node_mb)
         lanes.most_memory_mb = strtol(job_memory_mb, NULL, 10);
+    /* Slurm sees whole nodes, and would put a task on one whose lane is too narrow for it. */
+    if (halves_nodes && step.shape.cpus_per_task > lanes.fewest_cpus)
+        lanes.most_cpus = lanes.fewest_cpus;
     struct shape shape = step_on_lanes(&step, &job, &lanes);
     if (step_check(&shape, &job, &lanes, err) < 0)
         return error_wrap(err, "cannot start the step");

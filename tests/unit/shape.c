@@ -96,6 +96,16 @@ static void a_full_node_fits_two_or_three_lanes(void **state)
     }
 }
 
+static void lanes_that_were_not_counted_are_kept_away(void **state)
+{
+    (void)state;
+    const struct node_kind kinds[] = {{4, 6, 3, 1, 0, 0}, {4, 12, 6, 1, 0, 0}};
+    struct shape shape = {2, 2, 6, .cpus_per_task = 2};
+    shape_double(&shape);
+    assert_int_equal(shape_fit(&shape, LAYOUT_STRIPE, kinds, 2, NULL), 0);
+    assert_int_equal(shape.min_cpus_per_node, 4);
+}
+
 static void gpus_must_divide_over_the_lanes(void **state)
 {
     (void)state;
@@ -160,6 +170,7 @@ int main(void)
         cmocka_unit_test(threads_count_as_the_job_uses_them),
         cmocka_unit_test(a_job_without_a_count_keeps_each_nodes_memory),
         cmocka_unit_test(a_full_node_fits_two_or_three_lanes),
+        cmocka_unit_test(lanes_that_were_not_counted_are_kept_away),
         cmocka_unit_test(gpus_must_divide_over_the_lanes),
         cmocka_unit_test(a_shape_round_trips_through_text),
         cmocka_unit_test(only_a_job_that_fills_its_nodes_suits_both_layouts),
