@@ -46,7 +46,8 @@ static void submit(struct scheduler *scheduler, int index)
     const struct replay_job *traced = &setup->jobs[index];
     bool compact = setup->policy == REPLAY_COMPACT || traced->cpus > 0 ||
                    LANE_COUNT * traced->nodes > setup->nodes ||
-                   (setup->policy >= REPLAY_LEARNED && traced->nodes < POLICY_DEFAULT_MIN_NODES);
+                   (setup->policy >= REPLAY_LEARNED && setup->by_default &&
+                    traced->nodes < POLICY_DEFAULT_MIN_NODES);
     scheduler->pending[index].job =
         (struct sched_job){.job_id = (uint32_t)index,
                            .app = predictor_application(scheduler->cluster->predictor, index),

@@ -38,6 +38,7 @@ struct replay_setup {
     int nodes;
     int cpus_per_node; /* needed only if some job has `cpus` */
     enum replay_policy policy;
+    bool by_default; /* automatic jobs are those of weft_default, and have not asked */
     struct pairing_policy limits;
     double noise; /* the relative error of the rate that a finished job reports */
     /* Backfill runs only at multiples of this, as in Slurm; or at any time if it is 0. */

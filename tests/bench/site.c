@@ -136,6 +136,7 @@ struct site site_replay(uint64_t seed, int job_count, enum replay_policy policy)
         .job_count = job_count,
         .speedups = table,
         .nodes = cluster_sizes[hash_mix(++random) % ARRAY_LENGTH(cluster_sizes)],
+        .by_default = true,
         .limits = pairing_default_policy,
         .noise = 0.03,
         .seed = seed};

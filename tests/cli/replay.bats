@@ -88,6 +88,10 @@ learning_nears_oracle() {
     done
 }
 
+@test "--by-default leaves jobs of one node alone" {
+    json_holds "$(replay pair.swf --policy oracle --by-default --json)" '.makespan_s == 13295'
+}
+
 @test "unlike pairs of the Gordon table gain the published 12%" {
     {
         swf_job 0 11559 16 1 && swf_job 0 9838 16 2

@@ -16,6 +16,7 @@ struct settings {
     const char *trace, *speedups, *schedule, *partition;
     long nodes, cores_per_node, seed, bf_interval_s;
     int policy;
+    bool by_default;
     struct pairing_policy limits;
     double noise_pct;
     struct page_options output;
@@ -38,6 +39,8 @@ static struct settings read_settings(int argc, char **argv)
          .text = &settings.partition},
         {"policy", "NAME", "compact, random, class, learned or oracle (default: all)",
          .choice = &settings.policy, .choices = replay_policy_names},
+        {"by-default", NULL, "leave jobs of one node alone, as weft_default does",
+         .flag = &settings.by_default},
         {"seed", "S", "for every random choice (default 1)", .whole = &settings.seed, .max = 1e18},
         {"max-slowdown", "PERCENT", "as weft_max_slowdown (default 20)",
          .number = &settings.limits.max_slowdown_pct, .max = 100},
@@ -97,6 +100,7 @@ static int replay(const struct settings *settings, const struct app_table *apps,
         .setup = {.jobs = trace->jobs.items,
                   .job_count = (int)trace->jobs.count,
                   .speedups = apps->speedups,
+                  .by_default = settings->by_default,
                   .nodes = (int)settings->nodes,
                   .cpus_per_node = (int)settings->cores_per_node,
                   .policy = every ? REPLAY_LEARNED : settings->policy,
