@@ -264,6 +264,9 @@ static int bind_task(int local_task, struct errmsg *err)
         step_notify("--cpu-bind was given, so it decides where tasks run, not the lane");
         return 0;
     }
+    /* A job that did not insist on a lane must still run, and Slurm keeps it to its own CPUs. */
+    if (!current.step_cores && step_getenv(AUTO_VARIABLE))
+        return 0;
     if (!current.step_cores)
         return error_set(err,
                          "cannot bind to a lane: %s; the node's line in slurm.conf must match "

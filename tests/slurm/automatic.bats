@@ -61,6 +61,20 @@ cpus_in_use_are() {
     done
 }
 
+@test "on nodes that differ from their line in slurm.conf, only a job that insists on a lane fails" {
+    (($(hwloc-calc --number-of core all) < 3)) || skip "this machine has the cores that the nodes claim"
+    set_yield
+    start_partner
+    sed -i 's/ bind=no/ bind=yes/' "$SANDBOX_DIR/plugstack.conf"
+    for option in --stripe --stripe=auto; do
+        job=$(describe "$option" -N2 --ntasks-per-node=4 "$option" --stripe-class=memory)
+        eventually 60 has_ended "$job"
+    done
+    sed -i 's/ bind=yes/ bind=no/' "$SANDBOX_DIR/plugstack.conf"
+    contains "$(<"$BATS_FILE_TMPDIR/--stripe.weft")" "must match 'slurmd -C'"
+    equal "$(state_field "$job" layout) $(job_field "$job" State)" "stripe COMPLETED"
+}
+
 @test "a partition can make batch jobs automatic, and a job can decline" {
     set_yield
     set_policy weft_default=other
