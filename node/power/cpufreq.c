@@ -277,8 +277,12 @@ int cpufreq_recover(const struct cpufreq_paths *paths, struct errmsg *err)
     if (dir_fd < 0 && errno == ENOENT)
         return 0;
     DIR *dir = dir_fd < 0 ? NULL : fdopendir(dir_fd);
-    if (!dir)
-        return error_set(err, "failed to read %s/cpufreq: %s", paths->state_dir, strerror(errno));
+    if (!dir) {
+        error_format(err, "failed to read %s/cpufreq: %s", paths->state_dir, strerror(errno));
+        if (dir_fd >= 0)
+            close(dir_fd);
+        return -1;
+    }
 
     int restored = 0;
     bool failed = false;
