@@ -33,6 +33,8 @@ WEFT_PKG([PAPI], [papi], [PAPI], [no hardware counters])
 weft_papi=$($PKG_CONFIG --modversion papi 2>/dev/null | cut -d. -f1,2)
 AC_DEFINE_UNQUOTED([PAPI_SONAME], ["${weft_papi:+libpapi.so.$weft_papi}"],
   [The name to load PAPI by; empty if it was not found.])
+AC_DEFINE_UNQUOTED([PAPI_LIBDIR], ["$($PKG_CONFIG --variable=libdir papi 2>/dev/null)"],
+  [Where to look for PAPI if the loader does not find it, as when it comes from a module.])
 WEFT_PKG([DW], [libdw], [libdw], [call sites have no file and line])
 WEFT_PKG([BLAS], [blas], [BLAS], [no DGEMM kernel in weft-varbench])
 WEFT_PKG([CMOCKA], [cmocka], [CMocka], [make check runs no unit tests])

@@ -6,7 +6,6 @@
 
 #include <dlfcn.h>
 #include <papi.h>
-#include <stdio.h>
 
 #define EACH_FUNCTION(X)                                                                           \
     X(add_named_event)                                                                             \
@@ -29,10 +28,9 @@ static int events = PAPI_NULL;
 
 int papi_open(struct errmsg *err)
 {
-    char name[32];
-    snprintf(name, sizeof name, "libpapi.so.%d.%d", PAPI_VERSION_MAJOR(PAPI_VERSION),
-             PAPI_VERSION_MINOR(PAPI_VERSION));
-    void *library = dlmopen(LM_ID_NEWLM, name, RTLD_LAZY);
+    void *library = dlmopen(LM_ID_NEWLM, PAPI_SONAME, RTLD_LAZY);
+    if (!library)
+        library = dlmopen(LM_ID_NEWLM, PAPI_LIBDIR "/" PAPI_SONAME, RTLD_LAZY);
     if (!library)
         return error_set(err, "%s", dlerror());
 #define FIND(name)                                                                                 \

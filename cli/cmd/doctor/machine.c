@@ -58,6 +58,8 @@ static void check_counters(struct doctor *doctor)
     sysfs_text(paranoid, sizeof paranoid, "/proc/sys/kernel/perf_event_paranoid");
     parse_long(paranoid, -1, INT_MAX, &level, NULL);
     void *papi = *PAPI_SONAME ? dlopen(PAPI_SONAME, RTLD_LAZY | RTLD_LOCAL) : NULL;
+    if (*PAPI_SONAME && !papi)
+        papi = dlopen(PAPI_LIBDIR "/" PAPI_SONAME, RTLD_LAZY | RTLD_LOCAL);
 
     if (geteuid() == 0 && sampler_probe(SAMPLER_INSTRUCTIONS, &err) < 0)
         finding_fix(
