@@ -20,9 +20,14 @@ WARNING_CFLAGS="-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes 
 AS_IF([test "$enable_werror" = yes], [WARNING_CFLAGS="$WARNING_CFLAGS -Werror"])
 AC_SUBST([WARNING_CFLAGS])
 
-WEFT_NEED([HWLOC], [hwloc >= 2.5], [hwloc], [libhwloc-dev])
+# Before 2.34, glibc has these in libraries of their own.
+AC_SEARCH_LIBS([dlopen], [dl])
+AC_SEARCH_LIBS([pthread_create], [pthread])
+AC_SEARCH_LIBS([shm_open], [rt])
+
+WEFT_NEED([HWLOC], [hwloc >= 2.2], [hwloc], [libhwloc-dev])
 WEFT_NEED([NUMA], [numa], [libnuma], [libnuma-dev])
-WEFT_NEED([JSON], [json-c >= 0.15], [json-c], [libjson-c-dev])
+WEFT_NEED([JSON], [json-c >= 0.13], [json-c], [libjson-c-dev])
 WEFT_NEED([ZLIB], [zlib], [zlib], [zlib1g-dev])
 WEFT_NEED([SQLITE], [sqlite3], [SQLite], [libsqlite3-dev])
 WEFT_NEED([GSL], [gsl], [GSL], [libgsl-dev])

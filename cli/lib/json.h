@@ -11,7 +11,7 @@ static inline void json_put_number(json_object *object, const char *key, double 
 
 static inline void json_put_count(json_object *object, const char *key, size_t count)
 {
-    json_object_object_add(object, key, json_object_new_uint64(count));
+    json_object_object_add(object, key, json_object_new_int64((int64_t)count));
 }
 
 static inline void json_put_flag(json_object *object, const char *key, bool flag)

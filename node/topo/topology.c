@@ -45,12 +45,17 @@ static hwloc_obj_t own_memory(hwloc_topology_t topology, hwloc_obj_t pu)
 
 static hwloc_uint64_t bandwidth(hwloc_topology_t topology, hwloc_obj_t node, hwloc_obj_t pu)
 {
+#if HWLOC_API_VERSION >= 0x00020300
     struct hwloc_location from = {.type = HWLOC_LOCATION_TYPE_CPUSET,
                                   .location.cpuset = pu->cpuset};
     hwloc_uint64_t value;
     int status =
         hwloc_memattr_get_value(topology, HWLOC_MEMATTR_ID_BANDWIDTH, node, &from, 0, &value);
     return status == 0 ? value : 0;
+#else
+    (void)topology, (void)node, (void)pu;
+    return 0;
+#endif
 }
 
 /* Whether a NUMA node other than a CPU's own is one of that CPU's memory tiers. A node without
@@ -143,9 +148,8 @@ struct cpu_map *topology_read_machine(enum topology_scope scope, struct errmsg *
     if (!topology)
         return NULL;
     /* The x86 back end would otherwise run on every CPU in turn, including other jobs'. */
-    unsigned long flags = HWLOC_TOPOLOGY_FLAG_DONT_CHANGE_BINDING;
-    if (scope == TOPOLOGY_WHOLE)
-        flags |= HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED;
+    hwloc_topology_set_components(topology, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, "x86");
+    unsigned long flags = scope == TOPOLOGY_WHOLE ? HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED : 0;
     return load(topology, hwloc_topology_set_flags(topology, flags),
                 "hwloc cannot read this machine's topology", err);
 }

@@ -1,9 +1,9 @@
 #include "pmpi/report/checkpoint.h"
 
-#include <errno.h>
-#include <semaphore.h>
+#include <linux/futex.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "common/util/array.h"
@@ -32,7 +32,7 @@
 static bool joined;
 static pthread_t thread;
 static _Atomic pid_t owner; /* 0 while there is no thread; a forked child has none either */
-static sem_t wake;
+static atomic_uint woken;    /* a futex, because a signal handler sets it */
 static atomic_bool stopping, saved;
 static const char *_Atomic ending;
 static _Atomic uint64_t frozen_ticks;
@@ -78,9 +78,16 @@ static bool may_write_early(void)
 static bool sleep_until(int64_t deadline_ns)
 {
     struct timespec until = timespec_of(deadline_ns);
-    while (sem_clockwait(&wake, CLOCK_MONOTONIC, &until) < 0 && errno == EINTR)
-        continue;
+    while (!woken && clock_monotonic_ns() < deadline_ns)
+        syscall(SYS_futex, &woken, FUTEX_WAIT_BITSET_PRIVATE, 0, &until, NULL,
+                FUTEX_BITSET_MATCH_ANY);
     return !stopping && !ending;
+}
+
+static void wake_thread(void)
+{
+    woken = 1;
+    syscall(SYS_futex, &woken, FUTEX_WAKE_PRIVATE, 1, NULL, NULL, 0);
 }
 
 /* All ranks keep to one schedule, so that a tightly coupled job is disturbed once and not once for
@@ -145,7 +152,7 @@ void checkpoint_save(const char *ended)
     static atomic_int waited_ms;
     const char *none = NULL;
     if (atomic_compare_exchange_strong(&ending, &none, ended))
-        sem_post(&wake);
+        wake_thread();
     while (!saved && waited_ms++ < SAVE_TIMEOUT_MS)
         nanosleep(&(struct timespec){.tv_nsec = MS_NS}, NULL);
     node_lines_unlink();
@@ -179,8 +186,7 @@ void checkpoint_start(void)
     world_allreduce(&(double){0}, 1, WORLD_SUM);
     if (world.local_rank != 0)
         joined = node_lines_join();
-    if (!joined || sem_init(&wake, 0, 0) < 0 ||
-        thread_start(&thread, "weft-checkpoint", run_checkpoints, NULL) != 0) {
+    if (!joined || thread_start(&thread, "weft-checkpoint", run_checkpoints, NULL) != 0) {
         notes_add("checkpoints disabled: failed to start a thread, so an early end would have left "
                   "no report");
         return;
@@ -199,7 +205,7 @@ void checkpoint_stop(void)
     if (owner != getpid())
         return;
     stopping = true;
-    sem_post(&wake);
+    wake_thread();
     pthread_join(thread, NULL);
     owner = 0;
     signals_release();

@@ -5,10 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include <slurm/slurm.h>
-#include <slurm/slurm_errno.h>
-
 #include "common/comment/comment.h"
+#include "spank/core/slurm_api.h"
 
 /* The caller frees the copy. */
 static char *fetch_comment(uint32_t job_id, struct errmsg *err)
@@ -22,7 +20,7 @@ static char *fetch_comment(uint32_t job_id, struct errmsg *err)
     /* The id of an array or a heterogeneous job returns a record for each of its parts. */
     const char *comment = NULL;
     for (uint32_t i = 0; i < jobs->record_count; i++)
-        if (jobs->job_array[i].job_id == job_id)
+        if (JOB_ID_OF(&jobs->job_array[i]) == job_id)
             comment = jobs->job_array[i].admin_comment;
     char *copy = strdup(comment ? comment : "");
     if (!copy)
@@ -40,7 +38,7 @@ int admin_comment_post(uint32_t job_id, const char *word, struct errmsg *err)
     snprintf(prefix, sizeof prefix, "%.*s", (int)strcspn(word, "=") + 1, word);
     job_desc_msg_t update;
     slurm_init_job_desc_msg(&update);
-    update.job_id = job_id;
+    JOB_ID_OF(&update) = job_id;
     update.admin_comment = comment_replace(old, prefix, word);
     int status = 0;
     if (!update.admin_comment || slurm_update_job(&update) != SLURM_SUCCESS)

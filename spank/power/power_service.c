@@ -56,7 +56,7 @@ static void move_to_rank_cpus(hwloc_bitmap_t cpus, hwloc_const_bitmap_t step_cpu
     hwloc_bitmap_and(cpus, cpus, step_cpus);
     if (cpuset_set_affinity(hwloc_bitmap_iszero(cpus) ? step_cpus : cpus, NULL) < 0)
         return;
-    setpriority(PRIO_PROCESS, (id_t)gettid(), CLIENT_THREAD_NICE);
+    setpriority(PRIO_PROCESS, (id_t)thread_id(), CLIENT_THREAD_NICE);
     request_slice(SHORTEST_SLICE_NS);
     prctl(PR_SET_TIMERSLACK, 1);
 }

@@ -16,6 +16,7 @@
 #include <string.h>
 #include <sys/wait.h>
 #include <time.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <mpi.h>
@@ -306,7 +307,7 @@ static void reclaim(void)
         {
             linger();
             if (omp_get_thread_num() == team_size - 1)
-                borrowed = gettid();
+                borrowed = (pid_t)syscall(SYS_gettid);
 #pragma omp barrier
 #pragma omp master
             {

@@ -86,7 +86,7 @@ void study_print_json(const void *data)
     const struct study *study = data;
     const struct variability *result = &study->result;
     puts("{");
-    print_member("timings", json_object_new_uint64(study->timings.count));
+    print_member("timings", json_object_new_int64((int64_t)study->timings.count));
     print_member("missing", list_missing(study));
     print_member("typical_s", output_json_number(result->typical_s));
     print_member("cost", output_json_number(result->cost));

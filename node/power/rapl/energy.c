@@ -60,7 +60,7 @@ static void *run_sampler(void *context)
     pthread_mutex_lock(&meter->lock);
     while (meter->sampling) {
         struct timespec next = timespec_of(clock_monotonic_ns() + (int64_t)meter->period_us * 1000);
-        pthread_cond_clockwait(&meter->closing, &meter->lock, CLOCK_MONOTONIC, &next);
+        pthread_cond_timedwait(&meter->closing, &meter->lock, &next);
         sample(meter);
     }
     pthread_mutex_unlock(&meter->lock);
@@ -129,9 +129,8 @@ struct energy_meter *energy_meter_open(const char *sysfs, struct errmsg *err)
         error_format(err, "out of memory");
         return NULL;
     }
-    *meter = (struct energy_meter){.lock = PTHREAD_MUTEX_INITIALIZER,
-                                   .closing = PTHREAD_COND_INITIALIZER,
-                                   .period_us = MAX_PERIOD_US};
+    *meter = (struct energy_meter){.lock = PTHREAD_MUTEX_INITIALIZER, .period_us = MAX_PERIOD_US};
+    condition_init_monotonic(&meter->closing);
     if (add_packages(meter, sysfs, err) < 0 || start_sampling(meter, err) < 0) {
         energy_meter_close(meter);
         return NULL;
