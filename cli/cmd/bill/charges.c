@@ -4,10 +4,47 @@
 #include <string.h>
 
 #include "cli/lib/output.h"
+#include "common/util/parse.h"
 #include "model/interference/price.h"
 
 const char *const evidence_names[] = {"measured", "self-reported", "no record of sharing",
                                       "no estimate", "damaged record"};
+
+#define FORMAT "JobID,User,Account,ElapsedRaw,AllocCPUS,AllocTRES,AdminComment,JobName"
+
+enum {
+    ID,
+    USER,
+    ACCOUNT,
+    ELAPSED,
+    CPUS,
+    TRES,
+    COMMENT,
+    NAME
+};
+
+struct sacct_job {
+    const char *id, *user, *account, *name, *admin_comment;
+    double elapsed_s, cores;
+};
+
+static int parse_job(char *const fields[], struct sacct_job *job, struct errmsg *err)
+{
+    *job = (struct sacct_job){.id = fields[ID],
+                              .user = fields[USER],
+                              .account = fields[ACCOUNT],
+                              .name = fields[NAME],
+                              .admin_comment = fields[COMMENT]};
+    const char *cores = fields[CPUS];
+    for (char *list = fields[TRES], *item; (item = strsep(&list, ","));)
+        if (strncmp(item, "billing=", 8) == 0)
+            cores = item + 8;
+    if (parse_double(fields[ELAPSED], 0, 1e10, &job->elapsed_s, err) < 0)
+        return error_wrap(err, "job %.32s: invalid elapsed time", job->id);
+    if (parse_double(cores, 0, 1e15, &job->cores, err) < 0)
+        return error_wrap(err, "job %.32s: invalid CPU count", job->id);
+    return 0;
+}
 
 static enum evidence read_usage(const struct sacct_job *job, struct sharing_usage *usage)
 {
@@ -50,8 +87,11 @@ static void add_to_sum(struct charge_sum *sum, const struct job_charge *job)
     sum->charge += job->charge;
 }
 
-static int add_job(const struct sacct_job *record, void *context, struct errmsg *err)
+static int add_job(char *const fields[], void *context, struct errmsg *err)
 {
+    struct sacct_job parsed, *record = &parsed;
+    if (parse_job(fields, record, err) < 0)
+        return -1;
     struct bill *bill = context;
     struct charge_sum *user = names_get(&bill->users, record->user, sizeof *user);
     struct charge_sum *account = names_get(&bill->accounts, record->account, sizeof *account);
@@ -78,7 +118,7 @@ static int compare_names(const void *a, const void *b)
 
 int bill_read(struct bill *bill, const struct sacct_query *query, struct errmsg *err)
 {
-    if (sacct_read(query, add_job, bill, err) < 0)
+    if (sacct_read(query, FORMAT, add_job, bill, err) < 0)
         return -1;
     names_sort(&bill->users, compare_names);
     names_sort(&bill->accounts, compare_names);

@@ -2,7 +2,7 @@
 #ifndef WEFT_CLI_CMD_BILL_CHARGES_H
 #define WEFT_CLI_CMD_BILL_CHARGES_H
 
-#include "cli/cmd/bill/sacct.h"
+#include "cli/lib/sacct.h"
 #include "common/io/json/names.h"
 
 /* What a job's charge is based on. */
