@@ -16,7 +16,7 @@
 #include "common/util/array.h"
 
 #define APPLICATION_ID 1466263156 /* "Weft" */
-#define SCHEMA_VERSION 1
+#define SCHEMA_VERSION 2
 #define BUSY_TIMEOUT_MS 5000
 
 #define QUOTE(text) #text
@@ -37,11 +37,28 @@ static const char schema[] =
     " partner1 INTEGER, share1 REAL, partner2 INTEGER, share2 REAL,"
     " partner3 INTEGER, share3 REAL, partner4 INTEGER, share4 REAL);"
     "CREATE INDEX IF NOT EXISTS runs_by_profile ON runs (profile);";
+
+/* Version 1 has the same tables, but its ids had only 31 bits for the name and the size. It is read
+ * as it is, and converted by the first change. A partner that has no profile keeps its old id. */
+#define NEW_ID(column) \
+    "coalesce((SELECT key_id(uid, name, size) FROM profiles WHERE id = " column "), " column ")"
+static const char runs_of_version_1[] =
+    "SELECT profile, ended, layout, basis, pace, input, lost_share, transfer_share, traffic_gb_s,"
+    " misses_per_ki, " NEW_ID("partner1") ", share1, " NEW_ID("partner2") ", share2, "
+    NEW_ID("partner3") ", share3, " NEW_ID("partner4") ", share4"
+    " FROM runs WHERE profile = ? ORDER BY rowid";
+static const char convert_version_1[] =
+    "UPDATE runs SET profile = " NEW_ID("profile") ","
+    " partner1 = " NEW_ID("partner1") ", partner2 = " NEW_ID("partner2") ","
+    " partner3 = " NEW_ID("partner3") ", partner4 = " NEW_ID("partner4") ";"
+    "UPDATE OR REPLACE profiles SET id = key_id(uid, name, size);"
+    "PRAGMA user_version = 2;";
 // clang-format on
 
 struct store_file {
     sqlite3 *db;
     bool damaged;
+    long schema_version; /* as check_format() last found it */
     long loaded_version; /* SQLite's data_version at the last load, or -1 */
     char path[];
 };
@@ -130,10 +147,22 @@ static int check_format(struct store_file *file, struct errmsg *err)
         return -1;
     if (id != APPLICATION_ID)
         return fail_as_damaged(file, "it is not a profile store", err);
-    if (version != SCHEMA_VERSION)
-        return error_set(err, "cannot read %s: it is of version %ld, and this Weft knows only %d",
+    if (version < 1 || version > SCHEMA_VERSION)
+        return error_set(err, "cannot read %s: it is of version %ld, and this Weft knows 1 to %d",
                          file->path, version, SCHEMA_VERSION);
+    file->schema_version = version;
     return 0;
+}
+
+/* The SQL function key_id(uid, name, size). */
+static void compute_key_id(sqlite3_context *context, int count, sqlite3_value **values)
+{
+    (void)count;
+    const char *name = (const char *)sqlite3_value_text(values[1]);
+    struct profile_key key =
+        profile_key_make((uint32_t)sqlite3_value_int64(values[0]), name ? name : "",
+                         (uint32_t)sqlite3_value_int64(values[2]));
+    sqlite3_result_int64(context, (sqlite3_int64)profile_key_id(&key));
 }
 
 /* Creates a temporary file. If root creates it, it must stay writable for SlurmUser, who owns the
@@ -192,6 +221,8 @@ int store_file_connect(struct store_file *file, bool writing, struct errmsg *err
         status = fail(file, "open", err);
     } else {
         sqlite3_busy_timeout(file->db, BUSY_TIMEOUT_MS);
+        sqlite3_create_function(file->db, "key_id", 3, SQLITE_UTF8, NULL, compute_key_id, NULL,
+                                NULL);
         status = check_format(file, err);
     }
     if (status < 0)
@@ -275,9 +306,11 @@ static int load_profile(struct store_file *file, sqlite3_stmt *row, sqlite3_stmt
 /* Continues after a profile whose runs are damaged. */
 static int load_profiles(struct store_file *file, struct profiles *profiles, struct errmsg *err)
 {
+    const char *select_runs = file->schema_version == 1
+                                  ? runs_of_version_1
+                                  : "SELECT * FROM runs WHERE profile = ? ORDER BY rowid";
     sqlite3_stmt *rows = prepare(file, "SELECT * FROM profiles ORDER BY pinned DESC, id");
-    sqlite3_stmt *runs =
-        rows ? prepare(file, "SELECT * FROM runs WHERE profile = ? ORDER BY rowid") : NULL;
+    sqlite3_stmt *runs = rows ? prepare(file, select_runs) : NULL;
     int code = SQLITE_ERROR, status = 0;
     while (runs && (code = sqlite3_step(rows)) == SQLITE_ROW)
         status |= load_profile(file, rows, runs, profiles, err);
@@ -308,7 +341,12 @@ int store_file_load(struct store_file *file, struct profiles *profiles, struct e
 
 int store_file_begin(struct store_file *file, struct errmsg *err)
 {
-    return execute(file, "BEGIN IMMEDIATE", err);
+    if (execute(file, "BEGIN IMMEDIATE", err) < 0)
+        return -1;
+    if (check_format(file, err) < 0 ||
+        (file->schema_version == 1 && execute(file, convert_version_1, err) < 0))
+        return store_file_end(file, -1, err);
+    return 0;
 }
 
 int store_file_end(struct store_file *file, int status, struct errmsg *err)

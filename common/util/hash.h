@@ -4,7 +4,7 @@
 
 #include <stdint.h>
 
-/* Stored profile ids are built from hash_mix() and hash_string(), so neither may ever change. */
+/* Stored profile ids are built from hash_mix(), so it may never change. */
 
 /* The output function of SplitMix64: adjacent numbers give unrelated results. */
 static inline uint64_t hash_mix(uint64_t number)

@@ -45,7 +45,17 @@ struct profile_key profile_key_make(uint32_t uid, const char *name, uint32_t siz
 
 profile_id profile_key_id(const struct profile_key *key)
 {
-    return (uint64_t)key->uid << 32 | (uint32_t)hash_mix(hash_string(key->name) + key->size) | 1;
+    /* Unlike in hash_string(), no step can be undone, so a name cannot be made to fit an id. */
+    uint64_t hash = 0;
+    for (const char *next = key->name; *next; next++)
+        hash ^= hash_mix(hash + (unsigned char)*next);
+    profile_id id = hash_mix(hash + ((uint64_t)key->uid << 32 | key->size));
+    return id ? id : 1;
+}
+
+static bool keys_are_equal(const struct profile_key *a, const struct profile_key *b)
+{
+    return a->uid == b->uid && a->size == b->size && strcmp(a->name, b->name) == 0;
 }
 
 struct override override_blank(void)
@@ -127,7 +137,10 @@ struct application profiles_recognise(const struct profiles *profiles,
         wider.size = wild & 1 ? PROFILE_ANY_SIZE : key->size;
         wider.uid = wild & 2 ? PROFILE_ANY_USER : key->uid;
         const struct profile *profile = profiles_find(profiles, profile_key_id(&wider));
-        if (profile && reliability(profile) > best) {
+        if (profile && !keys_are_equal(&profile->key, &wider)) {
+            if (wild == 0)
+                app.id = hash_mix(app.id); /* an id that no profile has */
+        } else if (profile && reliability(profile) > best) {
             best = reliability(profile);
             app.id = profile->id;
         }
@@ -182,7 +195,7 @@ double profiles_measure(const struct profiles *profiles, const struct profile_ke
                         const struct run *run)
 {
     const struct profile *profile = profiles_find(profiles, profile_key_id(key));
-    if (!profile || run->layout != RUN_LANE)
+    if (!profile || !keys_are_equal(&profile->key, key) || run->layout != RUN_LANE)
         return NAN;
     return regression_speedup(run, profile->runs, profile->run_count);
 }
@@ -223,7 +236,7 @@ static struct profile *find_or_create(struct profiles *profiles, const struct pr
     profile_id id = profile_key_id(key);
     struct profile *profile = id_map_get(&profiles->by_id, id);
     if (profile)
-        return profile;
+        return keys_are_equal(&profile->key, key) ? profile : NULL;
     if (profiles->count == PROFILES_MAX || !(profile = malloc(sizeof *profile)))
         return NULL;
     *profile = (struct profile){.key = *key,

@@ -74,10 +74,27 @@ holds() {
     weft profiles export | diff - "$samples/profiles-1.csv"
 }
 
-@test "a store of version 1 opens" {
-    cp "$samples/profiles-1.db" "$WEFT_STORE"
-    holds 'mesh, fine' '.pinned and .class == "network"'
-    holds heat '.runs == 2 and .partners[0].name == "primes"'
+@test "a store of each version opens whole, and stays whole when it is changed" {
+    local version before
+    for version in 1 2; do
+        cp "$samples/profiles-$version.db" "$WEFT_STORE"
+        holds 'mesh, fine' '.pinned and .class == "network"'
+        holds heat '.runs == 2 and .partners[0].name == "primes"'
+        before=$(weft profiles list --json)
+        cmp "$samples/profiles-$version.db" "$WEFT_STORE"
+
+        weft profiles pin other --class memory
+        weft profiles forget other
+        equal "$(weft profiles list --json)" "$before"
+        weft profiles import - <<<$'job,partner,speedup\nheat,primes,1.2'
+        holds heat '.runs == 3 and (.partners | length) == 1'
+    done
+}
+
+@test "names that shared an id in version 1 are separate profiles" {
+    weft profiles import - <<<$'job,gain\na14913,1.2\na19817,1.4'
+    holds a14913 '.gain.value == 1.2'
+    holds a19817 '.gain.value == 1.4'
 }
 
 @test "a bad row is named, and nothing of its file is imported" {

@@ -253,6 +253,22 @@ static void a_name_is_cut_between_characters_and_cannot_steer_a_terminal(void **
     assert_string_equal(key_of("a\033[2J\nb").name, "a?[2J?b");
 }
 
+static void keys_that_share_an_id_do_not_share_a_profile(void **state)
+{
+    (void)state;
+    /* A name of one byte hashes to hash_mix() of it, and the user and size are added to that. */
+    uint64_t rest = hash_mix('a') - hash_mix('b');
+    struct profile_key first = profile_key_make(0, "a", 0);
+    struct profile_key second = profile_key_make((uint32_t)(rest >> 32), "b", (uint32_t)rest);
+    assert_int_equal(profile_key_id(&first), profile_key_id(&second));
+
+    struct run fast = run_of_speedup(0, 0, 1.5), slow = run_of_speedup(0, 0, 0.5);
+    assert_int_equal(profiles_learn(profiles, &first, &fast, NULL), 0);
+    assert_int_equal(profiles_learn(profiles, &second, &slow, NULL), -1);
+    assert_int_equal(profiles_at(profiles, 0)->run_count, 1);
+    assert_null(profiles_find(profiles, profiles_recognise(profiles, &second, CLASS_UNKNOWN).id));
+}
+
 #define profile_test(test) cmocka_unit_test_setup_teardown(test, begin, end)
 
 int main(void)
@@ -265,6 +281,7 @@ int main(void)
         profile_test(one_slow_run_without_a_summary_is_not_blamed_on_the_partner),
         profile_test(shutters_give_the_sensitivity_without_any_compact_run),
         profile_test(one_user_cannot_change_the_profile_of_another),
+        profile_test(keys_that_share_an_id_do_not_share_a_profile),
         profile_test(one_user_cannot_evict_the_profiles_of_another),
         profile_test(a_profile_for_any_user_applies_until_there_is_a_better_one),
         profile_test(pressures_are_found_from_pairings_alone_and_do_not_drift),

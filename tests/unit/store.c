@@ -353,13 +353,13 @@ static void a_newer_file_is_left_as_it_is(void **state)
 {
     (void)state;
     fill(2);
-    sqlite3_close(connect_and("PRAGMA user_version = 2"));
+    sqlite3_close(connect_and("PRAGMA user_version = 3"));
     struct store *store = store_open(path, log_message, NULL);
     learn(store, 3);
-    await(has_logged("version 2"));
+    await(has_logged("version 3"));
     assert_int_equal(count_in_memory(store), 1);
     store_close(store);
-    sqlite3_close(connect_and("PRAGMA user_version = 1"));
+    sqlite3_close(connect_and("PRAGMA user_version = 2"));
     assert_int_equal(count_after_restart(), 2);
 }
 
