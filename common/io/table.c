@@ -26,6 +26,8 @@ struct table {
     struct numeral_style style;
 
     long line;
+    long line_bytes;    /* of the latest line */
+    long skipped_bytes; /* less those of the rows */
     struct cells row;
 };
 
@@ -186,9 +188,15 @@ static int refuse_missing_header(struct table *table, const struct near_miss *ne
 
 static int next_line(struct table *table, const char **text, struct errmsg *err)
 {
+    if (table->skipped_bytes > TABLE_MAX_SKIPPED_BYTES)
+        return table_refuse(table, err, "there are over %ld MiB of blank lines and comments",
+                            TABLE_MAX_SKIPPED_BYTES >> 20);
     int status = lines_next(table->lines, text, err);
     if (status != 0)
         table->line = lines_number(table->lines);
+    /* A line counts as skipped until it proves to be a row. */
+    table->line_bytes = status > 0 ? (long)strlen(*text) + 1 : 0;
+    table->skipped_bytes += table->line_bytes;
     return status < 0 ? locate_error(table, err) : status;
 }
 
@@ -308,6 +316,7 @@ int table_next(struct table *table, struct errmsg *err)
         if (is_total(table))
             return table_refuse(table, err, "'%s' seems to start a row of totals; remove it",
                                 table->row.items[0]);
+        table->skipped_bytes -= 2 * table->line_bytes;
         return 1;
     }
     return status;

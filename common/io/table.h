@@ -22,6 +22,8 @@
 #include "common/util/error.h"
 
 #define TABLE_MAX_TITLE_LINES 100 /* above the header, not counting comments and blank lines */
+/* Blank lines, comments and the like may take this much more room than the rows before them. */
+#define TABLE_MAX_SKIPPED_BYTES (4L << 20)
 
 struct table_column {
     /* Matched without regard to case, blanks, punctuation or a unit in brackets that follows

@@ -9,6 +9,10 @@
 
 #include <zlib.h>
 
+/* Real tables shrink to about a tenth. This keeps the work in proportion to the file's size. */
+#define MAX_EXPANSION 200
+#define EXPANSION_CHECKED_FROM_BYTES (64L << 20)
+
 struct text_stream {
     gzFile file;
     iconv_t decoder; /* NULL for UTF-8 */
@@ -20,6 +24,11 @@ static int read_raw(struct text_stream *stream, void *out, size_t size, struct e
 {
     int code, count = gzread(stream->file, out, (unsigned)size);
     gzerror(stream->file, &code);
+    z_off_t expanded = gztell(stream->file);
+    z_off_t compressed = expanded > EXPANSION_CHECKED_FROM_BYTES ? gzoffset(stream->file) : -1;
+    if (compressed > 0 && expanded / compressed > MAX_EXPANSION)
+        return error_set(err, "its gzip data expands over %d times; decompress it first",
+                         MAX_EXPANSION);
     if (code == Z_OK)
         return count;
     if (code == Z_ERRNO)

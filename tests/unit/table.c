@@ -170,6 +170,52 @@ static void lines_are_counted_across_chunks_and_limited_in_length(void **state)
     free(text);
 }
 
+/* Reads a gzip file of a header and `count` copies of `piece`. Returns its rows, or the error. */
+static const char *read_repeated(const char *header, const char *piece, long count)
+{
+    static struct errmsg result;
+    static char block[1 << 16];
+    long in_block = (long)(sizeof block / strlen(piece)), rows = 0;
+    for (long i = 0; i < in_block; i++)
+        memcpy(block + i * (long)strlen(piece), piece, strlen(piece));
+    int fd = memfd_create("table", 0);
+    gzFile file = gzdopen(dup(fd), "wb");
+    gzputs(file, header);
+    for (; count > 0; count -= in_block)
+        gzfwrite(block, strlen(piece), (size_t)MIN(count, in_block), file);
+    gzclose(file);
+
+    char path[32];
+    snprintf(path, sizeof path, "/dev/fd/%d", fd);
+    struct table *table = table_open(path, named, &result);
+    int status = -1;
+    while (table && (status = table_next(table, &result)) > 0)
+        rows++;
+    if (status == 0)
+        error_format(&result, "%ld rows", rows);
+    table_close(table);
+    close(fd);
+    return result.text;
+}
+
+static void lines_that_are_skipped_have_a_limit_that_grows_with_the_rows(void **state)
+{
+    (void)state;
+    const char *header = "name,seconds\n";
+    const char *skipped[] = {"\n", "# note\n", ",\n", "---\n", header};
+    for (size_t i = 0; i < ARRAY_LENGTH(skipped); i++) {
+        long count = TABLE_MAX_SKIPPED_BYTES / (long)strlen(skipped[i]) + 2;
+        assert_contains(read_repeated(header, skipped[i], count), "4 MiB of blank lines");
+    }
+    assert_contains(read_repeated("", "\n", 5000000), "4 MiB of blank lines");
+    assert_string_equal(read_repeated(header, "a long name,1\n# a comment\n\n", 400000),
+                        "400000 rows");
+
+    char padded[4096];
+    snprintf(padded, sizeof padded, "a,%4000d\n", 1);
+    assert_contains(read_repeated(header, padded, 17000), "expands over 200 times");
+}
+
 static void written_cells_come_back_and_are_never_formulas(void **state)
 {
     (void)state;
@@ -200,6 +246,7 @@ int main(void)
         cmocka_unit_test(utf16_is_read_across_chunks_unless_it_is_damaged),
         cmocka_unit_test(gzip_is_read_unless_it_is_truncated),
         cmocka_unit_test(lines_are_counted_across_chunks_and_limited_in_length),
+        cmocka_unit_test(lines_that_are_skipped_have_a_limit_that_grows_with_the_rows),
         cmocka_unit_test(written_cells_come_back_and_are_never_formulas),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

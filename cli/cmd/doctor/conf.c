@@ -70,8 +70,6 @@ static int add_line(struct conf *conf, const char *file, const text_buffer *buff
     int status = -1;
     if (line && strncasecmp(line, INCLUDE, strlen(INCLUDE)) == 0)
         status = include(conf, file, line + strlen(INCLUDE), depth, err);
-    else if (conf->lines.count >= CONF_MAX_LINES)
-        error_format(err, "%s has more than %d lines", file, CONF_MAX_LINES);
     else if (line && vector_push(&conf->lines, line))
         return 0;
     else
@@ -97,6 +95,8 @@ static int read_file(struct conf *conf, const char *path, int depth, struct errm
         int continued = more > 0 ? append(&line, text) : 0;
         if (more < 0) {
             status = error_wrap(err, "cannot read %s, line %ld", path, lines_number(lines));
+        } else if ((conf->lines_read += more) > CONF_MAX_LINES) {
+            status = error_set(err, "%s has more than %d lines", path, CONF_MAX_LINES);
         } else if (continued < 0) {
             status = error_set(err, "%s, line %ld is too long", path, lines_number(lines));
         } else if (!continued) {

@@ -18,7 +18,7 @@
  * next to a '='. */
 struct conf {
     VECTOR(char *) lines;
-    int files;
+    int files, lines_read; /* with blank lines and comments */
 };
 
 struct conf_text {

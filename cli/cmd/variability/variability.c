@@ -9,6 +9,8 @@
 #include "common/io/file.h"
 #include "common/io/lines.h"
 
+#define MAX_BLANK_LINES 1000 /* before a report */
+
 /* A pipe cannot be read twice, so it is assumed to be a table. */
 static bool looks_like_report(const char *path)
 {
@@ -18,7 +20,7 @@ static bool looks_like_report(const char *path)
     struct lines *lines = lines_open(path, NULL);
     const char *text = "";
     int found = lines ? 1 : 0;
-    while (found > 0 && !text[strspn(text, " \t")])
+    while (found > 0 && !text[strspn(text, " \t")] && lines_number(lines) < MAX_BLANK_LINES)
         found = lines_next(lines, &text, NULL);
     /* No table has a header past the limit of a line, but a minified report may. */
     bool is_report = found > 0 ? text[strspn(text, " \t")] == '{'
