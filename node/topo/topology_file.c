@@ -13,6 +13,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <hwloc.h>
+
 #include "node/topo/topology.h"
 
 enum {
@@ -59,6 +61,19 @@ static long read_plain_text(FILE *in, char *text, struct errmsg *err)
     return error_set(err, "it is larger than %d MiB", TOPOLOGY_MAX_FILE_BYTES >> 20);
 }
 
+/* hwloc does not say why it refuses a file. */
+static void explain_newer_format(const char *text, struct errmsg *err)
+{
+    const char *root = strstr(text, "<topology ");
+    char format[8];
+    if (root && sscanf(root, "<topology version=%*[\"']%7[0-9.]", format) == 1 &&
+        strtol(format, NULL, 10) > HWLOC_VERSION_MAJOR)
+        error_format(err,
+                     "it is in XML format %s, which hwloc " HWLOC_VERSION " cannot read; convert "
+                     "it with the hwloc that wrote it: lstopo -i FILE --export-xml-flags v%d old.xml",
+                     format, HWLOC_VERSION_MAJOR);
+}
+
 static struct cpu_map *parse_file(const char *path, struct errmsg *err)
 {
     FILE *in = fopen(path, "re");
@@ -71,8 +86,8 @@ static struct cpu_map *parse_file(const char *path, struct errmsg *err)
     long length = text ? read_plain_text(in, text, err) : error_set(err, "out of memory");
     if (length == 0)
         error_format(err, "it is empty");
-    if (length > 0)
-        map = topology_read_xml(text, (size_t)length, err);
+    if (length > 0 && !(map = topology_read_xml(text, (size_t)length, err)))
+        explain_newer_format(text, err);
     free(text);
     fclose(in);
     return map;

@@ -96,6 +96,13 @@ plan_is_sound() {
     done
 }
 
+@test "a topology in a later XML format is not called damaged, and the way out is named" {
+    sed -E 's/<topology version="[0-9.]+"/<topology version="9.0"/' "$node" >"$BATS_TEST_TMPDIR/new.xml"
+    run -1 weft plan --topology "$BATS_TEST_TMPDIR/new.xml"
+    contains "$output" 'it is in XML format 9.0'
+    contains "$output" 'lstopo -i FILE --export-xml-flags v'
+}
+
 @test "an impossible plan is refused with the cause" {
     run -1 weft plan --topology "$node" --tasks 9
     contains "$output" '9 tasks of 1 CPU cannot fit a lane of 4 cores (8 CPUs); use more nodes'
