@@ -39,9 +39,9 @@ void output_text(FILE *out, const char *text)
     }
 }
 
-void output_json(json_object *object)
+static void print_json(json_object *object, int style)
 {
-    int style = JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED | JSON_C_TO_STRING_NOSLASHESCAPE;
+    style |= JSON_C_TO_STRING_SPACED | JSON_C_TO_STRING_NOSLASHESCAPE;
     const char *text = json_object_to_json_string_ext(object, style);
     /* json-c does not check that strings are UTF-8. */
     while (text && *text) {
@@ -55,8 +55,18 @@ void output_json(json_object *object)
             text++;
         }
     }
-    putchar('\n');
     json_object_put(object);
+}
+
+void output_json(json_object *object)
+{
+    print_json(object, JSON_C_TO_STRING_PRETTY);
+    putchar('\n');
+}
+
+void output_json_piece(json_object *value)
+{
+    print_json(value, JSON_C_TO_STRING_PLAIN);
 }
 
 json_object *output_json_number(double value)

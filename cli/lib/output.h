@@ -22,6 +22,9 @@ void output_text(FILE *out, const char *text);
 /* Prints the object on standard output, and releases it. */
 void output_json(json_object *object);
 
+/* The same without line breaks, for a value inside a text that the caller prints piece by piece. */
+void output_json_piece(json_object *value);
+
 /* A JSON number of ten significant digits; NULL, which is JSON's null, unless it is finite. */
 json_object *output_json_number(double value);
 

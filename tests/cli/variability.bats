@@ -50,6 +50,13 @@ rv_by_datamash() {
     json_holds "$output" '.slow_cores == []'
 }
 
+@test "a host's name that is not UTF-8 leaves the JSON valid" {
+    LC_ALL=C sed 's/\bn2\b/n\xff2/' "$sample" >odd.csv
+    weft variability odd.csv --json >odd.json
+    iconv -f UTF-8 -t UTF-8 odd.json >/dev/null
+    json_holds "$(<odd.json)" '.slow_cores[0].host == "n\ufffd2"'
+}
+
 @test "a slow node is named instead of its cores" {
     invent 32 30 '(int(r / 8) == 1 ? 1.3 : r == 19 ? 1.2 : 1) + 0.02 * rand()' >slow.csv
     run -0 weft variability slow.csv --json

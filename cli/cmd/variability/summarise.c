@@ -4,17 +4,10 @@
 #include "cli/lib/json.h"
 
 /* Prints the value on one line, and releases it. */
-static void print_value(json_object *value)
-{
-    int style = JSON_C_TO_STRING_SPACED | JSON_C_TO_STRING_NOSLASHESCAPE;
-    fputs(json_object_to_json_string_ext(value, style), stdout);
-    json_object_put(value);
-}
-
 static void print_member(const char *key, json_object *value)
 {
     printf("  \"%s\": ", key);
-    print_value(value);
+    output_json_piece(value);
     puts(",");
 }
 
@@ -60,7 +53,7 @@ static void print_list(const struct study *study, const char *key, size_t count,
     printf("  \"%s\": [", key);
     for (size_t i = 0; i < count; i++) {
         fputs(i > 0 ? ",\n    " : "\n    ", stdout);
-        print_value(describe(study, i));
+        output_json_piece(describe(study, i));
     }
     puts("],");
 }
