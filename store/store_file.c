@@ -309,7 +309,9 @@ static int load_profiles(struct store_file *file, struct profiles *profiles, str
     const char *select_runs = file->schema_version == 1
                                   ? runs_of_version_1
                                   : "SELECT * FROM runs WHERE profile = ? ORDER BY rowid";
-    sqlite3_stmt *rows = prepare(file, "SELECT * FROM profiles ORDER BY pinned DESC, id");
+    /* The fit depends slightly on this order, which must not change with the ids. */
+    sqlite3_stmt *rows =
+        prepare(file, "SELECT * FROM profiles ORDER BY pinned DESC, name, uid, size");
     sqlite3_stmt *runs = rows ? prepare(file, select_runs) : NULL;
     int code = SQLITE_ERROR, status = 0;
     while (runs && (code = sqlite3_step(rows)) == SQLITE_ROW)
