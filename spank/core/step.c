@@ -237,9 +237,13 @@ static struct task_shape task_shape(void)
 /* Slurm has picked each task's GPUs by the CPUs that it gave the task. */
 static bool binds_gpus(void)
 {
-    static const char *const signs[] = {"SLURM_GPU_BIND",        "SLURM_TRES_BIND",
-                                        "SLURM_GPUS_PER_TASK",   "SLURM_NTASKS_PER_GPU",
-                                        "SLURM_NTASKS_PER_TRES", NULL};
+    static const char *const signs[] = {"SLURM_GPU_BIND",
+                                        "SLURM_TRES_BIND",
+                                        "SLURM_GPUS_PER_TASK",
+                                        "SLURM_NTASKS_PER_GPU",
+                                        "SLURM_NTASKS_PER_TRES",
+                                        "SLURMD_TRES_BIND",
+                                        NULL};
     for (const char *const *name = signs; *name; name++)
         if (step_getenv(*name) && !strstr(step_getenv(*name), "none"))
             return true;
