@@ -188,9 +188,11 @@ static int refuse_missing_header(struct table *table, const struct near_miss *ne
 
 static int next_line(struct table *table, const char **text, struct errmsg *err)
 {
-    if (table->skipped_bytes > TABLE_MAX_SKIPPED_BYTES)
-        return table_refuse(table, err, "there are over %ld MiB of blank lines and comments",
-                            TABLE_MAX_SKIPPED_BYTES >> 20);
+    if (table->skipped_bytes > TABLE_MAX_SKIPPED_BYTES) {
+        table_refuse(table, err, "there are over %ld MiB of blank lines and comments",
+                     TABLE_MAX_SKIPPED_BYTES >> 20);
+        return -1;
+    }
     int status = lines_next(table->lines, text, err);
     if (status != 0)
         table->line = lines_number(table->lines);

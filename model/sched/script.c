@@ -293,7 +293,7 @@ static const char *follow_word(struct script *script, char *word)
 
 bool script_next_launch(struct script *script, struct launch *launch)
 {
-    struct command command;
+    struct command command = {0};
     while (read_command(script, &command)) {
         if (only_prints(&command))
             continue;

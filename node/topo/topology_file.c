@@ -68,10 +68,11 @@ static void explain_newer_format(const char *text, struct errmsg *err)
     char format[8];
     if (root && sscanf(root, "<topology version=%*[\"']%7[0-9.]", format) == 1 &&
         strtol(format, NULL, 10) > HWLOC_VERSION_MAJOR)
-        error_format(err,
-                     "it is in XML format %s, which hwloc " HWLOC_VERSION " cannot read; convert "
-                     "it with the hwloc that wrote it: lstopo -i FILE --export-xml-flags v%d old.xml",
-                     format, HWLOC_VERSION_MAJOR);
+        error_format(
+            err,
+            "it is in XML format %s, which hwloc " HWLOC_VERSION " cannot read; convert "
+            "it with the hwloc that wrote it: lstopo -i FILE --export-xml-flags v%d old.xml",
+            format, HWLOC_VERSION_MAJOR);
 }
 
 static struct cpu_map *parse_file(const char *path, struct errmsg *err)

@@ -32,7 +32,7 @@
 static bool joined;
 static pthread_t thread;
 static _Atomic pid_t owner; /* 0 while there is no thread; a forked child has none either */
-static atomic_uint woken;    /* a futex, because a signal handler sets it */
+static atomic_uint woken;   /* a futex, because a signal handler sets it */
 static atomic_bool stopping, saved;
 static const char *_Atomic ending;
 static _Atomic uint64_t frozen_ticks;

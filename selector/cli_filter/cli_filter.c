@@ -139,7 +139,7 @@ static bool weft_is_off(void)
 int cli_filter_p_pre_submit(slurm_opt_t *options, int component)
 {
     struct request request = {0}, given = {0};
-    struct job_options weft;
+    struct job_options weft = {0};
     struct errmsg err;
     const char *text = getenv(REQUEST_GIVEN_VARIABLE);
     int status = request_read_variables(&request, &own_environment, &err);

@@ -80,9 +80,10 @@ static int admit(struct admission *admission, struct submission *submission, enu
     struct errmsg *note = &admission->note;
     if (submission_fit(submission, &admission->policy, layout, &admission->note) < 0) {
         /* The advice must name the option that was given, which may be --exclusive --stripe. */
+        static const char advice[] = "leave out --stripe";
         char *option = strstr(note->text, "leave out --spread");
         if (option && !submission->options.spread)
-            memcpy(option, "leave out --stripe", strlen("leave out --stripe"));
+            memcpy(option, advice, sizeof advice - 1);
         return -1;
     }
     long gpus = submission->shape.gpus ? 0 : tres_gpu_count(submission->job->tres_per_node);
@@ -128,7 +129,7 @@ static bool may_stripe_unasked(const struct admission *admission,
                                const struct submission *submission)
 {
     const job_desc_msg_t *job = submission->job;
-    return submission->shape.min_nodes >= LANE_COUNT * POLICY_DEFAULT_MIN_NODES &&
+    return submission->shape.min_nodes >= (long)LANE_COUNT * POLICY_DEFAULT_MIN_NODES &&
            submission->script.is_plain && !job_desc_places_tasks(job) &&
            !admission->controller->failed_on_a_lane(job->user_id, job->name);
 }

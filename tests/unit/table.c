@@ -176,8 +176,8 @@ static const char *read_repeated(const char *header, const char *piece, long cou
     static struct errmsg result;
     static char block[1 << 16];
     long in_block = (long)(sizeof block / strlen(piece)), rows = 0;
-    for (long i = 0; i < in_block; i++)
-        memcpy(block + i * (long)strlen(piece), piece, strlen(piece));
+    for (size_t i = 0; i < sizeof block; i++)
+        block[i] = piece[i % strlen(piece)];
     int fd = memfd_create("table", 0);
     gzFile file = gzdopen(dup(fd), "wb");
     gzputs(file, header);
