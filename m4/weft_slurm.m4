@@ -37,6 +37,12 @@ AC_DEFUN([WEFT_SLURM], [
     weft_meta=$(sed -n 's/^@<:@ 	@:>@*Version:@<:@ 	@:>@*//p' "$weft_source/META")
     AS_IF([test "$weft_meta" = "$weft_slurm"], [],
       [AC_MSG_ERROR([--with-slurm-source holds Slurm $weft_meta, the headers say $weft_slurm])])
+    weft_cppflags=$CPPFLAGS
+    CPPFLAGS="-I$srcdir $SLURM_CFLAGS $CPPFLAGS"
+    AC_PREPROC_IFELSE([AC_LANG_SOURCE([[@%:@include "selector/compat/releases.h"]])], [],
+      [AC_MSG_ERROR([the select plugin has not been checked against Slurm $weft_slurm, and could
+crash slurmctld. Omit --with-slurm-source to build everything else.])])
+    CPPFLAGS=$weft_cppflags
     AC_SUBST([SLURM_SOURCE], [$weft_source])])
   WEFT_FOUND([Slurm source], [$weft_source], [HAVE_SLURM_SOURCE],
     [no lane allocation or pairing (--with-slurm-source=DIR)])

@@ -2,7 +2,8 @@
 # What the scripts in contrib/ and the integration tests share. Source it.
 
 top_dir=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
-build_dir=${BUILD_DIR:-$top_dir/_build}
+# WITH_SLURM is the prefix of a Slurm to use instead of Debian's. Each has its own build.
+build_dir=${BUILD_DIR:-$top_dir/_build${WITH_SLURM:+-$(basename "$WITH_SLURM")}}
 # contrib/build installs this tree here.
 stage_dir=$build_dir/stage
 # Downloads that all builds share: Slurm's source, the guest's kernel.
@@ -14,6 +15,7 @@ sanitizer_flags='-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all'
 
 # Debian keeps daemons and network tools off an ordinary user's PATH.
 [[ :$PATH: == *:/usr/sbin:* ]] || PATH=$PATH:/usr/sbin:/sbin
+[[ -z ${WITH_SLURM-} || :$PATH: == *:$WITH_SLURM/sbin:* ]] || PATH=$WITH_SLURM/bin:$WITH_SLURM/sbin:$PATH
 
 say() {
     printf '%s: %s\n' "${0##*/}" "$*" >&2

@@ -13,11 +13,11 @@
 #include "model/sched/policy.h"
 #include "selector/cli_filter/options.h"
 #include "selector/cli_filter/step.h"
+#include "selector/compat/running_slurm.h"
 #include "selector/shared/filtered.h"
 
 PLUGIN_EXPORT const char plugin_name[] = "Weft's reshaping of requests";
 PLUGIN_EXPORT const char plugin_type[] = "cli_filter/weft";
-PLUGIN_EXPORT const uint32_t plugin_version = SLURM_VERSION_NUMBER;
 
 PLUGIN_EXPORT int cli_filter_p_setup_defaults(slurm_opt_t *options, bool early);
 PLUGIN_EXPORT int cli_filter_p_pre_submit(slurm_opt_t *options, int component);
@@ -136,8 +136,23 @@ static bool weft_is_off(void)
     return policy.off;
 }
 
+/* A job that nothing reshapes would not fit a lane, so it runs as under weft_off. */
+static int ignore_options(const char *cause)
+{
+    struct request request = {0};
+    request_read_variables(&request, &own_environment, NULL);
+    if (request_is_empty(&request) && !getenv(REQUEST_GIVEN_VARIABLE))
+        return SLURM_SUCCESS;
+    fprintf(stderr, "weft: options ignored: %s\n", cause);
+    setenv(OFF_VARIABLE, "1", 1);
+    return SLURM_SUCCESS;
+}
+
 int cli_filter_p_pre_submit(slurm_opt_t *options, int component)
 {
+    if (running_slurm_mismatch())
+        return ignore_options(running_slurm_mismatch());
+
     struct request request = {0}, given = {0};
     struct job_options weft = {0};
     struct errmsg err;

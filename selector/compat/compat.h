@@ -1,8 +1,4 @@
-/* Slurm's private headers, and the differences between Slurm versions.
- *
- * 22.05 and 24.11 are tested. The releases between them, 25.05 and 25.11 have only been compiled
- * against.
- */
+/* Slurm's private headers, and the differences between Slurm versions. */
 #ifndef WEFT_SELECTOR_COMPAT_COMPAT_H
 #define WEFT_SELECTOR_COMPAT_COMPAT_H
 
@@ -13,13 +9,7 @@
 
 #include <dlfcn.h>
 
-#include <slurm/slurm_version.h>
-
-#define SLURM_IS_AT_LEAST(major, minor) (SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(major, minor, 0))
-
-#if !SLURM_IS_AT_LEAST(22, 5)
-#error "the controller's plugins require Slurm 22.05 or later"
-#endif
+#include "selector/compat/releases.h"
 
 /* This must come first: it renames functions to the aliases that every plugin host exports. */
 #include "src/common/slurm_xlator.h"
@@ -100,10 +90,6 @@ static inline bool slurmctld_is_in_control(void)
 #endif
 
 #define PLUGIN_EXPORT __attribute__((visibility("default")))
-
-/* Slurm saves this id in its job state, so it must never change. From 25.05, Slurm requires the id
- * of cons_tres. */
-#define WEFT_SELECT_PLUGIN_ID (SLURM_IS_AT_LEAST(25, 5) ? 109 : 187)
 
 #if SLURM_IS_AT_LEAST(23, 2)
 typedef job_details_t details_t;
@@ -236,85 +222,6 @@ static inline void reserved_cores_release(const struct cons_tres *stock, bitstr_
 }
 
 #endif
-
-/* The select interface, as X(result, name, parameters, arguments) for select_p_NAME. First, the
- * functions that Weft adds to. */
-/* clang-format off */
-#define EACH_WRAPPED_FUNCTION(X)                                                                   \
-    X(int, node_init, (void), ())                                                                  \
-    X(int, reconfigure, (void), ())                                                                \
-    X(int, job_test, (JOB_TEST_PARAMETERS), ())                                                    \
-    X(int, job_begin, (job_record_t *job), (job))                                                  \
-    X(int, select_nodeinfo_set, (job_record_t *job), (job))                                        \
-    X(int, job_expand, (job_record_t *from, job_record_t *to), (from, to))                         \
-    X(int, job_resized, (job_record_t *job, node_record_t *node), (job, node))                     \
-    X(int, job_suspend, (job_record_t *job, bool indefinitely), (job, indefinitely))               \
-    X(int, job_resume, (job_record_t *job, bool indefinitely), (job, indefinitely))                \
-    X(int, job_fini, (job_record_t *job), (job))                                                   \
-    STATE_SAVE_FUNCTION(X)
-
-#define SELECT_SAVES_STATE (!SLURM_IS_AT_LEAST(25, 5))
-#if SELECT_SAVES_STATE
-#define STATE_SAVE_FUNCTION(X) X(int, state_save, (char *dir), (dir))
-#else
-#define STATE_SAVE_FUNCTION(X)
-#endif
-
-/* The functions that are only forwarded, so that their pointer types do not matter. */
-#define EACH_FORWARDED_FUNCTION(X)                                                                 \
-    X(int, job_ready, (void *job), (job))                                                          \
-    X(int, select_nodeinfo_set_all, (void), ())                                                    \
-    EACH_UNTIL_22_05(X) EACH_UNTIL_23_02(X) EACH_UNTIL_24_11(X)
-
-#if SLURM_IS_AT_LEAST(23, 2)
-#define EACH_UNTIL_22_05(X)
-#else
-#define EACH_UNTIL_22_05(X)                                                                        \
-    X(int, job_signal, (void *job, int signal), (job, signal))                                     \
-    X(char *, select_jobinfo_sprint, (void *about, char *text, size_t size, int mode),             \
-      (about, text, size, mode))                                                                   \
-    X(char *, select_jobinfo_xstrdup, (void *about, int mode), (about, mode))                      \
-    X(int, update_node_config, (int node), (node))
-#endif
-
-#if SLURM_IS_AT_LEAST(23, 11)
-#define EACH_UNTIL_23_02(X)
-#else
-#define EACH_UNTIL_23_02(X)                                                                        \
-    X(void *, resv_test, (void *request, uint32_t count, void *nodes, void *cores),                \
-      (request, count, nodes, cores))
-#endif
-
-#if SLURM_IS_AT_LEAST(25, 5)
-#define EACH_UNTIL_24_11(X)
-#else
-#define EACH_UNTIL_24_11(X)                                                                        \
-    X(int, state_restore, (char *dir), (dir))                                                      \
-    X(int, job_init, (void *jobs), (jobs))                                                         \
-    X(int, get_info_from_plugin, (int what, void *job, void *data), (what, job, data))             \
-    X(void *, step_pick_nodes, (void *job, void *about, uint32_t count, void *nodes),              \
-      (job, about, count, nodes))                                                                  \
-    X(int, step_start, (void *step), (step))                                                       \
-    X(int, step_finish, (void *step, bool killing), (step, killing))                               \
-    X(int, select_nodeinfo_pack, (void *about, void *buffer, uint16_t version),                    \
-      (about, buffer, version))                                                                    \
-    X(int, select_nodeinfo_unpack, (void *about, void *buffer, uint16_t version),                  \
-      (about, buffer, version))                                                                    \
-    X(void *, select_nodeinfo_alloc, (void), ())                                                   \
-    X(int, select_nodeinfo_free, (void *about), (about))                                           \
-    X(int, select_nodeinfo_get, (void *about, int what, int state, void *data),                    \
-      (about, what, state, data))                                                                  \
-    X(void *, select_jobinfo_alloc, (void), ())                                                    \
-    X(int, select_jobinfo_free, (void *about), (about))                                            \
-    X(int, select_jobinfo_set, (void *about, int what, void *data), (about, what, data))           \
-    X(int, select_jobinfo_get, (void *about, int what, void *data), (about, what, data))           \
-    X(void *, select_jobinfo_copy, (void *about), (about))                                         \
-    X(int, select_jobinfo_pack, (void *about, void *buffer, uint16_t version),                     \
-      (about, buffer, version))                                                                    \
-    X(int, select_jobinfo_unpack, (void *about, void *buffer, uint16_t version),                   \
-      (about, buffer, version))
-#endif
-/* clang-format on */
 
 /* Loops over the nodes of a bitmap, in `int node`. */
 static inline int next_node_of(bitstr_t *nodes, int node, int last)

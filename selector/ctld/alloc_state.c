@@ -218,6 +218,17 @@ struct job_alloc *alloc_state_add(struct alloc_state *allocs, const struct profi
     return alloc;
 }
 
+void alloc_state_limit_memory(struct alloc_state *allocs, uint32_t job_id, uint64_t memory_mb)
+{
+    struct job_alloc *alloc = alloc_state_find(allocs, job_id);
+    if (!alloc)
+        return;
+    update_node_usage(allocs, alloc, -1);
+    for (int i = 0; i < alloc->node_count; i++)
+        alloc->nodes[i].memory_mb = MIN(alloc->nodes[i].memory_mb, memory_mb);
+    update_node_usage(allocs, alloc, 1);
+}
+
 void alloc_state_set_suspended(struct alloc_state *allocs, const struct profiles *profiles,
                                uint32_t job_id, bool suspended)
 {

@@ -103,6 +103,9 @@ static inline const struct lane *job_alloc_lane(struct alloc_state *allocs,
 struct job_alloc *alloc_state_add(struct alloc_state *allocs, const struct profiles *profiles,
                                   const job_record_t *job);
 
+/* Lowers the job's memory to at most this much on each node. */
+void alloc_state_limit_memory(struct alloc_state *allocs, uint32_t job_id, uint64_t memory_mb);
+
 /* Call this before Slurm changes the job's state. A suspended job keeps its lane. */
 void alloc_state_set_suspended(struct alloc_state *allocs, const struct profiles *profiles,
                                uint32_t job_id, bool suspended);

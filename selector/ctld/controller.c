@@ -319,6 +319,13 @@ static void job_runs(job_record_t *job)
     unlock_state();
 }
 
+static void job_frees_memory(job_record_t *job)
+{
+    pthread_mutex_lock(&mutex);
+    alloc_state_limit_memory(allocs, job->job_id, job->details->pn_min_memory);
+    pthread_mutex_unlock(&mutex);
+}
+
 static void job_pauses(job_record_t *job)
 {
     const struct profiles *profiles = lock_state();
@@ -382,7 +389,7 @@ static enum job_class get_class(const struct profile_key *key, enum job_class de
 }
 
 PLUGIN_EXPORT const struct controller weft_controller = {
-    .version = PACKAGE_VERSION,
+    .version = CONTROLLER_VERSION,
     .start = start,
     .stop = stop,
     .nodes_loaded = nodes_loaded,
@@ -391,6 +398,7 @@ PLUGIN_EXPORT const struct controller weft_controller = {
     .test = test,
     .job_begins = job_begins,
     .job_runs = job_runs,
+    .job_frees_memory = job_frees_memory,
     .job_pauses = job_pauses,
     .job_resumes = job_resumes,
     .job_ends = job_ends,

@@ -1,10 +1,10 @@
 /* job_submit/weft: admits jobs to lanes, and checks the updates of jobs. */
+#include "selector/compat/running_slurm.h"
 #include "selector/job_submit/admission.h"
 #include "selector/job_submit/update.h"
 
 PLUGIN_EXPORT const char plugin_name[] = "Weft's admission to lanes";
 PLUGIN_EXPORT const char plugin_type[] = "job_submit/weft";
-PLUGIN_EXPORT const uint32_t plugin_version = SLURM_VERSION_NUMBER;
 
 PLUGIN_EXPORT int job_submit(job_desc_msg_t *job, uint32_t submit_uid, char **message);
 PLUGIN_EXPORT int job_modify(job_desc_msg_t *change, job_record_t *job,
@@ -13,6 +13,8 @@ PLUGIN_EXPORT int job_modify(job_desc_msg_t *change, job_record_t *job,
 int job_submit(job_desc_msg_t *job, uint32_t submit_uid, char **message)
 {
     (void)submit_uid;
+    if (running_slurm_mismatch())
+        return SLURM_SUCCESS;
     struct admission admission;
     admission_open(&admission);
     int result = admission_check(&admission, job);
@@ -24,6 +26,8 @@ int job_submit(job_desc_msg_t *job, uint32_t submit_uid, char **message)
 int job_modify(job_desc_msg_t *change, job_record_t *job, uint32_t submit_uid JOB_MODIFY_PARAMETERS)
 {
     (void)submit_uid;
+    if (running_slurm_mismatch())
+        return SLURM_SUCCESS;
     struct errmsg err;
     int status = update_check(change, job, &err);
     if (status == SLURM_SUCCESS) {

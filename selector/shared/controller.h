@@ -15,9 +15,10 @@
 #include "config.h"
 #include "model/sched/policy.h"
 
+#define CONTROLLER_VERSION PACKAGE_VERSION " for Slurm " WEFT_SLURM_VERSION
+
 struct controller {
-    const char
-        *version; /* Weft's version; the other members are valid only if it is the caller's */
+    const char *version; /* the other members are valid only if this is the caller's */
 
     /* For the select plugin. It calls the job hooks after the matching function of cons_tres. */
     int (*start)(void *cons_tres_plugin);
@@ -28,6 +29,7 @@ struct controller {
     int (*test)(const struct job_test *test); /* called instead of cons_tres */
     void (*job_begins)(job_record_t *job);
     void (*job_runs)(job_record_t *job); /* it has started, or its resources have changed */
+    void (*job_frees_memory)(job_record_t *job); /* before Slurm has updated its resources */
     void (*job_pauses)(job_record_t *job);
     void (*job_resumes)(job_record_t *job);
     void (*job_ends)(job_record_t *job);
@@ -50,8 +52,8 @@ static inline const struct controller *controller_find(const void *own_symbol, i
                  (int)(strrchr(self.dli_fname, '/') - self.dli_fname), self.dli_fname);
     void *module = dlopen(path, flags);
     const struct controller *found = module ? dlsym(module, "weft_controller") : NULL;
-    *cause = found ? "controller_weft.so is from another release of Weft" : dlerror();
-    return found && strcmp(found->version, PACKAGE_VERSION) == 0 ? found : NULL;
+    *cause = found ? "controller_weft.so is from another build of Weft" : dlerror();
+    return found && strcmp(found->version, CONTROLLER_VERSION) == 0 ? found : NULL;
 }
 
 #endif

@@ -51,6 +51,28 @@ links_at_most() {
     links_at_most select_cons_tres_weft.so
 }
 
+@test "the select plugin has every symbol that Slurm requires" {
+    local source
+    source=$(sed -n 's/^SLURM_SOURCE = //p' "$build_dir/Makefile")
+    grep -rlZ --include=select.c 'node_select_syms\[\] = {' "$source/src" |
+        xargs -0 sed -n '/node_select_syms\[\] = {/,/}/s/.*"\(.*\)".*/\1/p' | sort >required
+    grep -qx select_p_job_test required
+    equal "$(comm -23 required <(exports "$plugins/select_cons_tres_weft.so"))" ""
+}
+
+@test "the select plugin is not built for a Slurm that nobody has checked" {
+    compile_for() {
+        mkdir -p slurm
+        printf '%s\n' '#define SLURM_VERSION_NUM(a, b, c) ((a) << 16 | (b) << 8 | (c))' \
+            "#define SLURM_VERSION_NUMBER SLURM_VERSION_NUM($1)" >slurm/slurm_version.h
+        gcc -E -I. "$top_dir/selector/compat/releases.h"
+    }
+    run -0 compile_for 26,5,99
+    run -1 compile_for 26,11,0
+    contains "$output" "require a Slurm from"
+    run -1 compile_for 21,8,8
+}
+
 @test "the controller module's symbols resolve in slurmctld" {
     resolves_in controller_weft.so slurmctld
     links_at_most controller_weft.so sqlite3 z
