@@ -1,9 +1,14 @@
-# rpmbuild -tb --define 'slurm_source DIR' weft-VERSION.tar.gz
-# DIR is the unpacked source of the installed Slurm.
+# rpmbuild -tb [--define 'slurm_source DIR'] weft-VERSION.tar.gz
+# DIR is the unpacked source of the installed Slurm. Without it, weft-node and weft-controller are
+# not built.
 
-%{!?slurm_source: %{error: name Slurm's unpacked source with --define 'slurm_source DIR'}}
-%global slurm_version %(sed -n 's/^[[:space:]]*Version:[[:space:]]*//p' %{slurm_source}/META)
 %{!?mpicc: %global mpicc %{_libdir}/openmpi/bin/mpicc}
+%global slurm_release %(number=$(sed -n 's/^.define SLURM_VERSION_NUMBER *//p' %{_includedir}/slurm/slurm_version.h); printf '%%d.%%02d' $((number >> 16)) $((number >> 8 & 255)))
+# A plugin must load under another Slurm to say so, even if that lacks some of its functions.
+%undefine _hardened_build
+%global _hardened_ldflags -Wl,-z,lazy
+# Enterprise Linux's Open MPI provides its library under a name with a suffix.
+%global __requires_exclude ^libmpi\\.so
 
 Name:           weft
 Version:        0.1.0
@@ -17,21 +22,29 @@ Source0:        weft-%{version}.tar.gz
 BuildRequires:  gcc gcc-gfortran make pkgconf
 BuildRequires:  elfutils-devel gsl-devel hwloc-devel json-c-devel libcmocka-devel numactl-devel
 BuildRequires:  openblas-devel openmpi-devel papi-devel pmix-devel sqlite-devel zlib-devel
-BuildRequires:  slurm-devel = %{slurm_version}
+BuildRequires:  slurm-devel
 Recommends:     papi-libs
 
 %description
-The weft command, the MPI interposer libweft.so, its header, and example
-programs. It does not require Slurm.
+The weft command, the MPI interposer libweft.so and its header. It requires
+neither Slurm nor MPI.
+
+%package spank
+Summary:        Slurm SPANK plugin that binds jobs to lanes and measures their slack
+Requires:       weft = %{version}-%{release}
+Requires:       slurm >= %{slurm_release}, slurm < %{slurm_release}.999
+
+%description spank
+The SPANK plugin and its node agent, for the hosts that run slurmd, srun,
+sbatch or salloc. It works with every micro version of one release of Slurm.
 
 %package node
 Summary:        Slurm plugins that stripe jobs over every socket
-Requires:       weft = %{version}-%{release}
-Requires:       slurm = %{slurm_version}
+Requires:       weft-spank = %{version}-%{release}
 
 %description node
-The SPANK plugin and its node agent, and the select and cli_filter plugins.
-Every host that runs slurmd, srun, sbatch or salloc needs them.
+The select and cli_filter plugins, for every host that runs a Slurm daemon or
+command. They disable themselves under any Slurm but the one they were built for.
 
 %package controller
 Summary:        Slurm controller plugins that pair striped jobs
@@ -40,11 +53,19 @@ Requires:       weft-node = %{version}-%{release}
 %description controller
 Admission, pairing and the profile store, for the hosts that run slurmctld.
 
+%package examples
+Summary:        Example MPI programs and a variability benchmark for Weft
+Requires:       weft = %{version}-%{release}
+Requires:       openmpi
+
+%description examples
+weft-varbench and three small programs, built with Open MPI.
+
 %prep
 %autosetup
 
 %build
-%configure --with-slurm-source=%{slurm_source} MPICC=%{mpicc}
+%configure --with-slurm %{?slurm_source:--with-slurm-source=%{slurm_source}} MPICC=%{mpicc}
 %make_build
 
 %install
@@ -55,24 +76,31 @@ find %{buildroot} -name '*.la' -delete
 %make_build check
 
 %files
-%{_bindir}/weft*
+%{_bindir}/weft
 %{_includedir}/weft*
 %{_libdir}/libweft*
 %{_libdir}/weft
 %{_libdir}/pkgconfig/weft.pc
 %dir %{_libexecdir}/weft
-%{_libexecdir}/weft/examples
 %{_datadir}/bash-completion/completions/weft
 %{_datadir}/weft
 %{_datadir}/doc/weft
 %{_mandir}/man?/weft*
 
+%files spank
+%{_libdir}/slurm/weft.so
+%{_libexecdir}/weft/weft-agent
+
+%if %{defined slurm_source}
 %files node
 %{_libdir}/slurm/cli_filter_weft.so
 %{_libdir}/slurm/select_cons_tres_weft.so
-%{_libdir}/slurm/weft.so
-%{_libexecdir}/weft/weft-agent
 
 %files controller
 %{_libdir}/slurm/controller_weft.so
 %{_libdir}/slurm/job_submit_weft.so
+%endif
+
+%files examples
+%{_bindir}/weft-varbench
+%{_libexecdir}/weft/examples
