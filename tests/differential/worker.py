@@ -63,10 +63,10 @@ def occupy(site, case, uses_weft):
     if uses_weft and case["layout"] in ("", "--stripe=auto"):
         options += ["--stripe=0", "--stripe-class=compute"]
     elif uses_weft and site["preemption"]:
-        options += ["--partition=low", "--exclusive", "--no-requeue"]
+        options += ["--partition=low", "--exclusive"]
     else:
         return
-    run("salloc", "--no-shell", "--job-name=other", "--immediate=30", *options)
+    run("salloc", "--no-shell", "--job-name=other", "--immediate=30", *options).check_returncode()
 
 
 def await_job(is_over, yields):
