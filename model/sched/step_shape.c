@@ -15,6 +15,10 @@ struct written_job written_job_of(const struct shape *written, long lane_nodes, 
         nodes = MIN(nodes, written->max_nodes);
     if (!written->min_nodes && written->tasks_per_node)
         nodes = MIN(howmany(written->tasks, written->tasks_per_node), lane_nodes);
+    /* Tasks that do not divide a lane can need three lanes in place of one node. */
+    else if (!written->min_nodes && written->tasks &&
+             written->tasks <= lane_nodes / LANE_COUNT * (node_cpus / shape_task_width(written)))
+        nodes = lane_nodes / LANE_COUNT;
     nodes = MAX(nodes, 1);
     threads = MAX(threads, 1);
     long tasks = written->tasks ? howmany(written->tasks, nodes) : MAX(written->tasks_per_node, 1);
@@ -82,12 +86,16 @@ long step_task_count(const struct step_request *step, const struct written_job *
 }
 
 /* How many of the step's tasks a lane of `cpus` holds. */
-static long tasks_on_a_lane(const struct shape *shape, const struct written_job *job, long cpus)
+static long tasks_on_a_lane(const struct shape *shape, const struct written_job *job,
+                            const struct job_lanes *lanes, long cpus)
 {
+    long width = shape_task_width(shape);
     if (shape->overcommit)
         return INT_MAX;
-    return (shape->threads_per_core == 1 ? cpus / job->threads : cpus) /
-           MAX(shape->cpus_per_task, 1);
+    if (shape->threads_per_core == 1)
+        return cpus / job->threads / width;
+    return cpus /
+           (lanes->whole_cores && width > job->threads ? roundup(width, job->threads) : width);
 }
 
 /* The same step in a job that was written for the lanes. */
@@ -115,7 +123,7 @@ struct shape step_on_lanes(const struct step_request *step, const struct written
         shape.memory_per_node_mb = job->memory_per_node_mb;
 
     long written = MIN(step_nodes(step, job), shape.tasks);
-    long per_lane = tasks_on_a_lane(&shape, job, lanes->fewest_cpus);
+    long per_lane = tasks_on_a_lane(&shape, job, lanes, lanes->fewest_cpus);
     /* More nodes give nothing to tasks that have said what they need, and get it. */
     bool fits = step->shape.min_nodes && shape.cpus_per_task && !shape.gpus_per_task &&
                 howmany(shape.tasks, written) <= per_lane && !shape.memory_per_node_mb &&
@@ -132,7 +140,7 @@ struct shape step_on_lanes(const struct step_request *step, const struct written
 int step_check(const struct shape *shape, const struct written_job *job,
                const struct job_lanes *lanes, struct errmsg *err)
 {
-    long per_lane = tasks_on_a_lane(shape, job, lanes->most_cpus);
+    long per_lane = tasks_on_a_lane(shape, job, lanes, lanes->most_cpus);
     long nodes = MAX(shape->min_nodes, shape->max_nodes);
     if (per_lane == 0)
         return error_set(err, "a task of %ld CPUs does not fit a lane; lower --cpus-per-task",

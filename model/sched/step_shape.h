@@ -23,6 +23,7 @@ struct job_lanes {
     long nodes;
     long fewest_cpus, most_cpus; /* on one lane */
     long most_memory_mb;         /* 0 if it is not known, or can be raised */
+    bool whole_cores; /* Slurm 22.05 gives a task whole cores, if it needs more than one */
 };
 
 /* For a job of the shape `written`, whose narrowest node has `node_cpus`. */

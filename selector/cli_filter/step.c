@@ -121,6 +121,7 @@ int step_reshape(slurm_opt_t *options, int component, const struct job_options *
     bool halves_nodes = on_a_lane && (recorded ? job.holds_whole_nodes : weft->spread);
     struct job_lanes lanes =
         read_lanes(job_getenv("SLURM_JOB_CPUS_PER_NODE", component), halves_nodes ? LANE_COUNT : 1);
+    lanes.whole_cores = !halves_nodes && !PER_NODE_OVERRIDES_JOB_TASKS;
     struct step_request step = read_step(options);
     if (lanes.nodes == 0 || (!recorded && !guess_written_job(&step, &lanes, &job)))
         return 0;

@@ -91,7 +91,8 @@ static int check_script(struct submission *submission, long nodes, long cpus,
         .lanes = {nodes, cpus, cpus,
                   spread ? 0
                          : shape->memory_per_cpu_mb * range.most_allocated_cpus * cpus /
-                               range.most_cpus},
+                               range.most_cpus,
+                  .whole_cores = !spread && !PER_NODE_OVERRIDES_JOB_TASKS},
         .spread = spread,
         .per_node_wins = PER_NODE_OVERRIDES_JOB_TASKS,
     };

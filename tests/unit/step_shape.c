@@ -30,7 +30,7 @@ static void a_step_keeps_its_tasks_and_their_memory(void **state)
     for (long nodes = 1; nodes <= 3; nodes++) {
         const struct shape written = {nodes, nodes, .whole_nodes = true};
         const struct written_job job = written_job_of(&written, 2 * nodes, CORES, 1);
-        const struct job_lanes lanes = {2 * nodes, CORES / 2, CORES / 2, 0};
+        const struct job_lanes lanes = {2 * nodes, CORES / 2, CORES / 2, 0, false};
         for (long named = 0; named <= nodes; named++)
             for (long width = 0; width <= CORES; width++)
                 for (long count = 0; count <= nodes * CORES; count++)
@@ -64,8 +64,26 @@ static void a_step_written_for_the_lanes_is_left_alone(void **state)
     (void)state;
     const struct written_job job = {.nodes = 2, .cpus_per_node = 16, .threads = 1};
     const struct step_request step = {.shape = {4, 4, .tasks_per_node = 8}};
-    struct shape shape = step_on_lanes(&step, &job, &(struct job_lanes){4, 8, 8, 0});
+    struct shape shape = step_on_lanes(&step, &job, &(struct job_lanes){4, 8, 8, 0, false});
     assert_true(shape.min_nodes == 4 && shape.tasks == 32);
+}
+
+static void a_task_of_an_odd_width_may_take_whole_cores(void **state)
+{
+    (void)state;
+    const struct written_job job = {.nodes = 1, .cpus_per_node = 12, .threads = 2};
+    const struct shape shape = {2, 2, 3, .cpus_per_task = 3};
+    assert_int_equal(step_check(&shape, &job, &(struct job_lanes){2, 6, 6, 0, false}, NULL), 0);
+    assert_int_equal(step_check(&shape, &job, &(struct job_lanes){2, 6, 6, 0, true}, NULL), -1);
+}
+
+static void three_lanes_can_stand_for_one_node(void **state)
+{
+    (void)state;
+    assert_int_equal(
+        written_job_of(&(struct shape){.tasks = 5, .cpus_per_task = 3}, 3, 16, 2).nodes, 1);
+    assert_int_equal(
+        written_job_of(&(struct shape){.tasks = 6, .cpus_per_task = 3}, 3, 16, 2).nodes, 2);
 }
 
 static void mpirun_has_the_slots_that_it_would_have_had(void **state)
@@ -100,6 +118,8 @@ int main(void)
         cmocka_unit_test(a_step_keeps_its_tasks_and_their_memory),
         cmocka_unit_test(tasks_are_counted_as_srun_does_on_the_written_nodes),
         cmocka_unit_test(a_step_written_for_the_lanes_is_left_alone),
+        cmocka_unit_test(a_task_of_an_odd_width_may_take_whole_cores),
+        cmocka_unit_test(three_lanes_can_stand_for_one_node),
         cmocka_unit_test(mpirun_has_the_slots_that_it_would_have_had),
         cmocka_unit_test(a_written_job_round_trips_through_text),
     };
