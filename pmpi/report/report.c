@@ -33,7 +33,8 @@ static void record_seconds(struct json_writer *record, const char *key, uint64_t
 static void record_variable(struct json_writer *record, const char *key, const char *variable)
 {
     const char *value = getenv(variable);
-    if (value)
+    /* Slurm 26.05 gives a batch script a negative step id. */
+    if (value && *value != '-')
         json_write_string(record, key, value);
 }
 

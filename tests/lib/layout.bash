@@ -13,7 +13,7 @@ write_describer() {
 #!/bin/bash
 variables() {
     env | grep -E '^(_?SLURM_|WEFT_|LD_PRELOAD)' |
-        grep -vE '^SLURM_(CONF|WORKING_CLUSTER|JOB_?ID|TASK_PID|JOB_(START|END)_TIME|STEP_LAUNCHER_PORT|SRUN_COMM_[A-Z]*|RESTART_COUNT|PRIO_PROCESS)=' |
+        grep -vE '^SLURM_(CONF|WORKING_CLUSTER|JOB_?ID|JOB_SLUID|TASK_PID|JOB_(START|END)_TIME|STEP_LAUNCHER_PORT|SRUN_COMM_[A-Z]*|RESTART_COUNT|PRIO_PROCESS)=' |
         sort
 }
 if [[ ${1-} == step ]]; then

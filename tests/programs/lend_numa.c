@@ -90,13 +90,13 @@ static void choose_between_near_and_far(void)
 #pragma omp parallel
     {
 #pragma omp barrier
-#pragma omp master
-        meet(false);
+        if (omp_get_thread_num() == 0)
+            meet(false);
         if (is_spare())
             printf("near: rank %d borrows from rank %d\n", rank, owner_of(await_foreign_cpu()));
 #pragma omp barrier
-#pragma omp master
-        meet(false);
+        if (omp_get_thread_num() == 0)
+            meet(false);
     }
 }
 

@@ -203,8 +203,7 @@ static void tasks(void)
 
     plain();
 #pragma omp parallel
-#pragma omp master
-    {
+    if (omp_get_thread_num() == 0) {
 #pragma omp task
         {
             for (clock_t end = clock() + CLOCKS_PER_SEC / 5; clock() < end;)
@@ -309,8 +308,7 @@ static void reclaim(void)
             if (omp_get_thread_num() == team_size - 1)
                 borrowed = (pid_t)syscall(SYS_gettid);
 #pragma omp barrier
-#pragma omp master
-            {
+            if (omp_get_thread_num() == 0) {
                 thread = borrowed;
                 MPI_Sendrecv(&thread, 1, MPI_INT, 1, 0, NULL, 0, MPI_INT, 1, 0, MPI_COMM_WORLD,
                              MPI_STATUS_IGNORE);

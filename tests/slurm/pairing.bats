@@ -102,6 +102,10 @@ logged() {
     eventually 60 job_is "$first" RUNNING
 }
 
+was_backfilled() {
+    [[ $(scontrol show job "$1") == *Scheduler=Backfill* ]]
+}
+
 @test "a mixed queue drains, and no core is ever given twice" {
     cd "$BATS_TEST_TMPDIR"
     # A directory for each core that Slurm has given the job: making one twice fails.
@@ -125,7 +129,7 @@ END
     narrow=$(start narrow -n1 -t600)
     wide=$(submit wide --exclusive -N4 -t1)
     in_sandbox bash queue
-    eventually 60 logged "backfill.*Started JobId=$((wide + 1)) "
+    eventually 60 was_backfilled $((wide + 1))
     scancel "$wide" "$narrow"
     sandboxctl wait
     run -0 squeue --noheader --states=all --jobs="$(<ids)" --Format=State:,admin_comment:
@@ -170,7 +174,7 @@ END
 
 @test "nodes are shared only among those whom the policy and the jobs allow" {
     ((EUID == 0)) || skip "only root can submit as another user"
-    other=(--uid=nobody --chdir=/)
+    other=(--uid=daemon --chdir=/)
     first=$(start ocean --stripe -n16 --account=sea)
     set_policy weft_share=user
     second=$(submit air --stripe -n16 --account=sea "${other[@]}")

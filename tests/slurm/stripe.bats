@@ -193,7 +193,8 @@ batch() {
 }
 
 @test "a program that uses Slurm's public library can load the select plugin" {
-    cc -o "$SANDBOX_DIR/tmp/count_jobs" "$top_dir/tests/programs/count_jobs.c" -lslurm
+    cc -o "$SANDBOX_DIR/tmp/count_jobs" "$top_dir/tests/programs/count_jobs.c" \
+        ${WITH_SLURM:+"-I$WITH_SLURM/include" "-L$WITH_SLURM/lib" "-Wl,-rpath,$WITH_SLURM/lib"} -lslurm
     start ocean --stripe >/dev/null
-    equal "$(in_sandbox "$SANDBOX_DIR/tmp/count_jobs")" "$(scontrol --oneliner show job | wc -l)"
+    equal "$(in_sandbox "$SANDBOX_DIR/tmp/count_jobs")" "$(scontrol --oneliner show job | grep -c ^JobId=)"
 }

@@ -131,10 +131,11 @@ static long count_cores(const struct allocation *alloc, struct errmsg *err)
     free(text);
     if (fewest_cpus == LONG_MAX)
         return error_set(err, "sinfo does not describe the nodes of job %s", alloc->job_id);
-    /* Cores that are set aside for the system are missing even from an exclusive job. */
-    if (held < fewest_cpus &&
-        !output_has((const char *[]){"scontrol", "show", "job", alloc->job_id, NULL},
-                    " OverSubscribe", "NO"))
+    /* Cores that are set aside for the system are missing even from an exclusive job. From Slurm
+     * 26.05, other jobs also have OverSubscribe=NO. */
+    const char *const show_job[] = {"scontrol", "show", "job", alloc->job_id, NULL};
+    if (held < fewest_cpus && (!output_has(show_job, " OverSubscribe", "NO") ||
+                               output_has(show_job, " Exclusive", "NO ")))
         return error_set(err,
                          "a trial requires whole nodes, but job %s holds %ld of a node's %ld "
                          "CPUs; submit it with --exclusive",
