@@ -1,5 +1,9 @@
 /* A job's AdminComment, where Weft keeps blank-separated words among the site's own text. A word is
- * identified by its prefix, such as "weft=". Every `comment` argument may be NULL. */
+ * identified by its prefix, such as "weft=". Every `comment` argument may be NULL.
+ *
+ * A comment that is a JSON object stays one. Each word is then a member, with its blanks inside the
+ * quotes: {"site":1,"weft":" weft=1,layout:stripe "}.
+ */
 #ifndef WEFT_COMMON_COMMENT_COMMENT_H
 #define WEFT_COMMON_COMMENT_COMMENT_H
 

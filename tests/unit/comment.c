@@ -7,6 +7,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include <json-c/json.h>
+
 #include "common/comment/comment.h"
 #include "common/comment/job_state.h"
 #include "common/comment/sharing_usage.h"
@@ -254,6 +256,56 @@ static void a_locale_with_a_decimal_comma_changes_nothing(void **state)
     assert_string_equal(localeconv()->decimal_point, ",");
 }
 
+static char *replaced(char *comment, const char *prefix, const char *word)
+{
+    char *result = comment_replace(comment, prefix, word);
+    free(comment);
+    return result;
+}
+
+/* The site reads and writes its JSON between Weft's changes, in its own style. */
+static void a_comment_that_is_json_stays_json(void **state)
+{
+    (void)state;
+    static const char *const sites[] = {"{}", " { }\n", "{\"a\":1}",
+                                        "{ \"a\" : {\"weft\": \"}\"} }"};
+    static const char *const prefixes[] = {JOB_STATE_PREFIX, SUMMARY_PREFIX, SHARING_USAGE_PREFIX};
+    void (*const inventors[])(char *) = {invent_job_state, invent_summary, invent_usage};
+    for (size_t site = 0; site < ARRAY_LENGTH(sites); site++) {
+        char words[3][TEXT_BYTES] = {""}, *comment = strdup(sites[site]);
+        json_object *original = json_tokener_parse(comment);
+        for (int round = 0; round < ROUNDS / 4; round++) {
+            long changed = below(3);
+            words[changed][0] = '\0';
+            if (below(3))
+                inventors[changed](words[changed]);
+            comment = replaced(comment, prefixes[changed], *words[changed] ? words[changed] : NULL);
+            json_object *object = json_tokener_parse(comment);
+            assert_non_null(object);
+            if (below(2)) {
+                free(comment);
+                comment = strdup(json_object_to_json_string_ext(object, (int)below(3)));
+            }
+            for (size_t i = 0, length = 0; i < ARRAY_LENGTH(prefixes); i++, length = 0) {
+                const char *found = comment_find(comment, prefixes[i], &length);
+                assert_int_equal(length, strlen(words[i]));
+                assert_true(!found || strncmp(found, words[i], length) == 0);
+                char key[32];
+                snprintf(key, sizeof key, "%.*s", (int)strlen(prefixes[i]) - 1, prefixes[i]);
+                if (found)
+                    json_object_object_del(object, key);
+            }
+            assert_true(json_object_equal(object, original));
+            json_object_put(object);
+        }
+        json_object_put(original);
+        free(comment);
+    }
+    char *text = comment_replace("{not json}", "weft=", "weft=1");
+    assert_string_equal(text, "{not json} weft=1");
+    free(text);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -264,6 +316,7 @@ int main(void)
         cmocka_unit_test(a_word_inside_another_is_not_read_and_hides_no_real_one),
         cmocka_unit_test(a_word_of_another_version_or_of_excessive_length_is_not_read),
         cmocka_unit_test(replacing_a_word_keeps_the_others),
+        cmocka_unit_test(a_comment_that_is_json_stays_json),
         cmocka_unit_test(a_locale_with_a_decimal_comma_changes_nothing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
