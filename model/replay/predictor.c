@@ -41,6 +41,22 @@ static struct speedup_estimate predict_randomly(const void *context, const struc
                                      true};
 }
 
+/* Stock cons_tres with one weft_memory on each node: the same, but it cannot put two memory-bound
+ * jobs together. */
+static struct speedup_estimate predict_by_resource(const void *context,
+                                                   const struct application *app,
+                                                   const struct application *partner)
+{
+    if (partner && app->declared == CLASS_MEMORY && partner->declared == CLASS_MEMORY)
+        return (struct speedup_estimate){SPEEDUP_MIN, true};
+    return predict_randomly(context, app, partner);
+}
+
+static bool pairs_randomly(const struct replay_setup *setup)
+{
+    return setup->policy == REPLAY_RANDOM || setup->policy == REPLAY_LUA;
+}
+
 static struct speedup_estimate predict_from_table(const void *context,
                                                   const struct application *app,
                                                   const struct application *partner)
@@ -106,15 +122,18 @@ struct predictor *predictor_create(const struct replay_setup *setup)
         return NULL;
     predictor->setup = setup;
     predictor->policy = setup->limits;
-    if (setup->policy == REPLAY_RANDOM)
+    if (pairs_randomly(setup))
         predictor->policy.max_defer_s = 0;
+    if (setup->policy == REPLAY_LUA)
+        predictor->policy.max_slowdown_pct = 50;
     /* Each application has a user of its own, which is when learning is slowest. */
     for (int row = 0; row < speedups_count(setup->speedups); row++) {
         predictor->keys[row] = profile_key_make((uint32_t)row, "application", 1);
         predictor->apps[row] = (struct application){profile_key_id(&predictor->keys[row]),
                                                     (uint64_t)row, CLASS_UNKNOWN};
     }
-    bool declares = setup->policy == REPLAY_CLASS || setup->policy == REPLAY_ORACLE;
+    bool declares = setup->policy == REPLAY_LUA || setup->policy == REPLAY_CLASS ||
+                    setup->policy == REPLAY_ORACLE;
     size_t count = (size_t)speedups_count(setup->speedups);
     predictor->generation = 1;
     predictor->cache = calloc(count * count + 1, sizeof *predictor->cache);
@@ -140,6 +159,8 @@ struct pairing predictor_pairing(const struct predictor *predictor, const struct
     struct speedup_model model = {predictor, predict_from_profiles, class_as_profiled};
     if (predictor->setup->policy == REPLAY_RANDOM)
         model = (struct speedup_model){predictor, predict_randomly, class_as_declared};
+    else if (predictor->setup->policy == REPLAY_LUA)
+        model = (struct speedup_model){predictor, predict_by_resource, class_as_declared};
     else if (predictor->setup->policy == REPLAY_ORACLE)
         model = (struct speedup_model){predictor, predict_from_table, class_as_declared};
     return (struct pairing){&predictor->policy, lane_map, model, NULL};
@@ -153,7 +174,7 @@ const struct profiles *predictor_profiles(const struct predictor *predictor)
 struct application predictor_application(const struct predictor *predictor, int job)
 {
     struct application app = predictor->apps[predictor->setup->jobs[job].app];
-    if (predictor->setup->policy == REPLAY_RANDOM)
+    if (pairs_randomly(predictor->setup))
         app.id = (profile_id)job + 1; /* so that each pair of jobs has a draw of its own */
     return app;
 }

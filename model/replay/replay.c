@@ -14,7 +14,8 @@
 #define LOOKAHEAD_DEPTH 256 /* how far down the queue the select plugin sees */
 #define RETRY_S 30          /* between passes while a job is deferred */
 
-const char *const replay_policy_names[] = {"compact", "random", "class", "learned", "oracle", NULL};
+const char *const replay_policy_names[] = {"compact", "random", "lua", "class",
+                                           "learned", "oracle", NULL};
 
 struct pending_job {
     struct sched_job job; /* `spread` marks a compact job, as in struct sim_job */

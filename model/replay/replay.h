@@ -13,6 +13,7 @@
 enum replay_policy {
     REPLAY_COMPACT,
     REPLAY_RANDOM,
+    REPLAY_LUA,
     REPLAY_CLASS,
     REPLAY_LEARNED,
     REPLAY_ORACLE,

@@ -37,7 +37,7 @@ static struct settings read_settings(int argc, char **argv)
          .whole = &settings.cores_per_node, .min = 1, .max = MAX_CORES},
         {"partition", "NAME", "replay only the jobs of this partition",
          .text = &settings.partition},
-        {"policy", "NAME", "compact, random, class, learned or oracle (default: all)",
+        {"policy", "NAME", "compact, random, lua, class, learned or oracle (default: all)",
          .choice = &settings.policy, .choices = replay_policy_names},
         {"by-default", NULL, "leave jobs of one node alone, as weft_default does",
          .flag = &settings.by_default},
