@@ -35,6 +35,7 @@ CORE_LIBS = \
 	model/criticality/libcriticality.la \
 	model/slack/libslack.la \
 	model/replay/libreplay.la \
+	model/submit/libsubmit.la \
 	model/sched/libsched.la \
 	model/profile/libprofile.la \
 	model/affinity/libaffinity.la \
@@ -57,10 +58,12 @@ include_HEADERS =
 pkgconfig_DATA =
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = README.md CONTRIBUTING.md .clang-format .clang-tidy .shellcheckrc ruff.toml
+EXTRA_DIST = README.md CONTRIBUTING.md .clang-format .clang-tidy .luacheckrc \
+	.shellcheckrc ruff.toml
 
 include common/util/Makemodule.am
 include common/job/Makemodule.am
+include common/client/Makemodule.am
 include common/report/Makemodule.am
 include common/comment/Makemodule.am
 include common/io/Makemodule.am
@@ -69,6 +72,7 @@ include common/io/json/Makemodule.am
 include model/affinity/Makemodule.am
 include model/profile/Makemodule.am
 include model/sched/Makemodule.am
+include model/submit/Makemodule.am
 include model/replay/Makemodule.am
 include model/slack/Makemodule.am
 include model/criticality/Makemodule.am
@@ -111,7 +115,7 @@ include tests/programs/Makemodule.am
 include tests/unit/Makemodule.am
 
 # Automake does not relink a library when a file or another library leaves its list.
-$(noinst_LTLIBRARIES) $(plugin_LTLIBRARIES) $(lib_LTLIBRARIES): Makefile
+$(noinst_LTLIBRARIES) $(plugin_LTLIBRARIES) $(lua_LTLIBRARIES) $(lib_LTLIBRARIES): Makefile
 
 # For contrib/lint.
 LINT_FLAGS = -std=c11 -fopenmp $(DEFS) -I. $(AM_CPPFLAGS) $(MPI_CFLAGS) $(PMIX_CFLAGS) \
@@ -130,7 +134,7 @@ dist-hook:
 		tar -cf - -T - | (cd $(abs_top_builddir) && tar -xf - -C $(distdir))
 
 install-data-hook:
-	rm -f $(DESTDIR)$(plugindir)/*weft.la
+	rm -f $(DESTDIR)$(plugindir)/*weft.la $(DESTDIR)$(luadir)/*weft.la
 
 uninstall-hook:
-	rm -f $(DESTDIR)$(plugindir)/*weft.so
+	rm -f $(DESTDIR)$(plugindir)/*weft.so $(DESTDIR)$(luadir)/*weft.so

@@ -5,12 +5,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include <slurm/spank.h>
-
+#include "common/client/own_options.h"
 #include "common/util/parse.h"
 #include "model/sched/step_shape.h"
 #include "spank/core/config.h"
-#include "spank/srun_options.h"
 
 static bool is_srun(void)
 {
@@ -19,7 +17,7 @@ static bool is_srun(void)
 
 static bool starts_new_job(void)
 {
-    return !is_srun() || !(getenv("SLURM_JOB_ID") || srun_option_is_set("jobid"));
+    return !is_srun() || !(getenv("SLURM_JOB_ID") || own_option_is_set("jobid"));
 }
 
 void client_start(void)
@@ -46,7 +44,7 @@ void client_publish_options(const struct request *given)
 
 static long srun_number(const char *name)
 {
-    const char *text = srun_option_get(name);
+    const char *text = own_option_get(name);
     long number = 0;
     if (text)
         parse_long(text, 0, USHRT_MAX, &number, NULL);
@@ -57,24 +55,24 @@ static long srun_number(const char *name)
 static bool srun_binds(const char *name)
 {
     static const char *const verbosity_only[] = {"v", "verbose", "q", "quiet", NULL};
-    const char *value = srun_option_get(name);
+    const char *value = own_option_get(name);
     int index;
-    return srun_option_is_set(name) &&
+    return own_option_is_set(name) &&
            !(value && parse_choice(value, verbosity_only, &index, NULL) == 0);
 }
 
 static long srun_flags(void)
 {
-    const char *hint = srun_option_get("hint");
+    const char *hint = own_option_get("hint");
     bool one_thread = srun_number("threads-per-core") == 1 || srun_number("ntasks-per-core") == 1 ||
                       (hint && (strstr(hint, "nomultithread") || strstr(hint, "_bound")));
-    bool counts_cpus = srun_option_is_set("cpus-per-task") || srun_option_is_set("exact") ||
-                       (srun_option_is_set("exclusive") && !starts_new_job());
+    bool counts_cpus = own_option_is_set("cpus-per-task") || own_option_is_set("exact") ||
+                       (own_option_is_set("exclusive") && !starts_new_job());
     return (srun_binds("cpu-bind") ? OWN_CPU_BIND : 0) |
            (srun_binds("mem-bind") ? OWN_MEM_BIND : 0) | (one_thread ? ONE_THREAD_PER_CORE : 0) |
-           (srun_option_is_set("overcommit") ? OVERCOMMIT : 0) |
-           (srun_option_is_set("task-prolog") ? OWN_TASK_PROLOG : 0) |
-           (counts_cpus ? OWN_CPU_COUNT : 0);
+           (own_option_is_set("overcommit") ? OVERCOMMIT : 0) |
+           (own_option_is_set("task-prolog") ? OWN_TASK_PROLOG : 0) |
+           (counts_cpus ? OWN_CPU_COUNT : 0) | (starts_new_job() ? ONLY_STEP : 0);
 }
 
 /* A step that selects its lane from whole nodes must be allocated those whole nodes. With -c or
@@ -83,36 +81,44 @@ static long srun_flags(void)
 static void widen_step(const struct job_options *options, struct request *request)
 {
     bool new_job = starts_new_job();
-    bool exclusive = srun_option_is_set("exclusive");
+    bool exclusive = own_option_is_set("exclusive");
     bool selects_lane =
         options->spread || (new_job ? options->stripe && exclusive : options->lane_chosen);
     struct written_job job;
     if (written_job_parse(getenv(WRITTEN_VARIABLE), &job))
         selects_lane = job.holds_whole_nodes && job_options_want_lane(options);
-    if (!selects_lane || request->flags & OWN_CPU_BIND || srun_option_is_set("exact") ||
+    if (!selects_lane || request->flags & OWN_CPU_BIND || own_option_is_set("exact") ||
         (exclusive && !new_job))
         return;
-    srun_option_reset("exact");
+    own_option_reset("exact");
     /* For Slurm, two steps on the two lanes each use the whole nodes. */
     if (options->lane_chosen && !new_job)
-        srun_option_set("overlap", NULL);
+        own_option_set("overlap", NULL);
 
     request->cpus_per_task = srun_number("cpus-per-task");
-    if (!new_job || srun_option_is_set("nodes") || srun_option_is_set("ntasks-per-node")) {
-        srun_option_reset("cpus-per-task");
+    if (!new_job || own_option_is_set("nodes") || own_option_is_set("ntasks-per-node")) {
+        own_option_reset("cpus-per-task");
     } else if (request->cpus_per_task > 0) {
         /* Slurm counts this job's nodes from -c, so ask for each task's cores in both lanes. */
         char doubled[24];
         snprintf(doubled, sizeof doubled, "%ld", 2 * request->cpus_per_task);
-        srun_option_set("cpus-per-task", doubled);
+        own_option_set("cpus-per-task", doubled);
     }
+}
+
+void client_forward_filtered(spank_t spank)
+{
+    const char *text = getenv(FILTERED_BY_LUA_VARIABLE);
+    if (text)
+        spank_job_control_setenv(spank, FILTERED_VARIABLE, text, 1);
+    unsetenv(FILTERED_BY_LUA_VARIABLE);
 }
 
 int client_submit(const struct request *given, struct errmsg *err)
 {
     static long components_seen;
     long component =
-        srun_option_is_set("het-group") && is_srun() ? srun_number("het-group") : components_seen;
+        own_option_is_set("het-group") && is_srun() ? srun_number("het-group") : components_seen;
     components_seen++;
     unsetenv(REQUEST_GIVEN_VARIABLE);
 

@@ -10,11 +10,13 @@
 #include "node/topo/topology_file.h"
 #include "spank/client.h"
 #include "spank/core/config.h"
+#include "spank/core/slurm_api.h"
 #include "spank/feature/feature.h"
 
 /* Every hook is called in this order. */
 static const struct feature *const features[] = {
-    &feature_summary, &feature_power, &feature_sharing, &feature_device_locality, NULL,
+    &feature_summary,         &feature_power, &feature_sharing,
+    &feature_device_locality, &feature_post,  NULL,
 };
 
 /* Calls one hook of every feature that has it: FEATURES_CALL(step_start, (step)). */
@@ -101,7 +103,9 @@ int slurm_spank_init_post_opt(spank_t spank, int argc, char **argv)
         const struct step *step = step_current(spank);
         if (step)
             FEATURES_CALL(step_start, (step));
-    } else if (client_submit(&given, &err) < 0) {
+    } else if (client_submit(&given, &err) == 0) {
+        client_forward_filtered(spank);
+    } else {
         task_print("%s", err.text);
         exit(EXIT_FAILURE);
     }
@@ -136,6 +140,11 @@ int slurm_spank_exit(spank_t spank, int argc, char **argv)
     const struct step *step = step_current(spank);
     if (step)
         FEATURES_CALL(step_end, (step));
+    uint32_t job_id, step_id;
+    if (spank_remote(spank) == 1 &&
+        spank_get_item(spank, S_JOB_STEPID, &step_id) == ESPANK_SUCCESS &&
+        step_id == SLURM_BATCH_SCRIPT && spank_get_item(spank, S_JOB_ID, &job_id) == ESPANK_SUCCESS)
+        FEATURES_CALL(script_ended, (job_id));
     step_close();
     return ESPANK_SUCCESS;
 }

@@ -9,15 +9,12 @@
 
 extern const struct command command_plan, command_exec, command_report, command_compare,
     command_profiles, command_replay, command_model, command_slowdown, command_price, command_bill,
-    command_variability, command_trial, command_doctor;
+    command_variability, command_trial, command_site_table, command_doctor;
 
-static const struct command *const commands[] = {&command_plan,        &command_exec,
-                                                 &command_report,      &command_compare,
-                                                 &command_profiles,    &command_replay,
-                                                 &command_model,       &command_slowdown,
-                                                 &command_price,       &command_bill,
-                                                 &command_variability, &command_trial,
-                                                 &command_doctor,      NULL};
+static const struct command *const commands[] = {
+    &command_plan,        &command_exec,  &command_report,     &command_compare, &command_profiles,
+    &command_replay,      &command_model, &command_slowdown,   &command_price,   &command_bill,
+    &command_variability, &command_trial, &command_site_table, &command_doctor,  NULL};
 
 int command_dispatch(int argc, char **argv)
 {

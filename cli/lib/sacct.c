@@ -9,6 +9,7 @@
 #include <sys/random.h>
 #include <unistd.h>
 
+#include "common/comment/comment.h"
 #include "common/util/array.h"
 #include "node/proc/child.h"
 
@@ -169,4 +170,10 @@ int sacct_read(const struct sacct_query *query, const char *format, sacct_visito
     if (query->end && read_jobs(&last_second, "End", "", copy_end, end, err) < 0)
         return -1;
     return read_jobs(query, format, end, visit, context, err);
+}
+
+const char *sacct_comment(const char *admin_comment, const char *system_comment, const char *prefix)
+{
+    size_t length;
+    return comment_find(admin_comment, prefix, &length) ? admin_comment : system_comment;
 }

@@ -24,4 +24,9 @@ typedef int sacct_visitor(char *const fields[], void *context, struct errmsg *er
 int sacct_read(const struct sacct_query *query, const char *format, sacct_visitor *visit,
                void *context, struct errmsg *err);
 
+/* The job's AdminComment if that has the word. Otherwise its SystemComment, to which
+ * weft-keep-comment copies Weft's words. */
+const char *sacct_comment(const char *admin_comment, const char *system_comment,
+                          const char *prefix);
+
 #endif

@@ -6,17 +6,28 @@
 
 #include "node/proc/child.h"
 
-int scontrol_config(const char *key, char *value, size_t size, struct errmsg *err)
+char *scontrol_show_config(struct errmsg *err)
 {
-    char *config = child_output((const char *[]){"scontrol", "show", "config", NULL}, err);
-    if (!config)
-        return -1;
+    return child_output((const char *[]){"scontrol", "show", "config", NULL}, err);
+}
+
+bool scontrol_find(const char *config, const char *key, char *value, size_t size)
+{
     char start[64];
     snprintf(start, sizeof start, "\n%s ", key);
     const char *found = strstr(config, start);
-    bool has_key = found && (found = strstr(found, "= "));
-    if (has_key)
-        snprintf(value, size, "%.*s", (int)strcspn(found + 2, "\n"), found + 2);
+    if (!found || !(found = strstr(found, "= ")))
+        return false;
+    snprintf(value, size, "%.*s", (int)strcspn(found + 2, "\n"), found + 2);
+    return true;
+}
+
+int scontrol_config(const char *key, char *value, size_t size, struct errmsg *err)
+{
+    char *config = scontrol_show_config(err);
+    if (!config)
+        return -1;
+    bool has_key = scontrol_find(config, key, value, size);
     free(config);
     return has_key ? 0 : error_set(err, "scontrol shows no %s", key);
 }

@@ -2,11 +2,18 @@
 #ifndef WEFT_CLI_LIB_SCONTROL_H
 #define WEFT_CLI_LIB_SCONTROL_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 #include "common/util/error.h"
 
-/* Copies the value that `scontrol show config` gives for `key`. Fails if it gives none. */
+/* Returns the output of `scontrol show config`, which the caller frees; or NULL. */
+char *scontrol_show_config(struct errmsg *err);
+
+/* Copies the value of `key` from that output. Returns whether it has one. */
+bool scontrol_find(const char *config, const char *key, char *value, size_t size);
+
+/* Both in one. Fails if there is no such value. */
 int scontrol_config(const char *key, char *value, size_t size, struct errmsg *err);
 
 #endif

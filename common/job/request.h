@@ -19,7 +19,8 @@ enum request_flag {
     ONE_THREAD_PER_CORE = 1 << 2,
     OVERCOMMIT = 1 << 3,
     OWN_TASK_PROLOG = 1 << 4,
-    OWN_CPU_COUNT = 1 << 5 /* it has -c, or takes only the CPUs that it asks for */
+    OWN_CPU_COUNT = 1 << 5, /* it has -c, or takes only the CPUs that it asks for */
+    ONLY_STEP = 1 << 6      /* srun has made the job, which ends with this step */
 };
 
 /* Zero-initialised means that no option was given. */
@@ -75,6 +76,12 @@ int request_decode(struct request *request, const char *text, struct errmsg *err
  * heterogeneous component to the cli_filter plugin in this variable. Slurm's own record merges
  * all components. */
 #define REQUEST_GIVEN_VARIABLE "SLURM_WEFT_GIVEN"
+
+/* The request as a client's filter sends it to the controller; see model/submit/filtered.h. It is
+ * in the SPANK environment, which unlike the job's own reaches the controller from srun and salloc
+ * too. Lua cannot write there, so the SPANK plugin passes on what it finds in the second. */
+#define FILTERED_VARIABLE "SPANK_WEFT_FILTERED"
+#define FILTERED_BY_LUA_VARIABLE "SLURM_WEFT_FILTERED"
 
 /* The variable that holds the encoded request of one heterogeneous component; an ordinary job is
  * component 0. Valid until the next call. The name begins with SLURM_, so that --export=NONE

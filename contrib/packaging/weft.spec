@@ -38,6 +38,14 @@ Requires:       slurm >= %{slurm_release}, slurm < %{slurm_release}.999
 The SPANK plugin and its node agent, for the hosts that run slurmd, srun,
 sbatch or salloc. It works with every micro version of one release of Slurm.
 
+%package lua
+Summary:        Lua scripts that stripe jobs on Slurm's own cons_tres
+Requires:       weft-spank = %{version}-%{release}
+
+%description lua
+For the hosts that run slurmctld, srun, sbatch or salloc. They work with every
+micro version of one release of Slurm.
+
 %package node
 Summary:        Slurm plugins that stripe jobs over every socket
 Requires:       weft-spank = %{version}-%{release}
@@ -82,6 +90,7 @@ find %{buildroot} -name '*.la' -delete
 %{_libdir}/weft
 %{_libdir}/pkgconfig/weft.pc
 %dir %{_libexecdir}/weft
+%{_libexecdir}/weft/weft-keep-comment
 %{_datadir}/bash-completion/completions/weft
 %{_datadir}/weft
 %{_datadir}/doc/weft
@@ -90,6 +99,10 @@ find %{buildroot} -name '*.la' -delete
 %files spank
 %{_libdir}/slurm/weft.so
 %{_libexecdir}/weft/weft-agent
+
+%files lua
+%{_libexecdir}/weft/lua
+%{_prefix}/lib/systemd/system/weft-site-table.*
 
 %if %{defined slurm_source}
 %files node

@@ -26,6 +26,14 @@ static struct cpu_map *find_lane(const struct node_allocation *allocation,
             return cpu_map_filter(allocation->job, keep_all, NULL, err);
         }
     }
+    /* Stock cons_tres gives a striped job half of each socket, in adjacent cores. */
+    int node_cores = cpu_map_count_domains(allocation->node, LEVEL_CORE);
+    if (options->stripe && !options->lane_chosen && !options->isolate && node_cores > 1 &&
+        cpu_map_count_domains(allocation->job, LEVEL_CORE) <= lane_width(node_cores, 0)) {
+        *lane = allocation->job->cpus[0].domain[LEVEL_CORE] !=
+                allocation->node->cpus[0].domain[LEVEL_CORE];
+        return cpu_map_filter(allocation->job, keep_all, NULL, err);
+    }
     *lane = options->stripe ? options->lane : 0;
     return lane_extract(allocation->job, unit, *lane, err);
 }

@@ -7,6 +7,7 @@
 #include "common/util/array.h"
 #include "common/util/hash.h"
 #include "common/util/id_map.h"
+#include "common/util/parse.h"
 #include "common/util/utf8.h"
 #include "model/profile/miss_scale.h"
 #include "model/profile/profile_fit.h"
@@ -41,6 +42,14 @@ struct profile_key profile_key_make(uint32_t uid, const char *name, uint32_t siz
     for (char *out = key.name; *name; name++)
         *out++ = (char)((unsigned char)*name < ' ' || *name == 0x7F ? '?' : *name);
     return key;
+}
+
+bool profile_name_is_specific(const char *name)
+{
+    static const char *const generic[] = {"wrap", "sbatch", "interactive", "no-shell",
+                                          "bash", "sh",     "allocation",  NULL};
+    int index;
+    return parse_choice(name, generic, &index, NULL) < 0;
 }
 
 profile_id profile_key_id(const struct profile_key *key)

@@ -37,6 +37,9 @@ struct profile_key {
 /* Keeps the end of a name that is too long, and replaces control characters. */
 struct profile_key profile_key_make(uint32_t uid, const char *name, uint32_t size);
 
+/* Slurm's default job names say nothing about the application. */
+bool profile_name_is_specific(const char *name);
+
 /* A 64-bit hash of the key. Ids are stored, so a change requires a new version of the store. If two
  * keys ever share an id, the second gets no profile, and neither reads nor changes the first's. */
 profile_id profile_key_id(const struct profile_key *key);

@@ -42,6 +42,7 @@ struct shape {
     bool overcommit;
     bool whole_nodes;   /* without Weft it would have all the CPUs of its nodes */
     bool whole_sockets; /* its lane has half of the sockets, not half of each */
+    bool on_any_lane;   /* nothing will add nodes if Slurm picks narrow lanes */
 };
 
 /* The members that reshaping may change, as numbers joined with '+'. shape_parse() zeroes the

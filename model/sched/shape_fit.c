@@ -197,7 +197,8 @@ int shape_fit(struct shape *shape, enum job_layout layout, const struct node_kin
     /* For a striped job, the select plugin adds nodes if it picks narrow lanes. A spread job is
      * allocated whole nodes without that check, so assume the narrowest lane. */
     long tasks = shape->overcommit ? 1 : MAX(shape_task_count(shape), 1);
-    long per_lane = layout == LAYOUT_SPREAD ? capacity.fewest_tasks : capacity.most_tasks;
+    long per_lane =
+        layout == LAYOUT_SPREAD || shape->on_any_lane ? capacity.fewest_tasks : capacity.most_tasks;
     long nodes = MAX(shape->min_nodes, divide_up(tasks, per_lane));
     if (!shape->min_nodes && !shape_counts_tasks(shape) && shape->whole_nodes)
         nodes = LANE_COUNT;

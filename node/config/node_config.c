@@ -65,6 +65,7 @@ static const struct setting table[] = {
     {"state_dir", SETTING_PATH, MEMBER(state_dir)},
     {"bind", SETTING_BOOL, MEMBER(bind)},
     {"vouch", SETTING_BOOL, MEMBER(vouch)},
+    {"post_interval", SETTING_NUMBER, MEMBER(post_interval_s), .min = 1, .max = 86400},
     {"dvfs", SETTING_BOOL, MEMBER(dvfs)},
     {"energy", SETTING_CUSTOM, MEMBER(energy), .parse = parse_optional_bool},
     {"power_sysfs", SETTING_PATH, MEMBER(power_sysfs)},
@@ -84,6 +85,7 @@ struct node_config node_config_defaults(void)
 {
     return (struct node_config){.state_dir = "/run/weft",
                                 .bind = true,
+                                .post_interval_s = 300,
                                 .power_sysfs = "/sys",
                                 .max_discount_pct = 50,
                                 .resctrl = DEFAULT_RESCTRL};
@@ -92,6 +94,11 @@ struct node_config node_config_defaults(void)
 int node_config_apply(struct node_config *config, const char *word, struct errmsg *err)
 {
     return settings_apply(table, config, word, err);
+}
+
+bool node_config_has_agent(const struct node_config *config)
+{
+    return config->shutter_budget_pct > 0 || config->protect;
 }
 
 bool node_config_energy(const struct node_config *config)

@@ -17,6 +17,7 @@ struct node_config {
     const char *state_dir; /* may contain %n, for the node's name */
     bool bind;
     bool vouch; /* every node preloads the same library */
+    double post_interval_s;
 
     bool dvfs;
     struct optional_bool {
@@ -46,6 +47,9 @@ struct node_config node_config_defaults(void);
 /* Applies one "key=value" or bare key. `word` must outlive the configuration, which an unknown key
  * or invalid value leaves unchanged, except that an invalid energy= stops following dvfs=. */
 int node_config_apply(struct node_config *config, const char *word, struct errmsg *err);
+
+/* Whether the settings require the node agent. */
+bool node_config_has_agent(const struct node_config *config);
 
 /* Whether steps may read their energy. */
 bool node_config_energy(const struct node_config *config);

@@ -80,9 +80,6 @@ static inline bool slurmctld_is_in_control(void)
 #define JOB_DESC_LISTS_SIZES(job) false
 #endif
 
-/* Whether srun ignores SLURM_NTASKS when it has --nodes and a number of tasks per node. */
-#define PER_NODE_OVERRIDES_JOB_TASKS SLURM_IS_AT_LEAST(23, 2)
-
 #if SLURM_IS_AT_LEAST(24, 11)
 #define node_list_bitmap(names, bitmap) node_name2bitmap(names, false, bitmap, NULL)
 #else

@@ -3,18 +3,8 @@
 #include <math.h>
 
 #include "common/comment/sharing_usage.h"
-#include "common/util/parse.h"
 #include "model/sched/shape_fit.h"
 #include "selector/shared/job.h"
-
-/* Slurm's default job names say nothing about the application. */
-static bool has_specific_name(const job_record_t *job)
-{
-    static const char *const generic[] = {"wrap", "sbatch", "interactive", "no-shell",
-                                          "bash", "sh",     "allocation",  NULL};
-    int index;
-    return job->name && parse_choice(job->name, generic, &index, NULL) < 0;
-}
 
 static bool completed_normally(const job_record_t *job)
 {
@@ -58,7 +48,7 @@ bool observation_take(struct alloc_state *allocs, const struct profiles *profile
     bool compact = (!has_state || state.compact) && fills_its_nodes(job, alloc);
     struct exposure exposure = {0};
     bool on_a_lane = alloc_state_remove(allocs, profiles, job->job_id, &exposure) && !state.isolate;
-    if (!job->details || !has_specific_name(job))
+    if (!job->details || !job->name || !profile_name_is_specific(job->name))
         return false;
 
     enum run_layout layout = RUN_OTHER;

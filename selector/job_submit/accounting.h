@@ -4,16 +4,10 @@
 
 #include "selector/compat/compat.h"
 
-#include "common/util/error.h"
+#include "model/submit/feasibility.h"
 
 /* Returns the name of the job's QOS, which the caller frees, or NULL. */
 char *accounting_qos_name(const job_desc_msg_t *job, const part_record_t *partition);
-
-/* What a job holds on lanes. */
-struct holding {
-    long nodes;
-    long cpus_per_node, memory_per_node_mb, gpus_per_node;
-};
 
 /* Returns -1, and names the limit, if the job could not start even with no other job running. */
 int accounting_check(const job_desc_msg_t *job, const part_record_t *partition,

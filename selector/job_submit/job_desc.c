@@ -1,12 +1,11 @@
 #include "selector/job_submit/job_desc.h"
 
-#include <ctype.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "selector/shared/filtered.h"
+#include "model/submit/tres.h"
 
 static const char *find_variable(char **list, uint32_t size, const char *name)
 {
@@ -40,13 +39,14 @@ static int read_option_copies(const job_desc_msg_t *job, struct request *given, 
     return 0;
 }
 
-int job_desc_read_request(const job_desc_msg_t *job, struct request *request, struct errmsg *err)
+int job_desc_read_options(const job_desc_msg_t *job, struct filtered *filtered, struct errmsg *err)
 {
-    *request = (struct request){0};
-    const char *filtered = spank_getenv(job, FILTERED_VARIABLE);
-    if (filtered)
-        return request_decode(request, filtered, err);
+    const char *text = spank_getenv(job, FILTERED_VARIABLE);
+    if (text)
+        return filtered_decode(filtered, text, err);
 
+    *filtered = (struct filtered){0};
+    struct request *request = &filtered->request;
     /* Read the request in the same way as the SPANK plugin will on the node. */
     const struct environment env = {.get = job_getenv, .context = (void *)job};
     const char *sent = environment_get(
@@ -59,45 +59,12 @@ int job_desc_read_request(const job_desc_msg_t *job, struct request *request, st
     return 0;
 }
 
-enum filtering job_desc_filtering(const job_desc_msg_t *job)
-{
-    const char *filtered = spank_getenv(job, FILTERED_VARIABLE);
-    if (!filtered)
-        return NOT_FILTERED;
-    if (strstr(filtered, FILTERED_UNDOUBLED))
-        return FILTERED_FOR_CONTROLLER;
-    return strstr(filtered, FILTERED_UNCOUNTED) ? FILTERED_WITHOUT_COUNT : FILTERED;
-}
-
-long tres_gpu_count(const char *list)
-{
-    long count = 0;
-    for (const char *at = list; at && (at = strstr(at, "gpu")); at += strcspn(at, ",")) {
-        const char *end = at + strcspn(at, ","), *number = end;
-        while (isdigit((unsigned char)number[-1]))
-            number--;
-        if (strchr(":=,", at[strlen("gpu")]) && (at == list || strchr(":/,", at[-1])))
-            count += strchr(":=", number[-1]) ? MIN(strtol(number, NULL, 10), UINT16_MAX) : 1;
-    }
-    return count;
-}
-
-bool job_desc_wants_gpus(const job_desc_msg_t *job)
-{
-    return tres_gpu_count(job->tres_per_job) || tres_gpu_count(job->tres_per_node) ||
-           tres_gpu_count(job->tres_per_socket) || tres_gpu_count(job->tres_per_task);
-}
-
 void job_desc_divide_gpus(job_desc_msg_t *job, long nodes)
 {
-    const char *total = job->tres_per_job;
-    int length = (int)strlen(total);
-    while (length > 0 && isdigit((unsigned char)total[length - 1]))
-        length--;
-    if (strchr(total, ','))
+    char share[TRES_SHARE_BYTES];
+    if (!tres_divide_gpus(job->tres_per_job, nodes, share))
         return;
-    xstrfmtcat(job->tres_per_node, "%s%.*s%ld", job->tres_per_node ? "," : "", length, total,
-               tres_gpu_count(total) / nodes);
+    xstrfmtcat(job->tres_per_node, "%s%s", job->tres_per_node ? "," : "", share);
     job->max_nodes = (uint32_t)nodes;
 }
 
@@ -106,7 +73,7 @@ static long given_or_zero(uint64_t value, uint64_t unset)
     return value >= unset ? 0 : (long)value;
 }
 
-struct shape job_desc_read_shape(const job_desc_msg_t *job)
+static struct shape read_shape(const job_desc_msg_t *job)
 {
     return (struct shape){
         .min_nodes = given_or_zero(job->min_nodes, NO_VAL),
@@ -128,11 +95,23 @@ struct shape job_desc_read_shape(const job_desc_msg_t *job)
     };
 }
 
-bool job_desc_read_written_shape(const job_desc_msg_t *job, struct shape *shape)
+struct job_request job_desc_read(const job_desc_msg_t *job)
 {
-    const char *filtered = spank_getenv(job, FILTERED_VARIABLE);
-    const char *written = filtered ? strstr(filtered, FILTERED_WRITTEN) : NULL;
-    return written && shape_parse(written + strlen(FILTERED_WRITTEN), shape);
+    return (struct job_request){
+        .shape = read_shape(job),
+        .script = job->script,
+        .tres_per_job = job->tres_per_job,
+        .tres_per_node = job->tres_per_node,
+        .tres_per_socket = job->tres_per_socket,
+        .tres_per_task = job->tres_per_task,
+        .cpus_per_tres = job->cpus_per_tres,
+        .tasks_per_gpu = given_or_zero(job->ntasks_per_tres, NO_VAL16),
+        .exclusive = job->shared == JOB_SHARED_NONE,
+        .heterogeneous = job->het_job_offset != NO_VAL,
+        .names_cpus_per_task = job->bitflags & JOB_CPUS_SET,
+        .names_memory = job->pn_min_memory != NO_VAL64 || job->mem_per_tres,
+        .asks_for_all_memory = (job->pn_min_memory & ~MEM_PER_CPU) == 0 && !job->mem_per_tres,
+    };
 }
 
 bool job_desc_is_off(const job_desc_msg_t *job)

@@ -4,35 +4,19 @@
 
 #include "selector/compat/compat.h"
 
-#include "common/job/request.h"
-#include "model/sched/shape.h"
+#include "model/submit/feasibility.h"
+#include "model/submit/filtered.h"
 
 /* Reads Weft's options from cli_filter's variable or else from the job's environment. Returns -1 if
  * they are invalid. */
-int job_desc_read_request(const job_desc_msg_t *job, struct request *request, struct errmsg *err);
+int job_desc_read_options(const job_desc_msg_t *job, struct filtered *filtered, struct errmsg *err);
 
-enum filtering {
-    NOT_FILTERED,
-    FILTERED,               /* cli_filter has doubled the job, or it must not be doubled */
-    FILTERED_WITHOUT_COUNT, /* see FILTERED_UNCOUNTED */
-    FILTERED_FOR_CONTROLLER /* cli_filter has left that to job_submit */
-};
-
-enum filtering job_desc_filtering(const job_desc_msg_t *job);
-
-/* The GPUs in a list such as "gres:gpu:a100:4" or "gres/gpu=2,gres/nic". It may be NULL. */
-long tres_gpu_count(const char *list);
-
-bool job_desc_wants_gpus(const job_desc_msg_t *job);
+/* It points into the job. */
+struct job_request job_desc_read(const job_desc_msg_t *job);
 
 /* Requests an even share of the job's GPUs on each of exactly `nodes` nodes, if they are of one
  * type. */
 void job_desc_divide_gpus(job_desc_msg_t *job, long nodes);
-
-struct shape job_desc_read_shape(const job_desc_msg_t *job);
-
-/* Whether cli_filter has sent the shape that the job had before it was doubled. */
-bool job_desc_read_written_shape(const job_desc_msg_t *job, struct shape *shape);
 
 /* Whether a cli_filter that knows of weft_off has marked this batch job. */
 bool job_desc_is_off(const job_desc_msg_t *job);

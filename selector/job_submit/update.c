@@ -5,8 +5,8 @@
 #include "common/util/array.h"
 #include "model/affinity/lanes.h"
 #include "selector/job_submit/admission.h"
-#include "selector/job_submit/feasibility.h"
 #include "selector/job_submit/job_desc.h"
+#include "selector/job_submit/site.h"
 #include "selector/shared/job.h"
 
 /* Checking */
@@ -96,21 +96,21 @@ int update_check(const job_desc_msg_t *change, const job_record_t *job, struct e
         return SLURM_SUCCESS;
     struct admission admission;
     admission_open(&admission);
-    job_desc_msg_t request = updated_request(change, job);
-    struct partitions partitions = partitions_find(&request, false);
+    job_desc_msg_t updated = updated_request(change, job);
+    struct site *site = site_open(&updated, false, !admission.controller);
+    if (!site)
+        return SLURM_SUCCESS;
+    struct job_request request = job_desc_read(&updated);
+    struct shape shape = feasibility_final_shape(site, &request);
+    /* A spread job's minimum is for the whole node. */
+    if (state.spread)
+        shape.min_cpus_per_node /= LANE_COUNT;
     int status = SLURM_SUCCESS;
-    if (moves(change) &&
-        feasibility_check_policy(&admission.policy, &partitions, &request, &state, err) < 0) {
+    if (moves(change) && feasibility_check_policy(site, &admission.policy, &state, err) < 0)
         status = ESLURM_ACCESS_DENIED;
-    } else if (partitions.count > 0) {
-        struct shape shape = feasibility_final_shape(&request, partitions.list[0]);
-        /* A spread job's minimum is for the whole node. */
-        if (state.spread)
-            shape.min_cpus_per_node /= LANE_COUNT;
-        if (feasibility_check_shape(&partitions, &request, &state, &shape, err) < 0)
-            status = ESLURM_REQUESTED_NODE_CONFIG_UNAVAILABLE;
-    }
-    xfree(partitions.list);
+    else if (feasibility_check_shape(site, &request, &state, &shape, err) < 0)
+        status = ESLURM_REQUESTED_NODE_CONFIG_UNAVAILABLE;
+    site_close(site);
     return status;
 }
 

@@ -21,8 +21,8 @@ PLUGIN_EXPORT uint32_t plugin_id = OWN_PLUGIN_ID;
 PLUGIN_EXPORT int init(void);
 PLUGIN_EXPORT int fini(void);
 
-/* The functions that Weft adds to, as X(result, name, parameters) for select_p_NAME. Those that this
- * release of Slurm lacks are never called. */
+/* The functions that Weft adds to, as X(result, name, parameters) for select_p_NAME. Those that
+ * this release of Slurm lacks are never called. */
 #define EACH_WRAPPED_FUNCTION(X)                                                                   \
     X(int, node_init, (void))                                                                      \
     X(int, reconfigure, (void))                                                                    \
@@ -53,7 +53,8 @@ int init(void)
         plugin_id = CONS_TRES_PLUGIN_ID;
     stock_plugin = plugin_load_and_link("select/cons_tres", 0, NULL, NULL);
     if (stock_plugin == PLUGIN_INVALID_HANDLE) {
-        error("weft: failed to load select/cons_tres; PluginDir must also list Slurm's own plugins");
+        error(
+            "weft: failed to load select/cons_tres; PluginDir must also list Slurm's own plugins");
         return SLURM_ERROR;
     }
     const char *symbols[] = {EACH_WRAPPED_FUNCTION(SYMBOL)};

@@ -28,7 +28,7 @@ struct controller {
     void (*saves_state)(void);
     int (*test)(const struct job_test *test); /* called instead of cons_tres */
     void (*job_begins)(job_record_t *job);
-    void (*job_runs)(job_record_t *job); /* it has started, or its resources have changed */
+    void (*job_runs)(job_record_t *job);         /* it has started, or its resources have changed */
     void (*job_frees_memory)(job_record_t *job); /* before Slurm has updated its resources */
     void (*job_pauses)(job_record_t *job);
     void (*job_resumes)(job_record_t *job);

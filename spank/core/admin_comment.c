@@ -29,22 +29,31 @@ static char *fetch_comment(uint32_t job_id, struct errmsg *err)
     return copy;
 }
 
-int admin_comment_post(uint32_t job_id, const char *word, struct errmsg *err)
+static char *with_words(char *comment, const char *words)
+{
+    for (const char *word = words; comment && *(word += strspn(word, " "));
+         word += strcspn(word, " ")) {
+        char prefix[32], *old = comment;
+        snprintf(prefix, sizeof prefix, "%.*s", (int)strcspn(word, "=") + 1, word);
+        comment = comment_replace(old, prefix, word);
+        free(old);
+    }
+    return comment;
+}
+
+int admin_comment_post(uint32_t job_id, const char *words, struct errmsg *err)
 {
     char *old = fetch_comment(job_id, err);
     if (!old)
         return -1;
-    char prefix[64];
-    snprintf(prefix, sizeof prefix, "%.*s", (int)strcspn(word, "=") + 1, word);
     job_desc_msg_t update;
     slurm_init_job_desc_msg(&update);
     JOB_ID_OF(&update) = job_id;
-    update.admin_comment = comment_replace(old, prefix, word);
+    update.admin_comment = with_words(old, words);
     int status = 0;
     if (!update.admin_comment || slurm_update_job(&update) != SLURM_SUCCESS)
         status = error_set(err, "failed to update job %u: %s", job_id, slurm_strerror(errno));
     free(update.admin_comment);
-    free(old);
     return status;
 }
 

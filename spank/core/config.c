@@ -74,6 +74,14 @@ static void find_node_name(char *name, size_t size)
     fclose(command);
 }
 
+const char *plugin_node_name(void)
+{
+    static char name[256];
+    if (!name[0])
+        find_node_name(name, sizeof name);
+    return name;
+}
+
 static int make_private_directory(char *path, struct errmsg *err)
 {
     for (char *slash = path; (slash = strchr(slash + 1, '/'));) {
@@ -105,10 +113,8 @@ const char *plugin_state_dir(struct errmsg *err)
 
     const char *placeholder = strstr(config.state_dir, "%n");
     if (placeholder) {
-        char node[256] = "";
-        find_node_name(node, sizeof node);
         snprintf(path, sizeof path, "%.*s%s%s", (int)(placeholder - config.state_dir),
-                 config.state_dir, node, placeholder + 2);
+                 config.state_dir, plugin_node_name(), placeholder + 2);
     } else {
         snprintf(path, sizeof path, "%s", config.state_dir);
     }

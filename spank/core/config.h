@@ -16,6 +16,9 @@ const struct node_config *plugin_config(void);
 /* The arguments that were valid, ending with NULL. */
 char *const *plugin_arguments(void);
 
+/* As slurm.conf names it. */
+const char *plugin_node_name(void);
+
 /* This node's state directory, created on first use. It belongs to SlurmdUser, and nobody else can
  * write to it. NULL if there is no such directory. */
 const char *plugin_state_dir(struct errmsg *err);

@@ -199,6 +199,7 @@ void step_open(spank_t spank, const struct request *given)
         current.state = STEP_IGNORED;
         return;
     }
+    step->is_only_step = step->step_id == 0 && current.request.flags & ONLY_STEP;
     find_cores();
     current.state = step->job_cpus && step->step_cpus ? STEP_READY : STEP_FAILED;
     current.error = current.cores_error;

@@ -11,14 +11,15 @@
 
 #include "common/job/request.h"
 
-/* Only `options` is under the user's control; the rest comes from Slurm. */
+/* Only `options` and `is_only_step` are under the user's control; the rest comes from Slurm. */
 struct step {
     spank_t spank; /* valid during the current hook */
     struct job_options options;
     uint32_t job_id;
     uint32_t step_id;
     uid_t uid;
-    bool is_script; /* a batch script or interactive shell, rather than tasks started by srun */
+    bool is_script;    /* a batch script or interactive shell, rather than tasks started by srun */
+    bool is_only_step; /* of a job that srun has made */
     int local_tasks;
     int node_index; /* among the step's nodes, from 0 */
     int node_count;

@@ -26,11 +26,14 @@ struct feature {
     /* In slurmstepd, as root, when the step is over. Not called if slurmstepd is killed. */
     void (*step_end)(const struct step *step);
 
+    /* In slurmstepd, as root, when any batch script has ended, even one without a Weft option. The
+     * controller still accepts updates of the job. */
+    void (*script_ended)(uint32_t job_id);
     /* In the epilog, as root, when any job has left the node, however it ended. */
     void (*job_end)(uint32_t job_id);
 };
 
 extern const struct feature feature_summary, feature_power, feature_sharing,
-    feature_device_locality;
+    feature_device_locality, feature_post;
 
 #endif

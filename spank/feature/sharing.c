@@ -1,7 +1,6 @@
 /* The plugin's side of the node agent. slurmd starts the agent. Each striped step registers with
- * it, cleans up if it dies, and posts the job's sharing usage to the controller. */
+ * it, and cleans up if it dies. */
 #include <errno.h>
-#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,24 +10,17 @@
 #include "agent/shared/launch.h"
 #include "agent/shared/recovery.h"
 #include "agent/shared/step_registry.h"
-#include "common/comment/job_state.h"
-#include "common/util/array.h"
 #include "common/util/clock.h"
 #include "common/util/thread.h"
 #include "node/ipc/heartbeat.h"
 #include "node/proc/pause.h"
-#include "spank/core/admin_comment.h"
 #include "spank/core/config.h"
 #include "spank/feature/feature.h"
+#include "spank/feature/qos_grant.h"
 
-#define WATCHDOG_INTERVAL_MS 500
+#define WATCHDOG_INTERVAL_NS (500 * MS_NS)
 /* Time for the agent to lift its frequency limits, before the step saves them as the originals. */
 #define HANDOVER_NS (250 * MS_NS)
-/* The controller accepts no update once a job is cancelled or timed out, so post regularly. */
-#define FIRST_POST_INTERVAL_MS 4000
-#define MAX_POST_INTERVAL_MS 300000
-/* At most this many of a step's nodes post to the controller. */
-#define MAX_POSTING_NODES 8
 
 /* In slurmd. The agent exits when this is closed. */
 static int agent_pipe = -1;
@@ -41,16 +33,15 @@ static struct {
     struct mapped_record mapped;
     struct heartbeat_page *heartbeat;
     int ended_fd; /* readable once the step has ended */
-    pthread_t threads[2];
-    size_t thread_count;
-    bool posts;
-    double posted_s;
+    pthread_t watchdog;
+    bool has_watchdog;
+    bool is_protected;           /* or may yet prove to be */
     struct errmsg protect_error; /* why --protect has no effect; else empty */
 } current;
 
 static bool agent_is_enabled(void)
 {
-    return plugin_config()->shutter_budget_pct > 0 || plugin_config()->protect;
+    return node_config_has_agent(plugin_config());
 }
 
 static void recover_controls(void)
@@ -86,19 +77,6 @@ static void daemon_stop(void)
     agent_pipe = -1;
 }
 
-/* Sleeps for the timeout, and returns false as soon as the step ends. It loops because every set*id
- * call in slurmstepd interrupts all threads, whatever signals they block. */
-static bool step_outlasts(int timeout_ms)
-{
-    int64_t deadline_ns = clock_monotonic_ns() + timeout_ms * MS_NS;
-    for (int64_t left_ns; (left_ns = deadline_ns - clock_monotonic_ns()) > 0;) {
-        struct timespec left = timespec_of(left_ns);
-        if (ppoll(&(struct pollfd){current.ended_fd, POLLIN, 0}, 1, &left, NULL) > 0)
-            return false;
-    }
-    return true;
-}
-
 static void end_overdue_pause(struct step_record *record)
 {
     int64_t lease_ns = record->lease_ns;
@@ -115,7 +93,8 @@ static void end_overdue_pause(struct step_record *record)
 
 static void *run_watchdog(void *unused)
 {
-    for (bool had_agent = true; step_outlasts(WATCHDOG_INTERVAL_MS);) {
+    for (bool had_agent = true;
+         thread_wait_until(current.ended_fd, clock_monotonic_ns() + WATCHDOG_INTERVAL_NS);) {
         /* slurmstepd sometimes switches to the user's id, and lacks the privilege meanwhile. */
         if (geteuid() != getuid())
             continue;
@@ -126,53 +105,6 @@ static void *run_watchdog(void *unused)
         had_agent = has_agent;
     }
     return unused;
-}
-
-static void post_usage(void)
-{
-    uint32_t job_id = current.mapped.record->job_id;
-    struct sharing_usage usage;
-    struct errmsg err;
-    int status = step_registry_read_usage(&current.registry, job_id, &usage, &err);
-    if (status > 0 && usage.shared_s > current.posted_s) {
-        char word[SHARING_USAGE_MAX_BYTES];
-        sharing_usage_format(&usage, word);
-        status = admin_comment_post(job_id, word, &err);
-        if (status == 0)
-            current.posted_s = usage.shared_s;
-    }
-    if (status < 0)
-        slurm_info("weft: failed to record the latest sharing usage: %s", err.text);
-}
-
-static void *post_regularly(void *unused)
-{
-    for (int interval_ms = FIRST_POST_INTERVAL_MS; step_outlasts(interval_ms);
-         interval_ms = MIN(interval_ms + interval_ms / 4, MAX_POST_INTERVAL_MS))
-        post_usage();
-    return unused;
-}
-
-static int start_thread(const char *name, void *(*run)(void *), struct errmsg *err)
-{
-    int cause = thread_start(&current.threads[current.thread_count], name, run, NULL);
-    if (cause != 0)
-        return error_set(err, "failed to start a thread: %s", strerror(cause));
-    current.thread_count++;
-    return 0;
-}
-
-/* A step's --protect is only a request. The target is what the controller granted the job. */
-static void fetch_qos_target(const struct step *step, struct step_record *record)
-{
-    struct job_state granted = job_state_blank();
-    if (!plugin_config()->protect)
-        error_format(&current.protect_error, "requires protect=yes in this node's plugstack.conf");
-    else if (admin_comment_read_state(step->job_id, &granted, &current.protect_error) >= 0 &&
-             granted.protect_permille == 0)
-        error_format(&current.protect_error, "the controller did not grant it at submission");
-    record->qos_target_pct = (double)granted.protect_permille / 10;
-    record->partner_min_share = (double)granted.min_share_pct / 100;
 }
 
 static void describe_step(const struct step *step, struct step_record *record)
@@ -194,6 +126,9 @@ static void describe_step(const struct step *step, struct step_record *record)
 
 static int register_step(const struct step *step, struct step_record *record, struct errmsg *err)
 {
+    /* The agent must see a target that is known already from the start. */
+    qos_grant_apply(record);
+    qos_grant_apply(NULL);
     const char *state_dir = plugin_state_dir(err);
     if (!state_dir || step_registry_open(&current.registry, state_dir, err) < 0)
         return -1;
@@ -204,11 +139,14 @@ static int register_step(const struct step *step, struct step_record *record, st
     current.heartbeat = heartbeat_create(step->job_id, step->uid, &record->heartbeat_id, err);
     /* No task exists yet, so none can be paused before the watchdog runs. */
     if (!current.heartbeat ||
-        step_record_create(&current.registry, record, &current.mapped, err) < 0 ||
-        start_thread("weft-watchdog", run_watchdog, err) < 0)
+        step_record_create(&current.registry, record, &current.mapped, err) < 0)
         return -1;
-    current.posts = step->node_index % (1 + (step->node_count - 1) / MAX_POSTING_NODES) == 0;
-    return current.posts ? start_thread("weft-usage", post_regularly, err) : 0;
+    int cause = thread_start(&current.watchdog, "weft-watchdog", run_watchdog, NULL);
+    if (cause != 0)
+        return error_set(err, "failed to start a thread: %s", strerror(cause));
+    current.has_watchdog = true;
+    qos_grant_apply(current.mapped.record);
+    return 0;
 }
 
 static void unregister_step(const struct step *step)
@@ -219,10 +157,9 @@ static void unregister_step(const struct step *step)
     if (current.mapped.record)
         step_record_remove(&current.registry, &current.mapped);
     eventfd_write(current.ended_fd, 1);
-    while (current.thread_count > 0)
-        pthread_join(current.threads[--current.thread_count], NULL);
-    if (current.mapped.record && current.posts)
-        post_usage();
+    if (current.has_watchdog)
+        pthread_join(current.watchdog, NULL);
+    qos_grant_apply(NULL);
     close(current.ended_fd);
     heartbeat_detach(current.heartbeat);
     step_record_close(&current.mapped);
@@ -253,18 +190,20 @@ static void step_start(const struct step *step)
     struct errmsg err;
     if (!shares_node(step))
         return;
-    if (step->options.protect_pct > 0)
-        fetch_qos_target(step, &record);
+    if (step->options.protect_pct > 0 && !plugin_config()->protect)
+        error_format(&current.protect_error, "requires protect=yes in this node's plugstack.conf");
+    else if (step->options.protect_pct > 0)
+        current.is_protected = qos_grant_request(step->job_id, &current.protect_error) == 0;
     if (!agent_is_enabled())
         return;
     node_config_probe_basis(plugin_config(), &current.basis, NULL);
     describe_step(step, &record);
     if (register_step(step, &record, &err) < 0) {
         slurm_error("weft: this step is not monitored by the agent: %s", err.text);
-        if (record.qos_target_pct > 0)
+        if (current.is_protected)
             current.protect_error = err;
         unregister_step(step);
-    } else if (record.qos_target_pct > 0 && !step_registry_has_agent(&current.registry)) {
+    } else if (current.is_protected && !step_registry_has_agent(&current.registry)) {
         error_format(&current.protect_error, "this node's agent is not running; restart slurmd");
     } else if (record.sets_frequency && plugin_config()->protect) {
         clock_sleep_until(clock_monotonic_ns() + HANDOVER_NS);
@@ -281,12 +220,11 @@ static void task_start(const struct step *step, int local_task)
     char id[16];
     snprintf(id, sizeof id, "%d", current.mapped.record->heartbeat_id);
     step_setenv(HEARTBEAT_VARIABLE, id);
-    bool has_target = current.mapped.record->qos_target_pct > 0;
     if (current.basis != PROGRESS_HEARTBEAT || step->options.slack ||
-        !(has_target || plugin_config()->shutter_budget_pct > 0))
+        !(current.is_protected || plugin_config()->shutter_budget_pct > 0))
         return;
     if (!step_preload()) {
-        if (has_target)
+        if (current.is_protected)
             step_notify("--protect has no effect: it requires the interposer on this node");
     } else if (!step_getenv("WEFT_REPORT")) {
         step_setenv("WEFT_REPORT", "off"); /* the user did not ask for a report */

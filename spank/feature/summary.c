@@ -1,9 +1,10 @@
-/* Receives the summary of a step that ran with --slack, and posts it to the controller. */
+/* Receives the summary of a step that ran with --slack, and keeps the best of the job's for
+ * posting. */
 #include <stdio.h>
 #include <unistd.h>
 
 #include "node/ipc/summary_socket.h"
-#include "spank/core/admin_comment.h"
+#include "spank/core/job_file.h"
 #include "spank/feature/feature.h"
 
 static char name[64];
@@ -27,18 +28,31 @@ static void summary_task_start(const struct step *step, int local_task)
         step_setenv(SUMMARY_SOCKET_VARIABLE, name);
 }
 
-/* The word is formatted here from the numbers, so no text from the job reaches the comment. */
+/* The word is formatted here from the numbers, so no text from the job reaches the comment. Only
+ * a node that posts has the file. */
+static void keep_summary(uint32_t job_id, const struct summary *summary)
+{
+    int fd = job_file_open(job_id, false, NULL);
+    if (fd < 0)
+        return;
+    struct job_file file;
+    struct summary held;
+    struct errmsg err;
+    job_file_begin(fd, &file);
+    if ((summary_parse(file.summary, &held, NULL) <= 0 || summary_outweighs(summary, &held)) &&
+        summary_format(summary, file.summary, &err) < 0)
+        slurm_verbose("weft: failed to record the summary: %s", err.text);
+    job_file_end(fd, &file);
+    close(fd);
+}
+
 static void summary_tasks_ended(const struct step *step)
 {
     if (socket_fd < 0)
         return;
     struct summary summary;
-    struct errmsg err;
-    char word[SUMMARY_MAX_BYTES];
-    if (summary_socket_collect(socket_fd, step->uid, &summary) &&
-        (summary_format(&summary, word, &err) < 0 ||
-         admin_comment_post(step->job_id, word, &err) < 0))
-        slurm_verbose("weft: failed to record the summary: %s", err.text);
+    if (summary_socket_collect(socket_fd, step->uid, &summary))
+        keep_summary(step->job_id, &summary);
     close(socket_fd);
     socket_fd = -1;
 }

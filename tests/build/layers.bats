@@ -41,8 +41,9 @@ setup_file() {
     declared_edges | sort -u >"$BATS_FILE_TMPDIR/declared"
     include_edges >"$BATS_FILE_TMPDIR/includes"
     cd "$BATS_FILE_TMPDIR" || return
-    # libweft.so interposes these functions of libc, which is what everything else calls.
-    awk 'NR == FNR { if ($2 !~ /[Uvw]/ && $3 !~ /^(sigaction|(__sysv_)?signal)$/) owner[$3] = $1; next }
+    # libweft.so interposes these functions of libc, which is what everything else calls. Each plugin
+    # has a plugin_type of its own.
+    awk 'NR == FNR { if ($2 !~ /[Uvw]/ && $3 !~ /^(sigaction|(__sysv_)?signal|plugin_type)$/) owner[$3] = $1; next }
         $2 ~ /[Uvw]/ && $3 in owner { print $1, owner[$3] }' symbols symbols >calls
     awk '$1 != $2' includes calls | sort -u >files
     sed -E 's|/[^/ ]+ | |; s|/[^/ ]+$||' files | awk '$1 != $2' | sort -u >folders

@@ -88,6 +88,13 @@ links_at_most() {
     links_at_most cli_filter_weft.so
 }
 
+@test "the Lua module requires only Lua's functions, and only those that every version has" {
+    plugins=$stage_dir/libexec/weft/lua
+    equal "$(unresolved "$plugins/lua_weft.so" true | xargs)" \
+        "lua_checkstack lua_getfield lua_pushstring lua_setfield lua_tolstring"
+    links_at_most lua_weft.so
+}
+
 @test "no plugin is missing from this file" {
     local plugin
     for plugin in "$plugins"/*.so; do

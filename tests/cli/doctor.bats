@@ -178,3 +178,31 @@ restamp() {
     json_holds "$output" '[.findings[] | select(.subject | IN("cpufreq", "resctrl")) | .grade] ==
         ["warning", "ok"]'
 }
+
+@test "a plugin that runs after Weft's is named, with the right order" {
+    sed -i 's/^JobSubmitPlugins=.*/JobSubmitPlugins=require_timelimit,weft,lua/' slurm.conf
+    doctor
+    finds warning "in JobSubmitPlugins, other plugins run after weft" "JobSubmitPlugins=require_timelimit,lua,weft"
+}
+
+@test "an epilog that overwrites AdminComment is named until it keeps Weft's words" {
+    echo 'sacctmgr -i update job where jobid=1 set AdminComment=JS1' >epilog
+    echo "EpilogSlurmctld=$PWD/epilog" >>slurm.conf
+    doctor
+    finds warning "seems to overwrite AdminComment" weft-keep-comment
+    echo /usr/libexec/weft/weft-keep-comment >>epilog
+    doctor
+    [[ $output != *"seems to overwrite"* ]]
+}
+
+@test "Weft's Lua lines must come after the site's functions" {
+    sed -i 's/cons_tres_weft/cons_tres/; s/Plugins=weft/Plugins=lua/' slurm.conf
+    for script in cli_filter.lua job_submit.lua; do
+        echo "local loaded, cause = pcall(dofile, '$stage_dir/libexec/weft/lua/$script')" >"$script"
+    done
+    doctor
+    contains "$output" "the Lua scripts give striped jobs half of each socket"
+    echo 'function slurm_job_submit() end' >>job_submit.lua
+    doctor
+    finds failure "defines its own function after Weft's lines" "move Weft's two lines to the end"
+}

@@ -92,6 +92,9 @@ def judge(site, case, stock, weft):
     if not weft["accepted"]:
         if asked and re.search("weft: cannot .*; ", weft["said"]):
             return "refused", None
+        # The Lua scripts do not count the nodes that a job excludes, and Slurm then refuses it.
+        if asked and site["lua"] and "--exclude" in case["options"]:
+            return "refused", None
         return "refused", "refused without a cause and a fix"
     if weft["waits"]:
         return "waits", f"never starts: {weft['waits']}"

@@ -60,7 +60,7 @@ def occupy(site, case, uses_weft):
     options = [f"--nodes={len(site['nodes'])}", "--ntasks-per-node=1", "--mem=10"]
     if case.get("alone"):
         return
-    if uses_weft and case["layout"] in ("", "--stripe=auto"):
+    if uses_weft and not site["lua"] and case["layout"] in ("", "--stripe=auto"):
         options += ["--stripe=0", "--stripe-class=compute"]
     elif uses_weft and site["preemption"]:
         options += ["--partition=low", "--exclusive"]
@@ -122,7 +122,7 @@ def execute(site, case, uses_weft):
 def prepare(site):
     # With this record of earlier gains, automatic jobs get lanes at once.
     yield_file = Path(__file__).resolve().parents[1] / "data/yield-1.txt"
-    if site["weft"]:
+    if site["weft"] and not site["lua"]:
         subprocess.run(["sandboxctl", "stop", "slurmctld"], check=True)
         Path(os.environ["SANDBOX_DIR"], "state/weft-yield").write_text(yield_file.read_text())
         subprocess.run(["sandboxctl", "start", "slurmctld"], check=True)

@@ -70,6 +70,16 @@ static void a_whole_node_is_split_and_a_lane_is_not(void **state)
     assert_string_equal(plan(ALL, ALL, spread, 0, 1), "0-1,4-5,8-9,12-13 local");
 }
 
+static void half_of_each_socket_from_stock_cons_tres_is_a_lane(void **state)
+{
+    (void)state;
+    const char *halves = "4-7,12-15";
+    const struct job_options stripe = {.stripe = true};
+    assert_string_equal(plan(halves, halves, stripe, 0, 1), "4-7,12-15 local");
+    assert_string_equal(plan(halves, halves, stripe, 2, 4), "4-7 prefer:0; 12-15 prefer:1");
+    assert_string_equal(plan(halves, halves, lane_1, 0, 1), "6-7,14-15 local");
+}
+
 static void tasks_with_devices_keep_their_package(void **state)
 {
     (void)state;
@@ -255,6 +265,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         ON_NODE(a_whole_node_is_split_and_a_lane_is_not),
+        ON_NODE(half_of_each_socket_from_stock_cons_tres_is_a_lane),
         ON_NODE(tasks_with_devices_keep_their_package),
         ON_NODE(tasks_get_their_share_as_far_as_the_lane_goes),
         ON_NODE(a_small_cpuset_still_gives_disjoint_shares),

@@ -10,7 +10,8 @@
 const char *const evidence_names[] = {"measured", "self-reported", "no record of sharing",
                                       "no estimate", "damaged record"};
 
-#define FORMAT "JobID,User,Account,ElapsedRaw,AllocCPUS,AllocTRES,AdminComment,JobName"
+#define FORMAT                                                                                     \
+    "JobID,User,Account,ElapsedRaw,AllocCPUS,AllocTRES,AdminComment,SystemComment,JobName"
 
 enum {
     ID,
@@ -19,7 +20,8 @@ enum {
     ELAPSED,
     CPUS,
     TRES,
-    COMMENT,
+    ADMIN_COMMENT,
+    SYSTEM_COMMENT,
     NAME
 };
 
@@ -30,11 +32,13 @@ struct sacct_job {
 
 static int parse_job(char *const fields[], struct sacct_job *job, struct errmsg *err)
 {
-    *job = (struct sacct_job){.id = fields[ID],
-                              .user = fields[USER],
-                              .account = fields[ACCOUNT],
-                              .name = fields[NAME],
-                              .admin_comment = fields[COMMENT]};
+    *job = (struct sacct_job){
+        .id = fields[ID],
+        .user = fields[USER],
+        .account = fields[ACCOUNT],
+        .name = fields[NAME],
+        .admin_comment =
+            sacct_comment(fields[ADMIN_COMMENT], fields[SYSTEM_COMMENT], SHARING_USAGE_PREFIX)};
     const char *cores = fields[CPUS];
     for (char *list = fields[TRES], *item; (item = strsep(&list, ","));)
         if (strncmp(item, "billing=", 8) == 0)

@@ -49,6 +49,9 @@ void finding_fix(struct finding *finding, const char *format, ...) DOCTOR_PRINTF
 /* Where Slurm would find the plugin's file; empty if nowhere. */
 struct conf_text doctor_find_plugin(const struct doctor *doctor, const char *name);
 
+/* Returns whether either of the site's Lua scripts loads Weft's. */
+bool check_lua_scripts(struct doctor *doctor);
+
 /* Call them in this order: each may use what earlier ones stored in the doctor. */
 void check_versions(struct doctor *doctor);
 void check_plugins(struct doctor *doctor);

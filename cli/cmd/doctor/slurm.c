@@ -8,6 +8,7 @@
 #include <sys/vfs.h>
 
 #include "cli/cmd/doctor/doctor.h"
+#include "common/io/file.h"
 #include "common/util/array.h"
 #include "common/util/parse.h"
 #include "model/sched/policy.h"
@@ -144,11 +145,64 @@ static void check_gang(struct doctor *doctor)
                 "slurm.conf: PreemptMode=REQUEUE, for partitions whose jobs must always give way");
 }
 
+/* A plugin that runs later could undo the job's shape, or assign AdminComment and erase its state.
+ */
+static void check_order(struct doctor *doctor, const char *key, const char *own)
+{
+    struct conf_text list = conf_value(&doctor->slurm, key);
+    const char *comma = strrchr(list.text, ',');
+    if (!comma || !conf_list_has(list.text, own) || conf_list_has(comma + 1, own))
+        return;
+    struct conf_text fixed = {""};
+    char *end = fixed.text;
+    for (char *rest = list.text, *name; (name = strsep(&rest, ","));)
+        if (!conf_list_has(name, own))
+            end = stpcpy(stpcpy(end, name), ",");
+    finding_fix(doctor_find(doctor, GRADE_WARNING, PAIRING,
+                            "in %s, other plugins run after %s, and can undo what Weft sets", key,
+                            own),
+                "slurm.conf: %s=%s%s", key, fixed.text, own);
+}
+
+/* Returns false if the site does not use the Lua scripts at all. */
+static bool check_lua_level(struct doctor *doctor)
+{
+    size_t findings = doctor->findings.count;
+    if (!check_lua_scripts(doctor))
+        return false;
+    static const char *const keys[] = {"JobSubmitPlugins", "CliFilterPlugins"};
+    for (size_t i = 0; i < ARRAY_LENGTH(keys); i++) {
+        if (!has(doctor, keys[i], "lua"))
+            report_missing(doctor, GRADE_FAILURE, PAIRING, keys[i], "lua");
+        check_order(doctor, keys[i], "lua");
+    }
+    check_policy(doctor);
+    if (doctor->findings.count == findings)
+        doctor_pass(doctor, "the Lua scripts give striped jobs half of each socket");
+    return true;
+}
+
+/* Jobstats, for one, replaces each job's AdminComment in the database from this script. */
+static void check_epilog(struct doctor *doctor)
+{
+    struct conf_text path = conf_value(&doctor->slurm, "EpilogSlurmctld");
+    char *script = path.text[0] == '/' ? file_read(path.text, 1 << 20, &(size_t){0}, NULL) : NULL;
+    if (script && (strcasestr(script, "AdminComment") || strstr(script, "jobstats")) &&
+        !strstr(script, "weft-keep-comment"))
+        finding_fix(doctor_find(doctor, GRADE_WARNING, "weft bill, and classes in the site table",
+                                "%s seems to overwrite AdminComment in the database", path.text),
+                    "%s: also run libexec/weft/weft-keep-comment", path.text);
+    free(script);
+}
+
 void check_scheduling(struct doctor *doctor)
 {
     doctor->subject = "slurm.conf";
+    check_epilog(doctor);
     size_t findings = doctor->findings.count;
     if (!has(doctor, "SelectType", "cons_tres_weft")) {
+        if (check_lua_level(doctor))
+            return;
         finding_fix(doctor_find(doctor, GRADE_NOTE, PAIRING, "SelectType is not Weft's"),
                     "slurm.conf: SelectType=select/cons_tres_weft");
         return;
@@ -163,6 +217,8 @@ void check_scheduling(struct doctor *doctor)
     if (!has(doctor, "CliFilterPlugins", "weft"))
         report_missing(doctor, GRADE_WARNING, "--stripe and --spread with -N, in srun and salloc",
                        "CliFilterPlugins", "weft");
+    check_order(doctor, "JobSubmitPlugins", "weft");
+    check_order(doctor, "CliFilterPlugins", "weft");
     if (strcasestr(conf_value(&doctor->slurm, "SelectTypeParameters").text, "CR_Socket"))
         finding_fix(doctor_find(doctor, GRADE_FAILURE, PAIRING,
                                 "Slurm allocates whole sockets, and a lane is half of each"),

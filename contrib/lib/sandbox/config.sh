@@ -48,13 +48,29 @@ config_tasks() {
 }
 
 config_weft() {
-    local select=cons_tres
-    if [[ $plugins == all ]]; then
-        [[ ! -e $plugin_dir/select_cons_tres_weft.so ]] || select=cons_tres_weft
-        [[ ! -e $plugin_dir/job_submit_weft.so ]] || echo JobSubmitPlugins=weft
-        [[ ! -e $plugin_dir/cli_filter_weft.so ]] || echo CliFilterPlugins=weft
-    fi
-    echo "SelectType=select/$select"
+    case $plugins in
+    all) printf '%s\n' SelectType=select/cons_tres_weft JobSubmitPlugins=weft CliFilterPlugins=weft ;;
+    lua) printf '%s\n' SelectType=select/cons_tres JobSubmitPlugins=lua CliFilterPlugins=lua ;;
+    *) echo SelectType=select/cons_tres ;;
+    esac
+}
+
+# Appends Weft's lines to the scripts, which --file may have provided.
+config_lua() {
+    local script stub='function %s() return slurm.SUCCESS end\n'
+    # shellcheck disable=SC2059 # the format is fixed
+    {
+        [[ -e $SANDBOX_DIR/job_submit.lua ]] || printf "$stub" slurm_job_{submit,modify} >"$SANDBOX_DIR/job_submit.lua"
+        [[ -e $SANDBOX_DIR/cli_filter.lua ]] ||
+            printf "$stub" slurm_cli_{setup_defaults,pre_submit,post_submit} >"$SANDBOX_DIR/cli_filter.lua"
+    }
+    echo "weft_site_table = '$SANDBOX_DIR/site-table'" >>"$SANDBOX_DIR/job_submit.lua"
+    for script in cli_filter.lua job_submit.lua; do
+        cat >>"$SANDBOX_DIR/$script" <<END
+local loaded, cause = pcall(dofile, "$stage_dir/libexec/weft/lua/$script")
+if not loaded then slurm.log_error("weft: %s", cause) end
+END
+    done
 }
 
 # The two controllers use one port, so each listens only on the address of its host name.
@@ -145,14 +161,16 @@ config_environment() {
         SANDBOX_ACCOUNTING "$accounting" SLURM_CONF "$SANDBOX_DIR/slurm.conf" \
         TMPDIR "$SANDBOX_DIR/tmp" \
         OMPI_ALLOW_RUN_AS_ROOT 1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM 1 \
-        OMPI_MCA_btl_tcp_if_include lo OMPI_MCA_oob_tcp_if_include lo
-    # PMIx 5 does not need this setting, and warns about it in every job.
-    pkg-config --atleast-version=5 pmix || echo 'export PMIX_MCA_ptl_base_if_include=lo'
+        OMPI_MCA_btl_tcp_if_include lo
+    # PMIx 5 does not need these settings, and warns about them in every job.
+    pkg-config --atleast-version=5 pmix || echo 'export PMIX_MCA_ptl_base_if_include=lo OMPI_MCA_oob_tcp_if_include=lo'
     ((nodes == 1)) || echo 'export OMPI_MCA_btl=self,tcp'
 }
 
 config_write() {
     local node names=''
+    # Without Slurm's source, the build has no select plugin.
+    [[ $plugins != all || -e $plugin_dir/select_cons_tres_weft.so ]] || plugins=lua
     chmod 755 "$SANDBOX_DIR"
     mkdir -p "$SANDBOX_DIR"/{run,log,state}
     install -d -m 1777 "$SANDBOX_DIR/tmp"
@@ -167,4 +185,5 @@ config_write() {
     config_cgroup >"$SANDBOX_DIR/cgroup.conf"
     config_environment >"$SANDBOX_DIR/environment"
     ((${#files[@]} == 0)) || cp -- "${files[@]}" "$SANDBOX_DIR"
+    [[ $plugins != lua ]] || config_lua
 }

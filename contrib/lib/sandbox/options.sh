@@ -20,6 +20,7 @@ Runs COMMAND, or a shell, against a private Slurm with this tree's plugins.
   --file FILE       copy a file, such as topology.conf, next to slurm.conf
   --plugin-arg ARG  add to Weft's line in plugstack.conf
   --spank-only      stock cons_tres, and only Weft's SPANK plugin
+  --lua             stock cons_tres, with the SPANK plugin and Weft's Lua scripts
   --stock           none of Weft's plugins
   --cgroup          confine jobs with cgroup v2 (only inside contrib/vm)
   --accounting      also run slurmdbd and MariaDB
@@ -61,6 +62,7 @@ options_parse() {
         --) shift && break ;;
         -h | --help) options_usage && exit ;;
         --spank-only) plugins=spank ;;
+        --lua) plugins=lua ;;
         --stock) plugins=none ;;
         --cgroup) cgroup=yes ;;
         --accounting) accounting=yes ;;

@@ -1,24 +1,22 @@
-#include "selector/cli_filter/step.h"
+#include "model/submit/client_step.h"
 
 #include <limits.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "common/job/request.h"
 #include "common/util/array.h"
 #include "model/affinity/lanes.h"
-#include "model/sched/step_shape.h"
-#include "selector/cli_filter/options.h"
 
-static const char *job_getenv(const char *name, int component)
+static const char *job_getenv(const struct client_options *options, const char *name)
 {
     char in_component[64];
-    snprintf(in_component, sizeof in_component, "%s_HET_GROUP_%d", name, component);
-    return getenv(getenv("SLURM_HET_SIZE") ? in_component : name);
+    snprintf(in_component, sizeof in_component, "%s_HET_GROUP_%d", name, options->component);
+    bool heterogeneous = environment_get(options->env, "SLURM_HET_SIZE");
+    return environment_get(options->env, heterogeneous ? in_component : name);
 }
 
-/* Reads a list such as "16(x2),8". */
-static struct job_lanes read_lanes(const char *list, long lanes_per_node)
+struct job_lanes client_read_lanes(const char *list, long lanes_per_node)
 {
     struct job_lanes lanes = {.fewest_cpus = LONG_MAX};
     for (char *at = (char *)list; at && *at >= '1' && *at <= '9'; at += *at == ',') {
@@ -36,25 +34,23 @@ static struct job_lanes read_lanes(const char *list, long lanes_per_node)
 }
 
 /* What srun has from the job's variables is for the lanes already, and is left out. */
-static struct step_request read_step(slurm_opt_t *options)
+static struct step_request read_step(const struct client_options *options)
 {
-    struct step_request step = {.shape = options_read_shape(options),
-
-                                .per_node_wins = PER_NODE_OVERRIDES_JOB_TASKS};
+    struct step_request step = {.shape = options->shape, .per_node_wins = options->since_23_02};
     struct shape *shape = &step.shape;
-    shape->threads_per_core = options_use_one_thread(options);
-    if (!slurm_option_set_by_cli(options, 'N'))
+    shape->threads_per_core = client_uses_one_thread(options);
+    if (!options->typed.nodes)
         shape->min_nodes = shape->max_nodes = 0;
-    if (!slurm_option_set_by_cli(options, LONG_OPT_NTASKSPERNODE))
+    if (!options->typed.tasks_per_node)
         shape->tasks_per_node = 0;
-    if (!slurm_option_set_by_cli(options, LONG_OPT_MEM))
+    if (!options->typed.memory)
         shape->memory_per_node_mb = 0;
-    if (!slurm_option_set_by_cli(options, 'n')) {
+    if (!options->typed.tasks) {
         step.job_tasks = shape->tasks;
         shape->tasks = 0;
     }
-    if (options_tasks_per_gpu(options) && !step.job_tasks)
-        shape_apply_tasks_per_gpu(shape, options_tasks_per_gpu(options));
+    if (options->tasks_per_gpu && !step.job_tasks)
+        shape_apply_tasks_per_gpu(shape, options->tasks_per_gpu);
     return step;
 }
 
@@ -76,17 +72,11 @@ static bool guess_written_job(const struct step_request *step, const struct job_
     return true;
 }
 
-static bool packs_nodes(const slurm_opt_t *options)
+static void write_step(struct client_options *options, const struct step_request *step,
+                       struct shape shape, struct errmsg *warning)
 {
-    return options->distribution & SLURM_DIST_PACK_NODES ||
-           (slurm_conf.select_type_param & CR_PACK_NODES &&
-            !(options->distribution & SLURM_DIST_NO_PACK_NODES));
-}
-
-static void write_step(slurm_opt_t *options, const struct step_request *step, struct shape shape)
-{
-    struct shape before = options_read_shape(options);
-    if (!step->shape.min_nodes && (packs_nodes(options) || !before.min_nodes)) {
+    struct shape before = options->shape;
+    if (!step->shape.min_nodes && (options->packs_nodes || !before.min_nodes)) {
         shape.min_nodes = before.min_nodes;
         shape.max_nodes = before.max_nodes;
     }
@@ -94,34 +84,32 @@ static void write_step(slurm_opt_t *options, const struct step_request *step, st
         shape.tasks_per_node = before.tasks_per_node;
     if (!step->shape.memory_per_node_mb) {
         if (shape.memory_per_node_mb > before.memory_per_node_mb && before.memory_per_node_mb)
-            fprintf(
-                stderr,
-                "weft: this step has %ld MB on a node, and needs %ld to have as much as without "
-                "lanes; if it runs out, raise the job's --mem\n",
-                before.memory_per_node_mb, shape.memory_per_node_mb);
+            error_format(warning,
+                         "this step has %ld MB on a node, and needs %ld to have as much as without "
+                         "lanes; if it runs out, raise the job's --mem",
+                         before.memory_per_node_mb, shape.memory_per_node_mb);
         shape.memory_per_node_mb = before.memory_per_node_mb;
     }
     shape.min_cpus_per_node = before.min_cpus_per_node;
-    options_write_shape(options, &shape);
+    client_write_shape(options, &shape);
     /* Set it even if it is the job's, or srun might count the tasks again. */
-    char tasks[24];
-    snprintf(tasks, sizeof tasks, "%ld", shape.tasks);
-    slurm_option_set(options, "ntasks", tasks, false);
+    client_set_number(options, "ntasks", shape.tasks);
 }
 
-int step_reshape(slurm_opt_t *options, int component, const struct job_options *weft,
-                 struct errmsg *err)
+int client_reshape_step(struct client_options *options, const struct job_options *weft,
+                        struct errmsg *message)
 {
     struct written_job job;
-    bool recorded = written_job_parse(job_getenv(WRITTEN_VARIABLE, component), &job);
+    bool recorded = written_job_parse(job_getenv(options, WRITTEN_VARIABLE), &job);
     bool on_a_lane = job_options_want_lane(weft);
-    if (options->nodelist || options->exclude || options_fix_nodes(options) ||
-        options->srun_opt->interactive || !(recorded || (on_a_lane && !weft->lane_chosen)))
+    message->text[0] = '\0';
+    if (options->lists_nodes || options->excludes_nodes || client_fixes_nodes(options) ||
+        options->interactive || !(recorded || (on_a_lane && !weft->lane_chosen)))
         return 0;
     bool halves_nodes = on_a_lane && (recorded ? job.holds_whole_nodes : weft->spread);
-    struct job_lanes lanes =
-        read_lanes(job_getenv("SLURM_JOB_CPUS_PER_NODE", component), halves_nodes ? LANE_COUNT : 1);
-    lanes.whole_cores = !halves_nodes && !PER_NODE_OVERRIDES_JOB_TASKS;
+    struct job_lanes lanes = client_read_lanes(job_getenv(options, "SLURM_JOB_CPUS_PER_NODE"),
+                                               halves_nodes ? LANE_COUNT : 1);
+    lanes.whole_cores = !halves_nodes && !options->since_23_02;
     struct step_request step = read_step(options);
     if (lanes.nodes == 0 || (!recorded && !guess_written_job(&step, &lanes, &job)))
         return 0;
@@ -129,21 +117,21 @@ int step_reshape(slurm_opt_t *options, int component, const struct job_options *
     if (step.shape.min_nodes > job.nodes)
         return 0;
 
-    const char *job_memory_mb = job_getenv("SLURM_MEM_PER_NODE", component);
+    const char *job_memory_mb = job_getenv(options, "SLURM_MEM_PER_NODE");
     if (job_memory_mb && step.shape.memory_per_node_mb)
         lanes.most_memory_mb = strtol(job_memory_mb, NULL, 10);
     /* Slurm sees whole nodes, and would put a task on one whose lane is too narrow for it. */
     if (halves_nodes && step.shape.cpus_per_task > lanes.fewest_cpus)
         lanes.most_cpus = lanes.fewest_cpus;
     struct shape shape = step_on_lanes(&step, &job, &lanes);
-    if (step_check(&shape, &job, &lanes, err) < 0)
-        return error_wrap(err, "cannot start the step");
-    write_step(options, &step, shape);
+    if (step_check(&shape, &job, &lanes, message) < 0)
+        return error_wrap(message, "cannot start the step");
+    write_step(options, &step, shape, message);
     /* Slurm refuses an overlapping step that has both, on nodes with more GPUs than it requests. */
     if (lanes.nodes > job.nodes && shape.min_nodes == lanes.nodes &&
-        options_divide_gpus(options, &shape))
-        slurm_option_reset(options, "gpus");
-    if (options->srun_opt->relative != (int)NO_VAL)
-        options->srun_opt->relative = (int)(options->srun_opt->relative * lanes.nodes / job.nodes);
+        client_divide_gpus(options, &shape))
+        options->set("gpus", NULL, options->context);
+    if (options->relative)
+        client_set_number(options, "relative", options->relative * lanes.nodes / job.nodes);
     return 0;
 }
