@@ -10,7 +10,8 @@ setup_file() {
     local revision
     for revision in 1 2; do
         DEB_BUILD_OPTIONS=nocheck "$top_dir/contrib/package" "$revision"
-        cp "$build_dir"/packages/{weft{,-node,-controller}_*.deb,*.tar.gz} "$packages"
+        cp "$build_dir"/packages/{*.deb,*.tar.gz} "$packages"
+        rm -f "$packages"/*dbgsym*
     done
     # shellcheck source=/dev/null
     release=$(. /etc/os-release && echo "$VERSION_ID")
@@ -27,6 +28,23 @@ in_clean_root() {
 
 @test "the release tarball is installed, used, upgraded and removed while jobs run" {
     in_clean_root "$packages" tests/site/run tarball
+}
+
+@test "the same holds on Debian 13 and 14, with packages that are built there" {
+    local other
+    for other in 13 14; do
+        "$top_dir/contrib/root" "$other" -- tests/site/package
+        "$top_dir/contrib/root" --clean --with "$(echo "$cache_dir"/root-*/srv/packages-"$other"/packages)" \
+            "$other" -- tests/site/run packages
+    done
+}
+
+@test "the controller's packages bring neither MPI nor BLAS" {
+    local name
+    for name in weft{,-spank,-lua,-node,-controller}; do
+        run -0 dpkg-deb --show --showformat='${Depends}, ${Recommends}' "$packages/$name"_*+1_*.deb
+        [[ $output == *libc6* && $output != *mpi* && $output != *libblas* && $output != *openblas* ]]
+    done
 }
 
 @test "a clone runs the demo, for an ordinary user who has sudo" {
@@ -47,7 +65,7 @@ in_clean_root() {
     rpmbuild -tb --nodeps --nocheck --define "_topdir $PWD" --define "mpicc mpicc" \
         --define "slurm_source $("$top_dir/contrib/slurm-source")" "$packages"/weft-*.tar.gz
     local package
-    for package in RPMS/*/weft{,-node,-controller}-[0-9]*.rpm; do
+    for package in RPMS/*/weft{,-spank,-lua,-node,-controller}-[0-9]*.rpm; do
         rpm2cpio "$package" | cpio --extract --make-directories --quiet
     done
     equal "$(usr/bin/weft --version)" "$(weft --version)"

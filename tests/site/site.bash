@@ -32,7 +32,7 @@ MailProg=/bin/true
 MinJobAge=5
 ProctrackType=proctrack/pgid
 TaskPlugin=task/affinity
-MpiDefault=pmix
+MpiDefault=$(compgen -G '/usr/lib/*/slurm-wlm/mpi_pmix.so' >/dev/null && echo pmix || echo none)
 SelectType=select/cons_tres
 DefMemPerCPU=100
 SchedulerParameters=batch_sched_delay=0,sched_interval=1
