@@ -106,6 +106,14 @@ struct lane_range shape_lane_range(const struct shape *shape, const struct node_
     return capacity_for(shape, kinds, kind_count).range;
 }
 
+long shape_gpu_nodes(const struct shape *shape, const struct node_kind *kinds, int kind_count)
+{
+    long most = 0;
+    for (int i = 0; i < kind_count; i++)
+        most = MAX(most, kinds[i].gpus);
+    return most ? divide_up(shape->gpus, most) : 0;
+}
+
 void shape_widen(struct shape *shape, const struct node_kind *kinds, int kind_count)
 {
     struct shape doubled = *shape;
@@ -199,7 +207,8 @@ int shape_fit(struct shape *shape, enum job_layout layout, const struct node_kin
     long tasks = shape->overcommit ? 1 : MAX(shape_task_count(shape), 1);
     long per_lane =
         layout == LAYOUT_SPREAD || shape->on_any_lane ? capacity.fewest_tasks : capacity.most_tasks;
-    long nodes = MAX(shape->min_nodes, divide_up(tasks, per_lane));
+    long gpu_nodes = shape_gpu_nodes(shape, kinds, kind_count);
+    long nodes = MAX(MAX(shape->min_nodes, gpu_nodes), divide_up(tasks, per_lane));
     if (!shape->min_nodes && !shape_counts_tasks(shape) && shape->whole_nodes)
         nodes = LANE_COUNT;
     if (shape->gpus && nodes > shape->gpus)
@@ -218,7 +227,8 @@ int shape_fit(struct shape *shape, enum job_layout layout, const struct node_kin
         return -1;
 
     if (!shape->min_nodes && !shape->tasks_per_node && shape->tasks && nodes > 1) {
-        long before = divide_up(tasks, divide_up(tasks, MAX(capacity.most_compact_tasks, 1)));
+        long before =
+            divide_up(tasks, MAX(divide_up(tasks, MAX(capacity.most_compact_tasks, 1)), gpu_nodes));
         long after = per_lane == capacity.fewest_tasks ? divide_up(tasks, nodes) : per_lane;
         shape_scale_per_node(shape, before, MIN(before, after));
     }

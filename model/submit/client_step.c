@@ -113,7 +113,7 @@ int client_reshape_step(struct client_options *options, const struct job_options
     struct step_request step = read_step(options);
     if (lanes.nodes == 0 || (!recorded && !guess_written_job(&step, &lanes, &job)))
         return 0;
-    job.nodes = MIN(job.nodes, lanes.nodes); /* the job may have shrunk */
+    job.nodes = MAX(MIN(job.nodes, lanes.nodes), 1); /* the job may have shrunk */
     if (step.shape.min_nodes > job.nodes)
         return 0;
 

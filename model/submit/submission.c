@@ -68,6 +68,9 @@ static void read_shapes(struct submission *submission)
     }
     *written = filtered->doubled ? filtered->written : *shape;
     written->cpus_per_task = shape->cpus_per_task;
+    long gpu_nodes = shape_gpu_nodes(shape, KINDS(submission));
+    if (!written->min_nodes && !written->tasks_per_node && gpu_nodes > 1)
+        written->min_nodes = gpu_nodes;
     if (!shape_counts_tasks(shape))
         written->min_cpus_per_node =
             MAX(written->min_cpus_per_node,
@@ -79,7 +82,7 @@ static void read_shapes(struct submission *submission)
 /* The most tasks that a node has when they are distributed evenly, or 0. */
 static long tasks_on_a_node(const struct shape *shape, long nodes)
 {
-    return shape->tasks_per_node ? shape->tasks_per_node : howmany(shape->tasks, nodes);
+    return shape->tasks_per_node ? shape->tasks_per_node : howmany(shape->tasks, MAX(nodes, 1));
 }
 
 /* Checks the script's steps for the case that the job gets `nodes` lanes of `cpus`, or as many
@@ -142,7 +145,9 @@ static bool divides_gpus(const struct submission *submission)
 static bool has_room_for_more_tasks(const struct submission *submission)
 {
     const struct shape *shape = &submission->shape;
-    return submission->state.whole_nodes || (shape->gpus && shape->max_nodes > shape->min_nodes) ||
+    return feasibility_cpus_for_memory(submission->site, submission->job.shape.memory_per_cpu_mb) >
+               1 ||
+           submission->state.whole_nodes || (shape->gpus && shape->max_nodes > shape->min_nodes) ||
            MAX(MAX(shape->min_cpus_per_node, shape->cpus_per_task),
                feasibility_cpus_for_memory(submission->site, shape->memory_per_node_mb)) >
                MAX(submission->job.shape.cpus_per_task, submission->filtered.request.cpus_per_task);

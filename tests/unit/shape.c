@@ -106,6 +106,15 @@ static void lanes_that_were_not_counted_are_kept_away(void **state)
     assert_int_equal(shape.min_cpus_per_node, 4);
 }
 
+static void nodes_that_the_gpus_need_keep_their_memory(void **state)
+{
+    (void)state;
+    const struct node_kind kind = {6, 4, 2, 1, 4000, 4};
+    struct shape shape = {.tasks = 2, .gpus = 8, .memory_per_node_mb = 1000};
+    assert_int_equal(shape_fit(&shape, LAYOUT_STRIPE, &kind, 1, NULL), 0);
+    assert_true(shape.min_nodes == 2 && shape.memory_per_node_mb == 1000);
+}
+
 static void gpus_must_divide_over_the_lanes(void **state)
 {
     (void)state;
@@ -171,6 +180,7 @@ int main(void)
         cmocka_unit_test(a_job_without_a_count_keeps_each_nodes_memory),
         cmocka_unit_test(a_full_node_fits_two_or_three_lanes),
         cmocka_unit_test(lanes_that_were_not_counted_are_kept_away),
+        cmocka_unit_test(nodes_that_the_gpus_need_keep_their_memory),
         cmocka_unit_test(gpus_must_divide_over_the_lanes),
         cmocka_unit_test(a_shape_round_trips_through_text),
         cmocka_unit_test(only_a_job_that_fills_its_nodes_suits_both_layouts),
