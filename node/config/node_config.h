@@ -15,9 +15,9 @@
 struct node_config {
     bool off;              /* overrides the rest, which then only says what to restore */
     const char *state_dir; /* may contain %n, for the node's name */
+    double post_interval_s;
     bool bind;
     bool vouch; /* every node preloads the same library */
-    double post_interval_s;
 
     bool dvfs;
     struct optional_bool {

@@ -9,6 +9,7 @@
 #define VERSION_PARTS(version)                                                                     \
     SLURM_VERSION_MAJOR(version), SLURM_VERSION_MINOR(version), SLURM_VERSION_MICRO(version)
 
+/* NOLINTNEXTLINE(readability-redundant-declaration): some releases of Slurm declare it too */
 PLUGIN_EXPORT extern const char plugin_type[];
 PLUGIN_EXPORT uint32_t plugin_version = SLURM_VERSION_NUMBER;
 

@@ -7,7 +7,8 @@ local function call(name, ...)
     return assert(package.loadlib(module, name))(...)
 end
 
-local site_setup_defaults = assert(slurm_cli_setup_defaults, "define slurm_cli_setup_defaults first")
+local site_setup_defaults =
+    assert(slurm_cli_setup_defaults, "define slurm_cli_setup_defaults first")
 local site_pre_submit = assert(slurm_cli_pre_submit, "define slurm_cli_pre_submit first")
 
 local component_seen = false

@@ -22,7 +22,8 @@ local function admit(job, environment)
     if not filtered then
         return "accepted"
     end
-    return assert(package.loadlib(module, "weft_job_submit"))(job, environment, filtered, table_path)
+    local submit = assert(package.loadlib(module, "weft_job_submit"))
+    return submit(job, environment, filtered, table_path)
 end
 
 function slurm_job_submit(job, ...)
@@ -33,7 +34,8 @@ function slurm_job_submit(job, ...)
     local environment = job.script and job.environment or {}
     local ran, outcome, message = pcall(admit, job, environment)
     if not ran or outcome == "failed" then
-        slurm.log_error("weft: the job runs as a plain job: %s", tostring(ran and message or outcome))
+        local cause = tostring(ran and message or outcome)
+        slurm.log_error("weft: the job runs as a plain job: %s", cause)
         outcome, message = "off", "lanes are not available now, so the job runs as a plain job"
     end
     if outcome == "off" then

@@ -89,10 +89,10 @@ links_at_most() {
 }
 
 @test "the Lua module requires only Lua's functions, and only those that every version has" {
-    plugins=$stage_dir/libexec/weft/lua
-    equal "$(unresolved "$plugins/lua_weft.so" true | xargs)" \
+    local module=../../libexec/weft/lua/lua_weft.so
+    equal "$(unresolved "$plugins/$module" true | xargs)" \
         "lua_checkstack lua_getfield lua_pushstring lua_setfield lua_tolstring"
-    links_at_most lua_weft.so
+    links_at_most "$module"
 }
 
 @test "no plugin is missing from this file" {

@@ -88,6 +88,16 @@ learning_nears_oracle() {
     done
 }
 
+@test "the lua policy pairs any two jobs but memory-bound ones" {
+    printf '%s\n' job,partner,speedup heat,{heat\,1,idle\,1.6,primes\,1.5} primes,{heat,idle,primes},1 >gordon.csv
+    local second makespans=()
+    for second in 1 2; do
+        { swf_job 0 4800 16 1 && swf_job 0 4800 16 "$second"; } >two.swf
+        makespans+=("$(replay two.swf --policy lua --json | jq '.makespan_s | round')")
+    done
+    equal "${makespans[*]}" "6000 4800"
+}
+
 @test "--by-default leaves jobs of one node alone" {
     json_holds "$(replay pair.swf --policy oracle --by-default --json)" '.makespan_s == 13295'
 }

@@ -66,7 +66,7 @@ anchors() {
         for option in $(weft "$command" --help | grep -oE '^ +--[a-z-]+'); do
             contains "$page" "$option"
         done
-        contains "$(<"$stage_dir/share/man/man1/weft.1")" "weft\\-$command"
+        contains "$(<"$stage_dir/share/man/man1/weft.1")" "weft\\-${command//-/\\-}"
     done
 }
 

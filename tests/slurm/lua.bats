@@ -6,6 +6,7 @@
 load ../lib/selector
 
 setup_file() {
+    needs mariadbd slurmdbd
     cd "$BATS_FILE_TMPDIR" || return
     echo 'Name=weft_memory Count=1 Flags=CountOnly' >gres.conf
     cat >job_submit.lua <<'END'
@@ -17,7 +18,7 @@ end
 function slurm_job_modify() return slurm.SUCCESS end
 END
     sandbox_start --lua --nodes 4 --sockets 2 --cores 4 --file gres.conf --file job_submit.lua \
-        --conf GresTypes=weft_memory --node-conf Gres=weft_memory:1
+        --conf GresTypes=weft_memory --node-conf Gres=weft_memory:1 --accounting
     mkdir original
     cp "$SANDBOX_DIR"/{*.lua,site-table} original
 }
@@ -70,6 +71,19 @@ runs_plain() {
     eventually 60 has_reason "$second" Resources
     scontrol hold "$second"
     equal "$(cores_of "$(start air --stripe -n16 --stripe-class=compute)")" "n[1-4]:2-3,6-7"
+}
+
+has_a_class() {
+    [[ $(in_sandbox weft site-table --json --output "$SANDBOX_DIR/site-table" | jq .classes) == 1 ]]
+}
+
+# This machine may have no counters, so the job posts a summary with many cache misses itself.
+@test "a class that was learned from sacct gives the job the resource" {
+    summary=weft_summary=1,ranks:8,wall_s:100,mpi_s:1,slack_s:0,instructions:1e11,misses:4e9
+    srun -J 'sea ice' sh -c 'scontrol update job=$SLURM_JOB_ID AdminComment=$0' "$summary"
+    eventually 60 has_a_class
+    contains "$(job_field "$(submit 'sea ice' --stripe -n8)" tres-per-node)" weft_memory:1
+    [[ $(job_field "$(submit other --stripe -n8)" tres-per-node) != *weft* ]]
 }
 
 @test "the steps of a job that holds its class's resource run side by side" {

@@ -87,9 +87,11 @@ END
     eventually 60 is_accounted "$job"
     bill=$(in_sandbox weft bill --json --jobs "$job")
     json_holds "$bill" '.jobs[0].shared_hours > 0'
+    json_holds "$(in_sandbox weft site-table --json --output "$PWD/before")" '.classes > 0 and .nodes == 2'
     # As Jobstats does.
     sacctmgr -i modify job where jobid="$job" set AdminComment=js1:h4sia
     equal "$(sacct -nPX -j "$job" -o AdminComment)" js1:h4sia
     equal "$(in_sandbox weft bill --json --jobs "$job")" "$bill"
-    json_holds "$(in_sandbox weft site-table --json --output "$PWD/table")" '.classes == 1 and .nodes == 2'
+    in_sandbox weft site-table --output "$PWD/after"
+    diff before after
 }

@@ -232,7 +232,8 @@ static void replacing_a_word_keeps_the_others(void **state)
 {
     (void)state;
     assert_replaced(NULL, "weft=1", "weft=1");
-    assert_replaced("{\"a\":  1}", "weft=1 and more", "{\"a\":  1} weft=1");
+    assert_replaced("{\"a\":  1}", "weft=1 and more", "{\"a\":  1,\"weft\":\" weft=1 \"}");
+    assert_replaced("{\"a\":  1} weft=1", "weft=2", "{\"a\":  1,\"weft\":\" weft=2 \"}");
     assert_replaced("a weft=1 b weft=2 myweft=3", "weft=4", "a b myweft=3 weft=4");
     assert_replaced("weft=1 weft_summary=1", NULL, "weft_summary=1");
 }

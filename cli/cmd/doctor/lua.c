@@ -12,7 +12,7 @@
 
 #define AFFECTS "--stripe between separate jobs"
 #define SCRIPT_MAX_BYTES ((size_t)4 << 20)
-#define TABLE_MAX_AGE_S (2 * 86400)
+#define TABLE_MAX_AGE_S (2L * 86400)
 
 /* The first quoted text after `start`, in a line that is no comment; or "". */
 static struct conf_text quoted_after(const char *script, const char *start, const char *ending,

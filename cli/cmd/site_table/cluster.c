@@ -95,7 +95,7 @@ static struct value resources_of(const char *line)
 {
     struct value value = value_of(line, "Gres");
     for (char *open, *close; (open = strchr(value.text, '(')) && (close = strchr(open, ')'));)
-        memmove(open, close + 1, strlen(close));
+        memmove(open, close + 1, strlen(close + 1) + 1);
     return value;
 }
 
