@@ -106,12 +106,19 @@ struct lane_range shape_lane_range(const struct shape *shape, const struct node_
     return capacity_for(shape, kinds, kind_count).range;
 }
 
-long shape_gpu_nodes(const struct shape *shape, const struct node_kind *kinds, int kind_count)
+long shape_nodes_beyond_cpus(const struct shape *shape, const struct node_kind *kinds,
+                             int kind_count)
 {
-    long most = 0;
-    for (int i = 0; i < kind_count; i++)
-        most = MAX(most, kinds[i].gpus);
-    return most ? divide_up(shape->gpus, most) : 0;
+    long most_gpus = 0, by_cpus = 1, by_others = 1, tasks = MAX(shape_task_count(shape), 1);
+    for (const struct node_kind *kind = kinds; kind < kinds + kind_count; kind++) {
+        long cpus = kind->cores * shape_cpus_per_core(shape, kind->threads);
+        most_gpus = MAX(most_gpus, kind->gpus);
+        by_cpus = MAX(by_cpus, cpus / shape_task_width(shape));
+        by_others = MAX(by_others, MIN(tasks_apart_from_cpus(shape, kind), tasks));
+    }
+    long nodes = MAX(most_gpus ? divide_up(shape->gpus, most_gpus) : 0,
+                     shape->overcommit ? 0 : divide_up(tasks, by_others));
+    return nodes > divide_up(tasks, by_cpus) ? nodes : 0;
 }
 
 void shape_widen(struct shape *shape, const struct node_kind *kinds, int kind_count)
@@ -207,8 +214,8 @@ int shape_fit(struct shape *shape, enum job_layout layout, const struct node_kin
     long tasks = shape->overcommit ? 1 : MAX(shape_task_count(shape), 1);
     long per_lane =
         layout == LAYOUT_SPREAD || shape->on_any_lane ? capacity.fewest_tasks : capacity.most_tasks;
-    long gpu_nodes = shape_gpu_nodes(shape, kinds, kind_count);
-    long nodes = MAX(MAX(shape->min_nodes, gpu_nodes), divide_up(tasks, per_lane));
+    long fewest = shape_nodes_beyond_cpus(shape, kinds, kind_count);
+    long nodes = MAX(MAX(shape->min_nodes, fewest), divide_up(tasks, per_lane));
     if (!shape->min_nodes && !shape_counts_tasks(shape) && shape->whole_nodes)
         nodes = LANE_COUNT;
     if (shape->gpus && nodes > shape->gpus)
@@ -228,7 +235,7 @@ int shape_fit(struct shape *shape, enum job_layout layout, const struct node_kin
 
     if (!shape->min_nodes && !shape->tasks_per_node && shape->tasks && nodes > 1) {
         long before =
-            divide_up(tasks, MAX(divide_up(tasks, MAX(capacity.most_compact_tasks, 1)), gpu_nodes));
+            divide_up(tasks, MAX(divide_up(tasks, MAX(capacity.most_compact_tasks, 1)), fewest));
         long after = per_lane == capacity.fewest_tasks ? divide_up(tasks, nodes) : per_lane;
         shape_scale_per_node(shape, before, MIN(before, after));
     }

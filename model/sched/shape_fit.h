@@ -17,8 +17,9 @@ struct node_kind {
     long gpus;      /* 0 if the job requests none */
 };
 
-/* The fewest nodes that have the job's total of GPUs; 0 if it gives none. */
-long shape_gpu_nodes(const struct shape *shape, const struct node_kind *kinds, int kind_count);
+/* The nodes that the job needs for its GPUs or memory, if its CPUs need fewer; otherwise 0. */
+long shape_nodes_beyond_cpus(const struct shape *shape, const struct node_kind *kinds,
+                             int kind_count);
 
 /* The same as shape_double(), but it triples the nodes if a node's tasks fit that node and not its
  * two lanes, as three tasks that each take a third of it do. */

@@ -68,9 +68,8 @@ static void read_shapes(struct submission *submission)
     }
     *written = filtered->doubled ? filtered->written : *shape;
     written->cpus_per_task = shape->cpus_per_task;
-    long gpu_nodes = shape_gpu_nodes(shape, KINDS(submission));
-    if (!written->min_nodes && !written->tasks_per_node && gpu_nodes > 1)
-        written->min_nodes = gpu_nodes;
+    if (!written->min_nodes && !written->tasks_per_node)
+        written->min_nodes = shape_nodes_beyond_cpus(shape, KINDS(submission));
     if (!shape_counts_tasks(shape))
         written->min_cpus_per_node =
             MAX(written->min_cpus_per_node,
@@ -207,6 +206,10 @@ int submission_fit(struct submission *submission, const struct policy *policy,
                          err->text, shape->cpus_per_task);
         return -1;
     }
+    if (shape->whole_nodes && !shape_counts_tasks(shape) && shape->gpus &&
+        shape->gpus < LANE_COUNT * submission->written.min_nodes)
+        return error_set(err, "cannot use lanes: the job needs twice the nodes, and each needs one "
+                              "of its GPUs; give --ntasks, or request more GPUs");
     limit_range(shape, site);
     if (divides_gpus(submission) && shape_check_gpus(&submission->written, shape, err) < 0)
         return -1;

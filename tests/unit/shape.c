@@ -113,6 +113,10 @@ static void nodes_that_the_gpus_need_keep_their_memory(void **state)
     struct shape shape = {.tasks = 2, .gpus = 8, .memory_per_node_mb = 1000};
     assert_int_equal(shape_fit(&shape, LAYOUT_STRIPE, &kind, 1, NULL), 0);
     assert_true(shape.min_nodes == 2 && shape.memory_per_node_mb == 1000);
+    shape = (struct shape){.tasks = 8, .memory_per_cpu_mb = 2000};
+    assert_int_equal(shape_nodes_beyond_cpus(&shape, &kind, 1), 4);
+    shape.memory_per_cpu_mb = 1000;
+    assert_int_equal(shape_nodes_beyond_cpus(&shape, &kind, 1), 0);
 }
 
 static void gpus_must_divide_over_the_lanes(void **state)
