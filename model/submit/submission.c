@@ -152,6 +152,14 @@ static bool has_room_for_more_tasks(const struct submission *submission)
                MAX(submission->job.shape.cpus_per_task, submission->filtered.request.cpus_per_task);
 }
 
+/* With a number of tasks on each node, Slurm meets MaxMemPerCPU by giving each task more CPUs. */
+static long raised_task_width(const struct site *site, const struct shape *shape)
+{
+    long cpus = feasibility_cpus_for_memory(site, shape->memory_per_node_mb);
+    return MAX(shape_task_width(shape),
+               shape->tasks_per_node ? howmany(cpus, shape->tasks_per_node) : 0);
+}
+
 /* Slurm holds a job whose range of nodes ends above MaxNodes. */
 static void limit_range(struct shape *shape, const struct site *site)
 {
@@ -215,6 +223,11 @@ int submission_fit(struct submission *submission, const struct policy *policy,
         return -1;
     if (job->script && !job->heterogeneous && fit_script(submission, err) < 0)
         return -1;
+    if (raised_task_width(site, shape) > raised_task_width(site, &submission->written))
+        return error_set(err,
+                         "cannot use lanes: a node needs %ld MB, for which MaxMemPerCPU would give "
+                         "each task more CPUs; lower --mem, or give --mem-per-cpu",
+                         shape->memory_per_node_mb);
     state->cpus = shape_size(shape, KINDS(submission));
     return feasibility_check_shape(site, job, state, shape, err);
 }
