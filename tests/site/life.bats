@@ -39,7 +39,7 @@ install_weft() {
 }
 
 installed_packages() {
-    dpkg-query --show --showformat='${Package}\n' 'weft*'
+    dpkg-query --show --showformat='${db:Status-Status} ${Package}\n' 'weft*' | sed -n 's/^installed //p'
 }
 
 remove_weft() {
