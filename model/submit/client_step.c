@@ -96,6 +96,19 @@ static void write_step(struct client_options *options, const struct step_request
     client_set_number(options, "ntasks", shape.tasks);
 }
 
+/* Open MPI starts a daemon on every node but the script's. That step inherits the job's --gpus,
+ * which those nodes do not have between them. */
+static bool divide_gpus_for_daemons(const struct client_options *options)
+{
+    long nodes = client_read_lanes(job_getenv(options, "SLURM_JOB_CPUS_PER_NODE"), 1).nodes;
+    const struct shape all_nodes = {nodes, nodes, .gpus = options->shape.gpus};
+    if (!options->typed.tasks_per_node || options->shape.tasks_per_node != 1 ||
+        options->shape.tasks != nodes - 1 || !client_divide_gpus(options, &all_nodes))
+        return false;
+    options->set("gpus", NULL, options->context);
+    return true;
+}
+
 int client_reshape_step(struct client_options *options, const struct job_options *weft,
                         struct errmsg *message)
 {
@@ -103,6 +116,8 @@ int client_reshape_step(struct client_options *options, const struct job_options
     bool recorded = written_job_parse(job_getenv(options, WRITTEN_VARIABLE), &job);
     bool on_a_lane = job_options_want_lane(weft);
     message->text[0] = '\0';
+    if (recorded && divide_gpus_for_daemons(options))
+        return 0;
     if (options->lists_nodes || options->excludes_nodes || client_fixes_nodes(options) ||
         options->interactive || !(recorded || (on_a_lane && !weft->lane_chosen)))
         return 0;
