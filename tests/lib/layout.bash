@@ -26,6 +26,8 @@ scontrol -d show job "$SLURM_JOB_ID" |
 srun "$DESCRIBE" step
 srun /usr/bin/printenv SLURMD_NODENAME | sort | uniq -c
 END
+    # Under --export=NONE, the script would find the system's Slurm first.
+    [[ -z ${WITH_SLURM-} ]] || sed -i "1a PATH=$WITH_SLURM/bin:\$PATH" "$BATS_FILE_TMPDIR/describe"
     chmod +x "$BATS_FILE_TMPDIR/describe"
     export DESCRIBE=$BATS_FILE_TMPDIR/describe
 }

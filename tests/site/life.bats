@@ -91,7 +91,8 @@ two_jobs_share_the_node() {
         srun -n1 --stripe=$lane "$0" 200 & done; wait' "$examples/primes"
     equal "$(sed -n 's/.* ran on CPU //p' <<<"$output" | sort -u | wc -l)" 2
 
-    as_user WEFT_REPORT=primes.json sbatch --wait -n2 --slack --wrap="mpirun $examples/primes 500"
+    as_user WEFT_REPORT=primes.json OMPI_MCA_oob_tcp_if_include=lo \
+        sbatch --wait -n2 --slack --wrap="mpirun $examples/primes 500"
     json_holds "$(<"$home/primes.json")" '.complete and (.ranks | length == 2)'
     weft report "$home/primes.json"
 }
