@@ -17,6 +17,7 @@ exampledir = $(pkglibexecdir)/examples
 # The libraries that require neither Slurm nor MPI, each before those that it uses. Programs link
 # them all; a plugin lists the ones that it contains.
 CORE_LIBS = \
+	agent/shared/libshared.la \
 	store/libstore.la \
 	node/task/libtask.la \
 	node/config/libconfig.la \
@@ -28,6 +29,7 @@ CORE_LIBS = \
 	node/topo/libtopo.la \
 	node/sysfs/libsysfs.la \
 	model/analysis/libanalysis.la \
+	model/efficiency/libefficiency.la \
 	model/interference/libinterference.la \
 	model/balance/libbalance.la \
 	model/criticality/offline/liboffline.la \
@@ -39,6 +41,7 @@ CORE_LIBS = \
 	model/sched/libsched.la \
 	model/profile/libprofile.la \
 	model/affinity/libaffinity.la \
+	common/health/libhealth.la \
 	common/io/json/libjson.la \
 	common/io/libio.la \
 	common/comment/libcomment.la \
@@ -68,6 +71,7 @@ include common/report/Makemodule.am
 include common/comment/Makemodule.am
 include common/io/Makemodule.am
 include common/io/json/Makemodule.am
+include common/health/Makemodule.am
 
 include model/affinity/Makemodule.am
 include model/profile/Makemodule.am
@@ -80,6 +84,7 @@ include model/power/Makemodule.am
 include model/criticality/offline/Makemodule.am
 include model/balance/Makemodule.am
 include model/interference/Makemodule.am
+include model/efficiency/Makemodule.am
 include model/analysis/Makemodule.am
 
 include node/sysfs/Makemodule.am
@@ -106,6 +111,7 @@ include pmpi/Makemodule.am
 include cli/Makemodule.am
 
 include contrib/examples/Makemodule.am
+include contrib/monitoring/Makemodule.am
 include contrib/packaging/Makemodule.am
 include contrib/varbench/Makemodule.am
 include doc/Makemodule.am

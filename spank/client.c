@@ -131,7 +131,8 @@ int client_submit(const struct request *given, struct errmsg *err)
         request_settle(&request, &own_environment);
     if (request_resolve(&request, &options, err) < 0)
         return -1;
-    if (request_is_empty(&request) && component == 0)
+    /* A step that the site measures by default needs srun's flags. */
+    if (request_is_empty(&request) && component == 0 && !(is_srun() && plugin_config()->slack))
         return 0;
 
     if (is_srun()) {

@@ -40,6 +40,7 @@ struct store {
     bool (*is_active)(void);
     bool loaded; /* the file has been read into `profiles` */
     bool closing;
+    struct errmsg last_error; /* as last logged; only the thread changes it */
 
     /* Used only by the thread. */
     pthread_t thread;
@@ -49,7 +50,6 @@ struct store {
     bool rebuilt; /* the file was rebuilt after damage, and no round has succeeded since */
     bool copy_due;
     double next_copy_s;
-    struct errmsg last_error; /* as last logged */
     void (*log)(const char *message);
     char path[];
 };
@@ -259,7 +259,9 @@ static bool sync_round(struct store *store, bool closing)
         if (strcmp(err.text, store->last_error.text) != 0)
             store->log(err.text);
     }
+    pthread_mutex_lock(&store->mutex);
     store->last_error = err;
+    pthread_mutex_unlock(&store->mutex);
     return status == 0;
 }
 
@@ -360,6 +362,14 @@ bool store_wait(struct store *store, double timeout_s)
     bool synchronised = store->loaded && store->unwritten == 0;
     pthread_mutex_unlock(&store->mutex);
     return synchronised;
+}
+
+void store_get_health(struct store *store, long *unwritten_runs, struct errmsg *error)
+{
+    pthread_mutex_lock(&store->mutex);
+    *unwritten_runs = store->unwritten;
+    *error = store->last_error;
+    pthread_mutex_unlock(&store->mutex);
 }
 
 const struct profiles *store_lock(struct store *store)

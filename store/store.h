@@ -28,6 +28,9 @@ void store_close(struct store *store);
  * whether they are. */
 bool store_wait(struct store *store, double timeout_s);
 
+/* Sets the number of runs that the file lacks, and its last error, which is empty if it works. */
+void store_get_health(struct store *store, long *unwritten_runs, struct errmsg *error);
+
 /* The profiles may be read between these two calls, which do not nest. */
 const struct profiles *store_lock(struct store *store);
 void store_unlock(struct store *store);

@@ -70,6 +70,17 @@ bool step_registry_has_agent(const struct step_registry *registry)
     return locked;
 }
 
+int step_registry_probe_agent(const char *state_dir)
+{
+    struct step_registry registry;
+    snprintf(registry.path, sizeof registry.path, "%s/sharing", state_dir);
+    if ((registry.dir_fd = open(registry.path, O_RDONLY | O_DIRECTORY | O_CLOEXEC)) < 0)
+        return errno == ENOENT ? 0 : -1;
+    bool has_agent = step_registry_has_agent(&registry);
+    close(registry.dir_fd);
+    return has_agent;
+}
+
 /* Replaces a file atomically, already locked, and returns its descriptor. Nothing here has to
  * survive a crash of the node, so it is not synced. */
 static int write_locked_file(const struct step_registry *registry, int dir_fd, const char *name,

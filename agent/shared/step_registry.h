@@ -60,6 +60,9 @@ void step_registry_close(struct step_registry *registry);
 int step_registry_lock_agent(const struct step_registry *registry);
 bool step_registry_has_agent(const struct step_registry *registry);
 
+/* The same without an open registry, and creating nothing. Returns 1 or 0, or -1 and sets errno. */
+int step_registry_probe_agent(const char *state_dir);
+
 /* Whether any step of the job is registered under `state_dir`. */
 bool step_registry_has_job(const char *state_dir, uint32_t job_id);
 

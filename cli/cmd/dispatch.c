@@ -9,12 +9,16 @@
 
 extern const struct command command_plan, command_exec, command_report, command_compare,
     command_profiles, command_replay, command_model, command_slowdown, command_price, command_bill,
-    command_variability, command_trial, command_site_table, command_doctor;
+    command_variability, command_trial, command_site_table, command_jobs, command_status,
+    command_metrics, command_doctor;
 
 static const struct command *const commands[] = {
-    &command_plan,        &command_exec,  &command_report,     &command_compare, &command_profiles,
-    &command_replay,      &command_model, &command_slowdown,   &command_price,   &command_bill,
-    &command_variability, &command_trial, &command_site_table, &command_doctor,  NULL};
+    &command_plan,       &command_exec,        &command_report,
+    &command_compare,    &command_profiles,    &command_replay,
+    &command_model,      &command_slowdown,    &command_price,
+    &command_bill,       &command_variability, &command_trial,
+    &command_site_table, &command_jobs,        &command_status,
+    &command_metrics,    &command_doctor,      NULL};
 
 int command_dispatch(int argc, char **argv)
 {

@@ -3,9 +3,9 @@
 #ifndef WEFT_CLI_LIB_SACCT_H
 #define WEFT_CLI_LIB_SACCT_H
 
-#include "common/util/error.h"
+#include <time.h>
 
-#define SACCT_MAX_FIELDS 32
+#include "cli/lib/rows.h"
 
 /* As sacct's options of the same names. Each may be NULL. */
 struct sacct_query {
@@ -15,18 +15,23 @@ struct sacct_query {
     const char *users, *accounts, *partitions, *jobs;
 };
 
-/* `fields` has the values of one run of a job; a requeued job has several. They may hold any byte,
- * may be changed, and last only for the call. Times are in seconds since the epoch. */
-typedef int sacct_visitor(char *const fields[], void *context, struct errmsg *err);
-
-/* `format` names the fields as sacct's --format does, such as "JobID,User". Stops if `visit` fails.
- */
-int sacct_read(const struct sacct_query *query, const char *format, sacct_visitor *visit,
+/* `format` names the fields as sacct's --format does, such as "JobID,User". Each row is one run of
+ * a job; a requeued job has several. */
+int sacct_read(const struct sacct_query *query, const char *format, row_visitor *visit,
                void *context, struct errmsg *err);
 
 /* The job's AdminComment if that has the word. Otherwise its SystemComment, to which
  * weft-keep-comment copies Weft's words. */
 const char *sacct_comment(const char *admin_comment, const char *system_comment,
                           const char *prefix);
+
+/* The amount of a resource, such as "cpu", in a list such as AllocTRES; NAN if it has none. */
+double sacct_tres(const char *list, const char *name);
+
+/* A time for a query. */
+struct sacct_time {
+    char text[32];
+};
+struct sacct_time sacct_time(time_t time);
 
 #endif

@@ -3,11 +3,26 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include "node/proc/child.h"
 
+bool scontrol_ping(void)
+{
+    /* scontrol may fail if a backup controller is down, whatever the primary does. */
+    char answer[4096] = "";
+    int fd = memfd_create("stdout", MFD_CLOEXEC);
+    struct child_setup setup = {.fds = {CHILD_DEV_NULL, fd, CHILD_DEV_NULL}};
+    child_run((const char *[]){"scontrol", "ping", NULL}, &setup, NULL);
+    bool is_up = pread(fd, answer, sizeof answer - 1, 0) > 0 && strstr(answer, " is UP");
+    close(fd);
+    return is_up;
+}
+
 char *scontrol_show_config(struct errmsg *err)
 {
+    setenv("SLURM_TIME_FORMAT", "%s", 1);
     return child_output((const char *[]){"scontrol", "show", "config", NULL}, err);
 }
 

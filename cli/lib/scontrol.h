@@ -7,7 +7,11 @@
 
 #include "common/util/error.h"
 
-/* Returns the output of `scontrol show config`, which the caller frees; or NULL. */
+/* A dead controller fails this at once, and any other request after many seconds. */
+bool scontrol_ping(void);
+
+/* Returns the output of `scontrol show config`, which the caller frees; or NULL. Its times are in
+ * seconds since the epoch. */
 char *scontrol_show_config(struct errmsg *err);
 
 /* Copies the value of `key` from that output. Returns whether it has one. */

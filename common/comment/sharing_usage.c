@@ -73,6 +73,12 @@ bool sharing_usage_has_estimate(const struct sharing_usage *usage)
     return usage->slowdown.known || usage->withheld_s > 0 || usage->qos.protected_s > 0;
 }
 
+bool sharing_usage_is_self_reported(const struct sharing_usage *usage)
+{
+    return usage->basis == PROGRESS_HEARTBEAT &&
+           (usage->slowdown.known || usage->qos.protected_s > 0);
+}
+
 double sharing_usage_speed(const struct sharing_usage *usage)
 {
     if (usage->shared_s <= 0)

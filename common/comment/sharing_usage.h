@@ -76,6 +76,9 @@ bool sharing_usage_supersedes(const struct sharing_usage *usage,
 /* Whether anything is known of the job's speed beside its partner. */
 bool sharing_usage_has_estimate(const struct sharing_usage *usage);
 
+/* Whether the estimate rests on the job's own word. */
+bool sharing_usage_is_self_reported(const struct sharing_usage *usage);
+
 /* The job's speed over the shared time, relative to running with the other lane idle: at most 1,
  * and 1 if nothing is known. */
 double sharing_usage_speed(const struct sharing_usage *usage);

@@ -17,6 +17,9 @@ static const struct codec_field fields[] = {
     {"bytes", CODEC_OPTIONAL, CODEC_DOUBLE, AT(bytes), .max = 1e21},
     {"instructions", CODEC_OPTIONAL, CODEC_DOUBLE, AT(instructions), .max = 1e23},
     {"misses", CODEC_OPTIONAL, CODEC_DOUBLE, AT(misses), .max = 1e21},
+    {"cpu_s", CODEC_OPTIONAL, CODEC_DOUBLE, AT(allocated_cpu_s), .max = 1e18},
+    {"slack_cpu_s", CODEC_OPTIONAL, CODEC_DOUBLE, AT(slack_cpu_s), .max = 1e18},
+    {"work_cpu_s", CODEC_OPTIONAL, CODEC_DOUBLE, AT(working_cpu_s), .max = 1e18},
     {0},
 };
 
@@ -24,7 +27,7 @@ static const struct codec codec = {SUMMARY_PREFIX, "summary", fields, .unique = 
 
 struct summary summary_unmeasured(void)
 {
-    return (struct summary){NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN};
+    return (struct summary){NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN};
 }
 
 static int validate(const struct summary *summary, struct errmsg *err)
@@ -58,4 +61,15 @@ int summary_parse(const char *comment, struct summary *summary, struct errmsg *e
         return -1;
     *summary = parsed;
     return 1;
+}
+
+void summary_merge(struct summary *summary, const struct summary *other)
+{
+    struct summary best = summary_outweighs(other, summary) ? *other : *summary;
+    if (!isnan(summary->allocated_cpu_s + other->allocated_cpu_s)) {
+        best.allocated_cpu_s = summary->allocated_cpu_s + other->allocated_cpu_s;
+        best.slack_cpu_s = summary->slack_cpu_s + other->slack_cpu_s;
+        best.working_cpu_s = summary->working_cpu_s + other->working_cpu_s;
+    }
+    *summary = best;
 }

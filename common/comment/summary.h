@@ -3,7 +3,7 @@
  *
  *     weft_summary=1,ranks:64,wall_s:812.4,mpi_s:203,slack_s:150.2,calls:1.2e+06,misses:3.1e+10
  *
- * Every value but `ranks` is the mean over the ranks. The word identifies neither a job nor a user,
+ * Times and counts are means over the ranks. The word identifies neither a job nor a user,
  * so it counts only for the job whose comment holds it.
  */
 #ifndef WEFT_COMMON_COMMENT_SUMMARY_H
@@ -27,6 +27,10 @@ struct summary {
     double bytes;        /* transferred by those calls */
     double instructions; /* outside MPI */
     double misses;       /* in the last-level cache, outside MPI */
+    /* Sums over all ranks, and in a job's summary over all of its steps that sent one. */
+    double allocated_cpu_s;
+    double slack_cpu_s;   /* the part of that in which the ranks waited */
+    double working_cpu_s; /* used, other than to wait in MPI */
 };
 
 /* Returns a summary in which every value is NAN. */
@@ -44,5 +48,8 @@ static inline bool summary_outweighs(const struct summary *a, const struct summa
 {
     return a->ranks * a->wall_s >= b->ranks * b->wall_s;
 }
+
+/* Makes *summary the better of the two, with the sums of both. */
+void summary_merge(struct summary *summary, const struct summary *other);
 
 #endif

@@ -22,7 +22,9 @@ struct table {
     int places[CELLS_MAX]; /* for each wanted column, its cell or ABSENT */
     char *header;          /* the original line; NULL if the file has none */
     int width;             /* cells in a row, without empty ones at the end */
+    int header_count;      /* with them */
     bool row_pending;      /* the search for a header ended on a row of data */
+    size_t *ragged_rows;   /* NULL if they are refused */
     struct numeral_style style;
 
     long line;
@@ -228,6 +230,7 @@ static int find_header(struct table *table, struct errmsg *err)
                 continue;
             }
             table->width = cells_filled_width(&table->row);
+            table->header_count = table->row.count;
             table->style.semicolons = table->row.separator == ';';
             if (table->row_pending)
                 return 0;
@@ -312,7 +315,12 @@ int table_next(struct table *table, struct errmsg *err)
         int filled = cells_filled_width(&table->row);
         if (filled == 0)
             continue;
-        if (filled > table->width || table->row.count < table->width)
+        bool ragged = filled > table->width || table->row.count < table->width;
+        if (table->ragged_rows && (ragged || table->row.count > table->header_count)) {
+            ++*table->ragged_rows;
+            continue;
+        }
+        if (ragged)
             return table_refuse(table, err, "expected %d cells, but found %d", table->width,
                                 filled > table->width ? filled : table->row.count);
         if (is_total(table))
@@ -322,6 +330,12 @@ int table_next(struct table *table, struct errmsg *err)
         return 1;
     }
     return status;
+}
+
+void table_skip_ragged_rows(struct table *table, size_t *count)
+{
+    if (table->row.separator == '|' && !table->row.quoting)
+        table->ragged_rows = count;
 }
 
 bool table_has_header(const struct table *table)

@@ -47,6 +47,10 @@ void table_close(struct table *table);
 /* Moves to the next row. Returns 1, 0 at the end, or -1. A table may have no rows. */
 int table_next(struct table *table, struct errmsg *err);
 
+/* From now on, if the cells are separated by '|', table_next() counts rows of the wrong width in
+ * *count and skips them. sacct quotes nothing, and a job's name may hold a '|' or a newline. */
+void table_skip_ragged_rows(struct table *table, size_t *count);
+
 bool table_has_header(const struct table *table);
 bool table_has_column(const struct table *table, int column);
 

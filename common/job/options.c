@@ -7,11 +7,20 @@
 
 const char *const job_class_names[] = {"unknown", "compute", "memory", "network", NULL};
 
+static const char *const mode_names[] = {"report", "sleep", "dvfs", "lend", "off", NULL};
+static const unsigned mode_bits[] = {SLACK_REPORT, SLACK_SLEEP, SLACK_DVFS, SLACK_LEND, 0};
+
+void slack_modes_format(unsigned modes, char *text, size_t size)
+{
+    *text = '\0';
+    for (size_t i = 0; mode_bits[i]; i++)
+        if (modes & mode_bits[i])
+            snprintf(text + strlen(text), size - strlen(text), "%s%s", *text ? "," : "",
+                     mode_names[i]);
+}
+
 int slack_modes_parse(const char *text, unsigned *modes, struct errmsg *err)
 {
-    static const char *const names[] = {"report", "sleep", "dvfs", "lend", "off", NULL};
-    static const unsigned bits[] = {SLACK_REPORT, SLACK_SLEEP, SLACK_DVFS, SLACK_LEND, 0};
-
     bool on;
     if (parse_bool(text, &on, NULL) == 0) {
         *modes = on ? SLACK_REPORT : 0;
@@ -24,10 +33,10 @@ int slack_modes_parse(const char *text, unsigned *modes, struct errmsg *err)
         size_t length = strcspn(text, ",");
         snprintf(word, sizeof word, "%.*s", (int)length, text);
         int index;
-        if (parse_choice(word, names, &index, err) < 0)
+        if (parse_choice(word, mode_names, &index, err) < 0)
             return -1;
-        found |= bits[index];
-        off |= bits[index] == 0;
+        found |= mode_bits[index];
+        off |= mode_bits[index] == 0;
         text += length;
     } while (*text++ == ',');
     if (off && found)

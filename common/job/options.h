@@ -7,6 +7,7 @@
 #define WEFT_COMMON_JOB_OPTIONS_H
 
 #include <stdbool.h>
+#include <stddef.h>
 
 #include "common/util/error.h"
 
@@ -26,6 +27,9 @@ enum slack_mode {
     SLACK_DVFS = 1 << 2,
     SLACK_LEND = 1 << 3
 };
+
+/* Holds the modes of plugstack.conf's slack=, for a step that does not say --slack. */
+#define DEFAULT_SLACK_VARIABLE "WEFT_DEFAULT_SLACK"
 
 enum memory_binding {
     MEMORY_LOCAL,  /* the task's own NUMA nodes first, then the nearest with room */
@@ -92,5 +96,8 @@ bool job_options_want_lane(const struct job_options *options);
 
 /* Reads "MODE,..." into enum slack_mode bits. */
 int slack_modes_parse(const char *text, unsigned *modes, struct errmsg *err);
+
+/* Writes them so. No bit gives an empty text. */
+void slack_modes_format(unsigned modes, char *text, size_t size);
 
 #endif

@@ -16,3 +16,8 @@ __attribute__((used, section(".note.weft"), aligned(4))) static const struct {
     char owner[8];
     char text[sizeof STAMP];
 } stamp = {{sizeof "Weft", sizeof STAMP, NT_VERSION}, "Weft", STAMP};
+
+const char *stamp_release(void)
+{
+    return PACKAGE_VERSION;
+}

@@ -5,4 +5,7 @@
 
 #define STAMP_PREFIX "weft-build "
 
+/* Weft's version, for code that includes Slurm's config.h. */
+const char *stamp_release(void);
+
 #endif

@@ -16,14 +16,15 @@ accounting_launch() {
 
 accounting_start_database() {
     local socket=$SANDBOX_DIR/run/mariadb.socket
-    mkdir "$SANDBOX_DIR/database"
-    # Only the sandbox can reach the database, so it needs no users or system tables. Its data are
-    # temporary, so nothing is synced to disk.
-    accounting_launch mariadb mariadbd --no-defaults --user="$(id -un)" \
-        --datadir="$SANDBOX_DIR/database" --socket="$socket" --bind-address=127.0.0.1 \
-        --skip-grant-tables --skip-name-resolve --debug-no-sync --innodb-flush-method=nosync \
-        --innodb-flush-log-at-trx-commit=0 --innodb-file-per-table=0 --innodb-log-file-size=8M \
-        --innodb-stats-persistent=0
+    # The data are temporary, so nothing is synced to disk.
+    local options=(--no-defaults --user="$(id -un)" --datadir="$SANDBOX_DIR/database" --skip-name-resolve
+        --debug-no-sync --innodb-flush-method=nosync --innodb-flush-log-at-trx-commit=0
+        --innodb-file-per-table=0 --innodb-log-file-size=8M --innodb-stats-persistent=0)
+    # slurmdbd keeps procedures in the system tables.
+    quietly "$SANDBOX_DIR/log/mariadb-install.out" mariadb-install-db "${options[@]}" --skip-test-db
+    # Only the sandbox can reach the database, so it needs no users.
+    accounting_launch mariadb mariadbd "${options[@]}" --socket="$socket" --bind-address=127.0.0.1 \
+        --skip-grant-tables
     await "starting mariadb" accounting_is_ready mariadb $! test -S "$socket"
     # Any local user could open the socket. slurmdbd connects by TCP, inside the sandbox.
     rm "$socket"

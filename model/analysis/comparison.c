@@ -40,6 +40,15 @@ struct ratio comparison_speedup(struct repeats baseline, struct repeats other)
     return (struct ratio){exp(difference), exp(difference - margin), exp(difference + margin)};
 }
 
+enum difference comparison_difference(struct ratio speedup)
+{
+    if (isnan(speedup.low))
+        return DIFFERENCE_UNKNOWN;
+    return speedup.low > 1    ? DIFFERENCE_FASTER
+           : speedup.high < 1 ? DIFFERENCE_SLOWER
+                              : DIFFERENCE_NOISE;
+}
+
 struct ratio comparison_stp(const struct ratio *speedups, size_t jobs)
 {
     struct ratio mean = {0};

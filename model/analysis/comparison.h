@@ -22,6 +22,14 @@ double repeats_mean_s(struct repeats repeats);
 /* The ratio of the geometric means, with Welch's interval if each side has two runs. */
 struct ratio comparison_speedup(struct repeats baseline, struct repeats other);
 
+enum difference {
+    DIFFERENCE_UNKNOWN, /* there is no interval */
+    DIFFERENCE_NOISE,
+    DIFFERENCE_FASTER,
+    DIFFERENCE_SLOWER
+};
+enum difference comparison_difference(struct ratio speedup);
+
 /* The mean speed-up of jobs that run together. Its bounds are the means of theirs, which holds
  * however their errors are correlated. */
 struct ratio comparison_stp(const struct ratio *speedups, size_t jobs);

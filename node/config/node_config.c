@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "common/job/options.h"
 #include "common/util/array.h"
 #include "common/util/parse.h"
 #include "common/util/setting.h"
@@ -56,6 +57,15 @@ static int parse_resctrl(const char *text, void *member, struct errmsg *err)
     return 0;
 }
 
+static int parse_slack(const char *text, void *member, struct errmsg *err)
+{
+    unsigned modes;
+    if (slack_modes_parse(text, &modes, err) < 0)
+        return -1;
+    *(const char **)member = modes ? text : NULL;
+    return 0;
+}
+
 static const char *const progress_names[] = {"auto", "cpu-time", "heartbeat", NULL};
 
 #define MEMBER(name) .offset = offsetof(struct node_config, name)
@@ -64,6 +74,7 @@ static const struct setting table[] = {
     {"off", SETTING_BOOL, MEMBER(off)},
     {"state_dir", SETTING_PATH, MEMBER(state_dir)},
     {"bind", SETTING_BOOL, MEMBER(bind)},
+    {"slack", SETTING_CUSTOM, MEMBER(slack), .parse = parse_slack},
     {"vouch", SETTING_BOOL, MEMBER(vouch)},
     {"post_interval", SETTING_NUMBER, MEMBER(post_interval_s), .min = 1, .max = 86400},
     {"dvfs", SETTING_BOOL, MEMBER(dvfs)},

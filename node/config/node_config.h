@@ -16,6 +16,7 @@ struct node_config {
     bool off;              /* overrides the rest, which then only says what to restore */
     const char *state_dir; /* may contain %n, for the node's name */
     double post_interval_s;
+    const char *slack; /* the modes of a step that does not say --slack; or NULL */
     bool bind;
     bool vouch; /* every node preloads the same library */
 

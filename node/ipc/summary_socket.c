@@ -17,6 +17,9 @@ struct message {
     struct summary summary;
 };
 
+/* An earlier release's message ends here. */
+#define SHORTEST_MESSAGE_BYTES offsetof(struct message, summary.allocated_cpu_s)
+
 static int open_socket(void)
 {
     return socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
@@ -64,7 +67,7 @@ static int receive(int fd, uid_t uid, struct message *message)
         return -1;
     const struct cmsghdr *header = CMSG_FIRSTHDR(&envelope);
     struct ucred sender;
-    if (length != sizeof *message || !header || header->cmsg_type != SCM_CREDENTIALS)
+    if ((size_t)length < SHORTEST_MESSAGE_BYTES || !header || header->cmsg_type != SCM_CREDENTIALS)
         return 0;
     memcpy(&sender, CMSG_DATA(header), sizeof sender);
     return sender.uid == uid && message->format == FORMAT;
@@ -74,14 +77,16 @@ bool summary_socket_collect(int fd, uid_t uid, struct summary *summary)
 {
     bool found = false;
     for (int i = 0, status = 0; i < MAX_MESSAGES && status >= 0; i++) {
-        struct message message;
+        struct message message = {.summary = summary_unmeasured()};
         char word[SUMMARY_MAX_BYTES];
         status = receive(fd, uid, &message);
-        if (status > 0 && summary_format(&message.summary, word, NULL) == 0 &&
-            (!found || summary_outweighs(&message.summary, summary))) {
+        if (status <= 0 || summary_format(&message.summary, word, NULL) < 0)
+            continue;
+        if (found)
+            summary_merge(summary, &message.summary);
+        else
             *summary = message.summary;
-            found = true;
-        }
+        found = true;
     }
     return found;
 }

@@ -20,8 +20,8 @@ int summary_socket_open(const char *name, struct errmsg *err);
 /* Returns whether it was delivered. */
 bool summary_socket_send(const char *name, const struct summary *summary);
 
-/* Reads all queued messages, and returns whether `uid` had sent a valid summary. If there are
- * several, *summary is the one with the most rank-seconds. */
+/* Reads all queued messages, and returns whether `uid` had sent a valid summary. Several are
+ * merged. */
 bool summary_socket_collect(int fd, uid_t uid, struct summary *summary);
 
 #endif

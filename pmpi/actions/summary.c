@@ -19,6 +19,9 @@ static void stop(const struct totals *totals)
     summary.bytes = totals->bytes / ranks;
     summary.instructions = totals->compute_events[COUNTER_INSTRUCTIONS] / ranks;
     summary.misses = totals->compute_events[COUNTER_LLC_MISSES] / ranks;
+    summary.allocated_cpu_s = totals->usage.sums.allocated_cpu_s;
+    summary.slack_cpu_s = totals->usage.sums.slack_allocated_cpu_s;
+    summary.working_cpu_s = totals->usage.sums.working_cpu_s;
     summary_socket_send(config.summary_socket, &summary);
 }
 

@@ -13,6 +13,7 @@
 #include <stdint.h>
 
 #include "common/util/json_writer.h"
+#include "model/efficiency/usage.h"
 #include "pmpi/core/clock.h"
 #include "pmpi/core/counters.h"
 #include "pmpi/core/notes.h"
@@ -84,6 +85,7 @@ struct totals {
     double calls;                         /* without polls */
     double bytes;                         /* sent and received; partly estimated */
     double compute_events[COUNTER_COUNT]; /* outside MPI; NAN unless it works on every rank */
+    struct usage_totals usage;
 };
 
 /* The calls for which an action's hooks run. Both start at "never". An action that runs in plain

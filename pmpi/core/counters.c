@@ -253,6 +253,11 @@ uint64_t counter_in_compute(enum counter counter)
     return splits[counter].in_compute;
 }
 
+uint64_t counter_in_mpi(enum counter counter)
+{
+    return splits[counter].in_mpi;
+}
+
 static void report_side(struct json_writer *rank, const char *key, bool in_mpi)
 {
     json_begin_object(rank, key);

@@ -26,8 +26,9 @@ enum counter {
 /* Whether the counter is available and advances. Any other reads as 0. */
 bool counter_works(enum counter counter);
 
-/* What has been counted so far outside MPI. */
+/* What has been counted so far outside MPI, and inside. */
 uint64_t counter_in_compute(enum counter counter);
+uint64_t counter_in_mpi(enum counter counter);
 
 /* Starts counting a PERF_COUNT_HW_* event of this thread, in the group of `leader_fd` or, with -1,
  * in a new one. Returns a descriptor, or -1. */

@@ -24,6 +24,13 @@ static inline long variable_number(const char *name, long max)
     return text && parse_long(text, 0, max, &number, NULL) == 0 ? number : -1;
 }
 
+/* Slurm's id of this step, or NULL if no step of its own started it. */
+static inline const char *slurm_step_id(void)
+{
+    /* Slurm 26.05 gives a batch script a negative id. */
+    return variable_number("SLURM_STEP_ID", UINT_MAX) >= 0 ? getenv("SLURM_STEP_ID") : NULL;
+}
+
 /* Whether mpirun or mpiexec started this process. Slurm's variables are then only inherited. */
 static inline bool launcher_is_mpirun(void)
 {

@@ -10,6 +10,7 @@
 #include "common/util/hash.h"
 #include "pmpi/core/comm.h"
 #include "pmpi/core/output.h"
+#include "pmpi/core/settings.h"
 
 #define NOTE_LIMIT 24
 #define NOTE_BYTES 640
@@ -31,7 +32,8 @@ static void print_note(struct note *note)
 {
     char line[NOTE_BYTES + sizeof "weft: \n"];
     int length = snprintf(line, sizeof line, "weft: %s\n", note->text);
-    output_write(STDERR_FILENO, line, (size_t)length, OUTPUT_HERE);
+    if (config.print != PRINT_NOTHING)
+        output_write(STDERR_FILENO, line, (size_t)length, OUTPUT_HERE);
     note->unprinted = false;
 }
 

@@ -1,4 +1,5 @@
-/* Warnings and notes for the report. Each warning is printed by one rank only. */
+/* Warnings and notes for the report. Each warning is printed by one rank only, and by none under
+ * WEFT_PRINT=nothing. */
 #ifndef WEFT_PMPI_CORE_NOTES_H
 #define WEFT_PMPI_CORE_NOTES_H
 

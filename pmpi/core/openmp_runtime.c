@@ -20,7 +20,10 @@ struct view {
 static struct view *_Atomic views;
 static const struct runtime no_runtime;
 
-const struct runtime *_Atomic program_runtime = &no_runtime;
+static const struct runtime *_Atomic program_runtime = &no_runtime;
+static atomic_bool region_has_run;
+
+void *_Atomic direct_entries[ENTRY_COUNT];
 
 /* Objects that were loaded with the program, all of which see each other's symbols. */
 static int initial_objects = INT_MAX;
@@ -116,11 +119,21 @@ const struct runtime *runtime_find(enum entry entry, const void *caller)
 {
     const struct runtime *runtime = runtime_of_program();
 
-    if (runtime->entries[entry])
+    if (entry < ENTRY_omp_get_max_threads && !region_has_run)
+        region_has_run = true;
+    if (runtime->entries[entry]) {
+        if (!direct_entries[entry])
+            direct_entries[entry] = runtime->entries[entry];
         return runtime;
+    }
     for (const struct view *view = views; view; view = view->next) {
         if ((uintptr_t)caller >= view->start && (uintptr_t)caller < view->end)
             return &view->runtime;
     }
     return add_view(caller);
+}
+
+bool runtime_has_run_a_region(void)
+{
+    return region_has_run;
 }

@@ -24,7 +24,7 @@
     X(omp_set_dynamic, void, (int))                                                                \
     X(omp_set_num_threads, void, (int))
 
-/* What Weft interposes: everything that creates a team, or reads or sets its size. */
+/* What Weft interposes: everything that creates a team, and then what reads or sets its size. */
 #define EACH_OPENMP_ENTRY(X)                                                                       \
     X(GOMP_parallel)                                                                               \
     X(GOMP_parallel_loop_dynamic)                                                                  \
@@ -79,7 +79,10 @@ const struct runtime *runtime_find(enum entry entry, const void *caller);
 /* The runtime that was loaded with the program; not `complete` if there was none. */
 const struct runtime *runtime_of_program(void);
 
-/* The same in one load. It has no entries until either function above has been called. */
-extern const struct runtime *_Atomic program_runtime __attribute__((visibility("hidden")));
+/* That runtime's entries, in one load. Each is NULL until runtime_find() has been asked for it. */
+extern void *_Atomic direct_entries[ENTRY_COUNT] __attribute__((visibility("hidden")));
+
+/* Whether runtime_find() has been asked for an entry that creates a team. */
+bool runtime_has_run_a_region(void);
 
 #endif

@@ -9,9 +9,11 @@
 #include "node/ipc/heartbeat.h"
 #include "node/ipc/power_client.h"
 #include "node/ipc/summary_socket.h"
+#include "pmpi/core/environment.h"
 #include "pmpi/core/notes.h"
 
-struct config config;
+/* A warning may come before MPI starts. */
+struct config config = {.print = PRINT_WARNINGS};
 
 static int parse_modes(const char *text, void *modes, struct errmsg *err)
 {
@@ -44,9 +46,12 @@ static void warn_invalid(const char *name, const char *cause)
 
 void config_read(void)
 {
+    static const char *const print_names[] = {"nothing", "warnings", "findings", NULL};
     const struct setting table[] = {
+        {DEFAULT_SLACK_VARIABLE, SETTING_CUSTOM, AT(modes), .parse = parse_modes},
         {job_option_table[OPTION_SLACK].variable, SETTING_CUSTOM, AT(modes), .parse = parse_modes},
         {"WEFT_REPORT", SETTING_STRING, AT(report_path)},
+        {"WEFT_PRINT", SETTING_CHOICE, AT(print), .choices = print_names},
         {"WEFT_ALL_RANKS", SETTING_BOOL, AT(all_ranks)},
         {"WEFT_COUNTERS", SETTING_CUSTOM, AT(counters), .parse = parse_counters},
         {"WEFT_IMBALANCE_MS", SETTING_NUMBER, THRESHOLD(imbalance_ms)},
@@ -65,8 +70,12 @@ void config_read(void)
         {HEARTBEAT_VARIABLE, SETTING_CUSTOM, AT(heartbeat_id), .parse = parse_segment_id},
         {0},
     };
+    bool unasked = variable_is_set(DEFAULT_SLACK_VARIABLE) &&
+                   !variable_is_set(job_option_table[OPTION_SLACK].variable);
     config = (struct config){
         .modes = SLACK_REPORT,
+        .report_path = unasked ? "off" : NULL,
+        .print = unasked ? PRINT_NOTHING : PRINT_WARNINGS,
         .counters.enabled = true,
         .thresholds = default_thresholds,
         .budget_pct = DVFS_DEFAULT_BUDGET_PCT,

@@ -10,6 +10,11 @@
 struct config {
     unsigned modes; /* enum slack_mode bits */
     const char *report_path;
+    enum {
+        PRINT_NOTHING,
+        PRINT_WARNINGS,
+        PRINT_FINDINGS /* and warnings */
+    } print;
     bool all_ranks;
     struct counter_choice {
         bool enabled;

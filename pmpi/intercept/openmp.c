@@ -18,7 +18,7 @@
 /* The function to jump to, if lending is off and the program's own runtime has it; or NULL. */
 static inline void *direct_target(enum entry entry)
 {
-    return team_is_off() ? program_runtime->entries[entry] : NULL;
+    return team_is_off() ? direct_entries[entry] : NULL;
 }
 
 /* Defines an exported function that passes its call on if it can. Otherwise it runs the body that

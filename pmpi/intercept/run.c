@@ -20,8 +20,11 @@
 #include "pmpi/measure/slack.h"
 #include "pmpi/report/binding.h"
 #include "pmpi/report/checkpoint.h"
+#include "pmpi/report/findings.h"
 #include "pmpi/report/gather.h"
+#include "pmpi/report/link.h"
 #include "pmpi/report/path.h"
+#include "pmpi/report/process.h"
 #include "pmpi/report/report.h"
 
 extern const struct action action_summary, action_criticality, action_dvfs, action_lend,
@@ -80,6 +83,7 @@ static void begin(void)
     handshake_finish();
     notes_print_pending();
     report_path_choose();
+    report_link_start();
     report_start();
     binding_observe();
     sites_start();
@@ -87,6 +91,7 @@ static void begin(void)
     collective_logs_start();
     progress_loop_attach();
     counters_start();
+    process_start();
     world.start_ticks = clock_ticks();
     struct interest interest = hooks_start(all_actions);
     checkpoint_start();
@@ -127,6 +132,7 @@ void run_finish(void)
     measure_stop();
     progress_loop_detach();
     counters_mark(end_ticks, self.mpi_ticks);
+    process_stop();
     binding_observe();
     checkpoint_freeze(end_ticks);
 
@@ -134,15 +140,18 @@ void run_finish(void)
     slack_finish(&self.traffic);
     struct totals totals;
     bool together = report_totals(&totals, end_ticks);
+    findings_collect(together ? &totals : NULL, end_ticks);
     hooks_stop(together ? &totals : NULL);
     counters_stop();
     checkpoint_stop();
 
     /* This is also a barrier, after which no rank's checkpoint thread touches the file. */
     notes_reconcile();
+    bool has_report = world.report_path;
     if (!world.agreed)
         checkpoint_finish(end_ticks);
-    else if (world.report_path && report_gather(together ? &totals : NULL, end_ticks))
+    else if (has_report && (has_report = report_gather(together ? &totals : NULL, end_ticks)))
         checkpoint_discard();
+    findings_print(has_report, report_link_finish());
     private_comm_close();
 }

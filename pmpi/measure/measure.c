@@ -7,6 +7,7 @@
 
 #include "common/util/array.h"
 #include "pmpi/core/hooks.h"
+#include "pmpi/measure/callers.h"
 #include "pmpi/measure/collective_log.h"
 #include "pmpi/measure/payload.h"
 #include "pmpi/measure/polling.h"
@@ -209,6 +210,8 @@ __attribute__((noinline)) static int finish_call(int result, const word *args, u
         bool notable = begun || timing.ticks >= notable_wait_ticks;
         if (notable)
             notify_end(&timing, &record, begun);
+        if (timing.site->ticks > timing.site->next_sample_ticks)
+            callers_sample(timing.site);
         if (record.due)
             collective_log_reconcile(record.due);
         phase_begin(record.due ? clock_ticks() : end_ticks);

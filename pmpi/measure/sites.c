@@ -134,12 +134,18 @@ static const char *symbol_of(const struct site *site, word address)
     return symbols[index].name;
 }
 
+bool address_locate(word address, struct site_place *place)
+{
+    struct loaded_object module = module_of(address);
+    place->offset = address - module.bias;
+    place->symbol = NULL;
+    return module.path && mapped_file_path(&module, place->module);
+}
+
 bool site_locate(const struct site *site, struct site_place *place)
 {
-    struct loaded_object module = module_of(site->caller);
-    if (!module.path)
+    if (!address_locate(site->caller, place))
         return false;
-    place->offset = site->caller - module.bias;
     place->symbol = symbol_of(site, site->caller - 1);
-    return mapped_file_path(&module, place->module);
+    return true;
 }

@@ -29,6 +29,7 @@ struct site {
     uint64_t ticks;
     uint64_t last_type; /* see payload_bytes_at() */
     struct site_volume volume;
+    uint64_t next_sample_ticks; /* see pmpi/measure/callers.h */
 
     /* These need measure_lock(). */
     uint64_t slack_ticks;
@@ -107,5 +108,8 @@ struct site_place {
 /* Where the site lies in the program's files. Returns false if that is unknown. For one thread at
  * a time. */
 bool site_locate(const struct site *site, struct site_place *place);
+
+/* The same for any return address, without the symbol. */
+bool address_locate(word address, struct site_place *place);
 
 #endif

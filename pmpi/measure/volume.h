@@ -13,7 +13,14 @@
  * was brief or had one member. */
 void volume_record(const struct timing *timing, const word *args);
 
-/* Once measuring has stopped. */
+/* These may be called on any thread. */
+double volume_of_site(const struct site *site);
 double volume_total_bytes(void);
+
+/* The number of calls that moved under 16 bytes, under 256, and so on by factors of 16. The last
+ * class has no upper limit. */
+#define SIZE_CLASSES 7
+#define SIZE_CLASS_BITS 4
+void volume_count_sizes(uint64_t calls[SIZE_CLASSES]);
 
 #endif

@@ -32,6 +32,7 @@
 static bool joined;
 static pthread_t thread;
 static _Atomic pid_t owner; /* 0 while there is no thread; a forked child has none either */
+static pid_t leader;        /* this process, if it is the leader and has a report */
 static atomic_uint woken;   /* a futex, because a signal handler sets it */
 static atomic_bool stopping, saved;
 static const char *_Atomic ending;
@@ -163,22 +164,25 @@ static void on_fatal_signal(void)
     checkpoint_save("signal");
 }
 
-static void on_exit_without_finalize(int status, void *unused)
+static void at_exit(int status, void *unused)
 {
-    (void)status, (void)unused;
+    (void)unused;
     checkpoint_save("exit");
+    if (leader == getpid())
+        live_report_set_exit_status(status);
 }
 
 /* A handler that is registered this early runs after all destructors, which may finalise MPI. */
 __attribute__((constructor)) static void watch_for_exit(void)
 {
-    on_exit(on_exit_without_finalize, NULL);
+    on_exit(at_exit, NULL);
 }
 
 void checkpoint_start(void)
 {
     if (!world.report_path)
         return;
+    leader = world.is_leader ? getpid() : 0;
     /* The first to join is the node's writer. On its own node that should be rank 0, which writes
      * the final report. */
     if (world.local_rank == 0)

@@ -8,6 +8,7 @@
 #include "common/util/array.h"
 #include "pmpi/core/await.h"
 #include "pmpi/core/comm.h"
+#include "pmpi/report/earlier.h"
 #include "pmpi/report/file.h"
 #include "pmpi/report/path.h"
 #include "pmpi/report/report.h"
@@ -78,6 +79,7 @@ bool report_gather(const struct totals *totals, uint64_t end_ticks)
     struct json_writer job = {0}, rank = {0};
     report_write_rank(&rank, end_ticks, NULL, report_site_limit());
     if (world.rank == 0) {
+        report_keep_earlier();
         report_write_job(&job, totals, totals ? world.size : 0, false);
         report_file_open(world.report_path);
         put_record(&job);

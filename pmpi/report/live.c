@@ -10,7 +10,9 @@
 
 #include "common/report/parts.h"
 #include "pmpi/core/notes.h"
+#include "pmpi/core/output.h"
 #include "pmpi/core/world.h"
+#include "pmpi/report/earlier.h"
 #include "pmpi/report/file.h"
 #include "pmpi/report/path.h"
 #include "pmpi/report/report.h"
@@ -66,6 +68,8 @@ static bool is_stream(void)
 static void begin_report(const char *path, int finished, bool has_parts)
 {
     struct json_writer job = {0};
+    if (path == world.report_path)
+        report_keep_earlier();
     report_write_job(&job, NULL, finished, has_parts);
     report_file_open(path);
     report_file_put_record(&job);
@@ -89,6 +93,7 @@ void live_report_claim(void)
     if (is_stream())
         return;
     struct report_parts parts = own_parts();
+    report_keep_earlier();
     report_parts_remove_others(&parts);
     if (report_owner() == THIS_RUN)
         return;
@@ -194,6 +199,21 @@ void live_report_write(const struct node_census *node)
     /* If ranks have agreed, only rank 0 needs to reach the file, and it warns at the end. */
     if (result < 0 && !world.agreed)
         report_path_warn();
+}
+
+void live_report_set_exit_status(int status)
+{
+    char text[REPORT_STATUS_BYTES + sizeof REPORT_EXIT_KEY] = "", number[8];
+    struct report_status found, ours = report_status(0);
+    int fd = is_stream() ? -1 : open(world.report_path, O_RDWR | O_CLOEXEC);
+    if (fd < 0)
+        return;
+    snprintf(number, sizeof number, "%4d", status & 0xff); /* as wide as null */
+    if (pread(fd, text, sizeof text - 1, 0) > 0 && report_status_parse(text, &found) &&
+        report_status_same_run(&found, &ours) &&
+        strcmp(text + REPORT_STATUS_BYTES, REPORT_EXIT_KEY) == 0)
+        output_write(fd, number, strlen(number), sizeof text - 1);
+    close(fd);
 }
 
 void live_report_remove_part(const struct node_census *node)

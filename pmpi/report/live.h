@@ -15,4 +15,7 @@ void live_report_write(const struct node_census *node);
 /* Removes this node's part, once the final report has been written. */
 void live_report_remove_part(const struct node_census *node);
 
+/* Adds the process's exit status to the report, if the file is still this run's. */
+void live_report_set_exit_status(int status);
+
 #endif

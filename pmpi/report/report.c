@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -9,19 +10,25 @@
 #include "config.h"
 #include "model/slack/timeline.h"
 #include "pmpi/core/comm.h"
+#include "pmpi/core/environment.h"
 #include "pmpi/core/hooks.h"
 #include "pmpi/core/thread.h"
+#include "pmpi/measure/callers.h"
 #include "pmpi/measure/measure.h"
 #include "pmpi/measure/sites.h"
 #include "pmpi/measure/slack.h"
 #include "pmpi/measure/volume.h"
 #include "pmpi/report/binding.h"
+#include "pmpi/report/process.h"
 
 #define LISTED_SITES 64
 #define LISTED_SITES_IN_JOB 65536
 #define LIBRARY_VERSION_BYTES 8192 /* the most of any ABI */
+#define CALLER_SITES 8             /* only the first sites list their callers */
+#define ID_BYTES 24
 
 static int64_t started;
+static char job_id[ID_BYTES], step_id[ID_BYTES];
 /* Taken at the start, since the application may change its environment at any time. */
 static struct json_writer constants;
 
@@ -30,12 +37,12 @@ static void record_seconds(struct json_writer *record, const char *key, uint64_t
     json_write_number(record, key, clock_seconds(ticks));
 }
 
-static void record_variable(struct json_writer *record, const char *key, const char *variable)
+static void record_id(const char *key, const char *id, char kept[ID_BYTES])
 {
-    const char *value = getenv(variable);
-    /* Slurm 26.05 gives a batch script a negative step id. */
-    if (value && *value != '-')
-        json_write_string(record, key, value);
+    if (!id)
+        return;
+    json_write_string(&constants, key, id);
+    snprintf(kept, ID_BYTES, "%s", id);
 }
 
 static void record_modes(struct json_writer *job)
@@ -61,11 +68,23 @@ void report_start(void)
     json_write_string(&constants, "weft", PACKAGE_VERSION);
     json_write_string(&constants, "program", program_invocation_short_name);
     json_write_string(&constants, "mpi", version);
-    record_variable(&constants, "job", "SLURM_JOB_ID");
-    record_variable(&constants, "step", "SLURM_STEP_ID");
+    record_id("job", getenv("SLURM_JOB_ID"), job_id);
+    record_id("step", slurm_step_id(), step_id);
     json_write_bool(&constants, "spawned", world.spawned);
     record_modes(&constants);
     json_write_string(&constants, "agreement", world.agreement);
+    process_read_allocation();
+    process_report_job(&constants);
+}
+
+const char *report_job_id(void)
+{
+    return job_id;
+}
+
+const char *report_step_id(void)
+{
+    return step_id;
 }
 
 struct report_status report_status(int finished)
@@ -80,6 +99,7 @@ void report_write_job(struct json_writer *job, const struct totals *totals, int 
     struct report_status status = report_status(finished);
     report_status_format(&status, text);
     json_write_raw(job, text, REPORT_STATUS_BYTES);
+    json_write_raw(job, REPORT_EXIT_KEY "null,", strlen(REPORT_EXIT_KEY "null,"));
     json_write_raw(job, constants.text, constants.length);
     job->failed |= constants.failed;
     if (has_parts)
@@ -98,6 +118,7 @@ static struct site sum_of_sites(const struct call *call)
         if (call && site->call != call)
             continue;
         sum.count += site->count;
+        sum.volume.large_bytes += (uint64_t)volume_of_site(site);
         sum.ticks += site->ticks;
         sum.slack_ticks += site->slack_ticks;
         sum.measured_slack_ticks += site->measured_slack_ticks;
@@ -110,6 +131,39 @@ static void record_cost(struct json_writer *rank, const struct site *site)
     json_write_integer(rank, "count", (int64_t)site->count);
     record_seconds(rank, "time_s", site->ticks);
     record_seconds(rank, "slack_s", MIN(site->slack_ticks, site->ticks));
+    if (volume_of_site(site) > 0)
+        json_write_integer(rank, "bytes", (int64_t)volume_of_site(site));
+}
+
+static void record_sizes(struct json_writer *rank)
+{
+    uint64_t calls[SIZE_CLASSES];
+    volume_count_sizes(calls);
+    json_begin_array(rank, "message_sizes");
+    for (int class = 0; class < SIZE_CLASSES; class ++)
+        json_write_integer(rank, NULL, (int64_t)calls[class]);
+    json_end_array(rank);
+}
+
+static void record_callers(struct json_writer *rank, const struct site *site)
+{
+    struct site_place place;
+    bool begun = false;
+    for (int i = 0; i < SITE_CALLERS; i++) {
+        struct site_caller caller = callers_of(site)[i];
+        if (caller.ticks == 0 || !address_locate(caller.address, &place))
+            continue;
+        if (!begun)
+            json_begin_array(rank, "callers");
+        begun = true;
+        json_begin_object(rank, NULL);
+        json_write_string(rank, "module", place.module);
+        json_write_integer(rank, "offset", (int64_t)place.offset);
+        record_seconds(rank, "time_s", caller.ticks);
+        json_end_object(rank);
+    }
+    if (begun)
+        json_end_array(rank);
 }
 
 static void record_calls(struct json_writer *rank)
@@ -126,7 +180,7 @@ static void record_calls(struct json_writer *rank)
     json_end_object(rank);
 }
 
-static void record_site(struct json_writer *rank, const struct site *site)
+static void record_site(struct json_writer *rank, const struct site *site, bool with_callers)
 {
     struct site_place place;
     json_begin_object(rank, NULL);
@@ -143,6 +197,8 @@ static void record_site(struct json_writer *rank, const struct site *site)
         record_seconds(rank, "imbalance_s", site->imbalance_ticks);
         json_write_integer(rank, "last", (int64_t)site->last);
     }
+    if (with_callers)
+        record_callers(rank, site);
     json_end_object(rank);
 }
 
@@ -174,7 +230,7 @@ static void record_sites(struct json_writer *rank, int limit)
         if (!best)
             break;
         listed[best - site_table] = true;
-        record_site(rank, best);
+        record_site(rank, best, limit - left < CALLER_SITES);
     }
     json_end_array(rank);
 }
@@ -229,9 +285,11 @@ void report_write_rank(struct json_writer *rank, uint64_t end_ticks, const char 
     if (ended)
         record_ending(rank, end_ticks, ended);
     record_calls(rank);
+    record_sizes(rank);
     record_sites(rank, site_limit);
     record_timeline(rank, wall_ticks);
     counters_report(rank);
+    process_report_rank(rank);
     if (!ended)
         hooks_report_rank(rank);
     notes_report_rank(rank);
@@ -248,9 +306,28 @@ static double count_calls(void)
     return calls;
 }
 
-bool report_totals(struct totals *totals, uint64_t end_ticks)
+struct rank_time report_rank_time(uint64_t end_ticks)
 {
     struct site all = sum_of_sites(NULL);
+    return (struct rank_time){clock_seconds(end_ticks - world.start_ticks),
+                              clock_seconds(all.ticks),
+                              clock_seconds(MIN(all.slack_ticks, all.ticks))};
+}
+
+static struct usage_totals total_usage(const struct rank_time *time)
+{
+    struct usage_totals totals = {0};
+    struct rank_usage usage = process_usage();
+    struct node_share node = process_node_share();
+    usage_totals_add(&totals, time, &usage, &node);
+    world_allreduce((double *)&totals.sums, sizeof totals.sums / sizeof(double), WORLD_SUM);
+    world_allreduce((double *)&totals.peaks, sizeof totals.peaks / sizeof(double), WORLD_MAX);
+    return totals;
+}
+
+bool report_totals(struct totals *totals, uint64_t end_ticks)
+{
+    struct rank_time time = report_rank_time(end_ticks);
 
     enum {
         WALL,
@@ -261,9 +338,9 @@ bool report_totals(struct totals *totals, uint64_t end_ticks)
         EVENTS,
         SUMS = EVENTS + COUNTER_COUNT
     };
-    double sums[SUMS] = {[WALL] = clock_seconds(end_ticks - world.start_ticks),
-                         [MPI] = clock_seconds(all.ticks),
-                         [SLACK] = clock_seconds(all.slack_ticks),
+    double sums[SUMS] = {[WALL] = time.wall_s,
+                         [MPI] = time.mpi_s,
+                         [SLACK] = time.slack_s,
                          [CALLS] = count_calls(),
                          [BYTES] = volume_total_bytes()};
     for (int i = 0; i < COUNTER_COUNT; i++)
@@ -276,7 +353,8 @@ bool report_totals(struct totals *totals, uint64_t end_ticks)
                               .mpi_s = sums[MPI],
                               .slack_s = sums[SLACK],
                               .calls = sums[CALLS],
-                              .bytes = sums[BYTES]};
+                              .bytes = sums[BYTES],
+                              .usage = total_usage(&time)};
     memcpy(totals->compute_events, &sums[EVENTS], sizeof totals->compute_events);
     return true;
 }

@@ -10,8 +10,17 @@
 #include "common/report/status.h"
 #include "pmpi/core/action.h"
 
+/* Follows the status. Its value is null until live_report_set_exit_status() overwrites it. */
+#define REPORT_EXIT_KEY "\"exit_status\":"
+
 /* At the end of MPI_Init. Collective if `world.agreed`. */
 void report_start(void);
+
+/* Slurm's ids, as they were at the start; "" where there is none. */
+const char *report_job_id(void);
+const char *report_step_id(void);
+
+struct rank_time report_rank_time(uint64_t end_ticks);
 
 /* This world's status, with `finished` ranks finished. */
 struct report_status report_status(int finished);

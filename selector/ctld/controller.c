@@ -11,6 +11,7 @@
 #include "selector/ctld/automatic.h"
 #include "selector/ctld/cluster_load.h"
 #include "selector/ctld/failure_file.h"
+#include "selector/ctld/health.h"
 #include "selector/ctld/housekeeping.h"
 #include "selector/ctld/job_shape.h"
 #include "selector/ctld/observation.h"
@@ -75,6 +76,13 @@ static void look_at_queue(void)
 
 static bool save_a_file(void)
 {
+    struct controller_health health;
+    if (health_take(&health, store, allocator.yield.enabled)) {
+        pthread_mutex_unlock(&mutex);
+        health_save(&health);
+        pthread_mutex_lock(&mutex);
+        return true;
+    }
     if (failures_unsaved) {
         failures_unsaved = false;
         pthread_mutex_unlock(&mutex);

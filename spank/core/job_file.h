@@ -16,7 +16,7 @@
 struct job_file {
     uint64_t format;
     int64_t post_due_ns;             /* on CLOCK_MONOTONIC */
-    char summary[SUMMARY_MAX_BYTES]; /* the best of the steps' */
+    char summary[SUMMARY_MAX_BYTES]; /* merged from the steps' */
     char posted[POST_BYTES];         /* the words that the controller has accepted */
     char state[JOB_STATE_MAX_BYTES]; /* as the controller has granted it; empty until it is read */
 };

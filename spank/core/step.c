@@ -31,6 +31,7 @@ static struct {
     struct cpu_map *node, *job_cores, *step_cores; /* NULL if they are not known */
     struct errmsg cores_error;
     bool prints_notes;
+    bool slack_by_default;
 } current;
 
 const char *step_getenv(const char *name)
@@ -168,6 +169,14 @@ static bool runs_launcher_daemon(void)
     return argc > 0 && argv && parse_choice(basename(argv[0]), daemons, &index, NULL) == 0;
 }
 
+/* A user who preloads the library has asked for what it does without Slurm. */
+static bool gets_default_slack(void)
+{
+    const char *preloaded = step_getenv("LD_PRELOAD");
+    return plugin_config()->slack && !plugin_config()->off && !step_getenv(OFF_VARIABLE) &&
+           !*current.request.values[OPTION_SLACK] && !(preloaded && strstr(preloaded, "libweft"));
+}
+
 void step_open(spank_t spank, const struct request *given)
 {
     struct step *step = &current.step;
@@ -189,9 +198,15 @@ void step_open(spank_t spank, const struct request *given)
         current.state = off ? STEP_IGNORED : STEP_FAILED;
         return;
     }
-    if (request_is_empty(&current.request))
+    bool is_plain = request_is_empty(&current.request);
+    if (is_plain && !plugin_config()->slack)
         return;
     environment_withdraw(&job_environment, false);
+    current.slack_by_default = gets_default_slack();
+    if (current.slack_by_default)
+        slack_modes_parse(plugin_config()->slack, &step->options.slack, NULL);
+    else if (is_plain)
+        return;
     /* A script passes the options on even then, because its steps may run on other nodes. */
     if (!off || step->is_script)
         request_export(&current.request, &job_environment);
@@ -201,7 +216,9 @@ void step_open(spank_t spank, const struct request *given)
     }
     step->is_only_step = step->step_id == 0 && current.request.flags & ONLY_STEP;
     find_cores();
-    current.state = step->job_cpus && step->step_cpus ? STEP_READY : STEP_FAILED;
+    current.state = step->job_cpus && step->step_cpus ? STEP_READY
+                    : is_plain                        ? STEP_PLAIN
+                                                      : STEP_FAILED;
     current.error = current.cores_error;
 }
 
@@ -320,11 +337,21 @@ bool step_preload(void)
     return true;
 }
 
-static void set_report_name(void)
+static void configure_interposer(void)
 {
+    const struct step *step = &current.step;
     char name[64];
-    snprintf(name, sizeof name, "weft-%u.%u.json", current.step.job_id, current.step.step_id);
-    environment_add_default(&job_environment, "WEFT_REPORT", name);
+    snprintf(name, sizeof name, "weft-%u.%u.json", step->job_id, step->step_id);
+    if (current.slack_by_default) {
+        step_setenv(DEFAULT_SLACK_VARIABLE, plugin_config()->slack);
+    } else {
+        environment_add_default(&job_environment, "WEFT_PRINT", "findings");
+        /* A script may run several programs, and the interposer then names each one's report. */
+        if (!step->is_script)
+            environment_add_default(&job_environment, "WEFT_REPORT", name);
+    }
+    if (!step->is_script && plugin_config()->vouch && !(current.request.flags & OWN_TASK_PROLOG))
+        vouch_for_task(step);
 }
 
 static void rename_variable(const char *from, const char *to)
@@ -354,8 +381,9 @@ void step_prepare_task(spank_t spank, int local_task)
     const struct step *step = step_current(spank);
     if (current.state == STEP_PLAIN)
         return;
-    current.prints_notes = local_task == 0 && (current.step.node_index == 0 ||
-                                               current.step.step_id == SLURM_BATCH_SCRIPT);
+    current.prints_notes =
+        local_task == 0 && !request_is_empty(&current.request) &&
+        (current.step.node_index == 0 || current.step.step_id == SLURM_BATCH_SCRIPT);
     clean_environment();
     if (current.state == STEP_IGNORED)
         return;
@@ -367,12 +395,8 @@ void step_prepare_task(spank_t spank, int local_task)
         /* Returning an error would be ignored where the plugin is "optional". */
         _exit(EXIT_FAILURE);
     }
-    /* A script may run several programs, and the interposer then names each one's report. */
-    if (step->options.slack && step_preload() && !step->is_script) {
-        set_report_name();
-        if (plugin_config()->vouch && !(current.request.flags & OWN_TASK_PROLOG))
-            vouch_for_task(step);
-    }
+    if (step->options.slack && step_preload())
+        configure_interposer();
 }
 
 void step_close(void)

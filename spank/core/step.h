@@ -32,8 +32,8 @@ struct step {
 void step_open(spank_t spank, const struct request *given);
 void step_close(void);
 
-/* The open step, for use in the current hook. NULL if it has no Weft option or an invalid one, or
- * if this node is off. */
+/* The open step, for use in the current hook. NULL if it has an invalid Weft option, or neither an
+ * option nor a default for --slack, or if this node is off. */
 const struct step *step_current(spank_t spank);
 
 /* In a task, as the user: binds it and prepares its environment. On failure, prints the reason on

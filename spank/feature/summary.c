@@ -1,5 +1,5 @@
-/* Receives the summary of a step that ran with --slack, and keeps the best of the job's for
- * posting. */
+/* Receives the summary of a step that ran with --slack, and merges it into the job's for posting.
+ */
 #include <stdio.h>
 #include <unistd.h>
 
@@ -30,7 +30,7 @@ static void summary_task_start(const struct step *step, int local_task)
 
 /* The word is formatted here from the numbers, so no text from the job reaches the comment. Only
  * a node that posts has the file. */
-static void keep_summary(uint32_t job_id, const struct summary *summary)
+static void keep_summary(uint32_t job_id, struct summary *summary)
 {
     int fd = job_file_open(job_id, false, NULL);
     if (fd < 0)
@@ -39,8 +39,9 @@ static void keep_summary(uint32_t job_id, const struct summary *summary)
     struct summary held;
     struct errmsg err;
     job_file_begin(fd, &file);
-    if ((summary_parse(file.summary, &held, NULL) <= 0 || summary_outweighs(summary, &held)) &&
-        summary_format(summary, file.summary, &err) < 0)
+    if (summary_parse(file.summary, &held, NULL) > 0)
+        summary_merge(summary, &held);
+    if (summary_format(summary, file.summary, &err) < 0)
         slurm_verbose("weft: failed to record the summary: %s", err.text);
     job_file_end(fd, &file);
     close(fd);

@@ -80,7 +80,7 @@ setup() {
     sed -E 's|/[^ ]*||g' folders | awk '$1 != $2' | sort -u >edges
     printf '%s\n' 'model common' 'node '{common,model} 'store '{common,model} \
         'agent '{common,model,node} 'spank '{agent,common,model,node} 'pmpi '{common,model,node} \
-        'selector '{common,model,store} 'cli '{common,model,node,store} >allowed
+        'selector '{common,model,store} 'cli '{agent,common,model,node,store} >allowed
     run -1 grep -vxFf allowed edges
 }
 

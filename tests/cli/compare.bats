@@ -61,3 +61,34 @@ invent() {
     run -1 weft compare a.json b.json --html b.json
     cmp a.json b.json
 }
+
+# repeats DIRECTORY SECONDS...
+repeats() {
+    mkdir "$1"
+    local seconds
+    for seconds in "${@:2}"; do invent "$1/$seconds.json" "$seconds" null n1; done
+}
+
+@test "only a difference beyond the noise of repeated runs is called one" {
+    repeats plain 100 104 96
+    repeats noisy 70 130 91
+    repeats fast 80 83 78
+    repeats slow 130 126 133
+    run -0 weft compare plain noisy fast slow plain/96.json --json
+    json_holds "$output" '[.runs[].verdict] == ["baseline", "within noise", "faster", "slower", "not repeated"]'
+    json_holds "$output" '.runs[2] | .runs == 3 and .speedup_low > 1.1 and .speedup_high < 1.4'
+    equal "$(weft compare --runs 3 plain/* fast/* --json | jq .runs[1].speedup_low)" "$(jq .runs[2].speedup_low <<<"$output")"
+    run -2 weft compare --runs 2 plain/*
+    mkdir empty
+    run -1 weft compare plain empty
+}
+
+@test "runs that failed or were too short are left out, and are never a gain" {
+    repeats plain 100 104
+    repeats crashed 0.014 0.004
+    repeats mixed 100 103
+    jq '.exit_status = 1 | .ranks[].wall_s = 2' plain/100.json >mixed/2.json
+    run -0 weft compare plain crashed mixed --json
+    json_holds "$output" '[.runs[1:][] | [.verdict, .failed_runs]] == [["too short", 0], ["within noise", 1]] and
+        .runs[1].speedup == null'
+}

@@ -206,3 +206,22 @@ restamp() {
     doctor
     finds failure "defines its own function after Weft's lines" "move Weft's two lines to the end"
 }
+
+@test "each partition's default memory is judged by its own nodes" {
+    cat >>slurm.conf <<END
+NodeName=fat[08-11],huge Features=big RealMemory=256000
+NodeSet=large Feature=big
+PartitionName=fat Nodes=fat[09,10-11] DefMemPerCPU=16000
+PartitionName=set Nodes=large DefMemPerCPU=16000
+PartitionName=mixed Nodes=huge,n2 DefMemPerCPU=16000
+END
+    doctor
+    json_holds "$output" '[.findings[] | select(.subject == "memory") | .mend] ==
+        ["slurm.conf: PartitionName=mixed ... DefMemPerCPU=2000"]'
+}
+
+@test "a slurm.conf that Slurm refuses is a failure of that file" {
+    echo NoSuchKey=0 >>slurm.conf
+    doctor
+    finds failure NoSuchKey slurm.conf
+}

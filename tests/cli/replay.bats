@@ -241,3 +241,25 @@ EOF
         [[ $table != *nas.csv ]] || json_holds "$output" '.throughput > 1.13'
     done
 }
+
+@test "a row that sacct could not quote is left out and counted" {
+    printf '%s\n' job,partner,speedup a,a,1.1 >flat.csv
+    header='JobID|JobName|User|Submit|Elapsed|NNodes|AllocCPUS'
+    printf '%s|ann|2026-03-01T09:00:00|01:00:00|2|32\n' 1\|mesh '2|pre|post' 3\|mesh $'4|two\nlines' 5\|a 6\|b |
+        cat <(echo "$header") - >odd.txt
+    run -0 weft replay --trace odd.txt --speedups flat.csv --nodes 4 --cores-per-node 16 --json
+    json_holds "$output" '.jobs == 4 and .ragged_lines == 3'
+}
+
+@test "without speed-ups, two scenarios end in a verdict with its reason" {
+    # queue NODES: 4,000 jobs of 24 applications, which keep 64 nodes busy.
+    queue() {
+        awk -v nodes="$1" 'BEGIN { print "Submit,ElapsedRaw,NNodes,JobName"
+            for (i = 0; i < 4000; i++) print int(i / 100) * 2000 * nodes "," 3000 + i % 7 * 100 "," nodes ",app" i % 24 }' >queue.csv
+        weft replay --trace queue.csv --nodes 64 --cores-per-node 16 --json
+    }
+    json_holds "$(queue 2)" '.verdict == "gain" and .scenarios[0].worst < 1.03 and .scenarios[0].best > 0.99'
+    json_holds "$(queue 1)" '.verdict == "no clear gain" and (.reason | contains("only 0% of the work"))'
+    run -1 env PATH="$stage_dir/bin" weft replay
+    contains "$output" 'without --trace, the jobs and nodes come from Slurm: cannot run sinfo'
+}

@@ -43,7 +43,12 @@ advice_for() {
     equal "$(advice_for '.modes += ["sleep"]')" rebalance
     equal "$(advice_for '.ranks[].cpus |= [.[0], .[0] + 1]')" 'lend sleep'
     equal "$(advice_for '.ranks[2].counters.compute.cpu_s = 3')" 'check-off-cpu sleep'
+    equal "$(advice_for '.ranks[2].counters.compute.cpu_s = 6')" 'check-off-cpu rebalance sleep'
+    equal "$(advice_for '.ranks[] |= (.cpus |= [.[0], .[0] + 1] | .process.openmp = false)')" 'rebalance sleep'
     equal "$(advice_for '.ranks[2].counters.compute.cpu_s = 3 | .modes += ["lend"]')" 'rebalance sleep'
+    local blocked='.ranks[] |= (.counters.compute.cpu_s /= 2 | .process = {preempted_s: 0, read_bytes: 0, written_bytes: 1e9})'
+    equal "$(advice_for "$blocked")" 'file-io rebalance sleep'
+    equal "$(advice_for "$blocked | .ranks[].process.preempted_s = 8")" 'check-off-cpu rebalance sleep'
     equal "$(advice_for '.ranks[].cpus = [0]')" uncrowd
     equal "$(advice_for '.ranks[].cpus = [0, 1, 2]')" 'rebalance bind sleep'
     equal "$(advice_for "$even")" 'taking-turns sleep'
@@ -75,7 +80,7 @@ advice_for() {
         .ranks[2].waiting = {call: "MPI_Recv", time_s: 3}'
     contains "$output" 'incomplete: it covers 3 of 4 ranks'
     contains "$output" 'longest rank 0, in MPI_Recv for 3.00 s'
-    contains "$output" 'Outside MPI at the end: 2, first rank 1 on n1'
+    contains "$output" 'Outside MPI at that time: 2, first rank 1 on n1'
 }
 
 @test "the page loads nothing, and names from the job stay text" {
@@ -149,4 +154,18 @@ advice_for() {
     json_holds "$(weft report report-parted-1.json --json)" '.hosts == 1 and .wall_s == 8.192'
     rm -r report-parted-1.json.parts
     json_holds "$(weft report report-parted-1.json --json)" '.hosts == 1 and .wall_s == 4.096'
+}
+
+@test "the predictor's scores are in the detailed view only" {
+    scores='.criticality = {coverage: 0.5, false_positive_rate: 0.01, false_negative_rate: 0.02}'
+    [[ $(edited "$scores") != *'false positives'* ]]
+    contains "$(edited "$scores" --details)" 'false positives'
+}
+
+@test "several files are explained in turn, and a file may be named like a job" {
+    cp "$sample" 12
+    equal "$(weft report 12 "$sample" | grep -c '^ocean (job')" 2
+    run -2 weft report 12 "$sample" --json
+    run -1 env PATH="$stage_dir/bin" XDG_STATE_HOME="$PWD" weft report 13
+    contains "$output" 'there is no file 13, and no report of such a job'
 }

@@ -65,7 +65,7 @@ fake_sacct() {
     cat >sacct <<END
 #!/bin/sh
 until [ "\$1" = --delimiter ]; do shift; done
-printf "%s\$2" 7 ann physics 3600 16 cpu=16 '$2' '' ocean 1800000000
+printf "%s\$2" 7 ann physics 3600 16 billing=16,cpu=16 '$2' '' ocean '' 1800000000 1800000000
 echo
 exit $1
 END

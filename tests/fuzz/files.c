@@ -10,8 +10,8 @@
 #include <json-c/json.h>
 
 #include "cli/cmd/dispatch.h"
-#include "cli/cmd/doctor/conf.h"
 #include "cli/lib/command.h"
+#include "cli/lib/site/conf.h"
 #include "model/criticality/weights.h"
 #include "tests/fuzz/target.h"
 

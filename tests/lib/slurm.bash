@@ -70,3 +70,11 @@ job_field() {
 job_is() {
     [[ $(job_field "$1" State) == "$2" ]]
 }
+
+has_accounting() {
+    [[ $(mariadbd --version) != *' 11.8.'* ]]
+}
+
+needs_accounting() {
+    has_accounting || skip "Debian 13's slurmdbd fails its first query to MariaDB 11.8"
+}

@@ -7,6 +7,7 @@ load ../lib/selector
 
 setup_file() {
     needs mariadbd slurmdbd
+    needs_accounting
     cd "$BATS_FILE_TMPDIR" || return
     echo 'Name=weft_memory Count=1 Flags=CountOnly' >gres.conf
     cat >job_submit.lua <<'END'

@@ -8,6 +8,7 @@ load ../lib/sharing
 
 setup_file() {
     needs mpicc mariadbd slurmdbd
+    needs_accounting
     cd "$BATS_FILE_TMPDIR" || return
     cat >job_submit.lua <<'END'
 function slurm_job_submit(job) job.admin_comment = '{"project": "ocean"}' return slurm.SUCCESS end

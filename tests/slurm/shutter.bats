@@ -4,14 +4,6 @@
 load ../lib/slurm
 load ../lib/sharing
 
-has_accounting() {
-    [[ $(mariadbd --version) != *' 11.8.'* ]]
-}
-
-needs_accounting() {
-    has_accounting || skip "Debian 13's slurmdbd fails its first query to MariaDB 11.8"
-}
-
 setup_file() {
     needs mariadbd slurmdbd
     local accounting=()

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "agent/shared/step_registry.h"
+#include "common/health/health_file.h"
 #include "node/ipc/heartbeat.h"
 #include "node/ipc/power_client.h"
 #include "node/ipc/summary_socket.h"
@@ -137,7 +138,18 @@ static void shared_memory_and_messages_keep_the_sizes_of_format_1(void **state)
     assert_int_equal(sizeof(struct heartbeat_page), 65728);
     assert_int_equal(offsetof(struct power_request, cpus), 52);
     assert_int_equal(sizeof(struct power_reply), 904);
-    assert_int_equal(sizeof(struct summary), 64);
+    assert_int_equal(offsetof(struct summary, allocated_cpu_s), 64);
+}
+
+static void a_health_file_of_format_1_opens(void **state)
+{
+    (void)state;
+    char path[PATH_MAX];
+    struct controller_health health;
+    snprintf(path, sizeof path, "%s/tests/data/health-1.txt", getenv("TEST_SRCDIR"));
+    assert_int_equal(health_file_read(path, &health, NULL), 0);
+    assert_true(health.time == 1800000000 && health.unwritten_runs == 3 && health.automatic);
+    assert_contains(health.store_error.text, "disk is full");
 }
 
 int main(void)
@@ -147,6 +159,7 @@ int main(void)
         cmocka_unit_test(a_usage_file_of_format_1_is_read),
         cmocka_unit_test(a_topology_cache_of_format_1_is_used_until_a_reboot),
         cmocka_unit_test(shared_memory_and_messages_keep_the_sizes_of_format_1),
+        cmocka_unit_test(a_health_file_of_format_1_opens),
     };
     return cmocka_run_group_tests(tests, set_up, tear_down);
 }

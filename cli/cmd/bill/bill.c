@@ -1,7 +1,9 @@
 /* weft bill: charges that allow for a partner's slowdown, from Slurm's accounting. */
 #include <math.h>
+#include <unistd.h>
 
 #include "cli/cmd/bill/charges.h"
+#include "cli/cmd/bill/credit.h"
 #include "cli/lib/args.h"
 #include "cli/lib/command.h"
 #include "cli/lib/json.h"
@@ -33,7 +35,10 @@ static void put_job(json_object *object, const struct job_charge *job)
     json_put_number(object, "cores", job->cores);
     json_put_number(object, "hours", job->hours);
     json_put_number(object, "shared_hours", job->shared_hours);
-    json_put_number(object, "slowdown", job->slowdown);
+    json_put_number(object, "slowdown", job->slowdown.value);
+    json_put_number(object, "slowdown_low", job->slowdown.low);
+    json_put_number(object, "slowdown_high", job->slowdown.high);
+    json_put_number(object, "usage_factor", job->usage_factor);
     json_put_number(object, "usual", job->usual);
     json_put_number(object, "charge", job->charge);
     json_put_text(object, "evidence", evidence_names[job->evidence]);
@@ -66,8 +71,8 @@ static void print_json(const void *data)
 static void print_csv_job(const struct job_charge *job)
 {
     const char *texts[] = {job->id, job->name, job->user, job->account};
-    const double numbers[] = {job->cores,    job->hours, job->shared_hours,
-                              job->slowdown, job->usual, job->charge};
+    const double numbers[] = {job->cores,          job->hours, job->shared_hours,
+                              job->slowdown.value, job->usual, job->charge};
     for (size_t i = 0; i < ARRAY_LENGTH(texts); i++) {
         table_write_cell(stdout, texts[i]);
         putchar(',');
@@ -77,13 +82,17 @@ static void print_csv_job(const struct job_charge *job)
             printf("%.10g", numbers[i]);
         putchar(',');
     }
-    puts(evidence_names[job->evidence]);
+    fputs(evidence_names[job->evidence], stdout);
+    if (isfinite(job->slowdown.value))
+        printf(",%.10g,%.10g", job->slowdown.low, job->slowdown.high);
+    printf("%s,%.10g\n", isfinite(job->slowdown.value) ? "" : ",,", job->usage_factor);
 }
 
 static void print_csv(const struct bill *bill)
 {
     if (bill->by == BY_JOB || bill->by == BY_ALL) {
-        puts("job,name,user,account,cores,hours,shared_hours,slowdown,usual,charge,evidence");
+        puts("job,name,user,account,cores,hours,shared_hours,slowdown,usual,charge,evidence,"
+             "slowdown_low,slowdown_high,usage_factor");
         for (size_t i = 0; i < bill->jobs.count; i++)
             print_csv_job(&bill->jobs.items[i]);
         return;
@@ -98,14 +107,17 @@ static void print_csv(const struct bill *bill)
 
 static void describe_jobs(const struct bill *bill, struct page *page)
 {
-    page_table(page, (const char *const[]){"Job", "User", "Account", ">Slowdown", ">Usual",
-                                           ">Charge", "Evidence", "Name", NULL});
+    page_table(page, (const char *const[]){"Job", "User", "Account", ">Slowdown", "95% interval",
+                                           ">Usual", ">Charge", "Evidence", "Name", NULL});
     for (size_t i = 0; i < bill->jobs.count; i++) {
         const struct job_charge *job = &bill->jobs.items[i];
         page_cell(page, "%s", job->id);
         page_cell(page, "%s", job->user);
         page_cell(page, "%s", job->account);
-        page_cell(page, "%s", isfinite(job->slowdown) ? page_percent(job->slowdown).text : "-");
+        bool known = isfinite(job->slowdown.value);
+        page_cell(page, "%s", known ? page_percent(job->slowdown.value).text : "-");
+        page_cell(page, known ? "%.0f%% to %.0f%%" : "-", 100 * job->slowdown.low,
+                  100 * job->slowdown.high);
         page_cell(page, "%.4f", job->usual);
         page_cell(page, "%.4f", job->charge);
         page_cell(page, "%s", evidence_names[job->evidence]);
@@ -143,6 +155,8 @@ static void describe(const void *data, struct page *page)
         else
             describe_sums(bill, grouping, page);
     }
+    if (geteuid() != 0)
+        page_paragraph(page, "This covers the jobs that Slurm lets you see.");
 }
 
 static int run(int argc, char **argv)
@@ -150,7 +164,8 @@ static int run(int argc, char **argv)
     struct sacct_query query = {0};
     struct bill bill = {.rate = 1, .by = BY_ALL};
     struct page_options output = {0};
-    bool csv = false;
+    struct credit_options credit = {0};
+    bool csv = false, credits = false;
     const struct arg args[] = {
         {"start", "TIME", "jobs that ended since this time (default: today)", .text = &query.start},
         {"end", "TIME", "jobs that ended before this time (default: now)", .text = &query.end},
@@ -162,6 +177,12 @@ static int run(int argc, char **argv)
         {"rate", "L", "price of a core-hour (default 1)", .number = &bill.rate, .min = 1e-9,
          .max = 1e9},
         {"csv", NULL, "print CSV, by job unless --by says otherwise", .flag = &csv},
+        {"credit", NULL, "show how what was waived would raise accounts' GrpTRESMins",
+         .flag = &credits},
+        {"apply", NULL, "with --credit, raise them; no job is credited twice",
+         .flag = &credit.applies},
+        {"record", "FILE", "the record of credits (default: in StateSaveLocation)",
+         .text = &credit.record_path},
         JSON_ARG(&output.json),
         {0},
     };
@@ -178,9 +199,17 @@ static int run(int argc, char **argv)
         return STATUS_USAGE;
     }
 
+    if (credits ? csv : credit.applies || credit.record_path) {
+        output_note(credits ? "--credit cannot print CSV"
+                            : "--apply and --record require --credit");
+        return STATUS_USAGE;
+    }
+
     struct errmsg err;
     int status = bill_read(&bill, &query, &err);
-    if (status == 0 && csv)
+    if (status == 0 && credits)
+        status = credit_accounts(&bill, credit, output, &err);
+    else if (status == 0 && csv)
         print_csv(&bill);
     else if (status == 0)
         status = page_present(output, describe, print_json, &bill, &err);

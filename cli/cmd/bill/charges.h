@@ -4,6 +4,7 @@
 
 #include "cli/lib/sacct.h"
 #include "common/io/json/names.h"
+#include "model/analysis/job_sums.h"
 
 /* What a job's charge is based on. */
 enum evidence {
@@ -19,9 +20,15 @@ extern const char *const evidence_names[];
 struct job_charge {
     char *id, *name;
     const char *user, *account;
-    double cores, hours;
-    double shared_hours, slowdown; /* NAN if they are not known */
+    double cores; /* its billing resources */
+    double hours;
+    double shared_hours; /* NAN if it is not known */
+    struct interval slowdown;
+    double usage_factor;
+    double cpus;
+    long end;
     double usual, charge;
+    double waived_min; /* of its time, times the usage factor */
     enum evidence evidence;
 };
 
@@ -45,6 +52,7 @@ struct bill {
     VECTOR(struct job_charge) jobs;
     struct names users, accounts; /* of struct charge_sum, sorted by name */
     struct charge_sum total;
+    struct names usage_factors; /* of each QOS, once a job has named one */
 };
 
 /* Fills the bill from sacct, and warns of each damaged record. */

@@ -6,22 +6,33 @@
 #include <stdbool.h>
 
 #include "cli/lib/page/page.h"
-#include "model/analysis/efficiency.h"
+#include "model/analysis/comparison.h"
+#include "model/efficiency/efficiency.h"
 
-#define COMPARE_MAX_REPORTS 64
+#define COMPARE_MAX_REPORTS 64 /* not counting repeats */
+#define COMPARE_MAX_REPEATS 200
 
+/* A run and its repeats. Its figures are means over those that can be used, or if there are none,
+ * the first one's. */
 struct compared_run {
     const char *path;
     char program[65];
+    char modes[48]; /* the requested ones, without "report" */
     bool complete;
-    size_t hosts;
-    struct time_totals totals;
-    double joules;
-    double speedup; /* over the same job in the baseline; only between complete runs */
+    size_t hosts, ranks;
+    double wall_s, compute_s, slack_s, cpu_s, joules;
+    struct efficiency efficiency;
+
+    size_t repeats; /* that can be used */
+    size_t failed, too_short;
+    size_t disturbed; /* repeats whose ranks had to wait for their CPUs */
+    double seconds[COMPARE_MAX_REPEATS];
+    struct ratio speedup; /* over the same job in the baseline */
 };
 
 struct compared_set {
-    double stp, watts, see;
+    struct ratio stp;
+    double watts, see;
 };
 
 struct comparison {
@@ -31,9 +42,10 @@ struct comparison {
     struct compared_set sets[COMPARE_MAX_REPORTS];
 };
 
-/* `count` is a multiple of `jobs`. Only one report at a time is in memory. */
+/* Each run has `repeats` consecutive paths, and a directory stands for the reports in it. `count`
+ * is a multiple of `jobs` times `repeats`. Only one report at a time is in memory. */
 int comparison_load(struct comparison *comparison, char *const paths[], size_t count, size_t jobs,
-                    struct errmsg *err);
+                    size_t repeats, struct errmsg *err);
 
 /* For page_present(). `data` is a struct comparison. */
 void comparison_describe(const void *data, struct page *page);

@@ -1,6 +1,5 @@
 /* weft doctor: checks an installation, and says how to fix what is wrong. */
 #include <stdio.h>
-#include <unistd.h>
 
 #include "cli/cmd/doctor/doctor.h"
 #include "cli/lib/args.h"
@@ -9,20 +8,6 @@
 #include "common/util/array.h"
 
 static const char *const grade_names[GRADE_COUNT] = {"ok", "note", "warning", "failure"};
-
-static const char *find_conf(void)
-{
-    /* The last is where slurmd keeps the controller's copy, on a configless cluster. */
-    static const char *const usual[] = {"/etc/slurm/slurm.conf", "/etc/slurm-llnl/slurm.conf",
-                                        "/usr/local/etc/slurm.conf", "/run/slurm/conf/slurm.conf"};
-    const char *named = getenv("SLURM_CONF");
-    if (named && *named)
-        return named;
-    for (size_t i = 0; i < ARRAY_LENGTH(usual); i++)
-        if (access(usual[i], F_OK) == 0)
-            return usual[i];
-    return usual[0];
-}
 
 static void run_checks(struct doctor *doctor)
 {
@@ -39,6 +24,7 @@ static void run_checks(struct doctor *doctor)
         check_memory_defaults(doctor);
         check_cgroups(doctor);
         check_pmix(doctor);
+        check_running(doctor);
     }
     check_machine(doctor);
 }
@@ -86,7 +72,7 @@ static void print_json(const struct doctor *doctor, const size_t counts[GRADE_CO
 
 static int run(int argc, char **argv)
 {
-    struct doctor doctor = {.sysfs = "/sys", .conf_path = find_conf()};
+    struct doctor doctor = {.sysfs = "/sys"};
     bool json = false;
     const struct arg args[] = {
         {"conf", "FILE", "slurm.conf (default: $SLURM_CONF, or the usual places)",
@@ -102,6 +88,9 @@ static int run(int argc, char **argv)
     };
     args_parse(&usage, argc, argv);
 
+    struct conf_text usual = doctor.conf_path ? (struct conf_text){""} : conf_find(true);
+    if (!doctor.conf_path)
+        doctor.conf_path = usual.text;
     run_checks(&doctor);
     size_t counts[GRADE_COUNT] = {0};
     for (size_t i = 0; i < doctor.findings.count; i++)

@@ -2,7 +2,9 @@
 #ifndef WEFT_CLI_CMD_DOCTOR_DOCTOR_H
 #define WEFT_CLI_CMD_DOCTOR_DOCTOR_H
 
-#include "cli/cmd/doctor/conf.h"
+#include "cli/lib/site/plugstack.h"
+
+#define PAIRING "--stripe between separate jobs"
 
 enum grade {
     GRADE_OK,
@@ -24,10 +26,9 @@ struct doctor {
     const char *sysfs;
     const char *conf_path;
     struct conf slurm;
-    struct conf_text plugstack_path;
+    struct plugstack plugstack;
     struct conf_text plugin_dirs;       /* with ':' between them */
-    struct conf_text spank_line;        /* Weft's line in plugstack.conf; empty if it has none */
-    bool dvfs_enabled, shutter_enabled; /* by that line */
+    bool dvfs_enabled, shutter_enabled; /* in plugstack.conf */
     char slurm_version[32];             /* installed here; empty if unknown */
     bool controller_is_up;
 
@@ -59,6 +60,7 @@ void check_scheduling(struct doctor *doctor);
 void check_memory_defaults(struct doctor *doctor);
 void check_cgroups(struct doctor *doctor);
 void check_pmix(struct doctor *doctor);
+void check_running(struct doctor *doctor);
 void check_machine(struct doctor *doctor);
 
 #endif

@@ -10,7 +10,6 @@
 #include "common/io/file.h"
 #include "model/submit/site_table.h"
 
-#define AFFECTS "--stripe between separate jobs"
 #define SCRIPT_MAX_BYTES ((size_t)4 << 20)
 #define TABLE_MAX_AGE_S (2L * 86400)
 
@@ -47,10 +46,10 @@ static void check_table(struct doctor *doctor, const char *script)
     bool is_controller = access(conf_value(&doctor->slurm, "StateSaveLocation").text, F_OK) == 0;
     if (!table && is_controller)
         finding_fix(
-            doctor_find(doctor, GRADE_FAILURE, AFFECTS, "cannot read %s: %s", path, err.text),
+            doctor_find(doctor, GRADE_FAILURE, PAIRING, "cannot read %s: %s", path, err.text),
             "weft site-table --output %s", path);
     else if (table && stat(path, &status) == 0 && time(NULL) - status.st_mtime > TABLE_MAX_AGE_S)
-        finding_fix(doctor_find(doctor, GRADE_WARNING, AFFECTS, "%s is over two days old", path),
+        finding_fix(doctor_find(doctor, GRADE_WARNING, PAIRING, "%s is over two days old", path),
                     "systemctl enable --now weft-site-table.timer");
     site_table_destroy(table);
     free(text);
@@ -65,12 +64,12 @@ static bool check_script(struct doctor *doctor, const char *name, const char *fu
     char *script = file_read(path.text, SCRIPT_MAX_BYTES, &(size_t){0}, NULL);
     struct conf_text loaded = quoted_after(script, "dofile", own, &rest);
     if (loaded.text[0] && access(loaded.text, R_OK) < 0)
-        finding_fix(doctor_find(doctor, GRADE_FAILURE, AFFECTS, "%s loads %s, which is missing",
+        finding_fix(doctor_find(doctor, GRADE_FAILURE, PAIRING, "%s loads %s, which is missing",
                                 path.text, loaded.text),
                     "apt install weft-lua");
     if (loaded.text[0] && strstr(rest, function))
         finding_fix(
-            doctor_find(doctor, GRADE_FAILURE, AFFECTS,
+            doctor_find(doctor, GRADE_FAILURE, PAIRING,
                         "%s defines its own function after Weft's lines, and so replaces Weft's",
                         path.text),
             "%s: move Weft's two lines to the end", name);
@@ -87,7 +86,7 @@ bool check_lua_scripts(struct doctor *doctor)
     if (admits && !filters)
         finding_fix(
             doctor_find(
-                doctor, GRADE_WARNING, AFFECTS,
+                doctor, GRADE_WARNING, PAIRING,
                 "cli_filter.lua does not load Weft's, so jobs from this host are not reshaped"),
             "cli_filter.lua: add the two lines from doc/lua.md");
     return filters || admits;

@@ -97,7 +97,8 @@ static void check_cpufreq(struct doctor *doctor)
         finding_fix(doctor_find(doctor, GRADE_NOTE, "--slack=dvfs",
                                 "%s works, but dvfs is disabled in plugstack.conf", domain.driver),
                     "plugstack.conf: %s dvfs=yes",
-                    doctor->spank_line.text[0] ? doctor->spank_line.text : "optional weft.so");
+                    doctor->plugstack.line.text[0] ? doctor->plugstack.line.text
+                                                   : "optional weft.so");
     else
         doctor_pass(doctor, "%s, under the %s governor", domain.driver, domain.governor);
 }

@@ -12,7 +12,6 @@
 
 #include "cli/cmd/doctor/doctor.h"
 #include "common/util/stamp.h"
-#include "node/config/node_config.h"
 
 #define REBUILD "./configure --with-slurm=PREFIX --with-slurm-source=DIR && make install"
 #define WHOLE_SLURM "every Slurm command and daemon that loads it"
@@ -176,48 +175,21 @@ static void check_named_plugin(struct doctor *doctor, const char *key, const cha
                     "slurm.conf: PluginDir=%s:%s", doctor->plugin_dirs.text, own_plugin_dir().text);
 }
 
-/* Stores Weft's line of plugstack.conf, and returns the plugin's path as written there. */
-static struct conf_text find_spank_line(struct doctor *doctor)
+static void read_plugstack(struct doctor *doctor)
 {
-    struct conf stack = {0};
-    struct conf_text path = {""};
+    const struct plugstack *stack = &doctor->plugstack;
     struct errmsg err;
-    int lines = 0;
-    const char *file = doctor->plugstack_path.text;
-    if (access(file, F_OK) == 0 && conf_read(&stack, file, &err) < 0)
+    if (plugstack_read(&doctor->plugstack, &doctor->slurm, doctor->conf_path, &err) < 0)
         finding_fix(doctor_find(doctor, GRADE_FAILURE, SPANK_OPTIONS, "%s", err.text),
-                    "chmod a+r %s", file);
-    for (size_t i = 0; i < stack.lines.count; i++) {
-        const char *line = stack.lines.items[i];
-        const char *word = strchrnul(line, ' ');
-        struct conf_text named;
-        word += *word == ' ';
-        snprintf(named.text, PATH_MAX, "%.*s", (int)strcspn(word, " "), word);
-        if (strcmp(basename(named.text), "weft.so") == 0 && lines++ == 0) {
-            path = named;
-            snprintf(doctor->spank_line.text, PATH_MAX, "%s", line);
-        }
-    }
-    if (lines > 1)
+                    "chmod a+r %s", stack->path.text);
+    if (stack->line_count > 1)
         finding_fix(doctor_find(doctor, GRADE_FAILURE, SPANK_OPTIONS,
-                                "%s and what it includes load weft.so %d times", file, lines),
-                    "plugstack.conf: keep only '%s'", doctor->spank_line.text);
-    conf_clear(&stack);
-    return path;
-}
-
-/* Reads the words that follow "optional PATH" as the plugin does. */
-static void read_spank_settings(struct doctor *doctor)
-{
-    struct node_config config = node_config_defaults();
-    struct conf_text line = doctor->spank_line;
-    char *rest = line.text, *word;
-    for (int i = 0; (word = strsep(&rest, " ")); i++)
-        if (i >= 2)
-            node_config_apply(&config, word, NULL);
-    doctor->dvfs_enabled = config.dvfs && !config.off;
-    doctor->shutter_enabled = config.shutter_budget_pct > 0 && !config.off;
-    if (config.off)
+                                "%s and what it includes load weft.so %d times", stack->path.text,
+                                stack->line_count),
+                    "plugstack.conf: keep only '%s'", stack->line.text);
+    doctor->dvfs_enabled = stack->config.dvfs && !stack->config.off;
+    doctor->shutter_enabled = stack->config.shutter_budget_pct > 0 && !stack->config.off;
+    if (stack->config.off)
         finding_fix(doctor_find(doctor, GRADE_NOTE, SPANK_OPTIONS,
                                 "Weft is off on this node: its options are accepted and ignored"),
                     "plugstack.conf: remove 'off' from Weft's line, then restart slurmd");
@@ -225,15 +197,15 @@ static void read_spank_settings(struct doctor *doctor)
 
 static void check_spank_plugin(struct doctor *doctor)
 {
-    struct conf_text path = find_spank_line(doctor);
-    read_spank_settings(doctor);
+    read_plugstack(doctor);
+    struct conf_text path = doctor->plugstack.plugin;
     if (path.text[0] && path.text[0] != '/' && doctor_find_plugin(doctor, path.text).text[0])
         path = doctor_find_plugin(doctor, path.text);
 
     struct conf_text real;
     if (!path.text[0] || !realpath(path.text, real.text)) {
         finding_fix(doctor_find(doctor, GRADE_FAILURE, SPANK_OPTIONS, "%s %s",
-                                doctor->plugstack_path.text,
+                                doctor->plugstack.path.text,
                                 path.text[0] ? "names a weft.so that does not exist"
                                              : "does not load weft.so"),
                     "plugstack.conf: optional %s/weft.so", own_plugin_dir().text);
@@ -251,9 +223,6 @@ void check_plugins(struct doctor *doctor)
     doctor->plugin_dirs = conf_value(&doctor->slurm, "PluginDir");
     if (!doctor->plugin_dirs.text[0])
         guess_plugin_dir(doctor);
-    struct conf_text stack = conf_value(&doctor->slurm, "PlugStackConfig");
-    doctor->plugstack_path =
-        conf_path_beside(doctor->conf_path, stack.text[0] ? stack.text : "plugstack.conf");
 
     check_spank_plugin(doctor);
     check_named_plugin(doctor, "SelectType", "cons_tres_weft", "select_cons_tres_weft.so",

@@ -14,8 +14,6 @@
 #include "model/sched/policy.h"
 #include "node/proc/child.h"
 
-#define PAIRING "--stripe between separate jobs"
-
 #ifdef HAVE_PMIX
 #define BUILT_WITH_PMIX true
 #else
@@ -37,28 +35,11 @@ static void report_missing(struct doctor *doctor, enum grade grade, const char *
                 "slurm.conf: %s=%s%s%s", key, empty ? "" : list.text, empty ? "" : ",", item);
 }
 
-/* The line's own value, or else that of the last line above it that sets defaults. */
-static struct conf_text inherited(const struct conf *conf, size_t index, const char *kind,
-                                  const char *key)
-{
-    struct conf_text value = conf_line_value(conf->lines.items[index], key);
-    while (!value.text[0] && index-- > 0)
-        if (strcasecmp(conf_line_value(conf->lines.items[index], kind).text, "DEFAULT") == 0)
-            value = conf_line_value(conf->lines.items[index], key);
-    return value;
-}
-
-static bool defines(const struct conf *conf, size_t index, const char *kind, struct conf_text *name)
-{
-    *name = conf_line_value(conf->lines.items[index], kind);
-    return name->text[0] && strcasecmp(name->text, "DEFAULT") != 0;
-}
-
 static bool partition_exists(const struct conf *conf, const char *wanted)
 {
     struct conf_text name;
     for (size_t i = 0; i < conf->lines.count; i++)
-        if (defines(conf, i, "PartitionName", &name) && strcmp(name.text, wanted) == 0)
+        if (conf_defines(conf, i, "PartitionName", &name) && strcmp(name.text, wanted) == 0)
             return true;
     return false;
 }
@@ -77,8 +58,9 @@ static void check_names(struct doctor *doctor, const char *key, struct name_list
 static void check_partition(struct doctor *doctor, size_t index, const char *name)
 {
     const struct conf *conf = &doctor->slurm;
-    struct conf_text sharing = inherited(conf, index, "PartitionName", "OverSubscribe");
-    if (strcasecmp(sharing.text, "EXCLUSIVE") == 0)
+    struct conf_text sharing = conf_inherited(conf, index, "PartitionName", "OverSubscribe");
+    if (strcasecmp(sharing.text, "EXCLUSIVE") == 0 ||
+        strcasecmp(conf_inherited(conf, index, "PartitionName", "Exclusive").text, "NODE") == 0)
         finding_fix(doctor_find(doctor, GRADE_NOTE, PAIRING,
                                 "partition %s gives each job whole nodes", name),
                     "slurm.conf: PartitionName=%s ... OverSubscribe=NO", name);
@@ -93,8 +75,8 @@ static void check_partition(struct doctor *doctor, size_t index, const char *nam
     static const char *const limits[] = {"MaxCPUsPerNode", "MaxCPUsPerSocket"};
     for (size_t i = 0; i < ARRAY_LENGTH(limits); i++) {
         long cpus;
-        if (parse_long(inherited(conf, index, "PartitionName", limits[i]).text, 0, INT_MAX, &cpus,
-                       NULL) == 0)
+        if (parse_long(conf_inherited(conf, index, "PartitionName", limits[i]).text, 0, INT_MAX,
+                       &cpus, NULL) == 0)
             finding_fix(doctor_find(doctor, GRADE_NOTE, PAIRING,
                                     "in partition %s, nodes that exceed %s=%ld have no lanes", name,
                                     limits[i], cpus),
@@ -122,7 +104,7 @@ static void check_policy(struct doctor *doctor)
 
     struct conf_text name;
     for (size_t i = 0; i < conf->lines.count; i++)
-        if (defines(conf, i, "PartitionName", &name) &&
+        if (conf_defines(conf, i, "PartitionName", &name) &&
             name_list_has(&policy.partitions, name.text))
             check_partition(doctor, i, name.text);
 }
@@ -226,85 +208,7 @@ void check_scheduling(struct doctor *doctor)
     check_policy(doctor);
     check_gang(doctor);
     if (doctor->findings.count == findings)
-        doctor_pass(doctor, "the controller allocates lanes, and the policy is valid");
-}
-
-static long number_or(const char *text, long fallback)
-{
-    parse_long(text, 1, INT_MAX, &fallback, NULL);
-    return fallback;
-}
-
-struct node_memory {
-    long per_cpu_mb; /* the least that any node has for each CPU */
-    long lane_mb;    /* half of the smallest node's */
-};
-
-static struct node_memory measure_nodes(const struct conf *conf)
-{
-    struct node_memory smallest = {INT_MAX, INT_MAX};
-    struct conf_text name;
-    for (size_t i = 0; i < conf->lines.count; i++) {
-        if (!defines(conf, i, "NodeName", &name))
-            continue;
-        static const char *const factors[] = {"Boards", "SocketsPerBoard", "Sockets",
-                                              "CoresPerSocket", "ThreadsPerCore"};
-        long cpus = 1;
-        for (size_t f = 0; f < ARRAY_LENGTH(factors) && cpus <= INT_MAX; f++)
-            cpus *= number_or(inherited(conf, i, "NodeName", factors[f]).text, 1);
-        cpus = number_or(inherited(conf, i, "NodeName", "CPUs").text, cpus);
-        long memory_mb = number_or(inherited(conf, i, "NodeName", "RealMemory").text, 1) -
-                         number_or(inherited(conf, i, "NodeName", "MemSpecLimit").text, 0);
-        smallest.per_cpu_mb = MIN(smallest.per_cpu_mb, MAX(memory_mb / cpus, 1));
-        smallest.lane_mb = MIN(smallest.lane_mb, memory_mb / 2);
-    }
-    return smallest;
-}
-
-static void check_partition_memory(struct doctor *doctor, size_t index, const char *name,
-                                   struct node_memory smallest)
-{
-    const struct conf *conf = &doctor->slurm;
-    long per_cpu_mb = number_or(inherited(conf, index, "PartitionName", "DefMemPerCPU").text, 0);
-    long per_node_mb = number_or(inherited(conf, index, "PartitionName", "DefMemPerNode").text, 0);
-    if (!per_cpu_mb && !per_node_mb) {
-        per_cpu_mb = number_or(conf_value(conf, "DefMemPerCPU").text, 0);
-        per_node_mb = number_or(conf_value(conf, "DefMemPerNode").text, 0);
-    }
-    if (per_cpu_mb ? per_cpu_mb <= smallest.per_cpu_mb
-                   : per_node_mb && per_node_mb <= smallest.lane_mb)
-        return;
-    finding_fix(doctor_find(doctor, GRADE_WARNING, PAIRING,
-                            "in partition %s, a job without --mem takes %s, so two cannot pair",
-                            name,
-                            per_cpu_mb || per_node_mb ? "over half of the smallest node's memory"
-                                                      : "all of a node's memory"),
-                "slurm.conf: PartitionName=%s ... DefMemPerCPU=%ld", name, smallest.per_cpu_mb);
-}
-
-void check_memory_defaults(struct doctor *doctor)
-{
-    doctor->subject = "memory";
-    const struct conf *conf = &doctor->slurm;
-    struct conf_text parameters = conf_value(conf, "SelectTypeParameters");
-    /* CR_Core_Memory is the default. */
-    if (parameters.text[0] && !strcasestr(parameters.text, "_Memory")) {
-        finding_fix(doctor_find(doctor, GRADE_WARNING, PAIRING,
-                                "Slurm does not track memory, so partners can exhaust it"),
-                    "slurm.conf: SelectTypeParameters=CR_Core_Memory");
-        return;
-    }
-    struct policy policy;
-    policy_parse(conf_value(conf, "SchedulerParameters").text, &policy, NULL);
-    struct node_memory smallest = measure_nodes(conf);
-    size_t findings = doctor->findings.count;
-    struct conf_text name;
-    for (size_t i = 0; i < conf->lines.count; i++)
-        if (defines(conf, i, "PartitionName", &name) &&
-            name_list_has(&policy.partitions, name.text))
-            check_partition_memory(doctor, i, name.text, smallest);
-    if (doctor->findings.count == findings)
-        doctor_pass(doctor, "two jobs with the default memory fit on a node");
+        doctor_pass(doctor, "it selects Weft's plugins, and the policy is valid");
 }
 
 void check_cgroups(struct doctor *doctor)

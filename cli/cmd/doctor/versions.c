@@ -10,11 +10,7 @@
 
 static void check_controller(struct doctor *doctor)
 {
-    /* A dead controller fails a ping at once, and any other request after many seconds. */
-    char *answer = child_output((const char *[]){"scontrol", "ping", NULL}, NULL);
-    doctor->controller_is_up = answer && strstr(answer, " is UP");
-    free(answer);
-
+    doctor->controller_is_up = scontrol_ping();
     char running[32];
     if (!doctor->controller_is_up ||
         scontrol_config("SLURM_VERSION", running, sizeof running, NULL) < 0)
@@ -39,6 +35,10 @@ void check_versions(struct doctor *doctor)
     char *answer = child_output((const char *[]){"sinfo", "--version", NULL}, &err);
     if (answer && sscanf(answer, "%*s %31[0-9.]", doctor->slurm_version) == 1)
         check_controller(doctor);
+    else if (strncmp(err.text, "sinfo failed", strlen("sinfo failed")) == 0)
+        finding_fix(doctor_find(doctor, GRADE_FAILURE, "every Slurm command and daemon",
+                                "Slurm cannot use its configuration: %s", err.text),
+                    "slurm.conf: correct what 'sinfo --version' reports");
     else
         finding_fix(doctor_find(doctor, GRADE_WARNING, "this check, which cannot compare versions",
                                 "%s", err.text),

@@ -4,8 +4,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "cli/lib/speedup/speedup_row.h"
-
 #define MAX_ROWS 2000000
 
 static const struct table_column columns[] = {
@@ -51,6 +49,19 @@ static int check_spelling(const struct app_table *apps, size_t first_new, struct
     return 0;
 }
 
+static bool add_measurement(struct app_table *apps, const struct speedup_row *row)
+{
+    struct app_entry *job = names_get(&apps->entries, row->job, sizeof *job);
+    struct app_entry *partner =
+        row->partner ? names_get(&apps->entries, row->partner, sizeof *partner) : NULL;
+    struct app_measurement measurement = {job, partner, row->speedup};
+    if (!job || (row->partner && !partner) || !vector_push(&apps->measurements, measurement))
+        return false;
+    if (apps->numbered < SPEEDUPS_MAX_APPLICATIONS)
+        assign_number(apps, job);
+    return true;
+}
+
 static int add_row(struct app_table *apps, struct table *table, struct errmsg *err)
 {
     struct speedup_row row;
@@ -61,16 +72,11 @@ static int add_row(struct app_table *apps, struct table *table, struct errmsg *e
     if (apps->measurements.count == MAX_ROWS)
         return table_refuse(table, err, "there are more than %d rows", MAX_ROWS);
     size_t known = apps->entries.all.count;
-    struct app_entry *job = names_get(&apps->entries, row.job, sizeof *job);
-    struct app_entry *partner =
-        row.partner ? names_get(&apps->entries, row.partner, sizeof *partner) : NULL;
-    struct app_measurement measurement = {job, partner, row.speedup};
-    if (!job || (row.partner && !partner) || !vector_push(&apps->measurements, measurement))
+    if (!add_measurement(apps, &row))
         return table_refuse(table, err, "out of memory");
     if (apps->entries.all.count > SPEEDUPS_MAX_APPLICATIONS)
         return table_refuse(table, err, "there are more than %d applications",
                             SPEEDUPS_MAX_APPLICATIONS);
-    assign_number(apps, job);
     return check_spelling(apps, known, table, err);
 }
 
@@ -104,6 +110,14 @@ int app_table_read(struct app_table *apps, const char *path, struct errmsg *err)
         status = tabulate(apps, table_name(table), err);
     table_close(table);
     return status;
+}
+
+int app_table_fill(struct app_table *apps, const struct speedup_row *rows, struct errmsg *err)
+{
+    for (; rows->job; rows++)
+        if (!add_measurement(apps, rows))
+            return error_set(err, "out of memory");
+    return tabulate(apps, "the table", err);
 }
 
 void app_table_clear(struct app_table *apps)

@@ -2,6 +2,7 @@
 #ifndef WEFT_CLI_CMD_REPLAY_APP_TABLE_H
 #define WEFT_CLI_CMD_REPLAY_APP_TABLE_H
 
+#include "cli/lib/speedup/speedup_row.h"
 #include "common/io/json/names.h"
 #include "common/util/error.h"
 #include "model/replay/speedups.h"
@@ -26,6 +27,9 @@ struct app_table {
 
 /* Call app_table_clear() even after a failure. */
 int app_table_read(struct app_table *apps, const char *path, struct errmsg *err);
+
+/* The same from rows in memory, whose last has a NULL `job`. */
+int app_table_fill(struct app_table *apps, const struct speedup_row *rows, struct errmsg *err);
 void app_table_clear(struct app_table *apps);
 
 /* The number of an application that has a measurement of its own, or -1. */

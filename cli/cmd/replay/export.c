@@ -36,12 +36,16 @@ void replay_print_json(const void *data)
     json_put_count(root, "jobs_that_never_ran", results->trace->never_ran);
     json_put_count(root, "jobs_too_large", results->trace->too_large);
     json_put_count(root, "jobs_of_other_partitions", results->trace->other_partitions);
+    json_put_count(root, "ragged_lines", results->trace->ragged);
     json_put_flag(root, "mixes_partitions", results->trace->mixes_partitions);
     json_put_number(root, "offered_load", replay_offered_load(&results->setup));
     json_put_count(root, "applications", (size_t)results->apps->count);
     json_put_count(root, "missing_pairs", (size_t)results->apps->missing_pairs);
     json_put_count(root, "seed", results->setup.seed);
     put_metrics(root, results, results->setup.policy);
+    struct replay_verdict verdict = replay_results_verdict(results);
+    if (results->setup.policy != REPLAY_COMPACT)
+        verdict_put(root, &verdict);
     json_object *policies = json_put_object(root, "policies");
     for (int policy = 0; policy < REPLAY_POLICY_COUNT; policy++)
         if (results->of[policy].outcomes)

@@ -3,6 +3,7 @@
 #define WEFT_CLI_CMD_REPLAY_RESULTS_H
 
 #include "cli/cmd/replay/trace.h"
+#include "cli/cmd/replay/verdict.h"
 #include "cli/lib/page/page.h"
 
 struct policy_result {
@@ -17,6 +18,13 @@ struct replay_results {
     struct replay_setup setup; /* its policy is the one that the headline is about */
     struct policy_result of[REPLAY_POLICY_COUNT];
 };
+
+/* Of the headline's policy. */
+struct replay_verdict replay_results_verdict(const struct replay_results *results);
+
+/* What was left out of the trace, and whether it overloads the cluster. */
+void trace_describe_notes(const struct trace *trace, const struct replay_setup *setup,
+                          struct page *page);
 
 /* For page_present(). `data` is a struct replay_results. */
 void replay_describe(const void *data, struct page *page);

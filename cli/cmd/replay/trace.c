@@ -246,6 +246,11 @@ static int by_submission(const void *a, const void *b)
 static int sort_jobs(struct trace *trace, const char *name, struct errmsg *err)
 {
     struct replay_job *jobs = trace->jobs.items;
+    if (trace->ragged > trace->jobs.count)
+        return error_set(err,
+                         "%s: most rows have more or fewer cells than the header; leave fields "
+                         "that hold '|' out of sacct's --format, or give it another --delimiter",
+                         name);
     if (trace->jobs.count == 0 && trace->too_large > 0)
         return error_set(err, "%s: no job fits the cluster; check --nodes and --cores-per-node",
                          name);
@@ -266,6 +271,7 @@ int trace_read(const struct trace_request *request, struct trace *trace, struct 
     struct table *table = table_open(request->path, columns, err);
     if (!table)
         return -1;
+    table_skip_ragged_rows(table, &trace->ragged);
     int status = check_columns(table, request, err);
     while (status == 0 && (status = table_next(table, err)) > 0)
         status = add_job(table, request, trace, err);

@@ -19,6 +19,7 @@ struct trace_request {
 struct trace {
     VECTOR(struct replay_job) jobs; /* in order of submission; the caller frees the items */
     size_t never_ran, too_large;    /* jobs that were skipped */
+    size_t ragged;                  /* lines that were skipped for their number of cells */
     size_t drawn;                   /* jobs whose application was chosen at random */
     size_t other_partitions;        /* jobs that were skipped for their partition */
     bool mixes_partitions;          /* the jobs that were kept ran in more than one */

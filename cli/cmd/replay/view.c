@@ -9,22 +9,11 @@
 
 #define PLOT_POINTS 400
 
-static struct page_value duration(double seconds)
-{
-    static const double hour_s = 3600, day_s = 24 * 3600;
-    struct page_value value = page_seconds(seconds);
-    if (seconds >= 10 * day_s)
-        snprintf(value.text, sizeof value.text, "%.1f d", seconds / day_s);
-    else if (seconds >= 2 * hour_s)
-        snprintf(value.text, sizeof value.text, "%.2f h", seconds / hour_s);
-    return value;
-}
-
 static void show_time(struct page *page, const char *label, double value_s, double compact_s)
 {
     char note[64];
     snprintf(note, sizeof note, "%+.1f%% against compact", 100 * (value_s / compact_s - 1));
-    page_headline(page, label, duration(value_s).text, note);
+    page_headline(page, label, page_duration(value_s).text, note);
 }
 
 static void show_headline(struct page *page, const struct replay_results *results)
@@ -62,9 +51,9 @@ static void show_table(struct page *page, const struct replay_results *results)
         if (!results->of[policy].outcomes)
             continue;
         page_cell(page, "%s", replay_policy_names[policy]);
-        page_cell(page, "%s", duration(metrics->makespan_s).text);
-        page_cell(page, "%s", duration(metrics->mean_turnaround_s).text);
-        page_cell(page, "%s", duration(metrics->max_wait_s).text);
+        page_cell(page, "%s", page_duration(metrics->makespan_s).text);
+        page_cell(page, "%s", page_duration(metrics->mean_turnaround_s).text);
+        page_cell(page, "%s", page_duration(metrics->max_wait_s).text);
         page_cell(page, "%.2f", metrics->mean_bounded_slowdown);
         page_cell(page, "%s", page_percent(metrics->utilisation).text);
         page_cell(page, "%d", metrics->slowed_jobs);
@@ -152,6 +141,35 @@ static void plot_speedups(struct page *page, const struct replay_results *result
     free(values);
 }
 
+void trace_describe_notes(const struct trace *trace, const struct replay_setup *setup,
+                          struct page *page)
+{
+    if (trace->never_ran > 0)
+        page_paragraph(page, "Skipped: %zu job%s that never ran, or had not ended.",
+                       trace->never_ran, PLURAL(trace->never_ran));
+    if (trace->other_partitions > 0)
+        page_paragraph(page, "Skipped: %zu job%s of other partitions.", trace->other_partitions,
+                       PLURAL(trace->other_partitions));
+    if (trace->mixes_partitions)
+        page_notice(page, "The trace has jobs of several partitions, which are replayed as one; "
+                          "choose one with --partition.");
+    double load = replay_offered_load(setup);
+    if (load > 1 && isfinite(load))
+        page_notice(page,
+                    "The jobs ask for %.2f times what the cluster can run, so the queue keeps "
+                    "growing and waiting times mean little; check --nodes, --cores-per-node and "
+                    "--partition.",
+                    load);
+    if (trace->ragged > 0)
+        page_notice(page,
+                    "Skipped: %zu line%s with more or fewer cells than the header, as a '|' or a "
+                    "newline in a job's name causes. Without --trace, such jobs are read too.",
+                    trace->ragged, PLURAL(trace->ragged));
+    if (trace->too_large > 0)
+        page_notice(page, "Skipped: %zu job%s larger than the cluster.", trace->too_large,
+                    PLURAL(trace->too_large));
+}
+
 static void show_notes(struct page *page, const struct replay_results *results)
 {
     const struct trace *trace = results->trace;
@@ -163,25 +181,13 @@ static void show_notes(struct page *page, const struct replay_results *results)
     if (missing > 0)
         page_paragraph(page, "The table lacks %d pair%s; the missing speed-ups were estimated.",
                        missing, PLURAL(missing));
-    if (trace->never_ran > 0)
-        page_paragraph(page, "Skipped: %zu job%s that never ran, or had not ended.",
-                       trace->never_ran, PLURAL(trace->never_ran));
-    if (trace->other_partitions > 0)
-        page_paragraph(page, "Skipped: %zu job%s of other partitions.", trace->other_partitions,
-                       PLURAL(trace->other_partitions));
-    if (trace->mixes_partitions)
-        page_notice(page, "The trace has jobs of several partitions, which are replayed as one; "
-                          "choose one with --partition.");
-    double load = replay_offered_load(&results->setup);
-    if (load > 1 && isfinite(load))
-        page_notice(page,
-                    "The jobs ask for %.2f times what the cluster can run, so the queue keeps "
-                    "growing and waiting times mean little; check --nodes, --cores-per-node and "
-                    "--partition.",
-                    load);
-    if (trace->too_large > 0)
-        page_notice(page, "Skipped: %zu job%s larger than the cluster.", trace->too_large,
-                    PLURAL(trace->too_large));
+    trace_describe_notes(trace, &results->setup, page);
+}
+
+struct replay_verdict replay_results_verdict(const struct replay_results *results)
+{
+    return replay_judge(&results->setup, &results->of[REPLAY_COMPACT].metrics,
+                        &results->of[results->setup.policy].metrics, 1);
 }
 
 void replay_describe(const void *data, struct page *page)
@@ -202,4 +208,9 @@ void replay_describe(const void *data, struct page *page)
         plot_speedups(page, results);
     }
     show_notes(page, results);
+    if (results->setup.policy == REPLAY_COMPACT)
+        return;
+    struct replay_verdict verdict = replay_results_verdict(results);
+    page_heading(page, "Verdict: %s", verdict_words(&verdict).name);
+    page_paragraph(page, "With these speed-ups, %s.", verdict_words(&verdict).reason);
 }

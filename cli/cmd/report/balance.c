@@ -128,7 +128,8 @@ static void balance_clear(struct balance *balance)
 /* Cores are lent only within a node, so the node with the least slack limits the saving. */
 static double lending_could_save_s(const struct report *report, const struct balance *balance)
 {
-    double slack_s = report->hosts.all.count < report->ranks.count ? NAN : 0;
+    double slack_s =
+        report->hosts.all.count < report->ranks.count && report->openmp != OPENMP_UNUSED ? NAN : 0;
     for (size_t i = 0; i < report->hosts.all.count; i++) {
         const struct host *host = report->hosts.all.items[i];
         slack_s = fmin(slack_s, host->totals.slack_s / (double)host->totals.ranks);
@@ -151,7 +152,7 @@ static double region_balance(const struct region *region)
 
 static size_t rows_on(const struct page *page, size_t count)
 {
-    return page_is_html(page) ? count : MIN(count, SCREEN_ROWS);
+    return page_is_detailed(page) ? count : MIN(count, SCREEN_ROWS);
 }
 
 static void describe_obstacles(const struct names *obstacles, const char *verb, struct page *page)
@@ -223,17 +224,20 @@ static void describe(const struct report *report, struct page *page)
     bool used = balance.lending_ranks > 0 || balance.balancing_ranks > 0;
     bool uneven = fmax(could_save_s, lending_could_save_s(report, &balance)) > NOTICEABLE * run_s;
 
-    if (used || uneven) {
+    if (used || (uneven && page_is_detailed(page))) {
         page_heading(page, "Rebalancing");
         if (balance.lending_ranks > 0)
             describe_lending(&balance, run_s, page);
         if (balance.balancing_ranks > 0)
             describe_repartitioning(&balance, page);
-        if (uneven)
+        if (uneven && lending_could_save_s(report, &balance) > 0)
             page_paragraph(page,
                            "Of this run's time, lending idle cores could save up to %s, and "
                            "repartitioning up to %s.",
                            page_percent(lending_could_save_s(report, &balance) / run_s).text,
+                           page_percent(could_save_s / run_s).text);
+        else if (uneven)
+            page_paragraph(page, "Repartitioning could save up to %s of this run's time.",
                            page_percent(could_save_s / run_s).text);
     }
     if (balance.regions.all.count > 0)

@@ -4,7 +4,7 @@
 static void describe(const struct report *report, struct page *page)
 {
     json_object *scores = report_value(report, "criticality");
-    if (!json_object_is_type(scores, json_type_object))
+    if (!page_is_detailed(page) || !json_object_is_type(scores, json_type_object))
         return;
     page_heading(page, "Predicting the critical ranks");
     page_paragraph(
@@ -15,7 +15,7 @@ static void describe(const struct report *report, struct page *page)
         page_percent(record_number(scores, "false_positive_rate")).text,
         page_percent(record_number(scores, "false_negative_rate")).text);
     json_object *baseline = record_member(scores, "last_collective", json_type_object);
-    if (baseline && page_is_html(page))
+    if (baseline)
         page_paragraph(
             page,
             "There were %s such phases. Predicting each from the previous one would have "

@@ -10,7 +10,6 @@ enum {
     SCREEN_RANKS = 3,
     SCREEN_SITES = 4,
     SCREEN_NOTES = 2,
-    SCREEN_ADVICE = 2,
     SCREEN_SITE_WIDTH = 42,
     PAGE_SITE_WIDTH = 70
 };
@@ -18,49 +17,13 @@ static const double least_shown_share = 0.0005; /* less would read 0.0% */
 
 static size_t rows_for(const struct page *page, size_t on_screen, size_t available)
 {
-    return MIN(page_is_html(page) ? FINDINGS_MAX_ROWS : on_screen, available);
+    return MIN(page_is_detailed(page) ? FINDINGS_MAX_ROWS : on_screen, available);
 }
 
 /* The first row is always shown. */
 static bool is_negligible(const struct call_stats *stats, size_t index, const struct report *report)
 {
     return index > 0 && stats->time_s < least_shown_share * report->totals.wall_s;
-}
-
-/* Which ranks were inside MPI at the end distinguishes a deadlock from a rank that never arrived.
- */
-static void describe_ending(const struct report *report, struct page *page)
-{
-    const struct rank *longest = NULL, *outside = NULL;
-    size_t inside_count = 0, outside_count = 0;
-    for (size_t i = 0; i < report->ranks.count; i++) {
-        const struct rank *rank = &report->ranks.items[i];
-        if (rank->stuck_in && (inside_count++ == 0 || rank->stuck_s > longest->stuck_s))
-            longest = rank;
-        if (rank->ended_early && !rank->stuck_in && outside_count++ == 0)
-            outside = rank;
-    }
-    if (longest)
-        page_paragraph(page, "Inside MPI at the end: %zu, longest rank %d, in %s for %s.",
-                       inside_count, longest->number, longest->stuck_in,
-                       page_seconds(longest->stuck_s).text);
-    if (longest && outside)
-        page_paragraph(page, "Outside MPI at the end: %zu, first rank %d on %s.", outside_count,
-                       outside->number, outside->host->named.name);
-}
-
-static void describe_coverage(const struct report *report, struct page *page)
-{
-    if (report_is_complete(report))
-        return;
-    size_t size = report_world_size(report);
-    if (size > report->ranks.count)
-        page_notice(page, "This report is incomplete: it covers %zu of %zu ranks.",
-                    report->ranks.count, size);
-    else
-        page_notice(page,
-                    "This report is incomplete: the job had not finished when it was written.");
-    describe_ending(report, page);
 }
 
 static void describe_efficiency(const struct findings *findings, struct page *page)
@@ -77,17 +40,19 @@ static void describe_efficiency(const struct findings *findings, struct page *pa
              page_percent(efficiency->transfer).text);
     page_headline(page, "Slack", page_percent(efficiency->slack).text,
                   isfinite(efficiency->slack) ? note : NULL);
+    const struct usage_totals *usage = &findings->facts.usage;
+    snprintf(note, sizeof note, "of the allocated CPUs; %s with waiting",
+             page_percent(usage_cpu_busy(usage)).text);
+    if (isfinite(usage_cpu_efficiency(usage)))
+        page_headline(page, "CPU efficiency", page_percent(usage_cpu_efficiency(usage)).text, note);
 }
 
 static void describe_advice(const struct findings *findings, struct page *page)
 {
     page_heading(page, "What to try next");
-    size_t rows = rows_for(page, SCREEN_ADVICE, ADVICE_COUNT);
-    for (enum advice advice = 0; advice < ADVICE_COUNT && rows > 0; advice++)
-        if (findings->advice & 1U << advice) {
+    for (enum advice advice = 0; advice < ADVICE_COUNT; advice++)
+        if (findings->advice & 1U << advice)
             page_notice(page, "%s", advice_phrase(findings, advice).text);
-            rows--;
-        }
 }
 
 static void put_times(struct page *page, const struct time_totals *times,
@@ -124,7 +89,7 @@ static void describe_critical(const struct findings *findings, struct page *page
         return;
     for (size_t i = 0; i < rows_for(page, SCREEN_RANKS - 1, findings->critical_hosts); i++) {
         const struct host *host = report->hosts.all.items[i];
-        page_cell(page, "all %zu on", host->totals.ranks);
+        page_cell(page, "all %zu", host->totals.ranks);
         page_cell(page, "%s", host->named.name);
         put_times(page, &host->totals, &report->totals);
     }
@@ -137,10 +102,36 @@ static void put_costs(struct page *page, const struct call_stats *stats,
     page_cell(page, "%s", page_percent(stats->time_s / report->totals.wall_s).text);
 }
 
+static void put_callers(const struct findings *findings, size_t index, struct page *page)
+{
+    const struct site_sources *sources = &findings->sources[index];
+    bool wide = page_is_detailed(page);
+    for (size_t i = 0; i < MIN(sources->caller_count, wide ? FINDINGS_MAX_CALLERS : 1); i++) {
+        page_cell(page, "%s", "");
+        page_cell(page, "%s", "");
+        page_cell(page, "  %.0f%% via", 100 * sources->callers[i].share);
+        page_cell(
+            page, "%s",
+            caller_phrase(findings, index, i, wide ? PAGE_SITE_WIDTH : SCREEN_SITE_WIDTH).text);
+        for (int blanks = wide ? 3 : 0; blanks > 0; blanks--)
+            page_cell(page, "%s", "");
+    }
+}
+
+static void put_site_details(const struct call_stats *site, struct page *page)
+{
+    page_cell(page, "%s", page_number(site->count, 0).text);
+    page_cell(page, "%zu", site->ranks);
+    if (site->most_last > 0 && site->last_rank >= 0)
+        page_cell(page, "rank %d", site->last_rank);
+    else
+        page_cell(page, "%s", "");
+}
+
 static void describe_sites(const struct findings *findings, struct page *page)
 {
     const struct report *report = findings->report;
-    bool wide = page_is_html(page);
+    bool wide = page_is_detailed(page);
     bool changed = false;
     page_heading(page, "Where they wait, as shares of all time");
     page_table(page, (const char *[]){">Slack", ">In call", "Call", "From", wide ? ">Calls" : NULL,
@@ -149,19 +140,14 @@ static void describe_sites(const struct findings *findings, struct page *page)
         const struct call_stats *site = report->sites.all.items[i];
         if (is_negligible(site, i, report))
             continue;
-        changed |= findings->sources[i].module_changed;
+        changed |= findings->sources[i].own.module_changed;
         put_costs(page, site, report);
         page_cell(page, "%s", site->call);
         page_cell(page, "%s",
                   site_phrase(findings, i, wide ? PAGE_SITE_WIDTH : SCREEN_SITE_WIDTH).text);
-        if (!wide)
-            continue;
-        page_cell(page, "%s", page_number(site->count, 0).text);
-        page_cell(page, "%zu", site->ranks);
-        if (site->most_last > 0 && site->last_rank >= 0)
-            page_cell(page, "rank %d", site->last_rank);
-        else
-            page_cell(page, "%s", "");
+        if (wide)
+            put_site_details(site, page);
+        put_callers(findings, i, page);
     }
     if (changed)
         page_paragraph(page,
@@ -171,7 +157,8 @@ static void describe_sites(const struct findings *findings, struct page *page)
 static void describe_calls(const struct report *report, struct page *page)
 {
     page_heading(page, "Time in MPI, as shares of all time");
-    page_table(page, (const char *[]){">Slack", ">In call", "Call", ">Calls", ">Each", NULL});
+    page_table(page, (const char *[]){">Slack", ">In call", "Call", ">Calls", ">Each", ">Mean size",
+                                      NULL});
     for (size_t i = 0; i < rows_for(page, SCREEN_SITES, report->calls.all.count); i++) {
         const struct call_stats *call = report->calls.all.items[i];
         if (is_negligible(call, i, report))
@@ -180,6 +167,7 @@ static void describe_calls(const struct report *report, struct page *page)
         page_cell(page, "%s", call->call);
         page_cell(page, "%s", page_number(call->count, 0).text);
         page_cell(page, "%s", page_seconds(call->time_s / call->count).text);
+        page_cell(page, "%s", call->bytes > 0 ? page_bytes(call->bytes / call->count).text : "");
     }
 }
 
@@ -209,7 +197,7 @@ static void describe_binding(const struct findings *findings, struct page *page)
     }
     page_paragraph(page, "Each rank has %s %s; memory policy: %s.", width, sharing,
                    binding->memory_policy ? binding->memory_policy : "unknown");
-    if (!page_is_html(page))
+    if (!page_is_detailed(page))
         page_paragraph(page, "CPUs: %s%s", examples, strrchr(examples, ' ')[1] ? "" : "...");
 }
 
@@ -218,7 +206,7 @@ static void describe_notes(const struct report *report, struct page *page)
     size_t count = report->notes.all.count;
     size_t shown = rows_for(page, SCREEN_NOTES, count);
     if (count > 0)
-        page_heading(page, "Notes from the run%s", shown < count ? " (--json lists all)" : "");
+        page_heading(page, "Notes from the run%s", shown < count ? " (--details lists all)" : "");
     for (size_t i = 0; i < shown; i++)
         page_paragraph(page, "%s", ((const struct named *)report->notes.all.items[i])->name);
 }
@@ -226,19 +214,20 @@ static void describe_notes(const struct report *report, struct page *page)
 void findings_describe(const struct findings *findings, struct page *page)
 {
     const struct report *report = findings->report;
-    bool html = page_is_html(page);
-    describe_coverage(report, page);
+    bool detailed = page_is_detailed(page);
+    findings_describe_run(findings, page);
     describe_efficiency(findings, page);
     describe_advice(findings, page);
-    if (html)
+    if (page_is_html(page))
         findings_plot(findings, page);
     describe_critical(findings, page);
     if (findings->source_count > 0)
         describe_sites(findings, page);
-    if (report->calls.all.count > 0 && (html || findings->source_count == 0))
+    if (report->calls.all.count > 0 && (detailed || findings->source_count == 0))
         describe_calls(report, page);
+    findings_describe_usage(findings, page);
     describe_binding(findings, page);
-    if (html)
+    if (detailed)
         findings_list(findings, page);
     describe_notes(report, page);
 }

@@ -1,4 +1,4 @@
-/* What only the HTML report has: heat maps of slack, and tables of ranks and counters. */
+/* What only the detailed report has: heat maps of slack, and tables of ranks and counters. */
 #include <math.h>
 #include <stdio.h>
 
@@ -96,8 +96,8 @@ static void list_ranks(const struct report *report, struct page *page)
 {
     if (report->ranks.count > LISTED_RANKS)
         page_paragraph(page, "The first %d of %zu ranks:", LISTED_RANKS, report->ranks.count);
-    page_table(page, (const char *[]){">Rank", "Host", "CPUs", "Memory", ">Computing", ">Slack",
-                                      ">Transfer", NULL});
+    page_table(page, (const char *[]){">Rank", "Host", "CPUs", "Memory policy", ">Computing",
+                                      ">Slack", ">Transfer", ">Peak memory", NULL});
     for (size_t i = 0; i < MIN(report->ranks.count, LISTED_RANKS); i++) {
         const struct rank *rank = &report->ranks.items[i];
         json_object *nodes = report_rank_value(report, i, "memory_nodes");
@@ -111,6 +111,7 @@ static void list_ranks(const struct report *report, struct page *page)
         page_cell(page, "%s", page_seconds(rank_useful_s(&rank->time)).text);
         page_cell(page, "%s", page_seconds(rank->time.slack_s).text);
         page_cell(page, "%s", page_seconds(rank->time.mpi_s - rank->time.slack_s).text);
+        page_cell(page, "%s", page_bytes(rank->usage.peak_bytes).text);
     }
 }
 

@@ -105,7 +105,7 @@ static void describe(const struct report *report, struct page *page)
     add_up(report, sums);
     json_object *energy = report_value(report, "energy");
     if (sums[SLEPT_S].ranks + sums[LOWERED_S].ranks == 0 &&
-        !isfinite(record_number(energy, "joules")) && !(energy && page_is_html(page)))
+        !isfinite(record_number(energy, "joules")) && !(energy && page_is_detailed(page)))
         return;
     page_heading(page, "Energy");
     describe_joules(energy, page);

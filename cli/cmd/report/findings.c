@@ -105,12 +105,39 @@ static double file_time_s(const struct report *report)
     return time_s;
 }
 
+static void find_sources(struct site_sources *sources, const struct report *report,
+                         const struct call_stats *site)
+{
+    double started = record_number(report->job, "started"), sampled_s = 0;
+    sources->own = source_find(site->module, site->offset, site->symbol, started);
+    for (size_t i = 0; i < report->callers.all.count; i++) {
+        const struct site_caller *caller = report->callers.all.items[i];
+        if (caller->site != site)
+            continue;
+        sampled_s += caller->time_s;
+        if (sources->caller_count < FINDINGS_MAX_CALLERS)
+            sources->callers[sources->caller_count++].caller = caller;
+    }
+    for (size_t i = 0; i < sources->caller_count; i++) {
+        const struct site_caller *caller = sources->callers[i].caller;
+        sources->callers[i].source = source_find(caller->module, caller->offset, NULL, started);
+        sources->callers[i].share = caller->time_s / sampled_s;
+    }
+}
+
 int findings_gather(struct findings *findings, const struct report *report, struct errmsg *err)
 {
+    const char *layout = record_text(report->job, "layout");
     *findings = (struct findings){
         .report = report,
         .efficiency = efficiency_of(&report->totals),
         .facts = {.totals = report->totals,
+                  .usage = report_usage(report),
+                  .threads_per_core = record_number(report->job, "threads_per_core"),
+                  .node_memory_bytes = record_number(report->job, "node_memory_bytes"),
+                  .openmp = report->openmp,
+                  .spread = layout && strcmp(layout, "spread") == 0,
+                  .complete = report_is_complete(report),
                   .modes = report_modes(report),
                   .file_s = file_time_s(report)},
         .source_count = MIN(report->sites.all.count, FINDINGS_MAX_ROWS),
@@ -124,8 +151,7 @@ int findings_gather(struct findings *findings, const struct report *report, stru
     if (examine_cpus(findings, err) < 0)
         return -1;
     findings->advice = advice_for(&findings->facts);
-    double started = record_number(report->job, "started");
     for (size_t i = 0; i < findings->source_count; i++)
-        findings->sources[i] = source_find(report->sites.all.items[i], started);
+        find_sources(&findings->sources[i], report, report->sites.all.items[i]);
     return 0;
 }

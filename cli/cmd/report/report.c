@@ -1,7 +1,9 @@
 /* weft report: what the interposer measured, and what to try next. */
 #include <stdio.h>
+#include <unistd.h>
 
 #include "cli/cmd/report/findings.h"
+#include "cli/cmd/report/job.h"
 #include "cli/lib/args.h"
 #include "cli/lib/command.h"
 #include "cli/lib/output.h"
@@ -54,34 +56,57 @@ static void print_json(const void *data)
     output_json(summary);
 }
 
+static int present(const char *operand, struct page_options output, struct errmsg *err)
+{
+    struct job_report found = {0};
+    struct findings findings;
+    if (is_job_id(operand) && access(operand, F_OK) < 0) {
+        if (job_report_find(operand, &found, err) < 0)
+            return -1;
+        operand = found.path;
+    }
+    bool done = file_refuse_same(operand, output.html_path, err) == 0 &&
+                (found.report || (found.report = report_load(operand, err))) &&
+                findings_gather(&findings, found.report, err) == 0;
+    findings.job_state = *found.state ? found.state : NULL;
+    done = done && page_present(output, describe, print_json, &findings, err) == 0;
+    report_destroy(found.report);
+    return done ? 0 : -1;
+}
+
 static int run(int argc, char **argv)
 {
     struct page_options output = {0};
     const struct arg args[] = {
         {"html", "OUT", "also write a page with a heat map of slack", .text = &output.html_path},
+        {"details", NULL, "add longer tables, counters and the predictor's scores",
+         .flag = &output.details},
         JSON_ARG(&output.json),
         {0},
     };
     const struct usage usage = {
         .command = "report",
-        .operands = "FILE",
+        .operands = "JOBID[.STEP] | FILE...",
         .about = "Says how well a run used its ranks, who waited for whom and where, and what to\n"
                  "try next. FILE is the report that --slack or libweft.so wrote.",
         .args = args,
         .min_operands = 1,
-        .max_operands = 1,
+        .max_operands = -1,
     };
-    const char *path = argv[args_parse(&usage, argc, argv)];
-
-    struct errmsg err;
-    struct report *report = NULL;
-    struct findings findings;
-    bool done = file_refuse_same(path, output.html_path, &err) == 0 &&
-                (report = report_load(path, &err)) &&
-                findings_gather(&findings, report, &err) == 0 &&
-                page_present(output, describe, print_json, &findings, &err) == 0;
-    report_destroy(report);
-    return done ? STATUS_OK : output_failure(&err);
+    int first = args_parse(&usage, argc, argv), status = STATUS_OK;
+    if (argc - first > 1 && (output.json || output.html_path)) {
+        output_note("--json and --html take one report, and there are %d; see also 'weft compare'",
+                    argc - first);
+        return STATUS_USAGE;
+    }
+    for (int i = first; i < argc; i++) {
+        struct errmsg err;
+        if (i > first)
+            putchar('\n');
+        if (present(argv[i], output, &err) < 0)
+            status = output_failure(&err);
+    }
+    return status;
 }
 
 const struct command command_report = {"report", "explain where an MPI run's time went", run};

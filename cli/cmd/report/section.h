@@ -11,7 +11,7 @@
 
 struct report_section {
     /* Adds a heading and a few lines, or nothing if the run did not use the feature. Called for
-     * the terminal, where all must fit on a screen, and for HTML; see page_is_html(). */
+     * the terminal, where all must fit on a screen, and for HTML; see page_is_detailed(). */
     void (*describe)(const struct report *report, struct page *page);
     /* Adds the feature's keys to the object that --json prints. */
     void (*summarise)(const struct report *report, json_object *summary);

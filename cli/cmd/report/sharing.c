@@ -25,6 +25,8 @@ static void describe_cost(json_object *sharing, struct page *page)
                        ? "which is charged at"
                        : "with too few samples for an estimate, and so pays",
                    page_percent(record_number(sharing, "charge")).text);
+    if (degradation > 0 && record_number(sharing, "charge") >= 1)
+        page_paragraph(page, "The site gives no discount for a slowdown that is %s.", source);
 }
 
 static void list_controls(json_object *target, char *text, size_t size)

@@ -99,17 +99,16 @@ static void read_debug_information(struct source *source, const char *path, uint
 }
 #endif
 
-struct source source_find(const struct call_stats *site, double started)
+struct source source_find(const char *module, double offset, const char *symbol, double started)
 {
     struct source source = {0};
-    name_function(&source, site->symbol);
+    name_function(&source, symbol);
     struct stat status;
-    if (!site->module || !(site->offset >= 1) || stat(site->module, &status) < 0 ||
-        !S_ISREG(status.st_mode))
+    if (!module || !(offset >= 1) || stat(module, &status) < 0 || !S_ISREG(status.st_mode))
         return source;
     source.module_changed = (double)status.st_mtime > started;
     /* The offset is that of the return address, which may belong to the next line. */
     if (!source.module_changed)
-        read_debug_information(&source, site->module, (uint64_t)site->offset - 1);
+        read_debug_information(&source, module, (uint64_t)offset - 1);
     return source;
 }

@@ -12,7 +12,8 @@ struct source {
     bool module_changed; /* since the run, so the recorded offsets do not apply */
 };
 
-/* `started` is when the run began, in seconds since 1970, or NAN. */
-struct source source_find(const struct call_stats *site, double started);
+/* `module` and `symbol` may be NULL. `started` is when the run began, in seconds since 1970, or
+ * NAN. */
+struct source source_find(const char *module, double offset, const char *symbol, double started);
 
 #endif

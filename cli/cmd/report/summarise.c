@@ -1,4 +1,6 @@
 /* The report as JSON. */
+#include <math.h>
+
 #include "cli/cmd/report/findings.h"
 #include "cli/lib/json.h"
 #include "common/util/array.h"
@@ -19,6 +21,7 @@ static void append_rank(json_object *list, const struct rank *rank)
     json_put_count(entry, "rank", (size_t)rank->number);
     json_put_text(entry, "host", rank->host->named.name);
     put_times(entry, &times);
+    json_put_number(entry, "peak_bytes", rank->usage.peak_bytes);
 }
 
 static void put_critical(const struct findings *findings, json_object *summary)
@@ -43,8 +46,20 @@ static json_object *append_call_stats(json_object *list, const struct call_stats
     json_put_number(entry, "count", stats->count);
     json_put_number(entry, "time_s", stats->time_s);
     json_put_number(entry, "slack_s", stats->slack_s);
+    json_put_number(entry, "bytes", stats->bytes > 0 ? stats->bytes : NAN);
     json_put_count(entry, "ranks", stats->ranks);
     return entry;
+}
+
+static void put_source(json_object *entry, const char *module, double offset,
+                       const struct source *source)
+{
+    json_put_text(entry, "module", module);
+    json_put_number(entry, "offset", offset);
+    json_put_text(entry, "function", source->function[0] ? source->function : NULL);
+    json_put_text(entry, "file", source->file[0] ? source->file : NULL);
+    json_object_object_add(entry, "line",
+                           source->line > 0 ? json_object_new_int(source->line) : NULL);
 }
 
 static void put_calls(const struct findings *findings, json_object *summary)
@@ -53,14 +68,16 @@ static void put_calls(const struct findings *findings, json_object *summary)
     json_object *sites = json_put_array(summary, "sites");
     for (size_t i = 0; i < findings->source_count; i++) {
         const struct call_stats *site = report->sites.all.items[i];
-        const struct source *source = &findings->sources[i];
+        const struct site_sources *sources = &findings->sources[i];
         json_object *entry = append_call_stats(sites, site);
-        json_put_text(entry, "module", site->module);
-        json_put_number(entry, "offset", site->offset);
-        json_put_text(entry, "function", source->function[0] ? source->function : NULL);
-        json_put_text(entry, "file", source->file[0] ? source->file : NULL);
-        json_object_object_add(entry, "line",
-                               source->line > 0 ? json_object_new_int(source->line) : NULL);
+        put_source(entry, site->module, site->offset, &sources->own);
+        json_object *callers = json_put_array(entry, "callers");
+        for (size_t j = 0; j < sources->caller_count; j++) {
+            const struct site_caller *caller = sources->callers[j].caller;
+            json_object *item = json_append_object(callers);
+            put_source(item, caller->module, caller->offset, &sources->callers[j].source);
+            json_put_number(item, "share", sources->callers[j].share);
+        }
     }
     json_object *calls = json_put_array(summary, "calls");
     for (size_t i = 0; i < report->calls.all.count; i++)
@@ -121,6 +138,8 @@ void findings_summarise(const struct findings *findings, json_object *summary)
     json_put_number(summary, "parallel_efficiency", findings->efficiency.parallel);
     json_put_number(summary, "load_balance", findings->efficiency.load_balance);
     json_put_number(summary, "communication_efficiency", findings->efficiency.communication);
+    findings_summarise_run(findings, summary);
+    findings_summarise_usage(findings, summary);
     put_critical(findings, summary);
     put_calls(findings, summary);
     put_counters(report, summary);

@@ -6,13 +6,15 @@
 
 #include "cli/lib/page/renderer.h"
 #include "common/io/file.h"
+#include "common/util/array.h"
 
-int page_write(const char *html_path, page_describer *describe, const void *result,
-               struct errmsg *err)
+static int write_page(const char *html_path, bool detailed, page_describer *describe,
+                      const void *result, struct errmsg *err)
 {
     char *content = NULL;
     size_t length;
     struct page page = {.renderer = html_path ? &html_renderer : &text_renderer,
+                        .detailed = detailed || html_path,
                         .out = open_memstream(&content, &length)};
     if (!page.out)
         return error_set(err, "out of memory");
@@ -32,13 +34,19 @@ int page_write(const char *html_path, page_describer *describe, const void *resu
     return status;
 }
 
+int page_write(const char *html_path, page_describer *describe, const void *result,
+               struct errmsg *err)
+{
+    return write_page(html_path, false, describe, result, err);
+}
+
 int page_present(struct page_options options, page_describer *describe,
                  void (*print_json)(const void *result), const void *result, struct errmsg *err)
 {
     if (options.html_path && page_write(options.html_path, describe, result, err) < 0)
         return -1;
     if (!options.json)
-        return page_write(NULL, describe, result, err);
+        return write_page(NULL, options.details, describe, result, err);
     print_json(result);
     return 0;
 }
@@ -46,6 +54,11 @@ int page_present(struct page_options options, page_describer *describe,
 bool page_is_html(const struct page *page)
 {
     return page->renderer == &html_renderer;
+}
+
+bool page_is_detailed(const struct page *page)
+{
+    return page->detailed;
 }
 
 void page_flush(struct page *page)
@@ -139,4 +152,21 @@ struct page_value page_seconds(double seconds)
     const char *unit = size >= 1 ? " s" : size >= 1e-3 ? " ms" : " us";
     double scale = size >= 1 ? 1 : size >= 1e-3 ? 1e3 : 1e6;
     return with_unit(seconds * scale, size * scale >= 100 ? 0 : size * scale >= 10 ? 1 : 2, unit);
+}
+
+struct page_value page_duration(double seconds)
+{
+    static const double hour_s = 3600, day_s = 24 * 3600;
+    if (seconds >= 10 * day_s)
+        return with_unit(seconds / day_s, 1, " d");
+    return seconds >= 2 * hour_s ? with_unit(seconds / hour_s, 2, " h") : page_seconds(seconds);
+}
+
+struct page_value page_bytes(double bytes)
+{
+    static const char *const units[] = {" B", " KiB", " MiB", " GiB", " TiB", " PiB"};
+    size_t unit = 0;
+    for (; bytes >= 1024 && unit + 1 < ARRAY_LENGTH(units); unit++)
+        bytes /= 1024;
+    return with_unit(bytes, unit > 0 && bytes < 10, units[unit]);
 }

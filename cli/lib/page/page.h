@@ -23,18 +23,21 @@ typedef void page_describer(const void *result, struct page *page);
 int page_write(const char *html_path, page_describer *describe, const void *result,
                struct errmsg *err);
 
-/* A command's --html and --json. */
+/* A command's --html, --json and --details. */
 struct page_options {
     const char *html_path;
     bool json;
+    bool details; /* in the terminal too */
 };
 
 /* How a command ends: writes the HTML file if one was asked for, and then prints JSON or text. */
 int page_present(struct page_options options, page_describer *describe,
                  void (*print_json)(const void *result), const void *result, struct errmsg *err);
 
-/* HTML has space for details that would not fit on a terminal's screen. */
 bool page_is_html(const struct page *page);
+
+/* Whether to add what would not fit on a terminal's screen. HTML always has space for that. */
+bool page_is_detailed(const struct page *page);
 
 enum prose {
     PROSE_TITLE,
@@ -62,6 +65,9 @@ struct page_value {
     char text[32];
 };
 struct page_value page_seconds(double seconds);
+struct page_value page_bytes(double bytes);
+/* As page_seconds(), but in hours or days where that is long. */
+struct page_value page_duration(double seconds);
 struct page_value page_percent(double fraction);
 struct page_value page_number(double value, int decimals);
 

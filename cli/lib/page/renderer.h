@@ -27,6 +27,7 @@ struct page {
     const struct renderer *renderer;
     FILE *out; /* in memory, until the page is complete */
     struct page_cells pending;
+    bool detailed;
     bool after_heading;
     bool out_of_memory;
 };

@@ -7,6 +7,7 @@
 #include "cli/lib/report/parts.h"
 #include "cli/lib/report/report.h"
 #include "common/io/file.h"
+#include "common/util/array.h"
 
 enum {
     NAME_BYTES = 256
@@ -23,6 +24,7 @@ struct reader {
      * known format, since truncation or a newer format is the more useful message. */
     struct errmsg content_error;
     bool out_of_memory;
+    VECTOR(struct site_caller) callers; /* of the site that is being read */
 };
 
 #define CONTENT_ERROR(reader, ...)                                                                 \
@@ -58,6 +60,29 @@ static void read_notes(struct reader *reader)
             read_string(reader, &reader->report->notes);
 }
 
+static void read_callers(struct reader *reader)
+{
+    if (!scanner_enter(&reader->scanner, '['))
+        return;
+    while (scanner_element(&reader->scanner)) {
+        struct site_caller caller = {.offset = NAN};
+        if (!scanner_enter(&reader->scanner, '{'))
+            continue;
+        for (struct span key; scanner_member(&reader->scanner, &key);) {
+            if (span_is(key, "module"))
+                caller.module = read_string(reader, &reader->report->strings);
+            else if (span_is(key, "offset"))
+                caller.offset = read_amount(reader);
+            else if (span_is(key, "time_s"))
+                caller.time_s = read_amount(reader);
+            else
+                scanner_skip(&reader->scanner);
+        }
+        if (caller.module && caller.offset > 0 && caller.time_s > 0)
+            reader->out_of_memory |= !vector_push(&reader->callers, caller);
+    }
+}
+
 static struct call_stats read_call_stats(struct reader *reader)
 {
     struct call_stats stats = {.count = NAN, .time_s = NAN, .slack_s = NAN, .offset = NAN};
@@ -80,6 +105,10 @@ static struct call_stats read_call_stats(struct reader *reader)
             stats.offset = read_amount(reader);
         else if (span_is(key, "last"))
             stats.most_last = read_amount(reader);
+        else if (span_is(key, "bytes"))
+            stats.bytes = read_amount(reader);
+        else if (span_is(key, "callers"))
+            read_callers(reader);
         else
             scanner_skip(&reader->scanner);
     }
@@ -91,6 +120,7 @@ static void add_call_stats(struct call_stats *sum, const struct call_stats *part
     sum->count += part->count;
     sum->time_s += part->time_s;
     sum->slack_s += part->slack_s;
+    sum->bytes += part->bytes;
     sum->ranks++;
 }
 
@@ -108,8 +138,22 @@ static void read_calls(struct reader *reader)
     }
 }
 
+static void add_caller(struct reader *reader, const struct call_stats *site,
+                       const struct site_caller *part)
+{
+    char identity[NAME_BYTES];
+    snprintf(identity, sizeof identity, "%p %p %a", (const void *)site, (const void *)part->module,
+             part->offset);
+    struct site_caller *sum = names_get(&reader->report->callers, identity, sizeof *sum);
+    reader->out_of_memory |= !sum;
+    if (sum)
+        *sum = (struct site_caller){sum->named, site, part->module, part->offset,
+                                    sum->time_s + part->time_s};
+}
+
 static void read_site(struct reader *reader, int rank)
 {
+    reader->callers.count = 0;
     struct call_stats part = read_call_stats(reader);
     if (!part.call)
         return;
@@ -130,6 +174,48 @@ static void read_site(struct reader *reader, int rank)
         sum->last_rank = rank;
     }
     add_call_stats(sum, &part);
+    for (size_t i = 0; i < reader->callers.count; i++)
+        add_caller(reader, sum, &reader->callers.items[i]);
+}
+
+static void read_process(struct reader *reader, struct rank *rank)
+{
+    if (!scanner_enter(&reader->scanner, '{'))
+        return;
+    double read_bytes = NAN, written_bytes = NAN;
+    const struct {
+        const char *key;
+        double *value;
+    } amounts[] = {{"cpu_s", &rank->usage.cpu_s},
+                   {"preempted_s", &rank->usage.preempted_s},
+                   {"peak_bytes", &rank->usage.peak_bytes},
+                   {"read_bytes", &read_bytes},
+                   {"written_bytes", &written_bytes},
+                   {"node_cpus", &rank->node_cpus},
+                   {"node_requested_bytes", &rank->node_requested_bytes}};
+    for (struct span key; scanner_member(&reader->scanner, &key);) {
+        size_t i = 0;
+        while (i < ARRAY_LENGTH(amounts) && !span_is(key, amounts[i].key))
+            i++;
+        if (i < ARRAY_LENGTH(amounts)) {
+            *amounts[i].value = read_amount(reader);
+        } else if (span_is(key, "openmp") && reader->report->openmp != OPENMP_USED) {
+            json_object *used = scanner_value(&reader->scanner);
+            reader->report->openmp = json_object_get_boolean(used) ? OPENMP_USED : OPENMP_UNUSED;
+            json_object_put(used);
+        } else {
+            scanner_skip(&reader->scanner);
+        }
+    }
+    rank->usage.file_bytes = read_bytes + written_bytes;
+}
+
+static void read_message_sizes(struct reader *reader)
+{
+    if (scanner_enter(&reader->scanner, '['))
+        for (size_t i = 0; scanner_element(&reader->scanner); i++)
+            reader->report->message_sizes[MIN(i, REPORT_SIZE_CLASSES - 1)] +=
+                fmax(read_amount(reader), 0);
 }
 
 static void read_counters(struct reader *reader, struct rank *rank)
@@ -147,7 +233,9 @@ static void read_counters(struct reader *reader, struct rank *rank)
             else if (sum && span_is(side, "mpi"))
                 sum->mpi += amount;
             if (span_is(key, "cpu_s") && span_is(side, "compute"))
-                rank->compute_cpu_s = amount;
+                rank->usage.compute_cpu_s = amount;
+            else if (span_is(key, "cpu_s") && span_is(side, "mpi"))
+                rank->usage.mpi_cpu_s = amount;
         }
     }
 }
@@ -190,7 +278,11 @@ static void read_rank_member(struct reader *reader, struct rank *rank, struct sp
     } else if (span_is(key, "memory_policy")) {
         rank->memory_policy = read_string(reader, &reader->report->strings);
     } else if (span_is(key, "ended")) {
-        rank->ended_early = scanner_string(scanner).start != NULL;
+        rank->ended = read_string(reader, &reader->report->strings);
+    } else if (span_is(key, "process")) {
+        read_process(reader, rank);
+    } else if (span_is(key, "message_sizes")) {
+        read_message_sizes(reader);
     } else if (span_is(key, "waiting")) {
         struct call_stats call = read_call_stats(reader);
         rank->stuck_in = call.call;
@@ -244,7 +336,9 @@ static void read_rank(struct reader *reader)
     struct report *report = reader->report;
     struct rank rank = {.number = -1,
                         .time = {NAN, NAN, NAN},
-                        .compute_cpu_s = NAN,
+                        .usage = {NAN, NAN, NAN, NAN, NAN, NAN},
+                        .node_cpus = NAN,
+                        .node_requested_bytes = NAN,
                         .first_key = report->keys.count};
     if (scanner_enter(&reader->scanner, '{'))
         for (struct span key; scanner_member(&reader->scanner, &key);) {
@@ -309,6 +403,39 @@ static int by_slack(const void *a, const void *b)
     return order != 0 ? order : by_time(a, b);
 }
 
+static int by_sampled_time(const void *a, const void *b)
+{
+    const struct site_caller *first = *(void *const *)a, *second = *(void *const *)b;
+    return descending(first->time_s, second->time_s, &first->named, &second->named);
+}
+
+static int by_value(const void *a, const void *b)
+{
+    uint64_t first = *(const uint64_t *)a, second = *(const uint64_t *)b;
+    return (first > second) - (first < second);
+}
+
+/* Before the hosts are sorted, while each is at its index. */
+static int count_hosts_cpus(struct report *report, struct errmsg *err)
+{
+    size_t count = 0;
+    uint64_t *places = calloc(report->cpus.count + 1, sizeof *places);
+    if (!places)
+        return error_set(err, "out of memory");
+    for (size_t i = 0; i < report->ranks.count; i++) {
+        const struct rank *rank = &report->ranks.items[i];
+        for (size_t j = 0; j < rank->cpu_count; j++)
+            places[count++] =
+                rank->host->named.index << 16 | report->cpus.items[rank->first_cpu + j];
+    }
+    qsort(places, count, sizeof *places, by_value);
+    for (size_t i = 0; i < count; i++)
+        ((struct host *)report->hosts.all.items[places[i] >> 16])->cpu_count +=
+            i == 0 || places[i] != places[i - 1];
+    free(places);
+    return 0;
+}
+
 static int sort_report(struct report *report, struct errmsg *err)
 {
     if (report->ranks.count == 0)
@@ -318,6 +445,9 @@ static int sort_report(struct report *report, struct errmsg *err)
     for (size_t i = 1; i < report->ranks.count; i++)
         if (ranks[i].number == ranks[i - 1].number)
             return error_set(err, "it holds rank %d twice", ranks[i].number);
+    if (count_hosts_cpus(report, err) < 0)
+        return -1;
+    names_sort(&report->callers, by_sampled_time);
     names_sort(&report->hosts, by_useful_time);
     names_sort(&report->calls, by_time);
     names_sort(&report->sites, by_slack);
@@ -333,6 +463,7 @@ static int read_report(struct report *report, const char *path, struct errmsg *e
         return -1;
     struct reader reader = {.scanner.at = report->text, .report = report};
     read_job(&reader);
+    free(reader.callers.items);
     if (reader.out_of_memory)
         return error_set(err, "out of memory");
     if (scanner_finish(&reader.scanner, report->text, length, err) < 0 ||

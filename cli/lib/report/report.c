@@ -16,6 +16,7 @@ void report_destroy(struct report *report)
     names_clear(&report->hosts);
     names_clear(&report->calls);
     names_clear(&report->sites);
+    names_clear(&report->callers);
     names_clear(&report->counters);
     names_clear(&report->notes);
     free(report->text);
@@ -60,6 +61,31 @@ bool report_is_complete(const struct report *report)
     return record_flag(report->job, "complete") && report_world_size(report) == report->ranks.count;
 }
 
+bool report_has_failed(const struct report *report)
+{
+    return !report_is_complete(report) || record_number(report->job, "exit_status") > 0;
+}
+
+struct usage_totals report_usage(const struct report *report)
+{
+    struct usage_totals totals = {0};
+    const char *layout = record_text(report->job, "layout");
+    for (size_t i = 0; i < report->ranks.count; i++) {
+        const struct rank *rank = &report->ranks.items[i];
+        struct node_share node = {(double)rank->host->totals.ranks, rank->node_cpus,
+                                  rank->node_requested_bytes,
+                                  layout && strcmp(layout, "compact") != 0};
+        if (!(node.cpus > 0))
+            node.cpus = rank->host->cpu_count > 0 ? (double)rank->host->cpu_count : NAN;
+        /* An earlier release measured only the main thread, which suffices on one CPU. */
+        struct rank_usage usage = rank->usage;
+        if (isnan(usage.cpu_s) && rank->cpu_count == 1)
+            usage.cpu_s = usage.compute_cpu_s + usage.mpi_cpu_s;
+        usage_totals_add(&totals, &rank->time, &usage, &node);
+    }
+    return totals;
+}
+
 double host_mean_useful_s(const struct host *host)
 {
     return host->totals.useful_s / (double)host->totals.ranks;
@@ -83,7 +109,7 @@ double report_cpu_share(const struct report *report, const struct rank *rank)
     /* A rank that borrows cores shares its own with a spare thread, by design. */
     if (report_modes(report) & SLACK_LEND)
         return NAN;
-    return rank->compute_cpu_s / rank_useful_s(&rank->time);
+    return rank->usage.compute_cpu_s / rank_useful_s(&rank->time);
 }
 
 double rank_slack_between(const struct rank *rank, double from_s, double to_s)

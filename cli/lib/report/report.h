@@ -7,27 +7,40 @@
 #include "cli/lib/report/scanner.h"
 #include "common/io/json/names.h"
 #include "common/io/json/record.h"
-#include "model/analysis/efficiency.h"
+#include "model/efficiency/advice.h"
 
 /* The range of the format. It is above MAX_CPUS, because tables of timings share it, and their
  * authors may number CPUs across nodes. */
 #define REPORT_MAX_CPU UINT16_MAX
 
+#define REPORT_SIZE_CLASSES 7 /* of messages: under 16 bytes, under 256, and so on */
+
 struct host {
     struct named named;
     struct time_totals totals;
+    size_t cpu_count; /* of those that any of its ranks may use */
 };
 
 /* An MPI function, or one place that calls it, summed over the ranks. */
 struct call_stats {
     struct named named;
     double count, time_s, slack_s; /* each NAN if a rank does not give it */
+    double bytes;
     size_t ranks;
     /* For a site. All but `call` may be missing. */
     const char *call, *module, *symbol;
     double offset;
     double most_last; /* how many times `last_rank` arrived last; no rank did so more often */
     int last_rank;
+};
+
+/* A place in the program that leads to a site in a library, summed over the ranks. */
+struct site_caller {
+    struct named named;
+    const struct call_stats *site;
+    const char *module;
+    double offset;
+    double time_s; /* of the site's, as sampled */
 };
 
 struct counter {
@@ -41,9 +54,10 @@ struct rank {
     struct rank_time time; /* including a call that never returned */
     const char *stuck_in;  /* that call; NULL if there is none */
     double stuck_s;
-    bool ended_early;
-    double compute_cpu_s;      /* may be NAN */
-    const char *memory_policy; /* may be NULL */
+    const char *ended; /* NULL if it reached MPI_Finalize */
+    struct rank_usage usage;
+    double node_cpus, node_requested_bytes; /* may be NAN */
+    const char *memory_policy;              /* may be NULL */
     size_t first_cpu, cpu_count;
     struct span timeline; /* only digits */
     double timeline_step_s;
@@ -57,9 +71,12 @@ struct report {
     struct names hosts;    /* of struct host, the one whose ranks compute longest first */
     struct names calls;    /* of struct call_stats, the most time first */
     struct names sites;    /* of struct call_stats, the most slack first */
+    struct names callers;  /* of struct site_caller, the most time first */
     struct names counters; /* of struct counter */
     struct names notes;    /* of struct named: the job's and the ranks' */
     struct time_totals totals;
+    double message_sizes[REPORT_SIZE_CLASSES]; /* numbers of calls */
+    enum openmp_use openmp;
 
     char *text;
     VECTOR(const char *) keys; /* where each key of each rank is in the text */
@@ -80,6 +97,13 @@ json_object *report_value(const struct report *report, const char *key);
 json_object *report_rank_value(const struct report *report, size_t index, const char *key);
 
 bool report_is_complete(const struct report *report);
+
+/* Whether the run was cut short, or its program gave an exit status other than 0. */
+bool report_has_failed(const struct report *report);
+
+/* The ranks' use of CPUs and memory. Outside Slurm, a node's CPUs are those that its ranks may use.
+ */
+struct usage_totals report_usage(const struct report *report);
 
 /* How many ranks the job had, which may be more than the report covers. */
 size_t report_world_size(const struct report *report);

@@ -159,7 +159,7 @@ config_environment() {
     printf 'export %s=%q\n' \
         SANDBOX_DIR "$SANDBOX_DIR" SANDBOX_NODES "$nodes" SANDBOX_CGROUP "$cgroup" \
         SANDBOX_ACCOUNTING "$accounting" SLURM_CONF "$SANDBOX_DIR/slurm.conf" \
-        TMPDIR "$SANDBOX_DIR/tmp" \
+        TMPDIR "$SANDBOX_DIR/tmp" XDG_STATE_HOME "$SANDBOX_DIR/tmp/state" \
         OMPI_ALLOW_RUN_AS_ROOT 1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM 1 \
         OMPI_MCA_btl_tcp_if_include lo
     # PMIx 5 does not need these settings, and warns about them in every job.

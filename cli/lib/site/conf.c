@@ -1,12 +1,15 @@
-#include "cli/cmd/doctor/conf.h"
+#include "cli/lib/site/conf.h"
 
 #include <ctype.h>
 #include <glob.h>
 #include <stdio.h>
 #include <string.h>
 #include <strings.h>
+#include <unistd.h>
 
+#include "cli/lib/scontrol.h"
 #include "common/io/lines.h"
+#include "common/util/array.h"
 
 #define MAX_DEPTH 16
 #define INCLUDE "include "
@@ -60,6 +63,13 @@ static int include(struct conf *conf, const char *file, const char *name, int de
     return status;
 }
 
+static bool sets_defaults(const char *line)
+{
+    const char *value = line + strcspn(line, "=");
+    return strcspn(value, " ") == strlen("=DEFAULT") &&
+           strncasecmp(value, "=DEFAULT", strlen("=DEFAULT")) == 0;
+}
+
 /* NOLINTNEXTLINE(misc-no-recursion) */
 static int add_line(struct conf *conf, const char *file, const text_buffer *buffer, int depth,
                     struct errmsg *err)
@@ -70,7 +80,8 @@ static int add_line(struct conf *conf, const char *file, const text_buffer *buff
     int status = -1;
     if (line && strncasecmp(line, INCLUDE, strlen(INCLUDE)) == 0)
         status = include(conf, file, line + strlen(INCLUDE), depth, err);
-    else if (line && vector_push(&conf->lines, line))
+    else if (line && (!sets_defaults(line) || vector_push(&conf->defaults, conf->lines.count)) &&
+             vector_push(&conf->lines, line))
         return 0;
     else
         error_format(err, "cannot read %s: out of memory", file);
@@ -109,6 +120,22 @@ static int read_file(struct conf *conf, const char *path, int depth, struct errm
     return status;
 }
 
+struct conf_text conf_find(bool asks_slurm)
+{
+    /* The last is where slurmd keeps the controller's copy, on a configless cluster. */
+    static const char *const usual[] = {"/etc/slurm/slurm.conf", "/etc/slurm-llnl/slurm.conf",
+                                        "/usr/local/etc/slurm.conf", "/run/slurm/conf/slurm.conf"};
+    struct conf_text path;
+    const char *named = getenv("SLURM_CONF"), *found = named && *named ? named : NULL;
+    for (size_t i = 0; !found && i < ARRAY_LENGTH(usual); i++)
+        if (access(usual[i], F_OK) == 0)
+            found = usual[i];
+    if (found || !asks_slurm ||
+        scontrol_config("SLURM_CONF", path.text, sizeof path.text, NULL) < 0)
+        snprintf(path.text, sizeof path.text, "%s", found ? found : usual[0]);
+    return path;
+}
+
 int conf_read(struct conf *conf, const char *path, struct errmsg *err)
 {
     return read_file(conf, path, 0, err);
@@ -119,6 +146,7 @@ void conf_clear(struct conf *conf)
     for (size_t i = 0; i < conf->lines.count; i++)
         free(conf->lines.items[i]);
     free(conf->lines.items);
+    free(conf->defaults.items);
     *conf = (struct conf){0};
 }
 
@@ -157,6 +185,24 @@ struct conf_text conf_value(const struct conf *conf, const char *key)
             return conf_line_value(line, key);
     }
     return (struct conf_text){""};
+}
+
+bool conf_defines(const struct conf *conf, size_t index, const char *kind, struct conf_text *name)
+{
+    *name = conf_line_value(conf->lines.items[index], kind);
+    return name->text[0] && strcasecmp(name->text, "DEFAULT") != 0;
+}
+
+struct conf_text conf_inherited(const struct conf *conf, size_t index, const char *kind,
+                                const char *key)
+{
+    struct conf_text value = conf_line_value(conf->lines.items[index], key);
+    for (size_t i = conf->defaults.count; !value.text[0] && i-- > 0;) {
+        const char *line = conf->lines.items[conf->defaults.items[i]];
+        if (conf->defaults.items[i] < index && find_value(line, kind))
+            value = conf_line_value(line, key);
+    }
+    return value;
 }
 
 bool conf_list_has(const char *list, const char *item)
