@@ -65,7 +65,7 @@ explained() {
     explained 'all(.advice[]; .kind != "lend") and .lending.could_save_s == 0'
     run -0 weft report report.json --details
     [[ $output != *lend* ]]
-    measure 2 "$(mpi_program hybrid.c -fopenmp -lm)" 2 1 100 1
+    measure 2 "$(mpi_program hybrid.c -fopenmp -lm)" even 1 2 100
     report_holds 'all(.ranks[]; .process.openmp)'
 }
 
