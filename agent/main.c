@@ -39,8 +39,12 @@ enum event_source {
 /* Every core is busy, and a late wake-up lengthens a pause. Failures here are harmless. */
 static void raise_priority_and_limits(void)
 {
-    if (sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){.sched_priority = 1}) < 0)
+    if (sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){.sched_priority = 1}) < 0) {
+        agent_log("running at nice -20, so pauses may be less exact: SCHED_FIFO was refused: %s",
+                  strerror(errno));
+        setpriority(PRIO_PROCESS, 0, -20);
         prctl(PR_SET_TIMERSLACK, 1UL);
+    }
     struct rlimit files;
     if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
         files.rlim_cur = files.rlim_max;

@@ -9,6 +9,7 @@
 #include "agent/throttle.h"
 #include "common/util/array.h"
 #include "common/util/clock.h"
+#include "model/interference/partner_speed.h"
 
 /* A partner's interference lasts about this long into a pause. */
 #define SETTLE_NS (MS_NS / 2)
@@ -18,6 +19,11 @@ struct scope {
     uint32_t protected_id; /* the job with the target; without one, the first job */
     uint32_t partner_ids[AGENT_MAX_JOBS];
     bool has_target, partition_cache, may_lower_frequency;
+};
+
+struct partner {
+    struct progress_reading last_reading;
+    struct partner_speed speed;
 };
 
 struct protection {
@@ -30,6 +36,7 @@ struct protection {
     struct qos_target qos;
     struct throttle_policy policy;
     struct completion_estimate completion;
+    struct partner partners[AGENT_MAX_JOBS]; /* in the scope's order */
 
     int64_t frame, frame_start_ns;
     struct frame_plan plan;
@@ -117,6 +124,18 @@ static struct throttle *create_throttle(const struct protection *protection)
     return throttle;
 }
 
+/* Only hardware controls leave any doubt about what a partner has lost. */
+static void sample_partners(const struct protection *protection, enum sampler_mode mode)
+{
+    for (size_t i = 0; protection->qos.record.controls > 1U << CONTROL_PAUSE &&
+                       i < AGENT_MAX_JOBS && protection->scope.partner_ids[i];
+         i++) {
+        struct agent_job *job = job_table_find(protection->table, protection->scope.partner_ids[i]);
+        if (job)
+            agent_job_set_sampling(job, mode);
+    }
+}
+
 static void start_target(struct protection *protection, struct agent_job *job)
 {
     protection->policy = throttle_initial_policy(protection->throttle);
@@ -133,6 +152,7 @@ static void start_target(struct protection *protection, struct agent_job *job)
     agent_log("protecting job %u within %g%%, by %s", job->job_id, protection->qos.record.percent,
               names);
     agent_job_set_sampling(job, SAMPLER_SPARSE);
+    sample_partners(protection, SAMPLER_SPARSE);
     protection->last_reading = agent_job_read(job);
     protection->part = ARRAY_LENGTH(protection->plan.ends_ns) - 1;
 }
@@ -144,6 +164,7 @@ void protection_destroy(struct protection *protection)
     struct agent_job *job = job_table_find(protection->table, protection->scope.protected_id);
     if (job)
         agent_job_set_sampling(job, SAMPLER_OFF);
+    sample_partners(protection, SAMPLER_OFF);
     throttle_destroy(protection->throttle);
     sched_setaffinity(0, sizeof protection->saved_affinity, protection->saved_affinity);
     free(protection);
@@ -205,6 +226,20 @@ static void predict_end(struct protection *protection, struct agent_job *job, do
         job->status.predicted_end_ns = reading->at_ns + llround(remaining_s * SECOND_NS);
 }
 
+static double measure_partner(const struct protection *protection, struct partner *partner,
+                              struct agent_job *job, double running_s)
+{
+    double progress = NAN;
+    if (protection->qos.record.controls > 1U << CONTROL_PAUSE && agent_job_is_measurable(job)) {
+        struct progress_reading reading = agent_job_read(job);
+        if (partner->last_reading.at_ns)
+            progress = progress_between(&partner->last_reading, &reading);
+        partner->last_reading = reading;
+    }
+    return partner_speed_add(&partner->speed, running_s, progress,
+                             throttle_policy_speed(&protection->policy));
+}
+
 static void record_frame(struct protection *protection, struct agent_job *job)
 {
     const struct job_table *table = protection->table;
@@ -213,13 +248,19 @@ static void record_frame(struct protection *protection, struct agent_job *job)
     double lost_s = qos_record_frame(&protection->qos, shared, alone);
     predict_end(protection, job, shared.seconds + alone.seconds, lost_s);
 
-    double withheld_s =
-        alone.seconds + shared.seconds * (1 - throttle_policy_speed(&protection->policy));
-    protection->qos.record.partner_withheld_s += withheld_s;
+    double most_withheld_s = 0;
+    for (size_t i = 0; i < AGENT_MAX_JOBS && protection->scope.partner_ids[i]; i++) {
+        struct agent_job *partner = job_table_find(table, protection->scope.partner_ids[i]);
+        if (!partner)
+            continue;
+        double speed =
+            measure_partner(protection, &protection->partners[i], partner, shared.seconds);
+        double withheld_s = alone.seconds + shared.seconds * (1 - speed);
+        partner->status.usage.withheld_s += withheld_s;
+        most_withheld_s = fmax(most_withheld_s, withheld_s);
+    }
+    protection->qos.record.partner_withheld_s += most_withheld_s;
     job->status.usage.qos = protection->qos.record;
-    for (size_t i = 0; i < table->running_count; i++)
-        if (table->running[i] != job)
-            table->running[i]->status.usage.withheld_s += withheld_s;
 }
 
 static void adjust_throttle(struct protection *protection)

@@ -6,12 +6,17 @@
 #include "common/util/clock.h"
 #include "common/util/vector.h"
 #include "node/power/cpufreq.h"
+#include "node/power/node_calibration.h"
 #include "node/power/resctrl.h"
 
 #define SYSFS "/sys"
+/* AMD's limits are absolute, and start far above what a cache can draw. So there, shares are of the
+ * traffic that the partner had before it was limited. */
+#define MIN_TRAFFIC_SHARE 0.1
 
 struct frequency_domain {
     int cpu;
+    uint32_t busy_khz;           /* at which it ran before it was slowed */
     struct cpufreq_claim *claim; /* held only while the domain is slowed */
 };
 
@@ -29,6 +34,10 @@ struct throttle {
     struct resctrl_group *protected_group; /* only while the cache is partitioned */
     hwloc_bitmap_t partner_caches, shared_caches;
     double cache_share, bandwidth_share; /* as last written */
+    double full_bytes_per_s;             /* of an absolute bandwidth limit; otherwise 0 */
+    double traffic_scale;                /* the part of that which the partner used */
+    uint64_t partner_bytes;
+    int64_t partner_bytes_ns;
 
     VECTOR(struct memory_domain) memory_domains;
     int64_t measured_ns;
@@ -41,8 +50,8 @@ static void find_frequency_domains(struct throttle *throttle, hwloc_const_bitmap
     hwloc_bitmap_t seen = hwloc_bitmap_alloc();
     for (int cpu = -1; cpus && seen && (cpu = hwloc_bitmap_next(partner, cpu)) >= 0;) {
         struct cpufreq_domain domain;
-        if (cpufreq_describe(SYSFS, cpu, &domain, cpus, NULL) < 0 || domain.range.top_khz == 0 ||
-            !hwloc_bitmap_isincluded(cpus, partner) ||
+        if (cpufreq_describe(throttle->agent->config.power_sysfs, cpu, &domain, cpus, NULL) < 0 ||
+            domain.range.top_khz == 0 || !hwloc_bitmap_isincluded(cpus, partner) ||
             hwloc_bitmap_isset(seen, (unsigned)domain.id) ||
             !vector_push(&throttle->frequency_domains, (struct frequency_domain){.cpu = cpu}))
             continue;
@@ -55,9 +64,35 @@ static void find_frequency_domains(struct throttle *throttle, hwloc_const_bitmap
     hwloc_bitmap_free(seen);
 }
 
+/* A limit between the one-core turbo and what the busy core runs at would do nothing. */
+static bool claim_domain(struct frequency_domain *domain, const struct cpufreq_paths *paths,
+                         struct errmsg *err)
+{
+    if (!(domain->claim = cpufreq_claim(paths, domain->cpu, err)))
+        return false;
+    const struct frequency_range *range = &cpufreq_claimed(domain->claim)->range;
+    uint32_t current_khz = cpufreq_current_khz(domain->claim);
+    domain->busy_khz = current_khz > range->floor_khz ? current_khz : range->top_khz;
+    return true;
+}
+
+static bool may_use(const struct throttle *throttle, enum control control)
+{
+    return throttle->agent->config.protect_controls & 1U << control;
+}
+
+static bool limit_is_known_to_fail(const struct throttle *throttle, hwloc_const_bitmap_t cpus)
+{
+    struct calibration calibration;
+    node_calibration_read(
+        &(struct cpufreq_paths){throttle->agent->config.power_sysfs, throttle->agent->state_dir},
+        hwloc_bitmap_first(cpus), &calibration, NULL);
+    return calibration_refusal(&calibration);
+}
+
 static void set_frequency(struct throttle *throttle, double share)
 {
-    struct cpufreq_paths paths = {SYSFS, throttle->agent->state_dir};
+    struct cpufreq_paths paths = {throttle->agent->config.power_sysfs, throttle->agent->state_dir};
     for (size_t i = 0; i < throttle->frequency_domains.count; i++) {
         struct frequency_domain *domain = &throttle->frequency_domains.items[i];
         struct errmsg err;
@@ -65,10 +100,8 @@ static void set_frequency(struct throttle *throttle, double share)
         if (share >= 1) {
             status = cpufreq_release(domain->claim, &err);
             domain->claim = NULL;
-        } else if (domain->claim || (domain->claim = cpufreq_claim(&paths, domain->cpu, &err))) {
-            const struct frequency_range *range = &cpufreq_claimed(domain->claim)->range;
-            status = cpufreq_limit(domain->claim, frequency_at_least(range, share * range->top_khz),
-                                   &err);
+        } else if (domain->claim || claim_domain(domain, &paths, &err)) {
+            status = cpufreq_limit(domain->claim, (uint32_t)(share * domain->busy_khz), &err);
         }
         if (status < 0)
             agent_log("frequency control failed: %s", err.text);
@@ -88,13 +121,41 @@ static void set_cache(struct throttle *throttle, double share)
     throttle->cache_share = share;
 }
 
+/* Updates the scale from the traffic since the last call. Fails if that is not counted. */
+static int measure_partner_traffic(struct throttle *throttle)
+{
+    uint64_t before = throttle->partner_bytes;
+    double seconds = seconds_of(clock_monotonic_ns() - throttle->partner_bytes_ns);
+    if (resctrl_group_traffic(throttle->partner_group, throttle->partner_caches,
+                              &throttle->partner_bytes) < 0)
+        return -1;
+    throttle->partner_bytes_ns = clock_monotonic_ns();
+    if (throttle->partner_bytes > before)
+        throttle->traffic_scale = fmin(
+            (double)(throttle->partner_bytes - before) / seconds / throttle->full_bytes_per_s, 1);
+    return 0;
+}
+
 static void set_bandwidth(struct throttle *throttle, double share)
 {
     struct errmsg err;
-    if (resctrl_group_set_bandwidth(throttle->partner_group, throttle->partner_caches, share,
-                                    &err) < 0)
+    if (throttle->full_bytes_per_s > 0 && (throttle->bandwidth_share >= 1 || share >= 1))
+        measure_partner_traffic(throttle);
+    double scale = share < 1 && throttle->full_bytes_per_s > 0 ? throttle->traffic_scale : 1;
+    if (resctrl_group_set_bandwidth(throttle->partner_group, throttle->partner_caches,
+                                    share * scale, &err) < 0)
         agent_log("bandwidth control failed: %s", err.text);
     throttle->bandwidth_share = share;
+}
+
+static double min_bandwidth_share(struct throttle *throttle, struct resctrl_features features)
+{
+    throttle->full_bytes_per_s = features.full_bytes_per_s;
+    if (features.full_bytes_per_s == 0)
+        return (double)features.min_bandwidth / (double)features.bandwidth;
+    bool is_counted = measure_partner_traffic(throttle) == 0;
+    throttle->traffic_scale = 1;
+    return is_counted ? MIN_TRAFFIC_SHARE : 1;
 }
 
 static void find_caches(struct throttle *throttle, const struct throttle_request *request)
@@ -112,8 +173,11 @@ static void make_groups(struct throttle *throttle, const struct throttle_request
                         const char *root)
 {
     struct resctrl_features features = resctrl_describe(root);
-    bool has_ways = features.ways > 0 && !hwloc_bitmap_iszero(throttle->shared_caches);
-    bool has_bandwidth = features.bandwidth > 0 && !hwloc_bitmap_iszero(throttle->partner_caches);
+    bool has_ways = features.ways > 0 &&
+                    (request->partition_cache || may_use(throttle, CONTROL_CACHE)) &&
+                    !hwloc_bitmap_iszero(throttle->shared_caches);
+    bool has_bandwidth = features.bandwidth > 0 && may_use(throttle, CONTROL_BANDWIDTH) &&
+                         !hwloc_bitmap_iszero(throttle->partner_caches);
     if (!has_ways && !has_bandwidth)
         return;
     struct errmsg err;
@@ -121,11 +185,10 @@ static void make_groups(struct throttle *throttle, const struct throttle_request
         agent_log("cache and bandwidth control disabled: %s", err.text);
         return;
     }
-    if (has_ways)
+    if (has_ways && may_use(throttle, CONTROL_CACHE))
         throttle->min_share[CONTROL_CACHE] = (double)features.min_ways / features.ways;
     if (has_bandwidth)
-        throttle->min_share[CONTROL_BANDWIDTH] =
-            (double)features.min_bandwidth / (double)features.bandwidth;
+        throttle->min_share[CONTROL_BANDWIDTH] = min_bandwidth_share(throttle, features);
     if (!has_ways || !request->partition_cache)
         return;
     if ((throttle->protected_group = resctrl_group_create(root, 1, request->protected_cpus, &err)))
@@ -153,7 +216,8 @@ struct throttle *throttle_create(const struct agent *agent, const struct throttl
     if (hwloc_bitmap_iszero(request->protected_cpus) ||
         hwloc_bitmap_intersects(request->protected_cpus, request->partner_cpus))
         return throttle;
-    if (request->may_lower_frequency)
+    if (request->may_lower_frequency && may_use(throttle, CONTROL_FREQUENCY) &&
+        !limit_is_known_to_fail(throttle, request->partner_cpus))
         find_frequency_domains(throttle, request->partner_cpus);
     const char *root = agent->config.resctrl;
     if (root) {

@@ -13,8 +13,9 @@ static inline int agent_recover(const struct node_config *config, const char *st
 {
     if (!config->protect && !config->off)
         return 0;
-    int status =
-        config->protect ? cpufreq_recover(&(struct cpufreq_paths){"/sys", state_dir}, err) : 0;
+    int status = config->protect
+                     ? cpufreq_recover(&(struct cpufreq_paths){config->power_sysfs, state_dir}, err)
+                     : 0;
     return (config->resctrl && resctrl_recover(config->resctrl, err) < 0) || status < 0 ? -1 : 0;
 }
 

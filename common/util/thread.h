@@ -11,16 +11,19 @@
 #include <unistd.h>
 
 #include "common/util/clock.h"
+#include "common/util/fp_traps.h"
 
-/* Like pthread_create(), but the thread has all signals blocked, and a name of at most 15
- * characters. Returns 0 or an error number. */
+/* Like pthread_create(), but the thread has all signals blocked, no floating-point traps, and a
+ * name of at most 15 characters. Returns 0 or an error number. */
 static inline int thread_start(pthread_t *thread, const char *name, void *(*run)(void *),
                                void *context)
 {
     sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
+    unsigned traps = fp_traps_hold();
     int cause = pthread_create(thread, NULL, run, context);
+    fp_traps_restore(traps);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     if (cause == 0)
         pthread_setname_np(*thread, name);

@@ -5,11 +5,21 @@
  *   style=intel   limits only, as intel_pstate in active mode
  *   style=amd     the same down to 400 MHz, with amd-pstate's file for the lowest useful frequency
  *   domain=N      N neighbouring CPUs share one policy
+ *   delay_us=N    a change takes this long
+ *   busy_khz=N    the cores never exceed this, as when the highest frequency is a one-core turbo
+ *   ignores=1     limits have no effect, as under amd-pstate before Linux 6.7
+ *   lags=1        each limit takes effect only at the next, as under amd-pstate in Linux 6.7
+ *   cap_khz=N     a firmware cap, which bios_limit shows; can be changed in /sys/module
+ *
+ * Except with style=table, writing 0 to cpufreq/boost lowers the highest frequency, as no_turbo
+ * does.
  */
 #include <linux/cpufreq.h>
+#include <linux/delay.h>
 #include <linux/module.h>
 
 #define HIGHEST_KHZ 3000000
+#define NON_TURBO_KHZ 2200000
 #define LOWEST_KHZ 1000000
 #define AMD_LOWEST_KHZ 400000
 #define AMD_NONLINEAR_KHZ 1400000
@@ -19,7 +29,27 @@ module_param(style, charp, 0444);
 static unsigned domain = 1;
 module_param(domain, uint, 0444);
 
+static unsigned delay_us;
+module_param(delay_us, uint, 0444);
+static unsigned busy_khz = HIGHEST_KHZ;
+module_param(busy_khz, uint, 0444);
+static bool ignores, lags;
+module_param(ignores, bool, 0444);
+module_param(lags, bool, 0444);
+
+static int set_cap(const char *text, const struct kernel_param *parameter)
+{
+    int status = param_set_uint(text, parameter);
+    unsigned cpu;
+
+    for_each_online_cpu(cpu) cpufreq_update_policy(cpu);
+    return status;
+}
+static unsigned cap_khz = HIGHEST_KHZ;
+module_param_call(cap_khz, set_cap, param_get_uint, &cap_khz, 0644);
+
 static DEFINE_PER_CPU(unsigned, current_khz);
+static DEFINE_PER_CPU(unsigned, previous_khz);
 
 static struct cpufreq_frequency_table table[] = {
     {.frequency = HIGHEST_KHZ},       {.frequency = 2600000}, {.frequency = 2200000},
@@ -31,7 +61,13 @@ static void run_at(struct cpufreq_policy *policy, unsigned khz)
 {
     unsigned cpu;
 
-    for_each_cpu(cpu, policy->cpus) per_cpu(current_khz, cpu) = khz;
+    if (lags)
+        swap(khz, per_cpu(previous_khz, policy->cpu));
+    if (ignores || khz == 0)
+        khz = HIGHEST_KHZ;
+    if (delay_us)
+        fsleep(delay_us);
+    for_each_cpu(cpu, policy->cpus) per_cpu(current_khz, cpu) = min(khz, busy_khz);
 }
 
 static unsigned standin_get(unsigned cpu)
@@ -65,7 +101,21 @@ static int table_target(struct cpufreq_policy *policy, unsigned index)
 
 static int limits_verify(struct cpufreq_policy_data *policy)
 {
-    cpufreq_verify_within_cpu_limits(policy);
+    cpufreq_verify_within_limits(policy, policy->cpuinfo.min_freq,
+                                 min(policy->cpuinfo.max_freq, cap_khz));
+    return 0;
+}
+
+static int limits_bios(int cpu, unsigned *limit)
+{
+    *limit = cap_khz;
+    return 0;
+}
+
+static int limits_set_boost(struct cpufreq_policy *policy, int state)
+{
+    policy->cpuinfo.max_freq = state ? HIGHEST_KHZ : NON_TURBO_KHZ;
+    schedule_work(&policy->update);
     return 0;
 }
 
@@ -99,6 +149,9 @@ static int __init standin_load(void)
     } else if (!strcmp(style, "intel") || !strcmp(style, "amd")) {
         driver.verify = limits_verify;
         driver.setpolicy = limits_set;
+        driver.bios_limit = limits_bios;
+        driver.set_boost = limits_set_boost;
+        driver.boost_enabled = true;
         driver.attr = strcmp(style, "amd") ? NULL : amd_files;
     } else {
         return -EINVAL;

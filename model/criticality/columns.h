@@ -2,7 +2,7 @@
 #ifndef WEFT_MODEL_CRITICALITY_COLUMNS_H
 #define WEFT_MODEL_CRITICALITY_COLUMNS_H
 
-#define PHASES_FORMAT 1
+#define PHASES_FORMAT 2
 
 /* These come after the columns format, run, rank and site. Each entry is the column's name and
  * its member of struct phase. */
@@ -19,6 +19,10 @@
     X("blocks", early_sample.blocks)                                                               \
     X("instructions", early_sample.instructions)                                                   \
     X("cycles", early_sample.cycles)                                                               \
-    X("cache_misses", early_sample.cache_misses)
+    X("cache_misses", early_sample.cache_misses)                                                   \
+    X("kernel_ns", early_sample.kernel_ns)
+
+/* Format 1 has only this many of them. */
+#define PHASE_COLUMNS_OF_FORMAT_1 13
 
 #endif

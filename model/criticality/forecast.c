@@ -46,6 +46,7 @@ static const struct {
     [FEATURE_BLOCKS] = {"blocks", 1, 3},
     [FEATURE_INSTRUCTION_RATE] = {"instruction_rate", -1, 4},
     [FEATURE_MISS_RATE] = {"miss_rate", 1, 4},
+    [FEATURE_KERNEL_TIME] = {"kernel_time", 1, 2},
 };
 
 /* What this rank saw of the phases that follow one call site. */
@@ -232,6 +233,7 @@ static void scale_sample(const struct early_sample *early_sample, double values[
     double instructions = (double)early_sample->instructions;
     values[FEATURE_FAULTS] = approximate_log(1 + (double)early_sample->faults) / 3;
     values[FEATURE_OFF_CPU] = MIN(4 * MAX(1 - cpu_ns / wall_ns, 0), 2);
+    values[FEATURE_KERNEL_TIME] = MIN(2 * (double)early_sample->kernel_ns / wall_ns, 1);
     values[FEATURE_PREEMPTIONS] = approximate_log(1 + (double)early_sample->preemptions);
     values[FEATURE_BLOCKS] = approximate_log(1 + (double)early_sample->blocks);
     values[FEATURE_INSTRUCTION_RATE] =

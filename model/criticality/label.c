@@ -33,7 +33,7 @@ enum verdict phase_label(const struct phase *phase, const struct thresholds *thr
                                                                      : VERDICT_NOT_CRITICAL;
 }
 
-void releases_post(struct releases *releases, int64_t release_ns, int64_t wait_ns)
+int64_t releases_post(struct releases *releases, int64_t release_ns, int64_t wait_ns)
 {
     uint32_t stretch = (uint32_t)(release_ns >> SLOT_SHIFT);
     uint64_t entry = (uint64_t)stretch << 32 | (uint64_t)MIN(wait_ns / 1000, UINT32_MAX);
@@ -42,6 +42,7 @@ void releases_post(struct releases *releases, int64_t release_ns, int64_t wait_n
     while ((old >> 32 != stretch || old < entry) &&
            !atomic_compare_exchange_weak(slot, &old, entry))
         continue;
+    return old >> 32 == stretch ? (int64_t)(uint32_t)old * 1000 : 0;
 }
 
 int64_t releases_longest(const struct releases *releases, const struct phase *phase)

@@ -37,7 +37,8 @@ struct releases {
     atomic_uint_least64_t slots[RELEASE_SLOTS];
 };
 
-void releases_post(struct releases *releases, int64_t release_ns, int64_t wait_ns);
+/* Returns the longest wait that the interval had before. */
+int64_t releases_post(struct releases *releases, int64_t release_ns, int64_t wait_ns);
 int64_t releases_longest(const struct releases *releases, const struct phase *phase);
 
 /* Counts of labelled phases. They are doubles so that MPI can sum them directly. */

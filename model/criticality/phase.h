@@ -19,6 +19,7 @@ struct early_sample {
     int64_t instructions; /* this and the next two are 0 without hardware counters */
     int64_t cycles;
     int64_t cache_misses;
+    int64_t kernel_ns; /* of all threads; most kernels count it in whole ticks */
 };
 
 struct phase {

@@ -7,7 +7,7 @@
 #include "common/util/parse.h"
 
 #define MARKER "weft-model"
-#define FORMAT 1
+#define FORMAT 2
 #define CHECKSUM "checksum"
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
@@ -84,8 +84,11 @@ int weights_parse(char *text, struct weights *weights, struct errmsg *err)
     if (!intact)
         return error_set(err, "it is damaged or cut short: its checksum is missing or wrong");
 
+    /* Format 1 ends before the time in the kernel. */
+    int features = format == 1 ? FEATURE_KERNEL_TIME : FEATURE_COUNT;
+    weights->early_sample[FEATURE_KERNEL_TIME] = 0;
     if (parse_part(&rest, "history", weights->history, HISTORY_FEATURES, err) < 0 ||
-        parse_part(&rest, "glimpse", weights->early_sample, FEATURE_COUNT, err) < 0)
+        parse_part(&rest, "glimpse", weights->early_sample, features, err) < 0)
         return -1;
     if (*next_word(&rest) != '\0')
         return error_set(err, "it was trained on other features (more than this Weft has); "

@@ -47,6 +47,28 @@ struct frequency_plan frequency_plan_shifted(struct frequency_plan plan, int64_t
 {
     plan.from_ns += offset_ns;
     for (int i = 0; i < FREQUENCY_STAGES; i++)
-        plan.stages[i].until_ns += offset_ns;
+        if (plan.stages[i].until_ns < INT64_MAX)
+            plan.stages[i].until_ns += offset_ns;
     return plan;
+}
+
+struct frequency_stage frequency_requested_at(const struct frequency_requests *requests,
+                                              int64_t now_ns)
+{
+    if (!frequency_plan_slows(&requests->wait))
+        return frequency_plan_at(&requests->phase, now_ns);
+    if (now_ns >= requests->wait.from_ns)
+        return frequency_plan_at(&requests->wait, now_ns);
+    struct frequency_stage stage = frequency_plan_at(&requests->phase, now_ns);
+    return (struct frequency_stage){stage.freq_khz, MIN(stage.until_ns, requests->wait.from_ns)};
+}
+
+struct frequency_stage frequency_effective_at(const struct frequency_timeline *timeline,
+                                              int64_t latency_ns, int64_t now_ns)
+{
+    bool is_early = now_ns < latency_ns;
+    struct frequency_stage stage =
+        frequency_requested_at(is_early ? &timeline->before : &timeline->now, now_ns - latency_ns);
+    stage.until_ns = MIN(stage.until_ns, is_early ? 0 : INT64_MAX - latency_ns) + latency_ns;
+    return stage;
 }

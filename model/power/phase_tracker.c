@@ -34,7 +34,7 @@ struct phase_tracker *phase_tracker_create(const struct phase_tracker_settings *
         return NULL;
     tracker->settings = *settings;
     tracker->capacity = capacity;
-    tracker->last.phase.release_ns = settings->start_ns;
+    tracker->last.phase.release_ns = tracker->current.start_ns = settings->start_ns;
     tracker->forecaster = forecaster_create(&settings->thresholds, settings->trained);
     if (tracker->forecaster)
         return tracker;
@@ -112,8 +112,7 @@ static struct frequency_plan plan_from(struct phase_tracker *tracker, int64_t do
 {
     if (!tracker->dvfs)
         return (struct frequency_plan){0};
-    return dvfs_policy_plan(tracker->dvfs, &tracker->current.forecast, &tracker->last, done_ns,
-                            tracker->last.phase.release_ns + done_ns - tracker->settings.start_ns);
+    return dvfs_policy_plan(tracker->dvfs, &tracker->current, &tracker->last, done_ns);
 }
 
 int64_t phase_tracker_release(struct phase_tracker *tracker, int64_t now_ns, int64_t wait_ns)
@@ -124,8 +123,22 @@ int64_t phase_tracker_release(struct phase_tracker *tracker, int64_t now_ns, int
     struct phase before = tracker->dvfs ? dvfs_policy_undo(tracker->dvfs, last) : last->phase;
     current->phase.early_sample = (struct early_sample){0};
     forecast_begin(&current->forecast, tracker->forecaster, current->phase.site, &before);
-    current->plan = plan_from(tracker, 0);
+    current->start_ns = now_ns;
+    current->timeline.before = (struct frequency_requests){
+        frequency_plan_shifted(last->timeline.now.phase, last->start_ns - now_ns),
+        frequency_plan_shifted(last->timeline.now.wait, last->start_ns - now_ns)};
+    current->timeline.now.phase = plan_from(tracker, 0);
     return before.wait_ns;
+}
+
+struct wait_plan phase_tracker_plan_wait(struct phase_tracker *tracker, int64_t now_ns)
+{
+    struct planned_phase *last = &tracker->last;
+    struct wait_plan next = dvfs_policy_plan_wait(tracker->dvfs, last, now_ns - last->start_ns);
+    if (frequency_plan_slows(&next.plan))
+        last->timeline.now.wait = next.plan;
+    return (struct wait_plan){frequency_plan_shifted(next.plan, last->start_ns),
+                              MIN(next.review_ns, INT64_MAX - last->start_ns) + last->start_ns};
 }
 
 void phase_tracker_add_sample(struct phase_tracker *tracker,
@@ -136,17 +149,22 @@ void phase_tracker_add_sample(struct phase_tracker *tracker,
     forecast_refine(&current->forecast, tracker->forecaster, early_sample);
     if (current->forecast.verdict == current->forecast.first_verdict)
         return;
-    if (!frequency_plan_slows(&current->plan))
-        current->plan = plan_from(tracker, early_sample->wall_ns);
+    struct frequency_plan *plan = &current->timeline.now.phase;
+    if (!frequency_plan_slows(plan))
+        *plan = plan_from(tracker, early_sample->wall_ns);
     else if (current->forecast.verdict != VERDICT_NOT_CRITICAL)
-        for (int i = 0; i < FREQUENCY_STAGES; i++)
-            current->plan.stages[i].until_ns =
-                MIN(current->plan.stages[i].until_ns, early_sample->wall_ns);
+        plan->stages[0].until_ns = MIN(plan->stages[0].until_ns, early_sample->wall_ns);
 }
 
-void phase_tracker_add_switching(struct phase_tracker *tracker, int64_t lost_ns)
+void phase_tracker_add_requesting(struct phase_tracker *tracker, int64_t lost_ns)
 {
-    tracker->current.switching_ns += lost_ns;
+    tracker->current.requesting_ns += lost_ns;
+}
+
+void phase_tracker_shift(struct phase_tracker *tracker, int64_t offset_ns)
+{
+    tracker->last.phase.release_ns += offset_ns;
+    tracker->current.start_ns += offset_ns;
 }
 
 /* Returns whether the search is over. Brief calls just after the release belong to the wait. */

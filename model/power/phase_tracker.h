@@ -56,8 +56,14 @@ int64_t phase_tracker_release(struct phase_tracker *tracker, int64_t now_ns, int
 void phase_tracker_add_sample(struct phase_tracker *tracker,
                               const struct early_sample *early_sample);
 
-/* Changing the frequency has cost the current phase this long. */
-void phase_tracker_add_switching(struct phase_tracker *tracker, int64_t lost_ns);
+/* With frequency plans, during a wait. The result's times are on the same clock as `now_ns`. */
+struct wait_plan phase_tracker_plan_wait(struct phase_tracker *tracker, int64_t now_ns);
+
+/* Requesting a frequency has cost the current phase this long. */
+void phase_tracker_add_requesting(struct phase_tracker *tracker, int64_t lost_ns);
+
+/* For a simulation, after a release: moves it by this much, and changes no duration. */
+void phase_tracker_shift(struct phase_tracker *tracker, int64_t offset_ns);
 
 /* A collective that this rank entered at `at_ns` turned out to have this imbalance. */
 void phase_tracker_add_imbalance(struct phase_tracker *tracker, int64_t at_ns,

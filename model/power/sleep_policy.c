@@ -16,10 +16,11 @@
 #define MISSED_WAKE_PENALTY 4
 
 /* Leave a margin for costs that are not measured, such as cold caches. */
-#define SPENDABLE_SHARE 0.8
+#define SPENDABLE_SHARE 0.7
 /* The allowed delay is also limited to the budget times this multiple of the time spent waiting.
  * So a balanced program, which has little to gain, risks little. */
-#define WAITING_WEIGHT 4
+#define WAITING_WEIGHT 3
+#define OVERHEAD_FORGOTTEN_IN 256 /* waits */
 /* An initial allowance, so that the first waits of a run can sleep. */
 #define CREDIT_NS 1000000
 /* The share of the remaining budget that one sleep may risk, without and with a predicted wait. */
@@ -51,7 +52,8 @@ static double balance_ns(const struct sleep_budget *budget, const struct sleep_w
 {
     double earning_ns = MIN(SPENDABLE_SHARE * (double)wait->run_ns,
                             WAITING_WEIGHT * (double)(budget->waited_ns + wait->waited_ns));
-    return budget->budget_pct / 100 * earning_ns + CREDIT_NS - (double)budget->late_ns;
+    double late_ns = (double)MAX(budget->late_ns, budget->job_late_ns);
+    return (budget->budget_pct / 100 * earning_ns + CREDIT_NS) / (1 + budget->stages) - late_ns;
 }
 
 /* Even a wake-up from another rank has latency. With little budget left, sleep only until the
@@ -77,12 +79,21 @@ int64_t sleep_length_ns(const struct sleep_budget *budget, const struct sleep_wa
     return sleep_ns < MAX(MIN_SLEEP_NS, budget->overhead_ns) ? 0 : sleep_ns;
 }
 
+void sleep_budget_end_wait(struct sleep_budget *budget, int64_t wait_ns)
+{
+    budget->waited_ns += wait_ns;
+    /* A rank that has stopped sleeping measures nothing, so it must try again in time. */
+    budget->overhead_ns -= budget->overhead_ns / OVERHEAD_FORGOTTEN_IN;
+}
+
 void sleep_budget_record(struct sleep_budget *budget, int64_t asked_ns, int64_t slept_ns)
 {
     budget->slept_ns += slept_ns;
     if (slept_ns < asked_ns)
         return;
-    /* Track the median, which is robust against rare long delays. */
-    budget->overhead_ns += slept_ns - asked_ns > budget->overhead_ns ? 1000 : -1000;
-    budget->overhead_ns = MIN(MAX(budget->overhead_ns, 0), MAX_UNPREDICTED_SLEEP_NS / 4);
+    /* Track the median, which is robust against rare long delays. A core in a deep idle
+     * state takes up to 0.8 ms to wake. */
+    int64_t step_ns = 1000 + budget->overhead_ns / 16;
+    budget->overhead_ns += slept_ns - asked_ns > budget->overhead_ns ? step_ns : -step_ns;
+    budget->overhead_ns = MIN(MAX(budget->overhead_ns, 0), MAX_SLEEP_NS / 2);
 }

@@ -35,8 +35,10 @@ struct sleep_outlook sleep_history_outlook(const struct sleep_history *history);
 
 struct sleep_budget {
     double budget_pct;
-    int64_t waited_ns; /* the caller adds each wait */
-    int64_t late_ns;   /* and by how much waking is thought to have delayed it */
+    int64_t waited_ns;
+    int64_t late_ns;     /* the caller adds the delay that it is thought to have caused */
+    int64_t job_late_ns; /* the same for the whole job, including frequency control */
+    int stages;          /* through which a collective passes between nodes; each may add a delay */
     int64_t slept_ns;
     int64_t overhead_ns; /* by which a sleep usually exceeds its requested length */
 };
@@ -51,6 +53,7 @@ struct sleep_wait {
 /* Returns 0 if the rank should stay awake. */
 int64_t sleep_length_ns(const struct sleep_budget *budget, const struct sleep_wait *wait);
 
+void sleep_budget_end_wait(struct sleep_budget *budget, int64_t wait_ns);
 void sleep_budget_record(struct sleep_budget *budget, int64_t asked_ns, int64_t slept_ns);
 
 #endif

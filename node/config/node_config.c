@@ -66,6 +66,25 @@ static int parse_slack(const char *text, void *member, struct errmsg *err)
     return 0;
 }
 
+static int parse_controls(const char *text, void *member, struct errmsg *err)
+{
+    unsigned controls = 1U << CONTROL_PAUSE;
+    for (const char *word = text, *end = word; *end || end == text; word = end + 1) {
+        end = strchrnul(word, ',');
+        int control = 0;
+        while (control < CONTROL_COUNT &&
+               (strlen(control_names[control]) != (size_t)(end - word) ||
+                strncasecmp(word, control_names[control], (size_t)(end - word)) != 0))
+            control++;
+        if (control == CONTROL_COUNT)
+            return error_set(err, "'%.64s' is not a list of pause, frequency, cache and bandwidth",
+                             text);
+        controls |= 1U << control;
+    }
+    *(unsigned *)member = controls;
+    return 0;
+}
+
 static const char *const progress_names[] = {"auto", "cpu-time", "heartbeat", NULL};
 
 #define MEMBER(name) .offset = offsetof(struct node_config, name)
@@ -78,6 +97,7 @@ static const struct setting table[] = {
     {"vouch", SETTING_BOOL, MEMBER(vouch)},
     {"post_interval", SETTING_NUMBER, MEMBER(post_interval_s), .min = 1, .max = 86400},
     {"dvfs", SETTING_BOOL, MEMBER(dvfs)},
+    {"dvfs_latency_us", SETTING_NUMBER, MEMBER(dvfs_latency_us), .min = 1, .max = 20000},
     {"energy", SETTING_CUSTOM, MEMBER(energy), .parse = parse_optional_bool},
     {"power_sysfs", SETTING_PATH, MEMBER(power_sysfs)},
     {"shutter", SETTING_CUSTOM, MEMBER(shutter_budget_pct), .parse = parse_shutter},
@@ -87,6 +107,7 @@ static const struct setting table[] = {
     {"max_discount", SETTING_NUMBER, MEMBER(max_discount_pct), .max = 100},
     {"self_reported_discount", SETTING_NUMBER, MEMBER(self_reported_discount_pct), .max = 100},
     {"protect", SETTING_BOOL, MEMBER(protect)},
+    {"protect_controls", SETTING_CUSTOM, MEMBER(protect_controls), .parse = parse_controls},
     {"bandwidth_watermarks", SETTING_CUSTOM, MEMBER(watermarks), .parse = parse_watermarks},
     {"resctrl", SETTING_CUSTOM, MEMBER(resctrl), .parse = parse_resctrl},
     {0},
@@ -99,6 +120,7 @@ struct node_config node_config_defaults(void)
                                 .post_interval_s = 300,
                                 .power_sysfs = "/sys",
                                 .max_discount_pct = 50,
+                                .protect_controls = (1U << CONTROL_COUNT) - 1,
                                 .resctrl = DEFAULT_RESCTRL};
 }
 

@@ -21,6 +21,7 @@ struct node_config {
     bool vouch; /* every node preloads the same library */
 
     bool dvfs;
+    double dvfs_latency_us; /* 0: measure it */
     struct optional_bool {
         bool given, value;
     } energy; /* read it with node_config_energy() */
@@ -37,6 +38,7 @@ struct node_config {
     double max_discount_pct, self_reported_discount_pct;
 
     bool protect;
+    unsigned protect_controls; /* a bit for each enum control */
     struct watermarks {
         double low_mbs, high_mbs; /* 0: none */
     } watermarks;

@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <glob.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <stdbool.h>
@@ -23,9 +24,9 @@
  * lock, so it is never removed: an empty file means that there is nothing to restore. */
 #define SAVED_PREFIX "weft-cpufreq 1 "
 
-/* Some drivers report no latency, and the others leave out the time spent in the kernel. */
-#define MIN_LATENCY_NS 20000
-#define MAX_LATENCY_NS 10000000
+/* The kernel's own value for a limit that nobody has set. */
+#define NO_LIMIT_KHZ INT32_MAX
+#define APPLYING_US 20000
 
 struct limits {
     uint64_t min_khz, max_khz;
@@ -38,7 +39,8 @@ struct cpufreq_claim {
     int saved_fd;
     int max_fd;
     struct limits saved;
-    uint32_t limit_khz;
+    bool is_saved;
+    uint32_t limit_khz; /* 0 unless lowered */
 };
 
 static uint32_t policy_number(const char *sysfs, int cpu, const char *file)
@@ -62,14 +64,14 @@ static void read_steps(const char *sysfs, int cpu, struct frequency_range *range
 static void read_range(const char *sysfs, int cpu, struct frequency_range *range)
 {
     uint32_t min_khz = policy_number(sysfs, cpu, "scaling_min_freq");
-    uint32_t latency_ns = policy_number(sysfs, cpu, "cpuinfo_transition_latency");
     /* amd-pstate goes down to 400 MHz, but below this the voltage no longer falls with it. */
     uint32_t useful_khz = policy_number(sysfs, cpu, "amd_pstate_lowest_nonlinear_freq");
     uint32_t third_khz = policy_number(sysfs, cpu, "cpuinfo_max_freq") / 3;
 
     range->top_khz = policy_number(sysfs, cpu, "scaling_max_freq");
     range->floor_khz = MAX(min_khz, useful_khz ? useful_khz : third_khz);
-    range->latency_ns = MIN(MAX(latency_ns, MIN_LATENCY_NS), MAX_LATENCY_NS);
+    /* Drivers report 20 us or nothing, whatever the truth is. */
+    range->latency_ns = FREQUENCY_ASSUMED_LATENCY_NS;
     read_steps(sysfs, cpu, range);
     range->floor_khz = frequency_at_least(range, 0);
 }
@@ -112,6 +114,61 @@ int cpufreq_describe(const char *sysfs, int cpu, struct cpufreq_domain *domain, 
     }
 }
 
+bool cpufreq_turbo_is_off(const char *sysfs)
+{
+    uint64_t no_turbo = 0, boost = 1;
+    sysfs_number(&no_turbo, "%s/devices/system/cpu/intel_pstate/no_turbo", sysfs);
+    sysfs_number(&boost, "%s/devices/system/cpu/cpufreq/boost", sysfs);
+    return no_turbo || !boost;
+}
+
+/* While turbo is off. Not every kernel lowers cpuinfo_max_freq then. */
+static uint32_t non_turbo_khz(const char *sysfs, int cpu)
+{
+    uint32_t base_khz = policy_number(sysfs, cpu, "base_frequency");
+    return base_khz ? base_khz : policy_number(sysfs, cpu, "cpuinfo_max_freq");
+}
+
+/* acpi-cpufreq reports its highest step as the firmware's limit when there is none. */
+static bool is_highest_step(const char *sysfs, int cpu, uint32_t freq_khz)
+{
+    return freq_khz == policy_number(sysfs, cpu, "scaling_available_frequencies");
+}
+
+static bool is_cooling(const char *sysfs)
+{
+    char pattern[PATH_MAX], type[32];
+    glob_t devices = {0};
+    bool cooling = false;
+    snprintf(pattern, sizeof pattern, "%s/class/thermal/cooling_device*", sysfs);
+    glob(pattern, GLOB_NOSORT, NULL, &devices);
+    for (size_t i = 0; !cooling && i < devices.gl_pathc; i++) {
+        uint64_t state = 0;
+        if (sysfs_text(type, sizeof type, "%s/type", devices.gl_pathv[i]) == 0 &&
+            (strcmp(type, "Processor") == 0 || strstr(type, "cpufreq")))
+            sysfs_number(&state, "%s/cur_state", devices.gl_pathv[i]);
+        cooling = state > 0;
+    }
+    globfree(&devices);
+    return cooling;
+}
+
+/* scaling_max_freq shows the lowest of all limits, and not what was written to it. Writing back a
+ * limit that came from elsewhere would make that permanent. */
+static int find_written_limit(const char *sysfs, int cpu, uint32_t shown_khz, uint64_t *written_khz,
+                              struct errmsg *err)
+{
+    uint32_t bios_khz = policy_number(sysfs, cpu, "bios_limit");
+    *written_khz = shown_khz;
+    if (cpufreq_turbo_is_off(sysfs) && shown_khz >= non_turbo_khz(sysfs, cpu))
+        *written_khz = NO_LIMIT_KHZ;
+    else if (shown_khz < policy_number(sysfs, cpu, "cpuinfo_max_freq") &&
+             ((bios_khz && bios_khz <= shown_khz && !is_highest_step(sysfs, cpu, shown_khz)) ||
+              is_cooling(sysfs)))
+        return error_set(err, "CPU %d is under a thermal or firmware cap", cpu);
+    return 0;
+}
+
 static int write_limit(const char *sysfs, int cpu, const char *file, uint64_t freq_khz,
                        struct errmsg *err)
 {
@@ -135,7 +192,9 @@ static int restore_limits(const char *sysfs, int cpu, struct limits saved, struc
 
     /* The kernel applies a limit asynchronously, and the next owner must not save the old one.
      * Under a thermal limit, the new value may never appear. */
-    for (int i = 0; i < 200 && policy_number(sysfs, cpu, "scaling_max_freq") != saved.max_khz; i++)
+    uint64_t expected_khz =
+        saved.max_khz < NO_LIMIT_KHZ ? saved.max_khz : non_turbo_khz(sysfs, cpu);
+    for (int i = 0; i < 200 && policy_number(sysfs, cpu, "scaling_max_freq") < expected_khz; i++)
         usleep(500);
     return status;
 }
@@ -201,11 +260,17 @@ static int acquire(struct cpufreq_claim *claim, const char *state_dir, struct er
     claim->max_fd = sysfs_open(O_WRONLY, POLICY_FILE, sysfs, cpu, "scaling_max_freq");
     if (claim->max_fd < 0)
         return error_set(err, "failed to set the frequency of CPU %d: %s", cpu, strerror(errno));
-    claim->limit_khz = claim->domain.range.top_khz;
-    claim->saved = (struct limits){policy_number(sysfs, cpu, "scaling_min_freq"), claim->limit_khz};
-    if (dprintf(claim->saved_fd, SAVED_PREFIX "%" PRIu64 " %" PRIu64 "\n", claim->saved.min_khz,
-                claim->saved.max_khz) < 0)
-        return error_set(err, "failed to save the limits of CPU %d: %s", cpu, strerror(errno));
+    claim->saved.min_khz = policy_number(sysfs, cpu, "scaling_min_freq");
+    return find_written_limit(sysfs, cpu, claim->domain.range.top_khz, &claim->saved.max_khz, err);
+}
+
+static int save_limits(struct cpufreq_claim *claim, struct errmsg *err)
+{
+    if (!claim->is_saved && dprintf(claim->saved_fd, SAVED_PREFIX "%" PRIu64 " %" PRIu64 "\n",
+                                    claim->saved.min_khz, claim->saved.max_khz) < 0)
+        return error_set(err, "failed to save the limits of CPU %d: %s", claim->cpu,
+                         strerror(errno));
+    claim->is_saved = true;
     return 0;
 }
 
@@ -237,6 +302,11 @@ struct cpufreq_claim *cpufreq_claim(const struct cpufreq_paths *paths, int cpu, 
     return claim;
 }
 
+void cpufreq_calibrate(struct cpufreq_claim *claim, const struct calibration *calibration)
+{
+    calibration_apply(calibration, &claim->domain.range);
+}
+
 const struct cpufreq_domain *cpufreq_claimed(const struct cpufreq_claim *claim)
 {
     return &claim->domain;
@@ -246,13 +316,24 @@ int cpufreq_limit(struct cpufreq_claim *claim, uint32_t freq_khz, struct errmsg 
 {
     const struct frequency_range *range = &claim->domain.range;
     freq_khz = freq_khz ? frequency_at_least(range, freq_khz) : range->top_khz;
+    if (freq_khz == range->top_khz)
+        freq_khz = 0;
     if (freq_khz == claim->limit_khz)
         return 0;
-    if (sysfs_write_number(claim->max_fd, freq_khz) < 0)
+    if (save_limits(claim, err) < 0)
+        return -1;
+    if (sysfs_write_number(claim->max_fd, freq_khz ? freq_khz : claim->saved.max_khz) < 0)
         return error_set(err, "failed to set the frequency of CPU %d: %s", claim->cpu,
                          strerror(errno));
     claim->limit_khz = freq_khz;
     return 0;
+}
+
+void cpufreq_lift_lagging(struct cpufreq_claim *claim)
+{
+    /* The driver sees only a write that changes the limit. The last is cpufreq_release()'s. */
+    if (claim->is_saved && sysfs_write_number(claim->max_fd, claim->domain.range.top_khz - 1) == 0)
+        usleep(APPLYING_US);
 }
 
 uint32_t cpufreq_current_khz(const struct cpufreq_claim *claim)

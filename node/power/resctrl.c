@@ -20,6 +20,8 @@
 #define MAX_CACHE_ID 4095
 /* With the mount option mba_MBps the limit starts at 2^32 - 1, so a share of it is meaningless. */
 #define MAX_BANDWIDTH 1000000
+#define AMD_UNIT_BYTES_PER_S 125e6
+#define AMD_LEAST_UNITS 8
 #define SCHEMATA_BYTES 8192
 
 struct resctrl_group {
@@ -79,8 +81,9 @@ struct resctrl_features resctrl_describe(const char *root)
     }
     uint64_t full = allowed.bandwidth;
     if (full <= MAX_BANDWIDTH && sysfs_number(&minimum, "%s/info/MB/min_bandwidth", root) == 0) {
-        features.min_bandwidth = MAX(minimum, MAX(1, full / 100));
+        features.min_bandwidth = MAX(minimum, full > 100 ? AMD_LEAST_UNITS : 1);
         features.bandwidth = full > features.min_bandwidth ? full : 0;
+        features.full_bytes_per_s = full > 100 ? (double)full * AMD_UNIT_BYTES_PER_S : 0;
     }
     return features;
 }
@@ -302,6 +305,23 @@ int resctrl_read_traffic(const char *root, int cache, uint64_t *bytes)
         }
     }
     closedir(groups);
+    return status;
+}
+
+int resctrl_group_traffic(const struct resctrl_group *group, hwloc_const_bitmap_t caches,
+                          uint64_t *bytes)
+{
+    int status = -1;
+    *bytes = 0;
+    for (int cache = -1; (cache = hwloc_bitmap_next(caches, cache)) >= 0;) {
+        char text[32];
+        /* It reads "Unavailable" before its first event. */
+        if (sysfs_text(text, sizeof text, "%s/mon_data/mon_L3_%02d/mbm_total_bytes", group->path,
+                       cache) < 0)
+            continue;
+        *bytes = MAX(*bytes, strtoull(text, NULL, 10));
+        status = 0;
+    }
     return status;
 }
 

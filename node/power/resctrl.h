@@ -19,6 +19,7 @@ struct resctrl_features {
     int ways, min_ways; /* 0 without cache allocation */
     int first_way;
     uint64_t bandwidth, min_bandwidth; /* in the machine's unit; 0 without MBA */
+    double full_bytes_per_s;           /* for each cache; 0 if the unit is a percentage */
     bool split_code_and_data;
 };
 
@@ -44,6 +45,10 @@ int resctrl_group_set_ways(struct resctrl_group *group, hwloc_const_bitmap_t cac
                            double to, struct errmsg *err);
 int resctrl_group_set_bandwidth(struct resctrl_group *group, hwloc_const_bitmap_t caches,
                                 double share, struct errmsg *err);
+
+/* The most bytes that the group has moved through any one of these caches; -1 if not measured. */
+int resctrl_group_traffic(const struct resctrl_group *group, hwloc_const_bitmap_t caches,
+                          uint64_t *bytes);
 
 /* The bytes that all groups have moved between one cache and memory; -1 if that is not measured.
  * The count falls when a group is removed. */

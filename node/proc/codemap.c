@@ -7,11 +7,15 @@
 
 #define MAX_LINES 65536
 
-/* Prefixes of the libraries' file names. */
+/* Prefixes of the file names of libraries in which a thread spins while it waits: MPI and its
+ * networks, and then OpenMP and GPU runtimes. */
 static const char *const mpi_names[] = {
-    "libmpi", "libopen-pal", "libopen-rte", "mca_",   "libmca_", "libpmi",   "libevent",
-    "libucp", "libucs",      "libuct",      "libucm", "libucc",  "libhcoll", "libfabric",
-    "libpsm", "libibverbs",  "libmlx",      "libefa", "libcxi",  "libweft",  NULL};
+    "libmpi",  "libopen_mpi", "libopen-pal",    "libopen-rte", "mca_",     "libmca_",
+    "hmca_",   "libpmi",      "libevent",       "libucp",      "libucs",   "libuct",
+    "libucm",  "libucc",      "libhcoll",       "libfabric",   "libpsm",   "libibverbs",
+    "libmlx",  "libefa",      "libcxi",         "libweft",     "libgomp",  "libomp.",
+    "libomp-", "libiomp5",    "libnvomp",       "libcraymp",   "libcuda.", "libcudart",
+    "libnccl", "librccl",     "libhsa-runtime", "libamdhip",   "libze_",   NULL};
 static const char *const shared_names[] = {"libc.",    "libc-",  "libpthread", "librt",
                                            "ld-linux", "[vdso]", NULL};
 
@@ -27,7 +31,7 @@ static enum code_kind kind_of_mapping(const char *line)
 {
     const char *slash = strrchr(line, '/');
     const char *name = slash ? slash + 1 : strchr(line, '[');
-    if (name && begins_with_any(name, mpi_names))
+    if (name && (begins_with_any(name, mpi_names) || strstr(name, "-fi.so")))
         return CODE_MPI;
     return name && begins_with_any(name, shared_names) ? CODE_EITHER : CODE_APPLICATION;
 }

@@ -9,12 +9,15 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "common/util/array.h"
 #include "node/proc/codemap.h"
+#include "node/sysfs/sysfs.h"
 
 /* Primes, so as not to synchronise with a loop. Each gives a few thousand samples a second. */
 #define PERIOD_INSTRUCTIONS 500009
 #define PERIOD_NS 249989
 #define SPARSE_FACTOR 7
+#define FASTEST_INSTRUCTIONS_PER_S UINT64_C(20000000000)
 #define RING_BYTES ((size_t)128 * 1024)
 
 struct ring {
@@ -31,6 +34,7 @@ struct watched {
 
 struct sampler {
     enum sampler_event event;
+    uint64_t dense_factor;
     struct sampler_count count;
     struct watched *watched; /* in ascending order of pids */
     size_t watched_count;
@@ -58,6 +62,9 @@ static int open_event(enum sampler_event event, pid_t pid, int cpu, struct errms
         .sample_period = period_of(event),
         .sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID,
         .disabled = pid != 0,
+        /* Otherwise a job's own pinned counters would take its turns, and nothing would show that.
+         */
+        .pinned = hardware,
         .exclude_kernel = 1,
         .exclude_hv = 1,
     };
@@ -102,6 +109,16 @@ static int open_ring(struct ring *ring, enum sampler_event event, int cpu, struc
     return -1;
 }
 
+/* The kernel lowers its limit on samples by itself, and a core that exceeds it leaves a gap. */
+static uint64_t choose_dense_factor(enum sampler_event event)
+{
+    uint64_t limit = 0;
+    if (event != SAMPLER_INSTRUCTIONS ||
+        sysfs_number(&limit, "/proc/sys/kernel/perf_event_max_sample_rate") < 0 || limit == 0)
+        return 1;
+    return MIN(1 + FASTEST_INSTRUCTIONS_PER_S / PERIOD_INSTRUCTIONS / limit, SPARSE_FACTOR);
+}
+
 struct sampler *sampler_create(enum sampler_event event, const cpu_set_t *cpus, size_t set_bytes,
                                struct errmsg *err)
 {
@@ -112,6 +129,7 @@ struct sampler *sampler_create(enum sampler_event event, const cpu_set_t *cpus, 
         return NULL;
     }
     sampler->event = event;
+    sampler->dense_factor = choose_dense_factor(event);
     for (int cpu = 0; sampler->ring_count < cpu_count; cpu++) {
         if (!CPU_ISSET_S(cpu, set_bytes, cpus))
             continue;
@@ -172,7 +190,8 @@ int sampler_add_processes(struct sampler *sampler, const struct process_list *li
 
 void sampler_set_mode(struct sampler *sampler, enum sampler_mode mode)
 {
-    uint64_t period = period_of(sampler->event) * (mode == SAMPLER_SPARSE ? SPARSE_FACTOR : 1);
+    uint64_t period = period_of(sampler->event) *
+                      (mode == SAMPLER_SPARSE ? SPARSE_FACTOR : sampler->dense_factor);
     for (struct ring *ring = sampler->rings; ring < sampler->rings + sampler->ring_count; ring++) {
         if (mode != SAMPLER_OFF && period != ring->period &&
             ioctl(ring->fd, PERF_EVENT_IOC_PERIOD, &period) == 0)
@@ -218,6 +237,12 @@ struct sampler_count sampler_read(struct sampler *sampler)
             else if (header.type == PERF_RECORD_LOST || header.type == PERF_RECORD_THROTTLE)
                 sampler->count.gaps++;
         }
+        /* A pinned event that has lost its counter reads as the end of a file. Reading interrupts
+         * its CPU, so only a silent one is asked. */
+        uint64_t count;
+        if (sampler->event == SAMPLER_INSTRUCTIONS && head == ring->page->data_tail &&
+            read(ring->fd, &count, sizeof count) == 0)
+            sampler->count.gaps++;
         __atomic_store_n(&ring->page->data_tail, head, __ATOMIC_RELEASE);
     }
     return sampler->count;

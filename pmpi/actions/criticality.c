@@ -25,11 +25,9 @@
 struct wait_shm {
     struct releases waits;          /* as they would have been at full speed */
     struct releases unslowed_waits; /* of the ranks that were not slowed */
-    atomic_int_least64_t cost_ns;
 };
 
 static struct {
-    pthread_mutex_t lock; /* between the main thread and the phase sampler's */
     struct wait_shm *shm;
     bool trained;
     bool samples_freely; /* a mode acts on the predictions, or the phases are recorded */
@@ -37,7 +35,7 @@ static struct {
     int64_t sample_due_ns; /* 0 if no sample is wanted */
     unsigned waited_at;    /* 1 + the site of the first long call since the last arrival; or 0 */
     struct phase_tracker_scores own, job;
-} here = {.lock = PTHREAD_MUTEX_INITIALIZER};
+} here;
 
 /* Unlike ticks, this clock is the same for all ranks of a node. */
 static int64_t monotonic_at(uint64_t ticks)
@@ -113,8 +111,6 @@ static bool criticality_start(struct interest *interest)
         .labelled = log_phase,
     };
     rank_state.tracker = here.shm ? phase_tracker_create(&settings) : NULL;
-    if (rank_state.tracker)
-        rank_state.dvfs_cost_ns = &here.shm->cost_ns;
     if (rank_state.tracker && log_directory)
         phase_log_open(log_directory, settings.start_ns);
     interest->phase_ticks = clock_ticks_in(PHASE_SHORTEST_NS / 1e9);
@@ -127,16 +123,14 @@ static void publish(bool plan_changed)
     const struct planned_phase *current = phase_tracker_current(rank_state.tracker);
     atomic_store_explicit(&rank_state.verdict, current->forecast.verdict, memory_order_relaxed);
     if (rank_state.follows_plans && plan_changed)
-        phase_tracker_add_switching(
-            rank_state.tracker,
-            hooks_follow_plan(&current->plan,
-                              phase_tracker_last(rank_state.tracker)->phase.release_ns));
+        phase_tracker_add_requesting(
+            rank_state.tracker, hooks_follow_plan(&current->timeline.now.phase, current->start_ns));
 }
 
 static void take_sample(void)
 {
     uint64_t call_start_ticks;
-    pthread_mutex_lock(&here.lock);
+    pthread_mutex_lock(&rank_state.tracker_lock);
     if (here.sample_due_ns && clock_monotonic_ns() >= here.sample_due_ns &&
         !main_thread_call(&call_start_ticks)) {
         const struct forecast *forecast = &phase_tracker_current(rank_state.tracker)->forecast;
@@ -145,7 +139,7 @@ static void take_sample(void)
         phase_tracker_add_sample(rank_state.tracker, &early_sample);
         publish(forecast->verdict != forecast->first_verdict);
     }
-    pthread_mutex_unlock(&here.lock);
+    pthread_mutex_unlock(&rank_state.tracker_lock);
 }
 
 static struct hindsight hindsight(void)
@@ -174,9 +168,9 @@ static void criticality_wait_begin(const struct wait *wait)
 {
     if (!ends_phases(wait))
         return;
-    pthread_mutex_lock(&here.lock);
+    pthread_mutex_lock(&rank_state.tracker_lock);
     arrive(wait, monotonic_at(wait->start_ticks));
-    pthread_mutex_unlock(&here.lock);
+    pthread_mutex_unlock(&rank_state.tracker_lock);
 }
 
 static bool is_long(const struct wait *wait)
@@ -200,7 +194,7 @@ static void criticality_wait_end(const struct wait *wait)
         return;
     int64_t now_ns = monotonic_at(wait->end_ticks);
     int64_t start_ns = now_ns - clock_ns(wait->end_ticks - wait->start_ticks);
-    pthread_mutex_lock(&here.lock);
+    pthread_mutex_lock(&rank_state.tracker_lock);
     const struct planned_phase *last = phase_tracker_last(rank_state.tracker);
     if (!wait->begun && is_new_phase(wait, start_ns))
         arrive(wait, start_ns);
@@ -212,7 +206,8 @@ static void criticality_wait_end(const struct wait *wait)
         phase_tracker_release(rank_state.tracker, now_ns, clock_ns(wait->slack_ticks)) - earlier_ns;
     if (wait_ns >= PHASE_SHORTEST_WAIT_NS)
         releases_post(&here.shm->waits, now_ns, wait_ns);
-    if (rank_state.follows_plans && !frequency_plan_slows(&last->plan))
+    if (rank_state.follows_plans && !frequency_plan_slows(&last->timeline.now.phase) &&
+        !frequency_requested_at(&last->timeline.before, -1).freq_khz)
         releases_post(&here.shm->unslowed_waits, now_ns, MAX(last->phase.wait_ns, 1000));
     publish(true);
 
@@ -224,7 +219,7 @@ static void criticality_wait_end(const struct wait *wait)
     here.sample_due_ns = early_sample_ns ? now_ns + early_sample_ns : 0;
     if (early_sample_ns)
         phase_sampler_schedule(now_ns, early_sample_ns, take_sample);
-    pthread_mutex_unlock(&here.lock);
+    pthread_mutex_unlock(&rank_state.tracker_lock);
 }
 
 static void criticality_reconciled(const struct reconciled *collective)
@@ -232,11 +227,11 @@ static void criticality_reconciled(const struct reconciled *collective)
     int64_t imbalance_ns = clock_ns(collective->imbalance_ticks);
     if (imbalance_ns < PHASE_SHORTEST_WAIT_NS)
         return;
-    pthread_mutex_lock(&here.lock);
+    pthread_mutex_lock(&rank_state.tracker_lock);
     if (rank_state.tracker)
         phase_tracker_add_imbalance(rank_state.tracker, monotonic_at(collective->start_ticks),
                                     imbalance_ns);
-    pthread_mutex_unlock(&here.lock);
+    pthread_mutex_unlock(&rank_state.tracker_lock);
 }
 
 static void criticality_stop(const struct totals *totals)

@@ -6,12 +6,16 @@
 #include <unistd.h>
 
 #include "common/job/options.h"
+#include "common/util/array.h"
+#include "common/util/spin.h"
+#include "model/power/change_timer.h"
 #include "model/power/phase_tracker.h"
 #include "node/ipc/power_client.h"
 #include "node/thread/scheduling.h"
 #include "pmpi/core/action.h"
 #include "pmpi/core/comm.h"
 #include "pmpi/core/cpus.h"
+#include "pmpi/core/delay.h"
 #include "pmpi/core/environment.h"
 #include "pmpi/core/idle.h"
 #include "pmpi/core/thread.h"
@@ -22,6 +26,8 @@
 #define OTHERS_CHECK_NS 1000000
 #define OTHERS_BUSY_SHARE 0.25
 #define OTHERS_QUIET_NS 12000000
+/* Without the idle hook, a wait's first few reviews are all made at its start. */
+#define REVIEWS_IN_ADVANCE 8
 
 static struct {
     pthread_mutex_t lock; /* for the next four */
@@ -34,7 +40,9 @@ static struct {
     struct power_status status;
     bool has_idle_calls;
     bool wait_is_slowed;
-    int64_t start_ns;
+    int64_t review_ns; /* of the current wait; 0 at first */
+    int64_t slowed_from_ns;
+    struct change_timer timer;
     int64_t checked_ns, others_ns, others_busy_ns;
     int64_t slowed_waits;
 } here = {.lock = PTHREAD_MUTEX_INITIALIZER, .fd = -1};
@@ -46,13 +54,7 @@ static void disconnect(void)
     here.fd = -1;
 }
 
-static int64_t speed_khz(const struct frequency_plan *limit, int64_t now_ns)
-{
-    int64_t freq_khz = frequency_plan_at(limit, now_ns).freq_khz;
-    return freq_khz ? freq_khz : here.status.range.top_khz;
-}
-
-/* With the lock held. Returns the time that the change costs. */
+/* With the lock held. Returns the time that the request took. */
 static int64_t send_wanted(void)
 {
     struct frequency_plan limit = here.lent ? (struct frequency_plan){0} : here.wanted;
@@ -60,13 +62,12 @@ static int64_t send_wanted(void)
         return 0;
     struct errmsg err;
     int64_t now_ns = clock_monotonic_ns();
-    bool speeds_up = speed_khz(&limit, now_ns) > speed_khz(&here.sent, now_ns);
     here.sent = limit;
     if (power_limit(here.fd, limit, &err) < 0) {
         notes_warn("dvfs disabled during the run: %s", err.text);
         disconnect();
     }
-    return clock_monotonic_ns() - now_ns + (speeds_up ? here.status.range.latency_ns : 0);
+    return clock_monotonic_ns() - now_ns;
 }
 
 static int64_t request_limit(struct frequency_plan limit)
@@ -111,46 +112,103 @@ static bool other_threads_are_idle(int64_t now_ns)
     return now_ns - here.others_busy_ns >= OTHERS_QUIET_NS;
 }
 
-/* Slows the wait from `delay_ns` on, unless another thread needs the cores. */
-static void update_wait(int64_t delay_ns)
+static int64_t time_brief_work(void)
 {
-    int64_t now_ns = clock_monotonic_ns();
-    bool idle = other_threads_are_idle(now_ns);
-    if (here.wait_is_slowed && !idle) {
-        here.wait_is_slowed = false;
-        request_limit((struct frequency_plan){0});
-    } else if (!here.wait_is_slowed && idle &&
-               dvfs_policy_may_slow_wait(here.dvfs, now_ns - here.start_ns)) {
-        here.wait_is_slowed = true;
-        request_limit(
-            (struct frequency_plan){now_ns + delay_ns, {{here.status.range.floor_khz, INT64_MAX}}});
+    int64_t start_ns = clock_monotonic_ns();
+    spin_briefly();
+    return clock_monotonic_ns() - start_ns;
+}
+
+static void add_latency(int64_t latency_ns)
+{
+    pthread_mutex_lock(&rank_state.tracker_lock);
+    dvfs_policy_add_latency(here.dvfs, latency_ns);
+    pthread_mutex_unlock(&rank_state.tracker_lock);
+}
+
+/* A change can be timed only from full speed, and in a domain that no other rank holds up. */
+static bool should_time_change(int64_t now_ns)
+{
+    const struct planned_phase *last = phase_tracker_last(rank_state.tracker);
+    int64_t latency_ns = dvfs_policy_stats(here.dvfs).latency_ns;
+    return here.has_idle_calls && here.status.alone && dvfs_policy_wants_latency(here.dvfs) &&
+           !frequency_effective_at(&last->timeline, latency_ns, now_ns - last->start_ns).freq_khz;
+}
+
+static void review_wait(int64_t now_ns)
+{
+    pthread_mutex_lock(&rank_state.tracker_lock);
+    bool is_timed = should_time_change(now_ns);
+    struct wait_plan next = phase_tracker_plan_wait(rank_state.tracker, now_ns);
+    pthread_mutex_unlock(&rank_state.tracker_lock);
+    here.review_ns = next.review_ns;
+    if (!frequency_plan_slows(&next.plan))
+        return;
+    if (is_timed) {
+        const struct frequency_range *range = &here.status.range;
+        int64_t first_ns = time_brief_work(), second_ns = time_brief_work();
+        here.timer = change_timer_start(now_ns, MIN(first_ns, second_ns),
+                                        frequency_stretch(range, range->floor_khz, 1));
     }
+    if (!here.wait_is_slowed)
+        here.slowed_from_ns = now_ns;
+    here.wait_is_slowed = true;
+    request_limit(next.plan);
+}
+
+/* A change that has not come yet shows only that the latency is at least this long. */
+static void stop_timer(int64_t now_ns)
+{
+    int64_t elapsed_ns = now_ns - here.timer.requested_ns;
+    if (here.timer.requested_ns && elapsed_ns > dvfs_policy_stats(here.dvfs).latency_ns)
+        add_latency(elapsed_ns);
+    here.timer.requested_ns = 0;
 }
 
 static bool dvfs_idle(const struct idle *idle)
 {
-    if (self.is_main && !idle->polling &&
-        (here.wait_is_slowed || clock_seconds(idle->quiet_ticks) >= DVFS_TIMEOUT_NS / 1e9))
-        update_wait(0);
-    return false;
+    if (!self.is_main || idle->polling || clock_ns(idle->quiet_ticks) < WAIT_REVIEW_NS)
+        return false;
+    int64_t now_ns = clock_monotonic_ns();
+    if (!other_threads_are_idle(now_ns)) {
+        if (here.wait_is_slowed)
+            request_limit((struct frequency_plan){0});
+        here.wait_is_slowed = false;
+        here.review_ns = here.timer.requested_ns = 0;
+    } else if (now_ns >= here.review_ns) {
+        stop_timer(now_ns);
+        review_wait(now_ns);
+    } else if (here.timer.requested_ns) {
+        int64_t latency_ns = change_timer_add(&here.timer, now_ns, time_brief_work());
+        if (latency_ns)
+            add_latency(latency_ns);
+    }
+    return here.timer.requested_ns; /* a rank that sleeps or lends could not time the change */
 }
 
 /* If the idle hook never runs, ask for the limit in advance, and let the service apply the delay.
  */
 static void dvfs_wait_begin(const struct wait *wait)
 {
-    if (!here.has_idle_calls && wait->main_thread && wait->kind != WAIT_POLL &&
-        wait->kind != WAIT_OTHER)
-        update_wait(DVFS_TIMEOUT_NS);
+    if (here.has_idle_calls || !wait->main_thread || wait->kind == WAIT_POLL ||
+        wait->kind == WAIT_OTHER || !other_threads_are_idle(clock_monotonic_ns()))
+        return;
+    here.review_ns = clock_monotonic_ns() + WAIT_REVIEW_NS;
+    for (int i = 0; i < REVIEWS_IN_ADVANCE && !here.wait_is_slowed; i++)
+        review_wait(here.review_ns);
 }
 
 static void dvfs_wait_end(const struct wait *wait)
 {
-    if (!wait->main_thread || !here.wait_is_slowed)
+    if (!wait->main_thread)
         return;
+    here.review_ns = 0;
+    if (!here.wait_is_slowed)
+        return;
+    int64_t now_ns = clock_monotonic_ns();
+    stop_timer(now_ns);
     here.wait_is_slowed = false;
-    here.slowed_waits +=
-        clock_seconds(wait->end_ticks - wait->start_ticks) >= DVFS_TIMEOUT_NS / 1e9;
+    here.slowed_waits += now_ns > here.slowed_from_ns;
     /* After any other kind of call, the next phase's plan has already replaced the wait's limit. */
     if (wait->kind == WAIT_POLL || wait->kind == WAIT_OTHER)
         request_limit((struct frequency_plan){0});
@@ -184,16 +242,18 @@ static int read_status(struct errmsg *err)
 }
 
 /* From here on the phase tracker makes a frequency plan for each phase. */
-static int attach_policy(struct errmsg *err)
+static int attach_policy(struct delay_account *delay, bool waits_only, struct errmsg *err)
 {
     if (!rank_state.tracker)
         return error_set(err, "requires criticality prediction, which is disabled in this run");
     struct dvfs_settings settings = {
         .policy = here.policy,
         .range = here.status.range,
-        .cost_ns = rank_state.dvfs_cost_ns,
-        .budget_pct =
-            config.budget_pct * ((double)world.local_size / world.size), /* this node's part */
+        .timeout_ns = DVFS_TIMEOUT_NS,
+        .waits_only = waits_only,
+        .delay = delay,
+        .budget_pct = config.budget_pct,
+        .start_ns = clock_monotonic_ns(),
     };
     here.dvfs = dvfs_policy_create(&settings);
     if (!here.dvfs)
@@ -207,6 +267,7 @@ static int attach_policy(struct errmsg *err)
  * with its neighbours. */
 static int take_control(struct errmsg *err)
 {
+    struct delay_account *delay = delay_start();
     error_format(err, "another rank failed to reach its node's power service");
     double all_joined = join_service(err) == 0;
     world_allreduce(&all_joined, 1, WORLD_MIN);
@@ -214,13 +275,12 @@ static int take_control(struct errmsg *err)
         return -1;
 
     here.policy = config.dvfs_mode;
-    if (here.policy > DVFS_TIMEOUT && (!here.status.alone || world.thread_multiple)) {
+    bool waits_only = !here.status.alone || world.thread_multiple;
+    if (here.policy > DVFS_TIMEOUT && waits_only)
         notes_add("only waits are slowed, since %s", world.thread_multiple
                                                          ? "several threads may call MPI"
                                                          : "ranks share frequency domains");
-        here.policy = DVFS_TIMEOUT;
-    }
-    return attach_policy(err);
+    return attach_policy(delay, waits_only, err);
 }
 
 static bool dvfs_start(struct interest *interest)
@@ -232,7 +292,7 @@ static bool dvfs_start(struct interest *interest)
         notes_warn("dvfs disabled: %s", err.text);
         return false;
     }
-    here.start_ns = here.checked_ns = here.others_busy_ns = clock_monotonic_ns();
+    here.checked_ns = here.others_busy_ns = clock_monotonic_ns();
     here.others_ns = other_threads_ns();
     here.has_idle_calls = idle_enable();
     interest->phase_ticks = clock_ticks_in(PHASE_SHORTEST_NS / 1e9);
@@ -261,6 +321,7 @@ static void dvfs_report_rank(struct json_writer *rank)
     json_write_string(rank, "governor", status->governor);
     json_write_integer(rank, "floor_khz", status->range.floor_khz);
     json_write_integer(rank, "top_khz", status->range.top_khz);
+    json_write_number(rank, "latency_s", seconds_of(dvfs_policy_stats(here.dvfs).latency_ns));
     json_write_number(rank, "requested_khz", status->requested_khz);
     json_write_number(rank, "achieved_khz", status->achieved_khz);
     json_write_number(rank, "lowered_s", (double)status->lowered_ns / 1e9);

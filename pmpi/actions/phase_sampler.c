@@ -8,6 +8,7 @@
 #include <sys/timerfd.h>
 #include <unistd.h>
 
+#include "common/util/array.h"
 #include "common/util/thread.h"
 #include "node/thread/scheduling.h"
 #include "pmpi/core/clock.h"
@@ -55,16 +56,28 @@ static void open_events(void)
     }
 }
 
+static void close_events(void)
+{
+    while (sampler.event_count > 0)
+        close(sampler.events[--sampler.event_count]);
+}
+
 /* Faults and switches are the whole process's, since a rank is as late as its slowest thread. */
 static struct early_sample read_totals(int64_t now_ns)
 {
     struct rusage usage = {0};
     struct {
-        int64_t count, values[EVENT_COUNT];
+        int64_t count, enabled_ns, running_ns, values[EVENT_COUNT];
     } group = {0};
     getrusage(RUSAGE_SELF, &usage);
     if (sampler.event_count > EVENT_CYCLES && read(sampler.events[0], &group, sizeof group) < 0)
         memset(&group, 0, sizeof group);
+    /* There are too few counters. Give these up, so that the other users keep theirs all the time.
+     */
+    if (group.running_ns < group.enabled_ns * 9 / 10) {
+        close_events();
+        memset(&group, 0, sizeof group);
+    }
     return (struct early_sample){.wall_ns = now_ns,
                                  .cpu_ns = clock_read_ns(sampler.cpu_clock),
                                  .faults = usage.ru_minflt + usage.ru_majflt,
@@ -72,7 +85,9 @@ static struct early_sample read_totals(int64_t now_ns)
                                  .blocks = usage.ru_nvcsw,
                                  .instructions = group.values[EVENT_INSTRUCTIONS],
                                  .cycles = group.values[EVENT_CYCLES],
-                                 .cache_misses = group.values[EVENT_MISSES]};
+                                 .cache_misses = group.values[EVENT_MISSES],
+                                 .kernel_ns = usage.ru_stime.tv_sec * SECOND_NS +
+                                              usage.ru_stime.tv_usec * 1000};
 }
 
 static void *watch(void *context)
@@ -130,9 +145,10 @@ struct early_sample phase_sampler_read(void)
                                  .faults = now.faults - then->faults,
                                  .preemptions = now.preemptions - then->preemptions,
                                  .blocks = now.blocks - then->blocks,
-                                 .instructions = now.instructions - then->instructions,
-                                 .cycles = now.cycles - then->cycles,
-                                 .cache_misses = now.cache_misses - then->cache_misses};
+                                 .instructions = MAX(now.instructions - then->instructions, 0),
+                                 .cycles = MAX(now.cycles - then->cycles, 0),
+                                 .cache_misses = MAX(now.cache_misses - then->cache_misses, 0),
+                                 .kernel_ns = now.kernel_ns - then->kernel_ns};
 }
 
 void phase_sampler_stop(void)
@@ -142,8 +158,7 @@ void phase_sampler_stop(void)
         set_timer(1);
         pthread_join(sampler.thread, NULL);
         close(sampler.timer);
-        for (int i = 0; i < sampler.event_count; i++)
-            close(sampler.events[i]);
+        close_events();
     }
     sampler.state = OFF;
 }

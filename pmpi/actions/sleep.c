@@ -13,6 +13,7 @@
 #include "common/util/array.h"
 #include "model/power/sleep_policy.h"
 #include "pmpi/core/action.h"
+#include "pmpi/core/delay.h"
 #include "pmpi/core/idle.h"
 #include "pmpi/core/node_shm.h"
 #include "pmpi/core/thread.h"
@@ -38,6 +39,7 @@ struct sleep_shm {
 static struct sleep_shm private_shm, *shm = &private_shm;
 static struct sleep_history histories[SITE_LIMIT];
 static struct sleep_budget budget;
+static struct delay_account *delay;
 static int64_t sleeps;
 
 static struct call_state {
@@ -52,11 +54,20 @@ static struct call_state {
     int64_t slept_before_ns; /* the total when the call began */
 } call;
 
+static void add_late(int64_t since_ns, int64_t late_ns)
+{
+    budget.late_ns += late_ns;
+    delay_charge(delay, since_ns, late_ns);
+}
+
 static unsigned wake_node(void)
 {
-    shm->woken_ns = clock_monotonic_ns();
+    int64_t start_ns = shm->woken_ns = clock_monotonic_ns();
     unsigned wakes = ++shm->wake_futex;
-    syscall(SYS_futex, &shm->wake_futex, FUTEX_WAKE, WOKEN_BY_ONE, NULL, NULL, 0);
+    /* All are waiting for this rank, so the time that it spends here is delay. The ranks that it
+     * wakes count from the same start, so the job is charged only for the longer of the two. */
+    if (syscall(SYS_futex, &shm->wake_futex, FUTEX_WAKE, WOKEN_BY_ONE, NULL, NULL, 0) > 0)
+        delay_charge(delay, start_ns, clock_monotonic_ns() - start_ns);
     return wakes;
 }
 
@@ -79,6 +90,7 @@ static void count_as_waiting(const struct idle *idle)
     call.counted = true;
     call.slept_before_ns = budget.slept_ns;
     call.since_ticks = idle->start_ticks;
+    budget.job_late_ns = delay_total_ns(delay, clock_monotonic_ns());
     call.wakes_seen = shm->wake_futex;
     if (++shm->waiting == world.local_size && !call.has_woken_others)
         wake_others();
@@ -94,7 +106,8 @@ static void check_for_wake(uint64_t now_ticks)
     call.woken = true;
     call.since_ticks = now_ticks;
     call.outlook = (struct sleep_outlook){0};
-    budget.late_ns += MIN(MAX(clock_monotonic_ns() - shm->woken_ns, 0), call.uncharged_ns);
+    int64_t woken_ns = shm->woken_ns;
+    add_late(woken_ns, MIN(MAX(clock_monotonic_ns() - woken_ns, 0), call.uncharged_ns));
     call.uncharged_ns = 0;
 }
 
@@ -121,7 +134,8 @@ static void sleep_once(int64_t sleep_ns, uint64_t now_ticks)
 /* On average, the message that MPI was waiting for arrived in the middle of the sleep. */
 static void charge_sleep(bool kept_waiting)
 {
-    budget.late_ns += kept_waiting ? call.uncharged_ns / 2 : 0;
+    if (kept_waiting && call.uncharged_ns)
+        add_late(clock_monotonic_ns(), call.uncharged_ns / 2);
     call.uncharged_ns = 0;
 }
 
@@ -153,12 +167,15 @@ static bool sleep_start(struct interest *interest)
     if (!(world.modes & SLACK_SLEEP))
         return false;
     struct sleep_shm *shared = node_shm_map("sleep", sizeof *shared);
+    delay = delay_start();
     if (!idle_enable()) {
         notes_warn("sleeping disabled: %s", idle_obstacle());
         return false;
     }
     shm = shared ? shared : &private_shm;
     budget.budget_pct = config.budget_pct;
+    while (1 << budget.stages < delay->nodes)
+        budget.stages++;
     interest->phase_ticks = clock_ticks_in(SHORTEST_PHASE_S);
     /* With a margin, so that wait_end runs for every call that was counted as waiting. */
     interest->wait_ticks = clock_ticks_in(0.9 * SLEEP_AFTER_NS / 1e9);
@@ -178,7 +195,7 @@ static void end_wait(const struct wait *wait)
         shm->waiting--;
         call.woken |= call.wakes_seen != shm->wake_futex;
         charge_sleep(call.turns_to_go > 0);
-        budget.waited_ns += clock_ns(wait->slack_ticks);
+        sleep_budget_end_wait(&budget, clock_ns(wait->slack_ticks));
     }
     if (wait->begun)
         sleep_history_add(&histories[wait->site], clock_ns(wait->end_ticks - wait->start_ticks),
@@ -206,7 +223,7 @@ static void sleep_poll_loop(enum poll_loop_stage stage, const struct wait *wait)
     /* A loop that ends without a message was not waiting for MPI, so any of its sleep may be delay.
      */
     if (stage == POLL_LOOP_ABANDONED && call.counted) {
-        budget.late_ns += budget.slept_ns - call.slept_before_ns;
+        add_late(clock_monotonic_ns(), budget.slept_ns - call.slept_before_ns);
         call.uncharged_ns = 0;
     }
     if (stage == POLL_LOOP_BEGUN)

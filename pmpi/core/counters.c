@@ -65,7 +65,9 @@ int counter_open(uint64_t hardware_event, int leader_fd)
     struct perf_event_attr event = {.type = PERF_TYPE_HARDWARE,
                                     .size = sizeof event,
                                     .config = hardware_event,
-                                    .read_format = PERF_FORMAT_GROUP,
+                                    .read_format = PERF_FORMAT_GROUP |
+                                                   PERF_FORMAT_TOTAL_TIME_ENABLED |
+                                                   PERF_FORMAT_TOTAL_TIME_RUNNING,
                                     .exclude_kernel = 1,
                                     .exclude_hv = 1};
     return (int)syscall(SYS_perf_event_open, &event, 0, -1, leader_fd, PERF_FLAG_FD_CLOEXEC);

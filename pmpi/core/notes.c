@@ -10,7 +10,7 @@
 #include "common/util/hash.h"
 #include "pmpi/core/comm.h"
 #include "pmpi/core/output.h"
-#include "pmpi/core/settings.h"
+#include "pmpi/core/world.h"
 
 #define NOTE_LIMIT 24
 #define NOTE_BYTES 640
@@ -28,11 +28,18 @@ static struct note {
 static atomic_int note_count;
 static pthread_mutex_t adding = PTHREAD_MUTEX_INITIALIZER;
 
+static bool is_silent;
+
+void notes_set_silent(bool silent)
+{
+    is_silent = silent;
+}
+
 static void print_note(struct note *note)
 {
     char line[NOTE_BYTES + sizeof "weft: \n"];
     int length = snprintf(line, sizeof line, "weft: %s\n", note->text);
-    if (config.print != PRINT_NOTHING)
+    if (!is_silent)
         output_write(STDERR_FILENO, line, (size_t)length, OUTPUT_HERE);
     note->unprinted = false;
 }

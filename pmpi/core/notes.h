@@ -3,6 +3,8 @@
 #ifndef WEFT_PMPI_CORE_NOTES_H
 #define WEFT_PMPI_CORE_NOTES_H
 
+#include <stdbool.h>
+
 #include "common/util/json_writer.h"
 
 /* Prints "weft: ..." on standard error once for the whole job, and adds it to the report's `notes`.
@@ -14,6 +16,8 @@
 /* The same for a format that serves several warnings. `topic` is a constant string. */
 void notes_warn_about(const char *topic, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
+
+void notes_set_silent(bool silent);
 
 /* Adds a note to the report, and prints nothing. */
 void notes_add(const char *format, ...) __attribute__((format(printf, 1, 2)));

@@ -2,6 +2,7 @@
 #ifndef WEFT_PMPI_CORE_RANK_STATE_H
 #define WEFT_PMPI_CORE_RANK_STATE_H
 
+#include <pthread.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -17,10 +18,10 @@ struct rank_state {
     struct heartbeat_slot *heartbeat;
     uint64_t slack_ticks; /* so far, over all threads; written by measure/ */
 
-    /* Written by the criticality action. Both pointers are NULL if it makes no predictions. */
+    /* Written by the criticality action. The tracker is NULL if it makes no predictions. */
     _Atomic enum verdict verdict;
     struct phase_tracker *tracker;
-    atomic_int_least64_t *dvfs_cost_ns; /* shared by the node's ranks; see struct dvfs_settings */
+    pthread_mutex_t tracker_lock; /* between the main thread and the phase sampler's */
 
     bool follows_plans; /* the dvfs action has given `tracker` a policy */
 };

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "common/util/array.h"
+#include "common/util/fp_traps.h"
 #include "pmpi/bootstrap/handshake.h"
 #include "pmpi/core/comm.h"
 #include "pmpi/core/environment.h"
@@ -35,7 +36,7 @@ extern const struct action action_summary, action_criticality, action_dvfs, acti
  * criticality comes before dvfs and lend, which use its phase tracker and its verdict: it must
  * have started first, and must see each wait first.
  *
- * In an idle loop, dvfs comes first because it never blocks. lend comes before sleep, so that a
+ * In an idle loop, dvfs comes first because it never sleeps. lend comes before sleep, so that a
  * rank sleeps on its own only if no other rank can use its cores. */
 static const struct action *const all_actions[] = {
     &action_summary, &action_criticality, &action_dvfs,  &action_lend,      &action_sleep,
@@ -60,6 +61,7 @@ bool run_prepare(void)
     weak_references_clear();
     world.is_leader = false;
     config_read();
+    notes_set_silent(config.print == PRINT_NOTHING);
     world.modes = config.modes;
     if (!world.modes)
         return false;
@@ -79,6 +81,7 @@ bool run_prepare(void)
 
 static void begin(void)
 {
+    unsigned traps = fp_traps_hold();
     clock_calibration_end();
     handshake_finish();
     notes_print_pending();
@@ -96,6 +99,7 @@ static void begin(void)
     struct interest interest = hooks_start(all_actions);
     checkpoint_start();
     measure_start(interest);
+    fp_traps_restore(traps);
 }
 
 void run_start(void)
@@ -129,6 +133,7 @@ bool run_start_in_session(handle session)
 void run_finish(void)
 {
     uint64_t end_ticks = clock_ticks();
+    unsigned traps = fp_traps_hold();
     measure_stop();
     progress_loop_detach();
     counters_mark(end_ticks, self.mpi_ticks);
@@ -154,4 +159,5 @@ void run_finish(void)
         checkpoint_discard();
     findings_print(has_report, report_link_finish());
     private_comm_close();
+    fp_traps_restore(traps);
 }

@@ -198,6 +198,7 @@ static void batch_compare(struct collective_log *log, uint64_t now_ticks)
         .pace = {.entries = entry_count(log),
                  .batch_s = (float)clock_seconds(now_ticks - MIN(now_ticks, log->opened_ticks)),
                  .exchange_s = (float)clock_seconds(log->exchange_ticks)},
+        .has_all_ranks = log->size == world.size,
         .was_late = log->was_late,
         .has_bytes = log->has_bytes,
     };

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "common/util/array.h"
+#include "pmpi/core/delay.h"
 #include "pmpi/core/hooks.h"
 #include "pmpi/measure/lock.h"
 #include "pmpi/measure/slack.h"
@@ -31,6 +32,7 @@ struct comparison {
     struct log_entry *entries;
     struct batch_summary summary; /* merged, once `chosen_count` is set */
     size_t chosen_count;          /* the entries that were long on any member, moved to the front */
+    struct delay_batch delay;
     struct exchange *exchange;
     struct comparison_outcome *outcome;
     struct comparison *next;
@@ -52,6 +54,7 @@ static void merge_summaries(void *restrict mine, const void *restrict theirs, si
     a->proposed_id = MAX(a->proposed_id, b->proposed_id);
     a->pace.batch_s = MAX(a->pace.batch_s, b->pace.batch_s);
     a->pace.exchange_s = MAX(a->pace.exchange_s, b->pace.exchange_s);
+    delay_slots_merge(&a->delay, &b->delay);
     a->has_bytes |= b->has_bytes;
     a->lost_entries |= b->lost_entries;
     a->was_late |= b->was_late;
@@ -163,6 +166,9 @@ static enum exchange_state comparison_advance(struct comparison *comparison)
     enum exchange_state state = exchange_advance(comparison->exchange);
     if (state == EXCHANGE_DONE && comparison->chosen_count == 0) {
         comparison->summary = *(struct batch_summary *)exchange_data(comparison->exchange);
+        if (comparison->delay.factor)
+            delay_end_comparison(delay_between_nodes(), comparison->delay,
+                                 &comparison->summary.delay);
         if (comparison->summary.lost_entries)
             return EXCHANGE_PARTIAL;
         comparison->chosen_count =
@@ -253,6 +259,9 @@ void comparison_begin(const struct route *route, uint64_t sequence,
     struct batch_summary *message = exchange_data(comparison->exchange);
     memcpy(message, summary, sizeof *summary);
     message->lost_entries = !comparison->entries;
+    if (summary->has_all_ranks && delay_between_nodes())
+        comparison->delay =
+            delay_begin_comparison(delay_between_nodes(), clock_monotonic_ns(), &message->delay);
 
     measure_lock();
     outcome->awaited = comparison;

@@ -11,6 +11,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "model/power/delay_account.h"
 #include "model/slack/batch_size.h"
 #include "pmpi/measure/exchange.h"
 #include "pmpi/measure/sites.h"
@@ -29,9 +30,11 @@ struct batch_summary {
     uint64_t long_calls[BATCH_SIZE_LIMIT / 64]; /* a bit for each entry that was not brief */
     uint64_t proposed_id;
     struct batch_pace pace;
-    bool was_late;     /* the comparison before this one outlasted the patience */
-    bool has_bytes;    /* some entry has */
-    bool lost_entries; /* a member had no memory for them */
+    struct delay_slots delay;
+    bool has_all_ranks; /* the communicator is as large as the world */
+    bool was_late;      /* the comparison before this one outlasted the patience */
+    bool has_bytes;     /* some entry has */
+    bool lost_entries;  /* a member had no memory for them */
 };
 
 /* Where a comparison leaves its result, which is the same on every member. The memory must never

@@ -55,8 +55,13 @@ static enum owner report_owner(void)
 static bool is_stream(void)
 {
     struct stat status;
-    if (!report_path_is_standard() && (stat(world.report_path, &status) < 0 ||
-                                       S_ISREG(status.st_mode) || S_ISDIR(status.st_mode)))
+    return report_path_is_standard() || (stat(world.report_path, &status) == 0 &&
+                                         !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode));
+}
+
+static bool declines_stream(void)
+{
+    if (!is_stream())
         return false;
     if (!world.agreed && strcmp(world.report_path, "/dev/null") != 0)
         notes_warn("cannot write the report to %.400s: these ranks each write their own part, "
@@ -90,7 +95,7 @@ static int write_lines(const char *path, const struct node_census *node, bool ha
 
 void live_report_claim(void)
 {
-    if (is_stream())
+    if (declines_stream())
         return;
     struct report_parts parts = own_parts();
     report_keep_earlier();
@@ -180,7 +185,7 @@ static int write_part(const struct node_census *node)
 
 void live_report_write(const struct node_census *node)
 {
-    if (is_stream())
+    if (declines_stream())
         return;
     bool has_parts = node->ranks < world.size;
     int result = 0;

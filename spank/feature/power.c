@@ -1,5 +1,7 @@
 /* Runs the power service for a step, if plugstack.conf allows dvfs or energy readings. */
+#include "common/job/options.h"
 #include "node/ipc/power_client.h"
+#include "node/power/node_calibration.h"
 #include "spank/core/config.h"
 #include "spank/feature/feature.h"
 #include "spank/power/power_service.h"
@@ -45,6 +47,13 @@ static void power_step_start(const struct step *step)
         settings.dvfs_refusal = "the administrator has not set dvfs=yes in plugstack.conf";
     if (!node_config_energy(config))
         settings.energy_refusal = "the administrator has set energy=no in plugstack.conf";
+    settings.calibration.latency_ns = config->dvfs_latency_us
+                                          ? (uint32_t)(config->dvfs_latency_us * 1000)
+                                          : FREQUENCY_ASSUMED_LATENCY_NS;
+    if (!settings.dvfs_refusal && !config->dvfs_latency_us && step->options.slack & SLACK_DVFS) {
+        settings.calibration = node_calibration_get(&settings.paths, step->step_cpus);
+        settings.dvfs_refusal = calibration_refusal(&settings.calibration);
+    }
 
     struct errmsg err;
     service = power_service_start(&settings, &err);

@@ -27,6 +27,7 @@ struct domain {
 
 struct frequency_domains {
     struct cpufreq_paths paths;
+    struct calibration calibration;
     hwloc_const_bitmap_t step_cpus;
     pthread_mutex_t lock; /* for joining and leaving; taken before a domain's */
     VECTOR(struct domain *) all;
@@ -40,12 +41,15 @@ struct domain_member {
 };
 
 struct frequency_domains *frequency_domains_create(struct cpufreq_paths paths,
+                                                   struct calibration calibration,
                                                    hwloc_const_bitmap_t step_cpus)
 {
     struct frequency_domains *domains = malloc(sizeof *domains);
     if (domains)
-        *domains = (struct frequency_domains){
-            .paths = paths, .step_cpus = step_cpus, .lock = PTHREAD_MUTEX_INITIALIZER};
+        *domains = (struct frequency_domains){.paths = paths,
+                                              .calibration = calibration,
+                                              .step_cpus = step_cpus,
+                                              .lock = PTHREAD_MUTEX_INITIALIZER};
     return domains;
 }
 
@@ -92,6 +96,8 @@ static void domain_claim(struct domain *domain, const struct frequency_domains *
         error_format(err, "CPU %d shares its frequency with CPUs that are not this step's", cpu);
     else if ((domain->claim = cpufreq_claim(&domains->paths, cpu, err)))
         *err->text = '\0';
+    if (domain->claim)
+        cpufreq_calibrate(domain->claim, &domains->calibration);
 }
 
 static int domain_destroy(struct domain *domain, struct errmsg *err)

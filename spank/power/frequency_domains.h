@@ -17,6 +17,7 @@ struct domain_member;
 
 /* The paths and `step_cpus` must outlive the result. NULL if memory runs out. */
 struct frequency_domains *frequency_domains_create(struct cpufreq_paths paths,
+                                                   struct calibration calibration,
                                                    hwloc_const_bitmap_t step_cpus);
 /* Destroy all members first. */
 void frequency_domains_destroy(struct frequency_domains *domains);

@@ -148,7 +148,7 @@ static bool apply_plan_and_wait(struct client *client)
     bool pending = stage.until_ns < INT64_MAX;
     struct timespec timeout = timespec_of(stage.until_ns - now_ns);
     struct pollfd watched = {.fd = client->fd, .events = POLLIN};
-    return ppoll(&watched, 1, pending ? &timeout : NULL, NULL) != 0;
+    return ppoll(&watched, 1, pending ? &timeout : NULL, NULL) > 0;
 }
 
 static void *run_client(void *context)
@@ -249,8 +249,10 @@ struct power_service *power_service_start(const struct power_service_settings *s
         *service = (struct power_service){
             .settings = *settings,
             .listen_fd = -1,
-            .domains = frequency_domains_create(settings->paths, settings->cpus),
+            .domains =
+                frequency_domains_create(settings->paths, settings->calibration, settings->cpus),
             .energy = {.sysfs = settings->paths.sysfs,
+                       .state_dir = settings->paths.state_dir,
                        .cpus = settings->cpus,
                        .lock = PTHREAD_MUTEX_INITIALIZER},
             .client_count = count,

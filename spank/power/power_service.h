@@ -17,6 +17,7 @@ struct power_service_settings {
     /* Why dvfs or energy readings are disabled for the step; NULL if they are allowed. */
     const char *dvfs_refusal, *energy_refusal;
     void (*log_error)(const char *text); /* may be called on any thread */
+    struct calibration calibration;
 };
 
 struct power_service;

@@ -9,9 +9,10 @@
 #include "node/ipc/power_client.h"
 #include "node/power/rapl/energy.h"
 
-/* The caller sets the first three members, and zeroes the rest. */
+/* The caller sets the first four members, and zeroes the rest. */
 struct step_energy {
     const char *sysfs;
+    const char *state_dir; /* may be NULL */
     hwloc_const_bitmap_t cpus;
     pthread_mutex_t lock;
     struct energy_meter *meter;
@@ -19,7 +20,7 @@ struct step_energy {
 };
 
 /* Any thread may call it. The kernel hides these counters because precise readings are a side
- * channel. So readings are rounded, and delayed if they follow each other too quickly. */
+ * channel. So readings are rounded, and delayed if they follow any step's too quickly. */
 int step_energy_read(struct step_energy *source, struct power_energy *energy, struct errmsg *err);
 
 void step_energy_close(struct step_energy *source);

@@ -27,12 +27,16 @@ static double time_phases(struct phase_tracker *tracker)
 
 int main(void)
 {
-    atomic_int_least64_t cost_ns = 0;
+    static struct node_delay node;
+    struct delay_account delay = {.node = &node, .nodes = 1};
     struct forecaster *forecaster = forecaster_create(&default_thresholds, NULL);
     struct phase_tracker *tracker =
         phase_tracker_create(&(struct phase_tracker_settings){.thresholds = default_thresholds});
-    struct dvfs_policy *dvfs = dvfs_policy_create(&(struct dvfs_settings){
-        DVFS_MODEL, {.floor_khz = 1200000, .top_khz = 3000000}, &cost_ns, DVFS_DEFAULT_BUDGET_PCT});
+    struct dvfs_policy *dvfs = dvfs_policy_create(
+        &(struct dvfs_settings){.policy = DVFS_MODEL,
+                                .range = {.floor_khz = 1500000, .top_khz = 2500000},
+                                .delay = &delay,
+                                .budget_pct = DVFS_DEFAULT_BUDGET_PCT});
     if (!forecaster || !tracker || !dvfs)
         return 1;
 

@@ -33,6 +33,19 @@ invent() {
     json_holds "$output" '.sets == [{stp: 1, see: 1, watts: 500}, {stp: 1.25, see: 1.5625, watts: 400}]'
 }
 
+@test "a report without energy takes that of its step from Slurm's accounting" {
+    mkdir bin
+    # A stand-in for sacct, since no node here has a meter.
+    printf '%s\n' '#!/bin/sh' 'case $* in *7.0) echo 90000; echo 30000 ;; *7.1) echo 90000; echo 10000 ;; esac' >bin/sacct
+    chmod +x bin/sacct
+    for step in 0 1 2; do
+        invent plain.json $((100 / (step + 1))) null n1
+        jq --arg step $step '. + {job: "7", step: $step}' plain.json >$step.json
+    done
+    PATH=$PWD/bin:$PATH run -0 weft compare --json {0,1,2}.json
+    json_holds "$output" '[.sets[].watts] == [300, 200, null]'
+}
+
 @test "without energy there is no SEE, and an unfinished run has no speed-up" {
     invent a.json 100 null n1
     invent b.json 50 200 n1

@@ -61,6 +61,26 @@ run_of() {
     json_holds "$output" 'all(.policies[]; .saving < 1e-9)'
 }
 
+@test "at the real latency the model beats the best timeout within its budget, whatever is believed" {
+    for options in '' '--believed-latency-us 20' '--memory-share 0'; do
+        # shellcheck disable=SC2086 # several words
+        run -0 weft model simulate --json $options "$phases"
+        json_holds "$output" '.power_model.latency_ns == 900000 and (.policies |
+            .model.share_of_oracle >= 0.5 and .model.saving > .["best-timeout"].saving and
+            .["best-timeout"].saving >= .timeout.saving and all(.[]; .slowdown <= 0.01))'
+    done
+    run -0 weft model simulate --json --ranks 64 "$phases"
+    json_holds "$output" '.policies | .model.saving > 0.05 and .model.slowdown <= 0.01'
+}
+
+@test "models and recordings of formats 1 and 2 go together" {
+    for format in 1 2; do
+        run -0 weft model evaluate --json --model "$top_dir/tests/data/model-$format.txt" \
+            "$top_dir"/tests/data/phases-{1,2}.csv
+        json_holds "$output" '.runs == 3 and .trained.coverage >= 0.8 and any(.features[]; .name == "kernel_time")'
+    done
+}
+
 @test "a model that is damaged, foreign, newer or of other features is refused with the reason" {
     refuses() {
         run -1 weft model evaluate --model bad "$phases"
@@ -68,7 +88,7 @@ run_of() {
     }
     head -n 5 "$model" >bad && refuses 'it is damaged or cut short'
     sed '3s/[0-9]$/&1/' "$model" >bad && refuses 'it is damaged or cut short'
-    sed '1s/1/2/' "$model" >bad && refuses 'it has format 2'
+    sed '1s/1/3/' "$model" >bad && refuses 'it has format 3'
     head -n 3 "$phases" >bad && refuses 'it is not a model'
     cp "$top_dir/tests/data/model-other-features.txt" bad && refuses 'it was trained on other features'
     sed 's/$/\r/' "$model" >windows
@@ -86,7 +106,7 @@ run_of() {
     refuses 'has a phase of rank 0 twice' "$phases" "$phases"
     head -n 1 "$phases" >bad.csv && refuses 'no phase was recorded in bad.csv' bad.csv
     head -n 9 "$phases" >bad.csv && refuses 'training requires 10 of each' bad.csv
-    sed '4s/^1/2/' "$phases" >bad.csv && refuses 'line 4: it has format 2' bad.csv
+    sed '4s/^1/3/' "$phases" >bad.csv && refuses 'line 4: it has format 3' bad.csv
     sed '5s/,[0-9]*$/,-1/' "$phases" >bad.csv && refuses 'line 5: column cache_misses' bad.csv
     run -1 weft model train --output bad.csv bad.csv
     [[ $(head -c 6 bad.csv) == format ]]

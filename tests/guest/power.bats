@@ -15,7 +15,7 @@ limit_is() { [[ $(cpufreq 0 scaling_max_freq) == "$1" ]]; }
 
 setup() {
     needs_guest
-    plugin_settings dvfs=yes
+    plugin_settings dvfs=yes dvfs_latency_us=900 # the driver changes no speed
     cd /tmp || return
 }
 
@@ -40,7 +40,7 @@ teardown() {
 }
 
 @test "amd-pstate stays above its lowest useful frequency, and its earlier limit is restored when the task is killed" {
-    load_driver cpufreq style=amd
+    load_driver cpufreq style=amd delay_us=900
     echo 2800000 >"$policy/scaling_max_freq"
     eventually 120 limit_is 2800000
     run srun --quiet -t10 -n1 -c2 --slack=dvfs "$slow_core" 0 400000 \
@@ -72,4 +72,24 @@ teardown() {
     run -0 srun --quiet -t10 -n1 -c2 --slack=dvfs "$slow_core" 0 1000000 cat "$policy/scaling_max_freq"
     equal "$output" "refused: CPU 0 shares its frequency with CPUs that are not this step's
 3000000"
+}
+
+@test "a job that runs while turbo is off does not keep it off" {
+    load_driver cpufreq style=intel
+    echo 0 >/sys/devices/system/cpu/cpufreq/boost
+    eventually 120 limit_is 2200000
+    run -0 srun --quiet -t10 -n1 -c2 --slack=dvfs "$slow_core" 0 1500000 \
+        sh -c 'until grep -x 1500000 $0/scaling_cur_freq; do sleep 0.1; done' "$policy"
+    eventually 120 limit_is 2200000
+    echo 1 >/sys/devices/system/cpu/cpufreq/boost
+    eventually 120 limit_is 3000000
+}
+
+@test "a core under a firmware cap is left alone, and the cap does not outlast its cause" {
+    load_driver cpufreq style=intel cap_khz=2000000
+    eventually 120 limit_is 2000000
+    run -0 srun --quiet -t10 -n1 -c2 --slack=dvfs "$slow_core" 0 1000000 true
+    equal "$output" 'refused: CPU 0 is under a thermal or firmware cap'
+    echo 3000000 >/sys/module/standin_cpufreq/parameters/cap_khz
+    eventually 120 limit_is 3000000
 }

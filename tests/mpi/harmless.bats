@@ -123,7 +123,7 @@ warns_once() {
 }
 
 @test "a limit on the size of files does not kill the job, and leaves a valid report" {
-    run -0 measure 1 OMPI_MCA_btl=self PMIX_MCA_gds=hash prlimit --fsize=600 "$awkward" plain
+    run -0 measure 1 OMPI_MCA_btl=self PMIX_MCA_gds=hash prlimit --fsize=1400 "$awkward" plain
     warns_once "cannot write the report"
     report_holds '.complete | not'
     equal "$(ls)" report.json

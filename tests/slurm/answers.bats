@@ -114,7 +114,7 @@ discounted() {
 }
 
 limit_of() {
-    sacctmgr -nP show assoc account="$1" user= format=GrpTRESMins
+    sacctmgr -nP show assoc account="$1" user= format=GrpTRESMins | tr , '\n' | sort -r | paste -sd,
 }
 
 @test "a bill honours weights and UsageFactor, and its discount is credited once" {

@@ -10,7 +10,7 @@ setup_file() {
     standin_sysfs "$BATS_FILE_TMPDIR/sys"
     mkdir "$BATS_FILE_TMPDIR/resctrl"
     sandbox_start --spank-only --plugin-arg off --plugin-arg shutter --plugin-arg dvfs \
-        --plugin-arg progress=heartbeat --plugin-arg "power_sysfs=$BATS_FILE_TMPDIR/sys" \
+        --plugin-arg dvfs_latency_us=900 --plugin-arg progress=heartbeat --plugin-arg "power_sysfs=$BATS_FILE_TMPDIR/sys" \
         --plugin-arg "resctrl=$BATS_FILE_TMPDIR/resctrl"
 }
 teardown_file() { sandbox_stop; }

@@ -10,7 +10,8 @@ job=(--quiet --mpi=pmix -n2 --exclusive --cpu-bind=cores)
 
 setup_file() {
     standin_sysfs "$BATS_FILE_TMPDIR/sys"
-    sandbox_start --spank-only --plugin-arg "power_sysfs=$BATS_FILE_TMPDIR/sys" --plugin-arg dvfs=yes
+    sandbox_start --spank-only --plugin-arg "power_sysfs=$BATS_FILE_TMPDIR/sys" --plugin-arg dvfs=yes \
+        --plugin-arg dvfs_latency_us=900
     cp "$SANDBOX_DIR/plugstack.conf" "$BATS_FILE_TMPDIR"
 }
 teardown_file() { sandbox_stop; }
@@ -19,7 +20,7 @@ setup() {
     needs_two_cores
     cd "$BATS_TEST_TMPDIR" || return
     sys=$BATS_FILE_TMPDIR/sys
-    export WEFT_REPORT=report.json
+    export WEFT_REPORT=report.json WEFT_PRINT=warnings
 }
 
 teardown() {
@@ -49,6 +50,22 @@ limits() { sort -u "$sys"/devices/system/cpu/cpu*/cpufreq/scaling_max_freq; }
 @test "a core on which another thread computes is not slowed in a wait" {
     WEFT_DVFS_POLICY=timeout run -0 srun "${job[@]}" --slack=dvfs "$stragglers" thread 10 8000
     json_holds "$(<report.json)" '.ranks[1].dvfs.lowered_s < 0.5 * .ranks[1].slack_s + 0.02'
+}
+
+# A disturbed measurement has no result, and the next step measures again.
+# bats test_tags=retry
+@test "a limit that does nothing is found out once, dvfs is refused, and the doctor says so" {
+    sed -i 's/dvfs_latency_us=900//' "$SANDBOX_DIR/plugstack.conf"
+    run -0 --separate-stderr srun "${job[@]}" --slack=dvfs "$stragglers" steady 2 1000
+    equal "$stderr" "weft: dvfs disabled: lowering scaling_max_freq does not slow this node's cores"
+    equal "$(limits)" 3000000
+
+    touch before
+    run -0 srun "${job[@]}" --slack=dvfs "$stragglers" steady 2 1000
+    contains "$output" 'does not slow'
+    equal "$(find "$sys/devices" -newer before)" ''
+    run in_sandbox weft doctor --json --sysfs "$sys"
+    json_holds "$output" 'any(.. | strings; contains("does not slow"))'
 }
 
 @test "the user's --cpu-freq disables dvfs" {

@@ -122,6 +122,24 @@ END
          all(. - 1 | fabs < 1e-6))'
 }
 
+@test "where Slurm gathers energy, it meters one step on all nodes and one on the compact nodes" {
+    # Stand-ins, since no node here has a meter: each node of a running step draws 100 W.
+    mkdir bin
+    cat >bin/scontrol <<'END'
+#!/bin/bash
+PATH=${PATH#*:} scontrol "$@" | sed '/^AcctGatherEnergyType/s/=.*/= acct_gather_energy\/ipmi/'
+END
+    cat >bin/sstat <<'END'
+#!/bin/bash -e
+nodes=$(scontrol show step "${!#}" | grep -oP ' Nodes=\K[0-9]+')
+echo $((nodes * ${EPOCHREALTIME/./} / 10000))
+END
+    chmod +x bin/*
+    in_sandbox env "PATH=$PWD/bin:$PATH" weft trial --ntasks 2 --runs 1 --same-ranks --with true --json \
+        sleep 1 >result.json
+    json_holds "$(<result.json)" '[.layouts[:2][].watts / 100 | round] == [1, 2]'
+}
+
 @test "a program that needs all of its ranks still has its trial" {
     # shellcheck disable=SC2016 # the task's shell expands it
     trial --runs 1 --with true sh -c '[ "$SLURM_NTASKS" = 2 ]' >screen

@@ -36,7 +36,7 @@ jobs_submit_one() {
     pick name ocean climate galaxy protein lattice
     pick work true true 'sleep 0.3' 'srun /bin/true' 'srun /bin/sleep 0.3' \
         'srun /bin/sleep 0.6' 'srun /bin/false'
-    [[ $extra != --slack* ]] || work="srun -N1 -n1 $stage_dir/libexec/weft/examples/primes 100"
+    [[ $extra != --slack* ]] || work="WEFT_PRINT=warnings srun -N1 -n1 $stage_dir/libexec/weft/examples/primes 100"
     [[ $extra != --stripe-class* || $placement == --stripe* ]] || extra=''
     # shellcheck disable=SC2086 # some hold two options, and some none
     sbatch --parsable --requeue --time=1 --output=jobs.txt --open-mode=append \

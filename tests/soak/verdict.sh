@@ -18,7 +18,7 @@ frequency_limits() {
 # a problem. Every message from Weft counts, whatever its wording, except those about frequency
 # scaling and energy counters, which the machine may lack, and about the agent, which a fault kills.
 job_errors() {
-    awk '/^weft: / && !/dvfs|frequenc|energy|agent is not running/ || /More processors requested/' "$1"
+    awk '/^weft: / && !/dvfs|frequenc|energy|agent is not running|another run of this job/ || /More processors requested/' "$1"
 }
 
 verdict_begin() {

@@ -12,7 +12,11 @@ static char maps[] =
     "not a mapping\n"
     "7000-8000 r-xp 00000000 08:01 15 /usr/lib/libc.so.6\n"
     "8000-9000 rwxp 00000000 00:00 0\n"
-    "9000-a000 r-xp 00000000 00:00 0  [vdso]\n";
+    "9000-a000 r-xp 00000000 00:00 0  [vdso]\n"
+    "a000-b000 r-xp 00000000 08:01 16 /usr/lib/libgomp.so.1\n"
+    "b000-c000 r-xp 00000000 08:01 17 /usr/lib/libcuda.so.550\n"
+    "c000-d000 r-xp 00000000 08:01 18 /opt/intel/libverbs-fi.so\n"
+    "d000-e000 r-xp 00000000 08:01 19 /usr/lib/libompl.so.1\n";
 
 static void code_is_known_by_the_name_of_its_library(void **state)
 {
@@ -28,7 +32,9 @@ static void code_is_known_by_the_name_of_its_library(void **state)
         enum code_kind kind;
     } cases[] = {{0x1800, CODE_APPLICATION}, {0x3fff, CODE_APPLICATION}, {0x4000, CODE_MPI},
                  {0x4fff, CODE_MPI},         {0x5000, CODE_APPLICATION}, {0x6800, CODE_MPI},
-                 {0x7800, CODE_EITHER},      {0x8800, CODE_APPLICATION}, {0x9800, CODE_EITHER}};
+                 {0x7800, CODE_EITHER},      {0x8800, CODE_APPLICATION}, {0x9800, CODE_EITHER},
+                 {0xa800, CODE_MPI},         {0xb800, CODE_MPI},         {0xc800, CODE_MPI},
+                 {0xd800, CODE_APPLICATION}};
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++)
         assert_int_equal(codemap_find(&map, cases[i].address), cases[i].kind);
 }

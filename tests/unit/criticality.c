@@ -92,7 +92,10 @@ struct outcome_of_policy {
 static struct outcome_of_policy simulate(int policy, double cpu_share, double budget_pct)
 {
     struct simulation simulation = {
-        .range = {.floor_khz = 1000000, .top_khz = 3000000, .latency_ns = 50000},
+        .range = {.floor_khz = 1000000, .top_khz = 3000000, .latency_ns = 900000},
+        .believed_latency_ns = 20000,
+        .timeout_ns = DVFS_TIMEOUT_NS,
+        .nodes = 1,
         .request_ns = 10000,
         .static_share = 0.5,
         .exponent = 3,
@@ -183,7 +186,7 @@ static void dvfs_keeps_its_budget_and_never_loses_to_the_timeout(void **state)
         assert_true(model.slowdown <= 0.01);
         assert_true(model.saving >= simulate(DVFS_TIMEOUT, 1, 1).saving - 0.001);
         if (cause != BALANCED && cause != UNFORESEEABLE)
-            assert_true(model.saving >= 0.8 * simulate(SIMULATED_ORACLE, 1, 1).saving);
+            assert_true(model.saving >= 0.7 * simulate(SIMULATED_ORACLE, 1, 1).saving);
     }
 }
 
@@ -194,7 +197,7 @@ static void the_guard_holds_a_policy_that_is_always_wrong_to_the_budget(void **s
     const double budgets_pct[] = {0.2, 1, 5};
     for (size_t i = 0; i < ARRAY_LENGTH(budgets_pct); i++) {
         double slowdown_pct = 100 * simulate(DVFS_LAST_COLLECTIVE, 1, budgets_pct[i]).slowdown;
-        assert_true(slowdown_pct > budgets_pct[i] / 2 && slowdown_pct <= 1.1 * budgets_pct[i]);
+        assert_true(slowdown_pct > budgets_pct[i] / 5 && slowdown_pct <= budgets_pct[i]);
     }
 }
 

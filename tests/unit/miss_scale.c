@@ -39,7 +39,7 @@ static int end(void **state)
 static void learn(uint32_t uid, const char *name, enum run_layout layout, double misses_per_ki)
 {
     struct profile_key key = profile_key_make(uid, name, 64);
-    struct summary summary = {64, 100, 2, 1, NAN, NAN, INSTRUCTIONS, 0};
+    struct summary summary = {64, 100, 2, 1, NAN, NAN, INSTRUCTIONS, 0, NAN, NAN, NAN};
     summary.misses = misses_per_ki * INSTRUCTIONS / 1000;
     struct run run = run_describe(layout, 1, 100, &summary);
     assert_int_equal(profiles_learn(profiles, &key, &run, NULL), 0);

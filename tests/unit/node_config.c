@@ -30,12 +30,14 @@ static void assert_defaults(const struct node_config *config)
 static void every_key_takes_its_value(void **state)
 {
     (void)state;
-    struct node_config config = CONFIG(
-        "state_dir=/var/%n", "bind=no", "dvfs=yes", "power_sysfs=/tmp/sys", "shutter=2.5",
-        "shutter_window_ms=10", "progress=cpu-time", "max_discount=20", "self_reported_discount=30",
-        "protect=on", "bandwidth_watermarks=100:200", "resctrl=/mnt/resctrl");
+    struct node_config config =
+        CONFIG("state_dir=/var/%n", "bind=no", "dvfs=yes", "power_sysfs=/tmp/sys",
+               "protect_controls=Cache", "shutter=2.5", "shutter_window_ms=10", "progress=cpu-time",
+               "max_discount=20", "self_reported_discount=30", "protect=on",
+               "bandwidth_watermarks=100:200", "resctrl=/mnt/resctrl");
     assert_string_equal(config.state_dir, "/var/%n");
     assert_string_equal(config.power_sysfs, "/tmp/sys");
+    assert_int_equal(config.protect_controls, 1 << CONTROL_PAUSE | 1 << CONTROL_CACHE);
     assert_string_equal(config.resctrl, "/mnt/resctrl");
     assert_true(!config.bind && config.dvfs && config.protect);
     assert_true(config.shutter_budget_pct == 2.5 && config.shutter_window_ms == 10);
@@ -75,6 +77,8 @@ static void an_invalid_setting_is_named_and_changes_nothing(void **state)
         {"no_such_key=1", "no_such_key"},
         {"state_dir=run", "not an absolute path"},
         {"power_sysfs", "power_sysfs"},
+        {"protect_controls=cache,", "not a list"},
+        {"protect_controls=", "not a list"},
         {"bind=maybe", "bind"},
         {"shutter=11", "shutter"},
         {"shutter_window_ms=0", "shutter_window_ms"},

@@ -14,9 +14,11 @@
 
 #include "common/util/clock.h"
 #include "node/ipc/power_client.h"
+#include "node/power/node_calibration.h"
 #include "node/sysfs/sysfs.h"
 #include "node/topo/cpuset.h"
 #include "spank/power/power_service.h"
+#include "spank/power/step_energy.h"
 
 #define TOP_KHZ 3000000
 #define CPU_FILE "%s/devices/system/cpu/cpu%d/%s"
@@ -300,6 +302,59 @@ static void the_next_owner_first_restores_saved_limits_of_format_1(void **state)
     close(fd);
 }
 
+static void nothing_is_written_for_a_core_that_was_never_slowed(void **state)
+{
+    (void)state;
+    struct cpufreq_claim *claim = cpufreq_claim(&paths, 0, NULL);
+    assert_non_null(claim);
+    put(0, MAX_FREQ, "2800000");
+    assert_int_equal(cpufreq_limit(claim, 0, NULL), 0);
+    assert_int_equal(cpufreq_release(claim, NULL), 0);
+    assert_int_equal(get(0, MAX_FREQ), 2800000);
+}
+
+static void a_core_that_is_being_cooled_is_not_claimed(void **state)
+{
+    (void)state;
+    struct errmsg err;
+    put(0, "cpufreq/cpuinfo_max_freq", "3500000");
+    put(0, "../../../../class/thermal/cooling_device3/type", "Processor");
+    put(0, "../../../../class/thermal/cooling_device3/cur_state", "2");
+    assert_null(cpufreq_claim(&paths, 0, &err));
+    assert_contains(err.text, "thermal or firmware cap");
+}
+
+static void a_calibration_of_format_1_holds_until_the_governor_changes(void **state)
+{
+    (void)state;
+    char sample[128];
+    const char *source = getenv("TEST_SRCDIR");
+    assert_int_equal(
+        sysfs_text(sample, sizeof sample, "%s/tests/data/calibration-1.txt", source ? source : "."),
+        0);
+    put(0, "../../../../calibration", sample);
+    put(0, "cpufreq/scaling_driver", "intel_pstate");
+    put(0, "cpufreq/scaling_governor", "performance");
+    struct calibration kept = node_calibration_get(&paths, step_cpus);
+    assert_true(kept.effect == LIMIT_WORKS && kept.latency_ns == 640000 &&
+                kept.busy_khz == 2600000);
+    put(0, "cpufreq/scaling_governor", "powersave");
+    assert_false(node_calibration_read(&paths, 0, &kept, NULL));
+    assert_int_equal(kept.latency_ns, FREQUENCY_ASSUMED_LATENCY_NS);
+}
+
+static void steps_share_one_rate_of_energy_readings(void **state)
+{
+    (void)state;
+    struct power_energy energy = {0};
+    int64_t start_ns = clock_monotonic_ns();
+    for (int i = 0; i < 3; i++) {
+        struct step_energy step = {root, root, step_cpus, .lock = PTHREAD_MUTEX_INITIALIZER};
+        step_energy_read(&step, &energy, NULL);
+    }
+    assert_true(clock_monotonic_ns() - start_ns >= 200 * MS_NS);
+}
+
 #define POWER_TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void)
@@ -307,6 +362,10 @@ int main(void)
     const struct CMUnitTest tests[] = {
         POWER_TEST(a_shared_domain_runs_at_the_highest_request),
         POWER_TEST(a_job_controls_only_its_own_cpus_and_only_within_their_range),
+        POWER_TEST(nothing_is_written_for_a_core_that_was_never_slowed),
+        POWER_TEST(a_core_that_is_being_cooled_is_not_claimed),
+        POWER_TEST(a_calibration_of_format_1_holds_until_the_governor_changes),
+        POWER_TEST(steps_share_one_rate_of_energy_readings),
         POWER_TEST(another_user_is_not_served),
         POWER_TEST(control_ends_with_the_step_or_with_an_invalid_request),
         POWER_TEST(a_frequency_plan_advances_without_further_requests),

@@ -5,6 +5,7 @@
 
 #include <gsl/gsl_randist.h>
 
+#include "model/interference/partner_speed.h"
 #include "model/interference/throttle_policy.h"
 
 #define ALLOWED 0.05
@@ -211,9 +212,24 @@ static void the_completion_estimate_applies_the_recent_loss_to_the_remaining_wor
     assert_true(isnan(completion_remaining_s(&completion, 0)));
 }
 
+static void
+a_partner_is_credited_for_what_it_lost_and_never_for_more_than_the_worst_case(void **state)
+{
+    (void)state;
+    const double kept[][2] = {{1, 1}, {0.8, 0.8}, {0, 0.5}, {NAN, 0.5}};
+    for (size_t i = 0; i < sizeof kept / sizeof *kept; i++) {
+        struct partner_speed speed = {0};
+        assert_between(partner_speed_add(&speed, 0.1, 100, 1), 1, 1);
+        assert_between(partner_speed_add(&speed, 0.05, 50 * kept[i][0], 0.5), kept[i][1] - 1e-9,
+                       kept[i][1] + 1e-9);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(
+            a_partner_is_credited_for_what_it_lost_and_never_for_more_than_the_worst_case),
         cmocka_unit_test(the_target_is_met_and_the_partner_gets_the_rest),
         cmocka_unit_test(throttling_follows_a_partner_that_changes),
         cmocka_unit_test(the_jobs_own_phases_are_not_attributed_to_the_partner),

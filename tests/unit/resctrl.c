@@ -133,6 +133,12 @@ static void amds_units_and_split_code_and_data_are_followed(void **state)
     resctrl_group_set_ways(group, caches, 0, 0.25, NULL);
     resctrl_group_set_bandwidth(group, caches, 0.25, NULL);
     assert_string_equal(get("weft-0/schemata"), "L3CODE:8=f\nL3DATA:8=f\nMB:8=512\n");
+    assert_true(resctrl_describe(root).full_bytes_per_s == 256e9);
+    uint64_t bytes;
+    assert_int_equal(resctrl_group_traffic(group, caches, &bytes), -1);
+    put("weft-0/mon_data/mon_L3_08/mbm_total_bytes", "4096\n");
+    assert_int_equal(resctrl_group_traffic(group, caches, &bytes), 0);
+    assert_int_equal(bytes, 4096);
     resctrl_group_destroy(group);
 }
 

@@ -34,7 +34,7 @@ static struct sleep_result sleep_through(int64_t phase_ns, int64_t least_ns, int
                 sleep_budget_record(&budget, sleep_ns, last_ns);
             wait.quiet_ns = wait.waited_ns += last_ns + 2 * US;
         }
-        budget.waited_ns += wait.waited_ns;
+        sleep_budget_end_wait(&budget, wait.waited_ns);
         budget.late_ns += woken ? MIN(wait.waited_ns - due_ns, last_ns) : last_ns / 2;
         sleep_history_add(&history, wait.waited_ns, woken);
         run_ns += wait.waited_ns;
@@ -75,6 +75,20 @@ static void a_core_that_wakes_slowly_sleeps_less_rather_than_late(void **state)
     assert_true(sleep_through(1000 * US, 0, 1000 * US, 500 * US, false).delay < 0.013);
 }
 
+static void the_whole_jobs_delay_counts_and_each_stage_of_a_collective_takes_a_share(void **state)
+{
+    (void)state;
+    struct sleep_wait wait = {.run_ns = 1000000 * US, .waited_ns = 500 * US, .quiet_ns = 500 * US};
+    struct sleep_budget budget = {
+        .budget_pct = 1, .waited_ns = wait.run_ns / 2, .late_ns = 2000 * US};
+    assert_true(sleep_length_ns(&budget, &wait) > 0);
+    budget.stages = 10;
+    assert_int_equal(sleep_length_ns(&budget, &wait), 0);
+    budget.stages = 0;
+    budget.job_late_ns = wait.run_ns / 100;
+    assert_int_equal(sleep_length_ns(&budget, &wait), 0);
+}
+
 static void moving_data_keeps_the_rank_awake(void **state)
 {
     (void)state;
@@ -93,6 +107,7 @@ int main(void)
         cmocka_unit_test(a_rank_that_is_woken_in_time_sleeps_through_nearly_all),
         cmocka_unit_test(a_balanced_program_loses_under_half_the_budget),
         cmocka_unit_test(a_core_that_wakes_slowly_sleeps_less_rather_than_late),
+        cmocka_unit_test(the_whole_jobs_delay_counts_and_each_stage_of_a_collective_takes_a_share),
         cmocka_unit_test(moving_data_keeps_the_rank_awake),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -6,8 +6,10 @@
 #include <string.h>
 
 #include "cli/lib/report/report.h"
+#include "cli/lib/slurm_energy.h"
 #include "common/job/options.h"
 #include "common/report/names.h"
+#include "common/util/parse.h"
 
 #define DISTURBED_SHARE 0.05
 
@@ -27,13 +29,27 @@ static void describe_first(struct compared_run *run, const struct report *report
     run->ranks = report->ranks.count;
 }
 
+/* A report without energy may be of a step that Slurm has metered. */
+static double joules_of(const struct report *report)
+{
+    double joules = record_number(report_value(report, "energy"), "joules");
+    const char *job = record_text(report->job, "job"), *step = record_text(report->job, "step");
+    long job_id, step_id;
+    if (joules > 0 || !job || !step || parse_long(job, 1, UINT32_MAX, &job_id, NULL) < 0 ||
+        parse_long(step, 0, INT32_MAX, &step_id, NULL) < 0)
+        return joules;
+    char id[32];
+    snprintf(id, sizeof id, "%ld.%ld", job_id, step_id);
+    return slurm_energy_of_step(id, false);
+}
+
 /* `count` includes this report. */
 static void add_to_means(struct compared_run *run, const struct report *report, double cpu_s,
                          size_t count)
 {
     const struct time_totals *totals = &report->totals;
     struct efficiency efficiency = efficiency_of(totals);
-    double joules = record_number(report_value(report, "energy"), "joules");
+    double joules = joules_of(report);
     const struct {
         double *mean, value;
     } figures[] = {{&run->wall_s, totals->longest_wall_s},

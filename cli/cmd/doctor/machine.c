@@ -6,9 +6,11 @@
 #include <unistd.h>
 
 #include "cli/cmd/doctor/doctor.h"
+#include "cli/lib/site/health.h"
 #include "common/util/parse.h"
 #include "model/affinity/lanes.h"
 #include "node/power/cpufreq.h"
+#include "node/power/node_calibration.h"
 #include "node/power/rapl/energy.h"
 #include "node/proc/sampler.h"
 #include "node/sysfs/sysfs.h"
@@ -84,6 +86,33 @@ static void check_counters(struct doctor *doctor)
         dlclose(papi);
 }
 
+static void check_calibration(struct doctor *doctor, const struct cpufreq_domain *domain)
+{
+    const struct node_config *config = &doctor->plugstack.config;
+    struct calibration kept = {0};
+    glob_t found;
+    node_paths_find(config->state_dir, &found);
+    for (size_t i = 0; i < found.gl_pathc && kept.effect == LIMIT_UNMEASURED; i++)
+        node_calibration_read(&(struct cpufreq_paths){doctor->sysfs, found.gl_pathv[i]}, 0, &kept,
+                              NULL);
+    globfree(&found);
+    char latency[96] = "the first step with --slack=dvfs will time a change";
+    if (config->dvfs_latency_us > 0)
+        snprintf(latency, sizeof latency, "a change is set to take %.0f us",
+                 config->dvfs_latency_us);
+    else if (kept.effect == LIMIT_WORKS)
+        snprintf(latency, sizeof latency, "a change took %u us, and a busy core ran at %u MHz",
+                 kept.latency_ns / 1000, kept.busy_khz / 1000);
+    if (config->dvfs_latency_us == 0 && calibration_refusal(&kept))
+        finding_fix(doctor_find(doctor, GRADE_WARNING,
+                                "--slack=dvfs; --protect cannot lower the frequency", "%s",
+                                calibration_refusal(&kept)),
+                    "try another governor or driver; amd-pstate requires Linux 6.8");
+    else
+        doctor_pass(doctor, "%s, under the %s governor; %s", domain->driver, domain->governor,
+                    latency);
+}
+
 static void check_cpufreq(struct doctor *doctor)
 {
     doctor->subject = "cpufreq";
@@ -100,7 +129,7 @@ static void check_cpufreq(struct doctor *doctor)
                     doctor->plugstack.line.text[0] ? doctor->plugstack.line.text
                                                    : "optional weft.so");
     else
-        doctor_pass(doctor, "%s, under the %s governor", domain.driver, domain.governor);
+        check_calibration(doctor, &domain);
 }
 
 static void check_rapl(struct doctor *doctor)

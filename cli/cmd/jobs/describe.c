@@ -36,9 +36,11 @@ static struct page_value percent(double share)
 static struct text range(struct interval interval, struct page_value (*format)(double))
 {
     struct text range = {"-"};
+    struct page_value low = format(interval.low), high = format(interval.high);
+    bool differ = strcmp(low.text, high.text) != 0;
     if (isfinite(interval.value))
-        snprintf(range.text, sizeof range.text, "%s to %s", format(interval.low).text,
-                 format(interval.high).text);
+        snprintf(range.text, sizeof range.text, "%s%s%s", low.text, differ ? " to " : "",
+                 differ ? high.text : "");
     return range;
 }
 
@@ -287,9 +289,10 @@ void period_describe(const void *data, struct page *page)
     if (period->total.jobs == 0) {
         page_title(page, "No job ended in this period");
     } else {
-        page_title(page, "%u job%s that ended from %s to %s", period->total.jobs,
-                   PLURAL(period->total.jobs), date(period->first_end).text,
-                   date(period->last_end).text);
+        page_title(page, "What %u job%s gained and wasted", period->total.jobs,
+                   PLURAL(period->total.jobs));
+        page_paragraph(page, "The period runs from %s to %s, by when the jobs ended.",
+                       date(period->first_end).text, date(period->last_end).text);
         describe_headlines(&period->total, page);
         describe_gain(period, &ranking, page);
         describe_slowed(period, &ranking, page);

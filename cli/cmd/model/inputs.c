@@ -1,6 +1,7 @@
 #include "cli/cmd/model/inputs.h"
 
 #include <dirent.h>
+#include <stddef.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -22,7 +23,10 @@ enum {
     FIRST_MEMBER
 };
 
-#define COLUMN(title, member) {.name = (title)},
+#define COLUMN(title, member)                                                                      \
+    {.name = (title),                                                                              \
+     .optional =                                                                                   \
+         offsetof(struct phase, member) == offsetof(struct phase, early_sample.kernel_ns)},
 static const struct table_column columns[] = {{.name = "format"},
                                               {.name = "run"},
                                               {.name = "rank"},
@@ -44,7 +48,7 @@ static int read_row(struct table *table, struct recorded_phase *row, struct errm
                                    .phase.site = (uint64_t)keys[SITE]};
 #define ADDRESS(title, member) &row->phase.member,
     int64_t *members[] = {EACH_PHASE_COLUMN(ADDRESS) NULL};
-    for (int i = 0; members[i]; i++) {
+    for (int i = 0; members[i] && (keys[FORMAT] > 1 || i < PHASE_COLUMNS_OF_FORMAT_1); i++) {
         if (table_whole(table, FIRST_MEMBER + i, 0, MAX_VALUE, &value, err) < 0)
             return -1;
         *members[i] = value;

@@ -1,4 +1,5 @@
-/* The energy of a trial's nodes, from a step that stays on each of them and answers when asked. */
+/* The energy of a trial's nodes, from a step that stays on each of them. Slurm meters that step if
+ * it gathers energy. Otherwise the step reads the RAPL counters when asked. */
 #ifndef WEFT_CLI_CMD_TRIAL_METER_H
 #define WEFT_CLI_CMD_TRIAL_METER_H
 
@@ -11,6 +12,10 @@ struct meter {
     long nodes;
     FILE *answers; /* NULL if energy cannot be read; `reason` then says why */
     struct errmsg reason;
+    /* If Slurm meters: a second step on the compact nodes alone, and the ids of both. */
+    struct step compact_step;
+    FILE *compact_answers;
+    char step_id[48], compact_step_id[48];
 };
 
 /* Since the meter started; NAN if energy cannot be read. */

@@ -52,8 +52,10 @@ __attribute__((format(printf, 2, 3))) static void add(struct srun *srun, const c
 static void choose_options(struct srun *srun, const struct allocation *alloc, enum step_kind kind)
 {
     bool packed = kind == STEP_COMPACT || kind == STEP_MEASURED;
-    long nodes = packed || kind == STEP_HALVED ? MAX(alloc->nodes / 2, 1) : alloc->nodes;
-    long tasks = kind == STEP_EACH_NODE ? nodes
+    long nodes = packed || kind == STEP_HALVED || kind == STEP_EACH_COMPACT_NODE
+                     ? MAX(alloc->nodes / 2, 1)
+                     : alloc->nodes;
+    long tasks = kind >= STEP_EACH_NODE ? nodes
                  : kind == STEP_HALVED  ? alloc->tasks / 2
                                         : alloc->tasks;
     /* Half of one node has no lane of its own, so there each task gets the cores of two. */

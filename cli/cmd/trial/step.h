@@ -13,7 +13,8 @@ enum step_kind {
     STEP_HALVED,   /* half of the tasks, on a lane of the compact nodes */
     STEP_LANE_0,
     STEP_LANE_1,
-    STEP_EACH_NODE /* one task on each node, on lane 0 */
+    STEP_EACH_NODE, /* one task on each node, on lane 0 */
+    STEP_EACH_COMPACT_NODE
 };
 
 struct step {
