@@ -7,8 +7,9 @@
 
 const char *const job_class_names[] = {"unknown", "compute", "memory", "network", NULL};
 
-static const char *const mode_names[] = {"report", "sleep", "dvfs", "lend", "off", NULL};
-static const unsigned mode_bits[] = {SLACK_REPORT, SLACK_SLEEP, SLACK_DVFS, SLACK_LEND, 0};
+static const char *const mode_names[] = {"report", "sleep", "dvfs", "lend", "elastic", "off", NULL};
+static const unsigned mode_bits[] = {SLACK_REPORT, SLACK_SLEEP,   SLACK_DVFS,
+                                     SLACK_LEND,   SLACK_ELASTIC, 0};
 
 void slack_modes_format(unsigned modes, char *text, size_t size)
 {
@@ -41,6 +42,8 @@ int slack_modes_parse(const char *text, unsigned *modes, struct errmsg *err)
     } while (*text++ == ',');
     if (off && found)
         return error_set(err, "'off' cannot be combined with another mode; give one or the other");
+    if (found & SLACK_ELASTIC)
+        found |= SLACK_LEND;
     *modes = off ? 0 : found | SLACK_REPORT;
     return 0;
 }
@@ -129,7 +132,7 @@ const struct job_option job_option_table[OPTION_COUNT] = {
                              parse_class},
     [OPTION_SLACK] = {"slack", "WEFT_SLACK", VALUE_OPTIONAL, "MODE,...", "report",
                       "Measure how long MPI ranks wait, and use that time. Modes: report, sleep, "
-                      "dvfs, lend, off.",
+                      "dvfs, lend, elastic, off.",
                       parse_slack},
     [OPTION_PROTECT] = {"protect", "WEFT_PROTECT", VALUE_OPTIONAL, "PERCENT", "5",
                         "Keep a striped job within PERCENT (5) of its speed without a partner.",

@@ -25,7 +25,8 @@ enum slack_mode {
     SLACK_REPORT = 1 << 0,
     SLACK_SLEEP = 1 << 1,
     SLACK_DVFS = 1 << 2,
-    SLACK_LEND = 1 << 3
+    SLACK_LEND = 1 << 3,
+    SLACK_ELASTIC = 1 << 4 /* SLACK_LEND is set along with it */
 };
 
 /* Holds the modes of plugstack.conf's slack=, for a step that does not say --slack. */

@@ -222,7 +222,7 @@ static void solve(struct grid *grid, const struct settings *settings)
         for (int margin = settings->sweeps - 1; margin >= 0; margin--)
             sweep(grid, margin);
         weft_region_end("sweeps");
-        double speed = rows / (MPI_Wtime() - start);
+        double sweeps_s = MPI_Wtime() - start, speed = rows / sweeps_s;
 
         weft_region_begin("exchange");
         exchange_halos(grid);
@@ -241,8 +241,8 @@ static void solve(struct grid *grid, const struct settings *settings)
         /* The best is what the ranks' speeds in this step would give if nobody had to wait. */
         MPI_Allreduce(MPI_IN_PLACE, &speed, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
         if (grid->rank == 0)
-            printf("step %d: %.6f s, at best %.6f s; rank 0 had %d rows%s\n", step,
-                   MPI_Wtime() - start, grid->size / speed, rows, move ? "; moved" : "");
+            printf("step %d: %.6f s, at best %.6f s; rank 0 had %d rows for %.6f s%s\n", step,
+                   MPI_Wtime() - start, grid->size / speed, rows, sweeps_s, move ? "; moved" : "");
     }
     weft_balancer_destroy(balancer);
 }

@@ -40,7 +40,7 @@ static const struct {
     const char *text;
 } obstacles[] = {
     [OBSTACLE_NO_SHM] = {"no-board", "the ranks have no shared memory in common"},
-    [OBSTACLE_ALONE] = {"alone", "no other rank on the node takes part"},
+    [OBSTACLE_ALONE] = {"alone", "no other rank on its NUMA node takes part"},
     [OBSTACLE_UNBOUND] = {"unbound", "ranks share CPUs; bind each to cores of its own"},
     [OBSTACLE_NO_IDLE] = {"no-idle", "there is no way into this MPI's waits"},
     [OBSTACLE_OTHER_THREADS] = {"other-threads", "other threads run while the main one waits"},
@@ -52,7 +52,7 @@ static const struct {
     [OBSTACLE_EARLY] = {"early", "the program used OpenMP before MPI_Init, and may rely on the "
                                  "team that it saw; set OMP_NUM_THREADS to twice a rank's CPUs"},
     [OBSTACLE_VARIABLE] = {"omp-num-threads", "OMP_NUM_THREADS leaves no thread to spare; unset "
-                                              "it, or set it to twice a rank's CPUs"},
+                                              "it, or use --slack=elastic"},
     [OBSTACLE_EXPLICIT] = {"explicit", "the program sets its own thread counts; have it use twice "
                                        "as many threads as a rank has CPUs"},
     [OBSTACLE_THREAD_LIMIT] = {"thread-limit", "OMP_THREAD_LIMIT is below twice a rank's CPUs"},
@@ -62,6 +62,10 @@ static const struct {
                                              "has; bind ranks before they start"},
     [OBSTACLE_FEW_CPUS] = {"few-cpus", "the other ranks on the node have fewer CPUs than this one"},
     [OBSTACLE_NARROWED] = {"narrowed", "spare threads cost more than they saved, and were retired"},
+    [OBSTACLE_FIXED_TEAMS] = {"fixed-teams", "the program asks for teams of a fixed size"},
+    [OBSTACLE_THREAD_DATA] =
+        {"thread-data",
+         "the program has threadprivate or thread-local variables, which added threads would lack"},
 };
 
 const char *obstacle_name(enum obstacle obstacle)
@@ -104,6 +108,39 @@ enum obstacle team_size_choose(const struct team_facts *facts, int *threads)
 
     *threads = obstacle == OBSTACLE_NONE ? wide : facts->default_threads;
     return obstacle;
+}
+
+static enum obstacle elastic_obstacle(const struct team_facts *facts)
+{
+    if (facts->other_cpus == 0)
+        return OBSTACLE_ALONE;
+    if (facts->nested)
+        return OBSTACLE_NESTED;
+    if (facts->fixed_teams)
+        return OBSTACLE_FIXED_TEAMS;
+    if (facts->count_set || facts->default_threads > facts->own_cpus)
+        return OBSTACLE_EXPLICIT;
+    if (facts->used_early)
+        return OBSTACLE_EARLY;
+    if (facts->thread_limit < 2 * facts->default_threads)
+        return OBSTACLE_THREAD_LIMIT;
+    return facts->other_cpus < facts->default_threads ? OBSTACLE_FEW_CPUS : OBSTACLE_NONE;
+}
+
+enum obstacle elastic_bound_choose(const struct team_facts *facts, int *threads)
+{
+    enum obstacle obstacle = elastic_obstacle(facts);
+
+    *threads = (obstacle == OBSTACLE_NONE ? 2 : 1) * facts->default_threads;
+    return obstacle;
+}
+
+bool elastic_widens(uint64_t region_ns, enum verdict verdict, bool another_waits)
+{
+    /* Until a lender comes, spare threads are only a cost. */
+    return another_waits ? region_ns >= ELASTIC_SHORTEST_REGION_NS
+                         : verdict == VERDICT_CRITICAL &&
+                               region_ns >= 2 * (uint64_t)REGION_COST_NS * TEAM_COST_PARTS;
 }
 
 uint64_t team_cost_ns(uint64_t regions, uint64_t regions_away)

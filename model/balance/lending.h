@@ -1,7 +1,8 @@
 /* The decisions in lending cores: whose team gets spare threads, who borrows, and when to stop.
  *
- * A team's size is fixed before the program can see it, and never changes. A rank borrows by having
- * spare threads, which share its own cores until a waiting rank moves them to its cores.
+ * A rank borrows by having spare threads, which share its own cores until a waiting rank moves them
+ * to its cores. Under "lend" a team's size is fixed before the program can see it. Under "elastic"
+ * only its bound is, and each region has either the configured size or twice that.
  */
 #ifndef WEFT_MODEL_BALANCE_LENDING_H
 #define WEFT_MODEL_BALANCE_LENDING_H
@@ -30,7 +31,9 @@ enum obstacle {
     OBSTACLE_NESTED,
     OBSTACLE_ODD_DEFAULT,
     OBSTACLE_FEW_CPUS,
-    OBSTACLE_NARROWED
+    OBSTACLE_NARROWED,
+    OBSTACLE_FIXED_TEAMS,
+    OBSTACLE_THREAD_DATA
 };
 
 /* The report's key for an obstacle, and its explanation. Both are NULL for OBSTACLE_NONE. */
@@ -47,11 +50,21 @@ struct team_facts {
     bool count_set;    /* by omp_set_num_threads() */
     bool used_early;   /* before MPI_Init */
     bool nested;
+    bool fixed_teams; /* OMP_DYNAMIC=false */
 };
 
 /* Sets *threads to the default team size for the whole run, which exceeds `default_threads` only
  * where the OpenMP standard leaves the choice to the runtime. Returns why it does not. */
 enum obstacle team_size_choose(const struct team_facts *facts, int *threads);
+
+/* The same for elastic teams, where *threads is their bound. */
+enum obstacle elastic_bound_choose(const struct team_facts *facts, int *threads);
+
+/* A shorter region never gains from another core. */
+#define ELASTIC_SHORTEST_REGION_NS 200000
+
+/* Whether to widen a region that would take `region_ns` as configured. */
+bool elastic_widens(uint64_t region_ns, enum verdict verdict, bool another_waits);
 
 /* The estimated time that a rank loses to spare threads: to time-sharing its cores in every region,
  * and to waking them in the regions for which they were on other cores. */

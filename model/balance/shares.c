@@ -10,6 +10,7 @@
 
 /* A smaller excess is not worth moving data for, however certain it is. */
 #define TOLERANCE 0.02
+#define SETTLING_DOUBT 0.4
 
 /* For normal noise: the standard deviation over the median distance between successive values,
  * and the variance of a median over that of a mean. */
@@ -27,7 +28,7 @@ static double median(const double *values, int count)
 
 static double rate_speed(const struct rate_estimate *rate)
 {
-    return median(rate->speeds, rate->steady);
+    return median(rate->speeds, MAX(rate->steady, MIN(rate->count, 1)));
 }
 
 /* The relative standard deviation. Taken from successive steps, it does not mistake a lasting
@@ -67,12 +68,26 @@ void rate_estimate_add(struct rate_estimate *rate, double work, double seconds)
     if (!(work > 0 && seconds > 0))
         return;
 
+    bool has_moved = rate->may_have_moved && work != rate->work && rate->count >= MIN_STEPS;
+    rate->may_have_moved = false;
+    rate->work = work;
+    if (has_moved) {
+        rate->steady = 0;
+        rate->is_settling = true;
+        return;
+    }
     memmove(rate->speeds + 1, rate->speeds, (RATE_WINDOW - 1) * sizeof(rate->speeds[0]));
     rate->speeds[0] = work / seconds;
     rate->count = MIN(rate->count + 1, RATE_WINDOW);
     rate->steady = MIN(rate->steady + 1, RATE_WINDOW);
     if (rate_has_changed(rate))
         rate->steady = MIN_STEPS;
+    rate->is_settling &= rate->steady <= 2 * MIN_STEPS;
+}
+
+void rate_estimate_expect_move(struct rate_estimate *rate)
+{
+    rate->may_have_moved = true;
 }
 
 void share_terms(const struct rate_estimate *rate, double work, double terms[SHARE_TERMS])
@@ -81,7 +96,7 @@ void share_terms(const struct rate_estimate *rate, double work, double terms[SHA
     terms[SHARE_SPEED] = rate_speed(rate);
     terms[SHARE_NOISE] = rate_noise(rate);
     terms[SHARE_WORKERS] = rate->count > 0;
-    terms[SHARE_UNKNOWN] = work > 0 && rate->count < MIN_STEPS;
+    terms[SHARE_UNKNOWN] = work > 0 && rate->steady < MIN_STEPS;
 }
 
 /* How many standard errors make an excess significant. The more ranks there are, the larger the
@@ -106,6 +121,9 @@ bool share_is_excessive(const struct rate_estimate *rate, double work,
     double noise = MAX(rate_noise(rate), sums[SHARE_NOISE] / sums[SHARE_WORKERS]);
     double doubt = noise * standard_errors_needed(sums[SHARE_WORKERS], rate->count);
 
+    /* A move by the old speeds usually falls short, so an excess just after one is no surprise. */
+    if (rate->is_settling)
+        doubt *= SETTLING_DOUBT;
     return excess > 0 && excess * excess > doubt * doubt * MEDIAN_VARIANCE / rate->steady;
 }
 

@@ -16,11 +16,18 @@
 struct rate_estimate {
     double speeds[RATE_WINDOW]; /* work per second, newest first */
     int count;
-    int steady; /* how many of them came after the last lasting change */
+    int steady;  /* how many of them came after the last lasting change */
+    double work; /* of the last step */
+    bool may_have_moved, is_settling;
 };
 
 /* Ignores a step without work or without time. */
 void rate_estimate_add(struct rate_estimate *rate, double work, double seconds);
+
+/* A move has been advised. A rank's speed depends on its share, through caches, fixed costs and
+ * competing processes. So if its work does change, the old speeds no longer count, and the first
+ * new step does not either, since it touches new memory. */
+void rate_estimate_expect_move(struct rate_estimate *rate);
 
 /* What is summed over the ranks. */
 enum share_term {

@@ -117,7 +117,7 @@ static void set_openmp_defaults(const struct task *task, const struct binding *b
                    "--cpus-per-task=%ld",
                    threads, cpus->count, PLURAL(cpus->count), threads);
     /* Lending moves threads itself, and may use more of them than the task has CPUs. */
-    if (task->options.slack & SLACK_LEND)
+    if ((task->options.slack & (SLACK_LEND | SLACK_ELASTIC)) == SLACK_LEND)
         return;
 
     /* OMP_PLACES is left unset: it pins the first thread, and so all that the program starts. */

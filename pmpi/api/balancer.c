@@ -107,6 +107,8 @@ static enum weft_advice advise(struct weft_balancer *balancer, double work, doub
 
     double held = work / sums[SHARE_WORK];
     record_step(balancer, busy_s, held, votes > 0);
+    if (votes > 0)
+        rate_estimate_expect_move(&balancer->rate);
     *share = votes > 0 ? share_due(&balancer->rate, sums) : held;
     return votes > 0 ? WEFT_MOVE : WEFT_KEEP;
 }

@@ -14,6 +14,9 @@ WEFT_EXPORT void weft_fortran_destroy(struct weft_balancer **balancer);
 WEFT_EXPORT void weft_fortran_restart(struct weft_balancer *const *balancer);
 WEFT_EXPORT void weft_fortran_rebalance(struct weft_balancer *const *balancer, double work,
                                         double *share, int *advice);
+WEFT_EXPORT void weft_fortran_map(int comm, weft_item_fn *fn, int64_t count, const void *in,
+                                  size_t in_size, void *out, size_t out_size, const void *shared,
+                                  int *status);
 /* Compilers differ in the width of the hidden length, but agree in its low half. */
 WEFT_EXPORT void weft_region_begin_(const char *name, unsigned length);
 WEFT_EXPORT void weft_region_end_(const char *name, unsigned length);
@@ -38,6 +41,13 @@ void weft_fortran_rebalance(struct weft_balancer *const *balancer, double work, 
                             int *advice)
 {
     *advice = weft_rebalance(*balancer, work, share);
+}
+
+void weft_fortran_map(int comm, weft_item_fn *fn, int64_t count, const void *in, size_t in_size,
+                      void *out, size_t out_size, const void *shared, int *status)
+{
+    *status =
+        weft_map(communicator_from_fortran(comm), fn, count, in, in_size, out, out_size, shared);
 }
 
 static void mark(int (*marker)(const char *), const char *padded, unsigned length)

@@ -2,6 +2,7 @@
 #ifndef WEFT_PMPI_API_PUBLIC_H
 #define WEFT_PMPI_API_PUBLIC_H
 
+#include <stddef.h>
 #include <stdint.h>
 
 #pragma GCC visibility push(default)

@@ -6,6 +6,7 @@
 #ifndef WEFT_H
 #define WEFT_H
 
+#include <stddef.h>
 #include <stdint.h>
 
 #ifdef __cplusplus
@@ -50,6 +51,19 @@ enum weft_advice weft_rebalance(struct weft_balancer *balancer, double work, dou
 
 /* Starts the step's clock again, to leave out what has just been done, such as moving data. */
 void weft_balancer_restart(struct weft_balancer *balancer);
+
+/* Must write all of its output, from nothing but its input and `shared`, and must not call MPI. */
+typedef void weft_item_fn(const void *in, void *out, const void *shared);
+
+/* int weft_map(MPI_Comm comm, weft_item_fn *fn, int64_t count, const void *in, size_t in_size,
+ *              void *out, size_t out_size, const void *shared)
+ *
+ * Collective. Calls `fn` for each of this rank's `count` items; ranks that finish early run items
+ * of the others. Every rank passes the same function and sizes of one item, and its own copy of
+ * `shared`. Returns 0, or -1 on all ranks. */
+#define weft_map(comm, ...) weft_map_handle((uintptr_t)(comm), __VA_ARGS__)
+int weft_map_handle(uintptr_t comm, weft_item_fn *fn, int64_t count, const void *in, size_t in_size,
+                    void *out, size_t out_size, const void *shared);
 
 /* Mark a part of the program, whose time and slack the report then gives. Regions may nest and
  * overlap, and any thread may mark them. Each returns 0, or -1 for an empty name, a name of more

@@ -52,7 +52,7 @@ int world_broadcast(void *data, int bytes)
     return result;
 }
 
-static bool mpi_is_running(void)
+bool mpi_is_running(void)
 {
     int initialised = 0, finalised = 0;
     if (!abi_load())

@@ -24,6 +24,9 @@ void private_comm_close(void);
 int world_allreduce(double *values, int count, enum world_op op);
 int world_broadcast(void *data, int bytes); /* from rank 0 */
 
+/* False too if its ABI is unknown. */
+bool mpi_is_running(void);
+
 /* For weft.h's functions, which the application calls with the C handle of its own communicator.
  * These work without `world.agreed`, and in mode "off". The first is not timed, and returns 0, or
  * -1 if MPI is not running or its ABI is unknown. */

@@ -17,8 +17,8 @@ static void add_places(cpu_set_t *mask, int *scratch)
 {
     const struct runtime *runtime = runtime_of_program();
 
-    if (!runtime->complete ||
-        !(getenv("OMP_PLACES") || getenv("OMP_PROC_BIND") || getenv("GOMP_CPU_AFFINITY")))
+    if (!runtime->complete || !(getenv("OMP_PLACES") || getenv("OMP_PROC_BIND") ||
+                                getenv("GOMP_CPU_AFFINITY") || getenv("KMP_AFFINITY")))
         return;
     for (int place = runtime->omp_get_num_places() - 1; place >= 0; place--) {
         int count = runtime->omp_get_place_num_procs(place);

@@ -26,6 +26,7 @@ struct config {
     const char *phases_directory;
     double budget_pct;
     enum dvfs_mode dvfs_mode;
+    bool lend_across_numa;
     const char *sysfs_root; /* never NULL */
 
     /* Set by the SPANK plugin. */

@@ -77,7 +77,7 @@ static void run_gomp_body(void *context)
                                                                                                    \
         if (lacks_entry(runtime, ENTRY_##name)) {                                                  \
             body(data);                                                                            \
-        } else if (!team_is_off() && team_region_begin(&gomp.region, runtime)) {                   \
+        } else if (!team_is_off() && team_region_begin(&gomp.region, runtime, body)) {             \
             REAL(runtime, name)(run_gomp_body, &gomp, LIST arguments);                             \
             team_region_end(&gomp.region);                                                         \
         } else {                                                                                   \
@@ -139,7 +139,7 @@ INTERPOSE(unsigned, GOMP_parallel_reductions,
         body(data);
         return 1;
     }
-    if (team_is_off() || !team_region_begin(&gomp.region, runtime))
+    if (team_is_off() || !team_region_begin(&gomp.region, runtime, body))
         return REAL(runtime, GOMP_parallel_reductions)(body, data, threads, flags);
 
     unsigned size = REAL(runtime, GOMP_parallel_reductions)(run_gomp_body, &gomp, threads, flags);
@@ -219,7 +219,7 @@ static void fork_with_copied_words(void *location, int32_t count, kmp_body *body
 
     if (lacks_entry(runtime, ENTRY___kmpc_fork_call)) {
         run_kmp_body_alone(body, kmp.words, count);
-    } else if (team_region_begin(&kmp.region, runtime)) {
+    } else if (team_region_begin(&kmp.region, runtime, body)) {
         real(location, (void *)1, run_kmp_body, &kmp);
         team_region_end(&kmp.region);
     } else {
@@ -311,6 +311,13 @@ static int ask(enum entry entry, const void *caller)
     return real ? real() : 1;
 }
 
+static int ask_maximum(enum entry entry, const void *caller)
+{
+    int configured = ask(entry, caller);
+
+    return MAX(configured, team_elastic_bound());
+}
+
 /* Programs also size per-thread arrays by the number of processors. */
 static int ask_processors(enum entry entry, const void *caller)
 {
@@ -337,8 +344,8 @@ static int ask_processors(enum entry entry, const void *caller)
             REAL(runtime, name)(threads);                                                          \
     }
 
-QUERY(omp_get_max_threads, ask)
-QUERY(omp_get_max_threads_, ask)
+QUERY(omp_get_max_threads, ask_maximum)
+QUERY(omp_get_max_threads_, ask_maximum)
 QUERY(omp_get_num_procs, ask_processors)
 QUERY(omp_get_num_procs_, ask_processors)
 SETTING(omp_set_num_threads, int)

@@ -1,5 +1,5 @@
-/* --slack=lend: joins the node's shared memory, starts the lender and the team, and reports on
- * both. */
+/* --slack=lend and elastic: joins the node's shared memory, starts the lender and the team, and
+ * reports on both. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -38,6 +38,7 @@ static void join_shm(void)
         struct lend_rank member = {.cpus = cpus,
                                    .cpu_count = cpu_count,
                                    .numa_node = cpus_numa_node(),
+                                   .across_numa = config.lend_across_numa,
                                    .ranks = world.local_size,
                                    .move = cpus_bind};
         shm = lend_shm_join(name, &member, &err);
@@ -131,7 +132,7 @@ static void lend_stop(const struct totals *totals)
 
     struct team_stats team = team_stats();
     if (obstacle == OBSTACLE_NONE && team.obstacle != OBSTACLE_NONE && team.threads > 0)
-        notes_warn("a rank could not borrow cores: %s", obstacle_text(team.obstacle));
+        team_warn_of(team.obstacle);
     if (team.cannot_retire)
         notes_warn("a rank's parallel regions were too short to gain from spare threads; if the "
                    "program accepts teams of any size, OMP_DYNAMIC=true lets Weft retire them");

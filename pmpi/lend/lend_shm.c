@@ -19,10 +19,11 @@
 #include "pmpi/core/shm.h"
 
 /* Part of the name, so that libraries with different formats never share memory. */
-#define FORMAT_VERSION 1
+#define FORMAT_VERSION 2
 
 #define SLOT_LIMIT 4096
 #define CACHE_LINE 64
+#define NUMA_COUNTERS 64
 
 /* Slots count from 1, so that zeroed memory is a valid empty segment. */
 #define NO_SLOT 0
@@ -56,6 +57,9 @@ struct cpu {
 struct segment {
     atomic_int taken;  /* slots */
     atomic_int joined; /* ranks that have also claimed their CPUs */
+    struct {
+        alignas(CACHE_LINE) atomic_int ranks;
+    } waiting[NUMA_COUNTERS];
     struct rank_slot slots[SLOT_LIMIT + 1];
     struct cpu cpus[MAX_CPUS];
 };
@@ -177,13 +181,30 @@ static int slots_taken(const struct lend_shm *shm)
     return MIN(taken, SLOT_LIMIT);
 }
 
+static bool is_in_reach(const struct lend_shm *shm, const struct rank_slot *slot)
+{
+    return slot != shm->slot && !slot->shared &&
+           (shm->rank.across_numa || slot->numa_node == shm->rank.numa_node);
+}
+
+static atomic_int *waiting_ranks(const struct lend_shm *shm)
+{
+    return &shm->segment->waiting[shm->rank.across_numa ? 0 : shm->rank.numa_node % NUMA_COUNTERS]
+                .ranks;
+}
+
+bool lend_shm_another_waits(const struct lend_shm *shm)
+{
+    return *waiting_ranks(shm) > 0;
+}
+
 int lend_shm_other_cpus(const struct lend_shm *shm)
 {
     int count = 0;
 
     for (int number = slots_taken(shm); number > NO_SLOT; number--) {
         const struct rank_slot *slot = &shm->segment->slots[number];
-        if (slot != shm->slot && slot->activity != ACTIVITY_GONE && !slot->shared)
+        if (slot->activity != ACTIVITY_GONE && is_in_reach(shm, slot))
             count += slot->cpu_count;
     }
     return count;
@@ -198,9 +219,12 @@ void lend_shm_set_activity(struct lend_shm *shm, enum activity activity)
 {
     struct rank_slot *slot = shm->slot;
 
+    int before = atomic_exchange(&slot->activity, activity);
+
+    if ((before == ACTIVITY_WAITING) != (activity == ACTIVITY_WAITING))
+        *waiting_ranks(shm) += activity == ACTIVITY_WAITING ? 1 : -1;
     /* A lender raises `away` before it reads `activity`, so one of the two sees the other. */
-    if (is_computing(atomic_exchange(&slot->activity, activity)) && !is_computing(activity) &&
-        slot->away > 0)
+    if (is_computing(before) && !is_computing(activity) && slot->away > 0)
         syscall(SYS_futex, &slot->activity, FUTEX_WAKE, INT_MAX, NULL, NULL, 0);
 }
 
@@ -296,7 +320,7 @@ int lend_shm_best_borrower(const struct lend_shm *shm, enum borrower_filter filt
         const struct rank_slot *slot = &shm->segment->slots[number];
         int activity = slot->activity;
 
-        if (slot == shm->slot || !is_computing(activity) || slot->shared ||
+        if (!is_computing(activity) || !is_in_reach(shm, slot) ||
             (filter == BORROWERS_IN_REGION && activity != ACTIVITY_PARALLEL))
             continue;
 

@@ -27,6 +27,9 @@ struct lend_rank {
     const int *cpus; /* OS numbers below MAX_CPUS; copied */
     int cpu_count;
     int numa_node;
+    /* Memory that a thread first touches on another NUMA node stays there, so this is not the
+     * default. */
+    bool across_numa;
     int ranks; /* expected to join; 0 if unknown */
     thread_mover *move;
 };
@@ -70,6 +73,9 @@ void lend_shm_spare_starts(struct lend_shm *shm, int index, uint64_t now_ns);
 void lend_shm_spare_stops(struct lend_shm *shm, int index, uint64_t now_ns);
 /* Adds work that the thread did not record itself. Only while it is not working. */
 void lend_shm_spare_worked(struct lend_shm *shm, int index, uint64_t ns);
+
+/* Whether a rank that could lend to this one is in a long wait. It reads one word. */
+bool lend_shm_another_waits(const struct lend_shm *shm);
 
 /* How many of this rank's threads are on others' CPUs. */
 int lend_shm_spares_away(const struct lend_shm *shm);

@@ -3,15 +3,20 @@
 #include <errno.h>
 #include <pthread.h>
 #include <sched.h>
+#include <stdlib.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "common/job/options.h"
+#include "common/util/parse.h"
 #include "node/thread/scheduling.h"
 #include "pmpi/core/attributes.h"
 #include "pmpi/core/clock.h"
 #include "pmpi/core/cpus.h"
 #include "pmpi/core/environment.h"
+#include "pmpi/core/notes.h"
 #include "pmpi/core/rank_state.h"
+#include "pmpi/core/world.h"
 
 #define NOT_SPARE (-1)
 
@@ -24,6 +29,9 @@
 /* Tasks that run after the body of a shorter region are not measured. */
 #define TASKS_NOTICED_S 500e-6
 
+/* A region that is too short to widen is timed only once in this many runs. */
+#define UNTIMED_RUNS 16
+
 atomic_int team_stage;
 static pthread_mutex_t sizing = PTHREAD_MUTEX_INITIALIZER;
 
@@ -33,6 +41,9 @@ static struct {
     const int *cpus;
     int threads;
     bool widened;
+    bool is_elastic;
+    /* Until the program sets a size itself, which it may then rely on. */
+    atomic_bool may_widen;
 
     /* The main thread's, which its team may read during a region. */
     struct lend_shm *shm;
@@ -97,6 +108,35 @@ static bool nests(const struct runtime *runtime)
            (runtime->kmp_set_blocktime || runtime->omp_get_nested());
 }
 
+static bool dynamic_is_refused(void)
+{
+    bool dynamic = true;
+
+    if (variable_is_set("OMP_DYNAMIC"))
+        parse_bool(getenv("OMP_DYNAMIC"), &dynamic, NULL);
+    return !dynamic;
+}
+
+void team_warn_of(enum obstacle obstacle)
+{
+    notes_warn("a rank could not borrow cores: %s", obstacle_text(obstacle));
+}
+
+static void choose_threads(void)
+{
+    if (world.modes & SLACK_ELASTIC) {
+        team.obstacle = elastic_bound_choose(&team.facts, &team.threads);
+        team.may_widen = team.is_elastic = team.obstacle == OBSTACLE_NONE;
+    } else {
+        team.obstacle = team_size_choose(&team.facts, &team.threads);
+        team.widened = team.obstacle == OBSTACLE_NONE;
+    }
+    if (team.is_elastic)
+        team.facts.own_cpus = team.facts.default_threads;
+    else if (!team.widened && !team.facts.count_set && team.threads <= team.facts.own_cpus)
+        team_warn_of(team.obstacle);
+}
+
 static void choose_size(const struct runtime *runtime, enum team_access kind)
 {
     /* Asked outside the lock, because a runtime that is starting up may call in again. */
@@ -114,8 +154,8 @@ static void choose_size(const struct runtime *runtime, enum team_access kind)
             variable_is_set("OMP_NUM_THREADS") || variable_is_set("OMP_NUM_THREADS_ALL");
         team.facts.count_set = kind == ACCESS_SETS;
         team.facts.used_early |= inside_region;
-        team.obstacle = team_size_choose(&team.facts, &team.threads);
-        team.widened = team.obstacle == OBSTACLE_NONE;
+        team.facts.fixed_teams = dynamic_is_refused();
+        choose_threads();
         team_stage = STAGE_SIZED;
     }
     pthread_mutex_unlock(&sizing);
@@ -127,6 +167,8 @@ void team_note_access(const struct runtime *runtime, enum team_access kind)
 
     if (now == STAGE_UNSEEN && atomic_compare_exchange_strong(&team_stage, &now, STAGE_SEEN))
         return;
+    if (kind == ACCESS_SETS)
+        team.may_widen = false;
     if (now == STAGE_SEEN || !runtime->complete || member.met & runtime->bit)
         return;
     if (now == STAGE_UNSIZED)
@@ -143,7 +185,12 @@ void team_note_access(const struct runtime *runtime, enum team_access kind)
 
 int team_widened_size(void)
 {
-    return team_stage == STAGE_SIZED && team.widened ? team.threads : 0;
+    return team_stage == STAGE_SIZED && (team.widened || team.is_elastic) ? team.threads : 0;
+}
+
+int team_elastic_bound(void)
+{
+    return team.may_widen ? team.threads : 0;
 }
 
 /* From here on no thread is offered to lenders. */
@@ -177,10 +224,46 @@ static void review_spares(void)
         retire_spares(OBSTACLE_NARROWED);
 }
 
-bool team_region_begin(struct region *region, const struct runtime *runtime)
+/* Returns NULL for a region that is left alone. */
+static struct region_site *elastic_site(const void *body)
+{
+    struct region_site *site = team.may_widen ? region_site_find(body) : NULL;
+
+    if (!site || site->untimed == 0)
+        return site;
+    site->untimed--;
+    return NULL;
+}
+
+static bool should_widen(const struct region_site *site, const struct runtime *runtime)
+{
+    if (spares_are_retired() || runtime->omp_get_max_threads() != team.facts.default_threads ||
+        !elastic_widens(site->ns, rank_verdict(), lend_shm_another_waits(team.shm)))
+        return false;
+    if (site->has_thread_data)
+        team.obstacle = OBSTACLE_THREAD_DATA;
+    return !site->has_thread_data;
+}
+
+static void end_elastic_region(const struct region *region)
+{
+    struct region_site *site = region->site;
+
+    if (region->is_widened)
+        region->runtime->omp_set_num_threads(team.facts.default_threads);
+    site->ns = (uint64_t)clock_ns(clock_ticks() - region->start_ticks);
+    if (region->is_widened && member.leads && lend_shm_spares_away(team.shm) > 0)
+        site->ns += site->ns / 2;
+    site->untimed = site->ns < ELASTIC_SHORTEST_REGION_NS / 2 ? UNTIMED_RUNS : 0;
+}
+
+bool team_region_begin(struct region *region, const struct runtime *runtime, const void *body)
 {
     team_note_access(runtime, ACCESS_READS);
-    if (!member.leads || team.working || !runtime->complete || runtime->omp_get_level() > 0)
+    if (!member.leads || team.working || !runtime->complete)
+        return false;
+    struct region_site *site = team.is_elastic ? elastic_site(body) : NULL;
+    if ((team.is_elastic && !site) || runtime->omp_get_level() > 0)
         return false;
 
     if (!spares_are_retired() && nests(runtime))
@@ -189,11 +272,18 @@ bool team_region_begin(struct region *region, const struct runtime *runtime)
     /* Dynamic adjustment would never start more threads than there are CPUs, so turn it off for the
      * region. */
     bool dynamic = runtime->omp_get_dynamic();
+    bool widens = site && should_widen(site, runtime);
     *region = (struct region){.runtime = runtime,
-                              .was_dynamic = dynamic && team.widened && !spares_are_retired(),
+                              .site = site,
+                              .is_widened = widens,
+                              .was_dynamic =
+                                  dynamic && (widens || (team.widened && !spares_are_retired())),
                               .start_ticks = clock_ticks()};
     if (region->was_dynamic)
         runtime->omp_set_dynamic(false);
+    /* This leaves a num_threads clause in force. */
+    if (widens)
+        runtime->omp_set_num_threads(team.threads);
     team.rigid |= !dynamic;
     team.ran = true;
     team.working = true;
@@ -236,10 +326,12 @@ void team_region_end(const struct region *region)
     team.working = false;
     if (region->was_dynamic)
         region->runtime->omp_set_dynamic(true);
+    if (region->site)
+        end_elastic_region(region);
     if (!member.leads)
         return;
     lend_shm_set_activity(team.shm, ACTIVITY_SERIAL);
-    if (has_spares()) {
+    if (has_spares() && (!region->site || region->is_widened)) {
         credit_tasks(region);
         count_region(region->runtime);
     }
@@ -283,6 +375,7 @@ int team_thread_begin(const struct region *region)
     /* The main thread stays as it is, for the threads and processes that it starts inherit its
      * binding. So does a team that fits the CPUs. */
     if (number == 0 || spares_are_retired() ||
+        (region->site && (!region->is_widened || index == NOT_SPARE)) ||
         (member.number == 0 && threads <= team.facts.own_cpus))
         return NOT_SPARE;
 
@@ -314,7 +407,8 @@ void team_thread_end(struct region *region, int token)
     if (token != NOT_SPARE)
         lend_shm_spare_stops(team.shm, token, clock_monotonic_ns());
     await_team(region);
-    if (token != NOT_SPARE) {
+    /* The clock takes a system call, and matters only to a loan. */
+    if (token != NOT_SPARE && lend_shm_spares_away(team.shm) > 0) {
         pthread_getcpuclockid(pthread_self(), &spares[token].clock);
         spares[token].cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
     }
@@ -333,11 +427,13 @@ struct team_stats team_stats(void)
         return stats;
     stats.threads = team.ran ? team.largest : team.threads;
     stats.cost_ns = team_cost_ns(team.regions, team.regions_away);
-    stats.widened = team.widened;
+    stats.widened = team.widened || (team.is_elastic && team.regions > 0);
     stats.cannot_retire = team.is_a_loss && team.rigid;
     if (team.regions > 0)
         stats.obstacle = spares_are_retired() ? team.obstacle : OBSTACLE_NONE;
-    else if (team.ran)
+    else if (team.may_widen)
+        stats.obstacle = team.obstacle;
+    else if (team.ran || team.is_elastic)
         stats.obstacle = team.obstacle != OBSTACLE_NONE ? team.obstacle : OBSTACLE_EXPLICIT;
     return stats;
 }

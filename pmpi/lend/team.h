@@ -4,6 +4,9 @@
  * first OpenMP call and for the whole run. To the program that is an ordinary run with more
  * threads. Thread t is bound to the rank's CPU t modulo their number. The second thread on each CPU
  * is its spare thread, which lenders may move.
+ *
+ * Elastic teams keep their configured size and binding, and get as many spare threads again only
+ * for the regions in which that is expected to pay.
  */
 #ifndef WEFT_PMPI_LEND_TEAM_H
 #define WEFT_PMPI_LEND_TEAM_H
@@ -15,6 +18,7 @@
 #include "model/balance/lending.h"
 #include "pmpi/core/openmp_runtime.h"
 #include "pmpi/lend/lend_shm.h"
+#include "pmpi/lend/region_sites.h"
 
 enum team_stage {
     STAGE_UNSEEN,  /* lending is off, and the program has not used OpenMP */
@@ -42,11 +46,19 @@ enum team_access {
 };
 void team_note_access(const struct runtime *runtime, enum team_access kind);
 
-/* The default size of teams if Weft has raised it, or 0. */
+/* The largest default team if Weft has raised that, or 0. */
 int team_widened_size(void);
+
+/* The same for elastic teams alone, since their runtime still reports the configured size. */
+int team_elastic_bound(void);
+
+/* Says once why this rank cannot borrow. */
+void team_warn_of(enum obstacle obstacle);
 
 struct region {
     const struct runtime *runtime;
+    struct region_site *site; /* of an elastic team */
+    bool is_widened;          /* for this region alone */
     bool was_dynamic;
     uint64_t start_ticks;
     atomic_int finished; /* threads that have left its body */
@@ -55,7 +67,7 @@ struct region {
 /* Calls team_note_access(). If it returns true, each of the team's threads must call
  * team_thread_begin() and pass the result to team_thread_end(), and the caller must then call
  * team_region_end(). */
-bool team_region_begin(struct region *region, const struct runtime *runtime);
+bool team_region_begin(struct region *region, const struct runtime *runtime, const void *body);
 void team_region_end(const struct region *region);
 int team_thread_begin(const struct region *region);
 void team_thread_end(struct region *region, int token);

@@ -47,7 +47,7 @@ static void record_id(const char *key, const char *id, char kept[ID_BYTES])
 
 static void record_modes(struct json_writer *job)
 {
-    static const char *const names[] = {"report", "sleep", "dvfs", "lend"};
+    static const char *const names[] = {"report", "sleep", "dvfs", "lend", "elastic"};
     json_begin_array(job, "modes");
     for (size_t bit = 0; bit < ARRAY_LENGTH(names); bit++)
         if (world.modes >> bit & 1)

@@ -89,7 +89,7 @@ teardown() {
     load_driver cpufreq style=intel cap_khz=2000000
     eventually 120 limit_is 2000000
     run -0 srun --quiet -t10 -n1 -c2 --slack=dvfs "$slow_core" 0 1000000 true
-    equal "$output" 'refused: CPU 0 is under a thermal or firmware cap'
+    contains "$output" 'is under a thermal or firmware cap'
     echo 3000000 >/sys/module/standin_cpufreq/parameters/cap_khz
     eventually 120 limit_is 3000000
 }

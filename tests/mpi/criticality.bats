@@ -30,7 +30,7 @@ setup() { cd "$BATS_TEST_TMPDIR" || return; }
 @test "an early sample sees the page faults of its own phase" {
     measure 2 WEFT_PHASES=phases "$stragglers" faults 40 4000
     cat phases/* | awk -F, 'NR == 1 { for (i = 1; i <= NF; i++) at[$i] = i }
-        $1 == 1 && $at["glimpse_ns"] > 0 { seen[$at["faults"] > 10]++ }
+        $1 == 2 && $at["glimpse_ns"] > 0 { seen[$at["faults"] > 10]++ }
         END { exit !(seen[0] && seen[1]) }'
 }
 

@@ -135,8 +135,9 @@ nodes=$(scontrol show step "${!#}" | grep -oP ' Nodes=\K[0-9]+')
 echo $((nodes * ${EPOCHREALTIME/./} / 10000))
 END
     chmod +x bin/*
-    in_sandbox env "PATH=$PWD/bin:$PATH" weft trial --ntasks 2 --runs 1 --same-ranks --with true --json \
-        sleep 1 >result.json
+    # shellcheck disable=SC2016 # the sandbox has a PATH of its own
+    in_sandbox sh -c 'PATH=$PWD/bin:$PATH "$@"' - weft trial --ntasks 2 --runs 1 --same-ranks --with true \
+        --json sleep 1 >result.json
     json_holds "$(<result.json)" '[.layouts[:2][].watts / 100 | round] == [1, 2]'
 }
 

@@ -34,10 +34,12 @@ static int move(pid_t process, pid_t thread, int cpu)
     return 0;
 }
 
+static bool across_numa = true;
+
 static struct lend_shm *try_join(int first_cpu, int numa_node, struct errmsg *err)
 {
     int cpus[WIDTH] = {first_cpu, first_cpu + 1};
-    struct lend_rank member = {cpus, WIDTH, numa_node, RANKS, move};
+    struct lend_rank member = {cpus, WIDTH, numa_node, across_numa, RANKS, move};
 
     return lend_shm_join(name, &member, err);
 }
@@ -113,6 +115,21 @@ static void an_owner_takes_its_cores_back_and_learns_what_they_did(void **state)
     assert_int_equal(lend_shm_reclaim(shms[1], 2000), 230);
     assert_lent(0, 0);
     assert_int_equal(lend_shm_borrowed_ns(shms[0]), 230);
+}
+
+static void by_default_no_core_is_lent_to_another_numa_node(void **state)
+{
+    (void)state;
+    across_numa = false;
+    join(0, 0);
+    join(1, 1);
+    join(2, 1);
+    across_numa = true;
+    assert_int_equal(lend_shm_other_cpus(shms[0]), 0);
+    assert_int_equal(lend(0, 0), 0);
+    assert_false(lend_shm_another_waits(shms[1]));
+    assert_int_equal(lend(2, 0), WIDTH);
+    assert_true(lend_shm_another_waits(shms[1]));
 }
 
 static void a_near_rank_borrows_first_unless_a_far_one_is_critical(void **state)
@@ -279,6 +296,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         SHM_TEST(an_owner_takes_its_cores_back_and_learns_what_they_did),
+        SHM_TEST(by_default_no_core_is_lent_to_another_numa_node),
         SHM_TEST(a_near_rank_borrows_first_unless_a_far_one_is_critical),
         SHM_TEST(a_lender_can_ask_for_a_rank_that_has_work_now),
         SHM_TEST(a_lender_does_not_sleep_while_its_borrower_is_in_mpi),

@@ -57,7 +57,7 @@ static void pin(struct profile_key key, enum job_class class, double pressure)
 /* A compact run of 100 s. */
 static struct run summarised(double mpi_s, double slack_s, double misses)
 {
-    struct summary summary = {64, 100, mpi_s, slack_s, NAN, NAN, NAN, misses};
+    struct summary summary = {64, 100, mpi_s, slack_s, NAN, NAN, NAN, misses, NAN, NAN, NAN};
     return run_describe(RUN_COMPACT, ++clock_s, 100, &summary);
 }
 
@@ -65,7 +65,8 @@ static struct run summarised(double mpi_s, double slack_s, double misses)
 static struct run timed(enum run_layout layout, const struct profile_key *partner, double input,
                         double speedup)
 {
-    struct summary summary = {64, 100 * input / speedup, 1, 1, 1000 * input, 1e6, NAN, NAN};
+    struct summary summary = {
+        64, 100 * input / speedup, 1, 1, 1000 * input, 1e6, NAN, NAN, NAN, NAN, NAN};
     struct run run = run_describe(layout, ++clock_s, summary.wall_s, &summary);
     run.exposure = run_of_speedup(0, partner ? profile_key_id(partner) : 0, 1).exposure;
     return run;

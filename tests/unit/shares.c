@@ -58,8 +58,10 @@ static bool step_moves(struct job *job)
     }
     for (int rank = 0; rank < job->ranks; rank++)
         move |= share_is_excessive(&job->rate[rank], job->work[rank], sums);
-    for (int rank = 0; move && rank < job->ranks; rank++)
+    for (int rank = 0; move && rank < job->ranks; rank++) {
         job->work[rank] = share_due(&job->rate[rank], sums);
+        rate_estimate_expect_move(&job->rate[rank]);
+    }
     return move;
 }
 

@@ -36,6 +36,8 @@ struct balance {
     double steps, moves;
     double busy_s, unbalanced_s; /* the longest of any rank */
 
+    double map_items, map_given, map_saved_s;
+
     struct names regions; /* of struct region, the most time first */
 };
 
@@ -82,6 +84,13 @@ static void add_repartitioning(struct balance *balance, json_object *stats)
     balance->unbalanced_s = fmax(balance->unbalanced_s, amount(stats, "unbalanced_s"));
 }
 
+static void add_map(struct balance *balance, json_object *stats)
+{
+    balance->map_items += amount(stats, "items");
+    balance->map_given += amount(stats, "given");
+    balance->map_saved_s = fmax(balance->map_saved_s, amount(stats, "saved_s"));
+}
+
 static void add_regions(struct balance *balance, json_object *regions)
 {
     if (!json_object_is_type(regions, json_type_array))
@@ -113,6 +122,7 @@ static void balance_gather(struct balance *balance, const struct report *report)
     for (size_t i = 0; i < report->ranks.count; i++) {
         add_lending(balance, &report->ranks.items[i], report_rank_value(report, i, "lending"));
         add_repartitioning(balance, report_rank_value(report, i, "repartitioning"));
+        add_map(balance, report_rank_value(report, i, "map"));
         add_regions(balance, report_rank_value(report, i, "regions"));
     }
     names_sort(&balance->regions, by_time);
@@ -221,7 +231,7 @@ static void describe(const struct report *report, struct page *page)
     balance_gather(&balance, report);
     double run_s = report->totals.longest_wall_s;
     double could_save_s = repartitioning_could_save_s(report);
-    bool used = balance.lending_ranks > 0 || balance.balancing_ranks > 0;
+    bool used = balance.lending_ranks > 0 || balance.balancing_ranks > 0 || balance.map_items > 0;
     bool uneven = fmax(could_save_s, lending_could_save_s(report, &balance)) > NOTICEABLE * run_s;
 
     if (used || (uneven && page_is_detailed(page))) {
@@ -230,6 +240,11 @@ static void describe(const struct report *report, struct page *page)
             describe_lending(&balance, run_s, page);
         if (balance.balancing_ranks > 0)
             describe_repartitioning(&balance, page);
+        if (balance.map_items > 0)
+            page_paragraph(
+                page, "weft_map() moved %s of its items to other ranks. Estimated speed-up: %sx.",
+                page_percent(balance.map_given / balance.map_items).text,
+                page_number(1 + balance.map_saved_s / run_s, 2).text);
         if (uneven && lending_could_save_s(report, &balance) > 0)
             page_paragraph(page,
                            "Of this run's time, lending idle cores could save up to %s, and "
@@ -290,6 +305,12 @@ static void summarise(const struct report *report, json_object *summary)
         json_put_number(repartitioning, "steps", balance.steps);
         json_put_number(repartitioning, "moves", balance.moves);
         json_put_number(repartitioning, "saved_s", balance.unbalanced_s - balance.busy_s);
+    }
+    if (balance.map_items > 0) {
+        json_object *map = json_put_object(summary, "map");
+        json_put_number(map, "items", balance.map_items);
+        json_put_number(map, "given", balance.map_given);
+        json_put_number(map, "saved_s", balance.map_saved_s);
     }
     if (balance.regions.all.count > 0)
         summarise_regions(&balance.regions, json_put_array(summary, "regions"));

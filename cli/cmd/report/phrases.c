@@ -108,7 +108,7 @@ struct phrase advice_phrase(const struct findings *findings, enum advice advice)
     case ADVICE_LEND:
         return format_phrase(
             "Even work would save up to %.0f%% of the run time. %s --slack=lend, which lends the "
-            "cores of waiting ranks to busy ones.",
+            "cores of waiting ranks to busy ones; or elastic, with OMP_NUM_THREADS set.",
             100 * balance_gain,
             facts->openmp == OPENMP_USED ? "Try" : "If the program uses OpenMP, try");
     case ADVICE_REBALANCE:
