@@ -107,6 +107,14 @@ const struct step_record *agent_job_record(const struct agent_job *job)
     return record;
 }
 
+const struct step_record *agent_job_step_record(const struct agent_job *job, size_t index)
+{
+    const struct agent_job_step *step = job->steps;
+    while (step && index-- > 0)
+        step = step->next;
+    return step ? step->mapped.record : NULL;
+}
+
 bool agent_job_sets_frequency(const struct agent_job *job)
 {
     for (const struct agent_job_step *step = job->steps; step; step = step->next)
@@ -243,7 +251,13 @@ void agent_job_set_sampling(struct agent_job *job, enum sampler_mode mode)
 struct progress_reading agent_job_read(struct agent_job *job)
 {
     struct heartbeat_slot sum = sum_heartbeats(job);
-    struct progress_reading reading = {clock_monotonic_ns(), sum.beats, 0, sum.done, sum.total};
+    struct progress_reading reading = {
+        clock_monotonic_ns(),
+        sum.beats,
+        0,
+        sum.done,
+        sum.total,
+        sum.allowed_loss ? (double)MIN(sum.allowed_loss - 1, 1000) / 1000 : 0};
     if (job->sampler) {
         struct sampler_count count = sampler_read(job->sampler);
         reading.count = count.samples;
@@ -272,14 +286,19 @@ void agent_job_add_sample(struct agent_job *job, const struct shutter_sample *sa
     }
 }
 
+void agent_job_tell_ranks(const struct agent_job *job)
+{
+    for (const struct agent_job_step *step = job->steps; step; step = step->next)
+        if (step->heartbeat)
+            step->heartbeat->status = job->status;
+}
+
 void agent_job_publish(struct agent_job *job, const struct agent *agent)
 {
     struct sharing_usage *usage = &job->status.usage;
     usage->charge = price_charge(usage, node_config_discount_cap_pct(&agent->config, usage->basis));
     job->status.speed = sharing_usage_speed(usage);
-    for (const struct agent_job_step *step = job->steps; step; step = step->next)
-        if (step->heartbeat)
-            step->heartbeat->status = job->status;
+    agent_job_tell_ranks(job);
     struct errmsg err;
     if (step_registry_write_usage(&agent->registry, job->job_id, usage, &err) < 0)
         agent_log("%s", err.text);

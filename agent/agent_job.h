@@ -29,6 +29,7 @@ struct progress_reading {
     uint64_t count;
     uint64_t gaps;
     uint64_t done, total; /* the job's own units of work, if it reports any */
+    double allowed_loss;  /* by its deadline, if it has one; or else 0 */
 };
 
 /* Continues from the job's usage file, if it has one. NULL if memory runs out. */
@@ -42,6 +43,8 @@ void agent_job_drop_ended_steps(struct agent_job *job, const struct step_registr
 
 /* The record of one step, preferably one with a protection target. NULL if the job has no step. */
 const struct step_record *agent_job_record(const struct agent_job *job);
+/* NULL past the last step. */
+const struct step_record *agent_job_step_record(const struct agent_job *job, size_t index);
 bool agent_job_sets_frequency(const struct agent_job *job);
 
 /* Scans for new processes, if a scan is due. The job must not be paused. */
@@ -63,6 +66,8 @@ struct progress_reading agent_job_read(struct agent_job *job);
 double progress_between(const struct progress_reading *from, const struct progress_reading *to);
 
 void agent_job_add_sample(struct agent_job *job, const struct shutter_sample *sample);
+/* Makes the usage available to the job's ranks alone, which costs no system call. */
+void agent_job_tell_ranks(const struct agent_job *job);
 /* Computes the charge, and makes the usage available to the job's slurmstepd and ranks. */
 void agent_job_publish(struct agent_job *job, const struct agent *agent);
 

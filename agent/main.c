@@ -22,6 +22,7 @@
 #include "agent/protection.h"
 #include "agent/shared/recovery.h"
 #include "agent/shuttering.h"
+#include "agent/tiering.h"
 #include "common/util/array.h"
 #include "common/util/clock.h"
 
@@ -122,6 +123,7 @@ static void monitor_jobs(const struct agent *agent, struct pollfd sources[SOURCE
     while (!sources[FROM_SLURMD].revents && !sources[FROM_SIGNALS].revents) {
         size_t present = job_table_update(&table, agent);
         protection = protection_update(protection, agent, &table);
+        tiering_update(agent, &table);
         if (counted_ns != 0 && (table.running_count < 2 || counted_ns - published_ns >= TICK_NS)) {
             publish_usage(agent, &table);
             published_ns = counted_ns;

@@ -260,7 +260,9 @@ static void record_frame(struct protection *protection, struct agent_job *job)
         most_withheld_s = fmax(most_withheld_s, withheld_s);
     }
     protection->qos.record.partner_withheld_s += most_withheld_s;
+    protection->qos.relaxed_loss = protection->last_reading.allowed_loss;
     job->status.usage.qos = protection->qos.record;
+    agent_job_tell_ranks(job);
 }
 
 static void adjust_throttle(struct protection *protection)

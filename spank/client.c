@@ -106,6 +106,15 @@ static void widen_step(const struct job_options *options, struct request *reques
     }
 }
 
+/* Otherwise the step would wait for cores and memory, or be confined to a few of the cores. */
+static void overlap_other_steps(void)
+{
+    own_option_reset("exact");
+    own_option_reset("exclusive");
+    own_option_reset("cpus-per-task");
+    own_option_set("overlap", NULL);
+}
+
 void client_forward_filtered(spank_t spank)
 {
     const char *text = getenv(FILTERED_BY_LUA_VARIABLE);
@@ -131,13 +140,18 @@ int client_submit(const struct request *given, struct errmsg *err)
         request_settle(&request, &own_environment);
     if (request_resolve(&request, &options, err) < 0)
         return -1;
+    if (options.scavenge && starts_new_job())
+        return error_set(err, "--scavenge is for a second step of a running job; give it to srun "
+                              "inside sbatch or salloc");
     /* A step that the site measures by default needs srun's flags. */
     if (request_is_empty(&request) && component == 0 && !(is_srun() && plugin_config()->slack))
         return 0;
 
     if (is_srun()) {
         request.flags = srun_flags();
-        if (!plugin_config()->off)
+        if (options.scavenge)
+            overlap_other_steps();
+        else if (!plugin_config()->off)
             widen_step(&options, &request);
     }
     char text[REQUEST_TEXT_BYTES];

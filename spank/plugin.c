@@ -15,8 +15,8 @@
 
 /* Every hook is called in this order. */
 static const struct feature *const features[] = {
-    &feature_summary,         &feature_power, &feature_sharing,
-    &feature_device_locality, &feature_post,  NULL,
+    &feature_summary,  &feature_power,           &feature_sharing, &feature_deadline,
+    &feature_scavenge, &feature_device_locality, &feature_post,    NULL,
 };
 
 /* Calls one hook of every feature that has it: FEATURES_CALL(step_start, (step)). */
@@ -70,8 +70,9 @@ SPANK_PLUGIN(weft, 1)
 
 /* Older releases of Slurm call these without declaring them. */
 /* NOLINTBEGIN(readability-redundant-declaration) */
-extern spank_f slurm_spank_init, slurm_spank_init_post_opt, slurm_spank_task_init,
-    slurm_spank_task_exit, slurm_spank_exit, slurm_spank_job_epilog, slurm_spank_slurmd_exit;
+extern spank_f slurm_spank_init, slurm_spank_init_post_opt, slurm_spank_task_post_fork,
+    slurm_spank_task_init, slurm_spank_task_exit, slurm_spank_exit, slurm_spank_job_epilog,
+    slurm_spank_slurmd_exit;
 /* NOLINTEND(readability-redundant-declaration) */
 
 int slurm_spank_init(spank_t spank, int argc, char **argv)
@@ -110,6 +111,16 @@ int slurm_spank_init_post_opt(spank_t spank, int argc, char **argv)
         exit(EXIT_FAILURE);
     }
     given = (struct request){0};
+    return ESPANK_SUCCESS;
+}
+
+int slurm_spank_task_post_fork(spank_t spank, int argc, char **argv)
+{
+    (void)argc, (void)argv;
+    const struct step *step = step_current(spank);
+    pid_t task;
+    if (step && spank_get_item(spank, S_TASK_PID, &task) == ESPANK_SUCCESS)
+        FEATURES_CALL(task_forked, (step, task));
     return ESPANK_SUCCESS;
 }
 

@@ -5,6 +5,8 @@
 
 #include "common/util/parse.h"
 
+#define DEADLINE_TARGET_PCT 2
+
 const char *const job_class_names[] = {"unknown", "compute", "memory", "network", NULL};
 
 static const char *const mode_names[] = {"report", "sleep", "dvfs", "lend", "elastic", "off", NULL};
@@ -90,8 +92,9 @@ static int parse_protect(struct job_options *options, const char *value, struct 
     if (length > 0 && value[length - 1] == '%')
         length--;
     snprintf(number, sizeof number, "%.*s", (int)length, value);
-    if (strcmp(number, "off") == 0) {
-        options->protect_pct = 0;
+    options->protects_deadline = strcmp(value, "deadline") == 0;
+    if (options->protects_deadline || strcmp(number, "off") == 0) {
+        options->protect_pct = options->protects_deadline ? DEADLINE_TARGET_PCT : 0;
         return 0;
     }
     return parse_double(number, 0.5, 90, &options->protect_pct, err);
@@ -117,6 +120,11 @@ static int parse_print(struct job_options *options, const char *value, struct er
     return parse_bool(value, &options->print_binding, err);
 }
 
+static int parse_scavenge(struct job_options *options, const char *value, struct errmsg *err)
+{
+    return parse_bool(value, &options->scavenge, err);
+}
+
 const struct job_option job_option_table[OPTION_COUNT] = {
     [OPTION_STRIPE] = {"stripe", "WEFT_STRIPE", VALUE_OPTIONAL, "auto|0|1|off", "yes",
                        "Run on every second core of twice the nodes, beside a partner job; with "
@@ -134,8 +142,9 @@ const struct job_option job_option_table[OPTION_COUNT] = {
                       "Measure how long MPI ranks wait, and use that time. Modes: report, sleep, "
                       "dvfs, lend, elastic, off.",
                       parse_slack},
-    [OPTION_PROTECT] = {"protect", "WEFT_PROTECT", VALUE_OPTIONAL, "PERCENT", "5",
-                        "Keep a striped job within PERCENT (5) of its speed without a partner.",
+    [OPTION_PROTECT] = {"protect", "WEFT_PROTECT", VALUE_OPTIONAL, "PERCENT|deadline", "5",
+                        "Keep a striped job within PERCENT (5) of its speed without a partner, or "
+                        "only as fast as its deadline requires.",
                         parse_protect},
     [OPTION_ISOLATE] = {"isolate", "WEFT_ISOLATE", VALUE_NONE, NULL, "yes",
                         "Build the lane from whole NUMA nodes or cache domains.", parse_isolate},
@@ -146,6 +155,10 @@ const struct job_option job_option_table[OPTION_COUNT] = {
     [OPTION_LANE_PRINT] = {"lane-print", "WEFT_LANE_PRINT", VALUE_NONE, NULL, "yes",
                            "Print each task's cores and memory, as read back from the kernel.",
                            parse_print},
+    [OPTION_SCAVENGE] =
+        {"scavenge", "WEFT_SCAVENGE", VALUE_NONE, NULL, "yes",
+         "Run this step on the cores of the job's other steps, only while those are idle.",
+         parse_scavenge},
 };
 
 int job_options_set(struct job_options *options, enum option_id id, const char *value,

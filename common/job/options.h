@@ -32,6 +32,11 @@ enum slack_mode {
 /* Holds the modes of plugstack.conf's slack=, for a step that does not say --slack. */
 #define DEFAULT_SLACK_VARIABLE "WEFT_DEFAULT_SLACK"
 
+/* For --protect=deadline: the job's end in seconds since the epoch, or 0 if it has none. */
+#define JOB_END_VARIABLE "WEFT_JOB_END"
+/* On a node with memory tiers: the NUMA nodes of the fast one, as in "0,1". */
+#define FAST_TIER_VARIABLE "WEFT_FAST_TIER"
+
 enum memory_binding {
     MEMORY_LOCAL,  /* the task's own NUMA nodes first, then the nearest with room */
     MEMORY_STRICT, /* the task's own NUMA nodes only */
@@ -50,6 +55,8 @@ struct job_options {
     enum job_class declared_class;
     unsigned slack; /* enum slack_mode bits */
     double protect_pct;
+    bool protects_deadline; /* `protect_pct` is then the strictest target that it can have */
+    bool scavenge;
     enum memory_binding memory;
     bool print_binding;
 };
@@ -69,6 +76,7 @@ enum option_id {
     OPTION_ISOLATE,
     OPTION_LANE_MEM,
     OPTION_LANE_PRINT,
+    OPTION_SCAVENGE,
     OPTION_COUNT
 };
 

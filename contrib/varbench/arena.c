@@ -50,7 +50,9 @@ int arena_plan(struct arena *arena, const struct options *options, const struct 
     const struct kernel *kernel = options->kernel;
     double share =
         (double)location->cache_bytes / (kernel->shares_memory ? 1 : location->cache_ranks);
-    unsigned long bytes = options->bytes ? options->bytes : (unsigned long)(kernel->caches * share);
+    unsigned long bytes = options->bytes        ? options->bytes
+                          : kernel->caches == 0 ? KERNEL_MIN_BYTES
+                                                : (unsigned long)(kernel->caches * share);
     /* Times can be compared only if every rank has the same work. */
     MPI_Allreduce(MPI_IN_PLACE, &bytes, 1, MPI_UNSIGNED_LONG, MPI_MAX, MPI_COMM_WORLD);
     *arena = (struct arena){

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-extern const struct kernel kernel_capacity, kernel_dgemm, kernel_false_sharing,
+extern const struct kernel kernel_capacity, kernel_dgemm, kernel_false_sharing, kernel_noise,
     kernel_random_access, kernel_stream;
 
 const struct kernel *const kernels[] = {
@@ -12,7 +12,7 @@ const struct kernel *const kernels[] = {
 #ifdef HAVE_BLAS
     &kernel_dgemm,
 #endif
-    &kernel_false_sharing, &kernel_random_access, &kernel_stream, NULL,
+    &kernel_false_sharing, &kernel_noise, &kernel_random_access, &kernel_stream, NULL,
 };
 
 const struct kernel *kernel_find(const char *name)

@@ -1,5 +1,5 @@
 /* A workload of weft-varbench. To add one, put a file in kernels/, and list it in kernel.c and
- * Makemodule.am. A kernel uses neither MPI nor the clock. */
+ * Makemodule.am. A kernel does not use MPI. */
 #ifndef WEFT_VARBENCH_KERNEL_H
 #define WEFT_VARBENCH_KERNEL_H
 
@@ -19,11 +19,17 @@ struct workspace {
     long passes; /* how many are done */
 };
 
+/* The times for which a core did something else. */
+struct gaps_seen {
+    double watched_s, lost_s, longest_s;
+};
+
 struct kernel {
     const char *name;
     const char *summary;
     const char *unit; /* of 1e9 units of work a second */
-    /* The default size for all the ranks under one last-level cache, in sizes of that cache. */
+    /* The default size for all the ranks under one last-level cache, in sizes of that cache; 0 for
+     * the least. */
     double caches;
     bool shares_memory; /* the ranks of a node get the same memory */
 
@@ -32,6 +38,8 @@ struct kernel {
     double (*run)(const struct workspace *space);
     /* Whether the memory holds what that many passes must give. May change the memory. */
     bool (*check)(const struct workspace *space);
+    /* Those since the last call. NULL for a kernel that does not look for gaps. */
+    struct gaps_seen (*take_gaps)(const struct workspace *space);
 };
 
 /* In order of name, and ending with NULL. */

@@ -9,6 +9,7 @@
 #include "common/util/clock.h"
 #include "common/util/parse.h"
 #include "contrib/varbench/arena.h"
+#include "contrib/varbench/gaps.h"
 #include "contrib/varbench/output.h"
 
 enum {
@@ -106,12 +107,17 @@ static bool measure(struct bench *bench)
     long passes = choose_passes(bench);
     if (writes_output)
         print_settings(bench, passes);
+    const struct kernel *kernel = bench->options.kernel;
+    if (kernel->take_gaps)
+        kernel->take_gaps(&bench->arena.space);
     for (long i = 0; i < bench->options.iterations; i++) {
         double work, seconds = iterate(bench, passes, CLOCK_MONOTONIC, &work);
         MPI_Gather(&seconds, 1, MPI_DOUBLE, output->seconds, 1, MPI_DOUBLE, 0, MPI_COMM_WORLD);
         if (!all_succeeded(bench, writes_output ? output_add(output, work, &bench->err) : 0))
             return false;
     }
+    if (kernel->take_gaps)
+        gaps_print(kernel->take_gaps(&bench->arena.space), output->locations);
     return true;
 }
 

@@ -12,9 +12,9 @@
 #define MIN_RUN_S 0.004
 #define COMPLETION_GAIN 0.02 /* for each frame; Dirigent's 0.2 for each interval */
 
-static double allowed_loss(const struct qos_target *qos)
+double qos_allowed_loss(const struct qos_target *qos)
 {
-    return qos->record.percent / 100;
+    return fmax(qos->record.percent / 100, qos->relaxed_loss);
 }
 
 static void begin_interval(struct qos_target *qos, int64_t interval)
@@ -22,19 +22,19 @@ static void begin_interval(struct qos_target *qos, int64_t interval)
     struct qos_record *record = &qos->record;
     if (qos->interval_s > FRAME_S * FRAMES_PER_INTERVAL / 2) {
         record->intervals++;
-        record->intervals_kept += qos->interval_lost_s <= allowed_loss(qos) * qos->interval_s;
+        record->intervals_kept += qos->interval_lost_s <= qos_allowed_loss(qos) * qos->interval_s;
     }
     qos->interval = interval;
     qos->interval_s = qos->interval_lost_s = 0;
-    qos->interval_spent_s =
-        fmax(0, record->lost_s - USABLE_SHARE * allowed_loss(qos) * record->protected_s);
+    qos->interval_spent_s = fmax(0, record->lost_s - qos->forgiven_s -
+                                        USABLE_SHARE * record->percent / 100 * record->protected_s);
 }
 
 /* How long the partner must be paused in the next frame to meet the target. */
 static double pause_needed_s(const struct qos_target *qos)
 {
     double bound = fmax(qos->suspected_slowdown, slowdown_filter_bound(&qos->filter));
-    double left_s = USABLE_SHARE * allowed_loss(qos) * (qos->interval_s + FRAME_S) -
+    double left_s = USABLE_SHARE * qos_allowed_loss(qos) * (qos->interval_s + FRAME_S) -
                     qos->interval_spent_s - qos->unexplained_s * bound;
     if (left_s <= 0)
         return FRAME_S;
@@ -70,10 +70,10 @@ static double update_slowdown(struct qos_target *qos, struct span shared, struct
     qos->unexplained_s = qos->suspected_slowdown = 0;
     if (alone.seconds > 0 && shared.seconds > 0)
         slowdown_filter_add(&qos->filter, shared_rate, alone.progress / alone.seconds,
-                            allowed_loss(qos));
+                            qos_allowed_loss(qos));
     else if (may_wait)
         qos->suspected_slowdown =
-            slowdown_filter_excess(&qos->filter, shared_rate, allowed_loss(qos) / 2);
+            slowdown_filter_excess(&qos->filter, shared_rate, qos_allowed_loss(qos) / 2);
     /* Either the partner interferes more, or the job has entered a slower phase. */
     if (qos->suspected_slowdown > 0)
         qos->unexplained_s = shared.seconds;
@@ -90,6 +90,8 @@ double qos_record_frame(struct qos_target *qos, struct span shared, struct span 
     qos->interval_lost_s += lost_s;
     qos->interval_s += shared.seconds + alone.seconds;
     qos->record.lost_s += lost_s;
+    /* A job that plans by its deadline has already allowed for what it lost. */
+    qos->forgiven_s += qos->relaxed_loss > 0 ? lost_s : 0;
     qos->record.protected_s += shared.seconds + alone.seconds;
     return lost_s;
 }

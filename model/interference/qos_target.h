@@ -23,14 +23,20 @@ struct span {
 struct qos_target {
     struct qos_record record;
     double min_share; /* of its speed, that the partner always keeps */
+    double
+        relaxed_loss; /* the share of its speed that the job offers to lose, if above its target */
     struct slowdown_filter filter;
 
     /* The rest start at zero, and are private to qos_target.c. */
     int64_t interval;
+    double forgiven_s; /* of the loss so far, since the job offered it */
     double interval_s, interval_lost_s, interval_spent_s;
     /* Shared time with a low rate, whose cause the next baseline measurement will show. */
     double unexplained_s, suspected_slowdown;
 };
+
+/* As a share of the job's speed. */
+double qos_allowed_loss(const struct qos_target *qos);
 
 /* A frame has three parts: run, pause, run, or pause, run, pause. Any part may be empty. */
 struct frame_plan {

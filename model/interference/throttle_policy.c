@@ -40,7 +40,7 @@ double throttle_policy_speed(const struct throttle_policy *policy)
 /* The partner's throughput once it is paused enough to meet the target. */
 static double partner_throughput(const struct throttle_policy *policy, const struct qos_target *qos)
 {
-    double allowed = qos->record.percent / 100;
+    double allowed = qos_allowed_loss(qos);
     return throttle_policy_speed(policy) * allowed /
            fmax(allowed, slowdown_filter_mean(&qos->filter));
 }
@@ -50,7 +50,7 @@ static bool try_move(struct throttle_policy *policy, struct qos_target *qos, enu
 {
     struct throttle_policy next = *policy;
     next.level[control] += tighter ? 1 : -1;
-    bool must_pause = slowdown_filter_mean(&qos->filter) > qos->record.percent / 100;
+    bool must_pause = slowdown_filter_mean(&qos->filter) > qos_allowed_loss(qos);
     if (policy->min_share[control] >= 1 || policy->moves[control][tighter].backoff > 0 ||
         next.level[control] < 0 || next.level[control] > LEVELS ||
         (tighter && (!must_pause || throttle_policy_speed(&next) < qos->min_share)))

@@ -20,7 +20,9 @@
 /* The allowed delay is also limited to the budget times this multiple of the time spent waiting.
  * So a balanced program, which has little to gain, risks little. */
 #define WAITING_WEIGHT 3
-#define OVERHEAD_FORGOTTEN_IN 256 /* waits */
+/* An overhead above the usual fades over this many waits. */
+#define USUAL_OVERHEAD_NS 100000
+#define OVERHEAD_FORGOTTEN_IN 256
 /* An initial allowance, so that the first waits of a run can sleep. */
 #define CREDIT_NS 1000000
 /* The share of the remaining budget that one sleep may risk, without and with a predicted wait. */
@@ -83,7 +85,7 @@ void sleep_budget_end_wait(struct sleep_budget *budget, int64_t wait_ns)
 {
     budget->waited_ns += wait_ns;
     /* A rank that has stopped sleeping measures nothing, so it must try again in time. */
-    budget->overhead_ns -= budget->overhead_ns / OVERHEAD_FORGOTTEN_IN;
+    budget->overhead_ns -= MAX(budget->overhead_ns - USUAL_OVERHEAD_NS, 0) / OVERHEAD_FORGOTTEN_IN;
 }
 
 void sleep_budget_record(struct sleep_budget *budget, int64_t asked_ns, int64_t slept_ns)

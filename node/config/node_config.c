@@ -108,6 +108,7 @@ static const struct setting table[] = {
     {"self_reported_discount", SETTING_NUMBER, MEMBER(self_reported_discount_pct), .max = 100},
     {"protect", SETTING_BOOL, MEMBER(protect)},
     {"protect_controls", SETTING_CUSTOM, MEMBER(protect_controls), .parse = parse_controls},
+    {"protect_tiers", SETTING_BOOL, MEMBER(protect_tiers)},
     {"bandwidth_watermarks", SETTING_CUSTOM, MEMBER(watermarks), .parse = parse_watermarks},
     {"resctrl", SETTING_CUSTOM, MEMBER(resctrl), .parse = parse_resctrl},
     {0},
@@ -120,6 +121,7 @@ struct node_config node_config_defaults(void)
                                 .post_interval_s = 300,
                                 .power_sysfs = "/sys",
                                 .max_discount_pct = 50,
+                                .protect_tiers = true,
                                 .protect_controls = (1U << CONTROL_COUNT) - 1,
                                 .resctrl = DEFAULT_RESCTRL};
 }

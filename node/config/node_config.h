@@ -38,6 +38,7 @@ struct node_config {
     double max_discount_pct, self_reported_discount_pct;
 
     bool protect;
+    bool protect_tiers;
     unsigned protect_controls; /* a bit for each enum control */
     struct watermarks {
         double low_mbs, high_mbs; /* 0: none */

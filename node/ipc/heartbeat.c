@@ -73,5 +73,8 @@ void heartbeat_add(const struct heartbeat_page *page, struct heartbeat_slot *sum
         sum->beats += __atomic_load_n(&page->slots[i].beats, __ATOMIC_RELAXED);
         sum->done += __atomic_load_n(&page->slots[i].done, __ATOMIC_RELAXED);
         sum->total += __atomic_load_n(&page->slots[i].total, __ATOMIC_RELAXED);
+        uint64_t allowed = __atomic_load_n(&page->slots[i].allowed_loss, __ATOMIC_RELAXED);
+        if (allowed && (!sum->allowed_loss || allowed < sum->allowed_loss))
+            sum->allowed_loss = allowed;
     }
 }

@@ -21,6 +21,9 @@
 struct heartbeat_slot {
     _Alignas(64) uint64_t beats;
     uint64_t done, total; /* the application's own units of work; 0 if it reports none */
+    /* Under --protect=deadline: 1 + the thousandths of its speed that the job can lose; or else 0.
+     */
+    uint64_t allowed_loss;
 };
 
 /* The agent's results so far. */
@@ -49,7 +52,8 @@ void heartbeat_detach(struct heartbeat_page *page);
 /* A slot for one rank to write. */
 struct heartbeat_slot *heartbeat_claim(struct heartbeat_page *page);
 
-/* Adds all ranks' counters to `sum`. They may wrap around. */
+/* Adds all ranks' counters to `sum`. They may wrap around. Its `allowed_loss` becomes the least
+ * that is set. */
 void heartbeat_add(const struct heartbeat_page *page, struct heartbeat_slot *sum);
 
 #endif

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "common/util/array.h"
+#include "model/affinity/tiers.h"
 #include "node/topo/cpuset.h"
 #include "node/topo/memory.h"
 
@@ -141,6 +142,20 @@ static void set_launcher_defaults(const struct task *task)
     free(list);
 }
 
+static void export_fast_tier(const struct task *task)
+{
+    char list[256] = "";
+    for (int i = 0, last = NO_MEMORY_NODE; i < task->node->count; i++) {
+        int node = tiers_of_cpu(&task->node->cpus[i]).fast;
+        if (node != last && node != NO_MEMORY_NODE)
+            snprintf(list + strlen(list), sizeof list - strlen(list), "%s%d", *list ? "," : "",
+                     node);
+        last = node;
+    }
+    if (*list)
+        environment_add(task->env, FAST_TIER_VARIABLE, list);
+}
+
 static void export_binding(const struct task *task, const struct binding *binding,
                            const char *memory)
 {
@@ -176,6 +191,7 @@ int task_bind(const struct task *task, struct errmsg *err)
     else
         set_openmp_defaults(task, &binding);
     export_binding(task, &binding, memory);
+    export_fast_tier(task);
     cpu_map_destroy(binding.cpus);
     return 0;
 }

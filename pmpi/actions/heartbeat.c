@@ -28,6 +28,7 @@ static bool start(struct interest *interest)
         return false;
     started_s = seconds_of(clock_monotonic_ns());
     rank_state.heartbeat = heartbeat_claim(page);
+    rank_state.agent_status = &page->status;
     return true;
 }
 

@@ -12,6 +12,7 @@
 #include "common/job/options.h"
 #include "common/util/array.h"
 #include "model/power/sleep_policy.h"
+#include "pmpi/actions/scavenged.h"
 #include "pmpi/core/action.h"
 #include "pmpi/core/delay.h"
 #include "pmpi/core/idle.h"
@@ -173,6 +174,7 @@ static bool sleep_start(struct interest *interest)
         return false;
     }
     shm = shared ? shared : &private_shm;
+    scavenged_start();
     budget.budget_pct = config.budget_pct;
     while (1 << budget.stages < delay->nodes)
         budget.stages++;
@@ -237,6 +239,7 @@ static void sleep_report_rank(struct json_writer *rank)
     json_begin_object(rank, "sleep");
     json_write_integer(rank, "naps", sleeps);
     json_write_number(rank, "slept_s", (double)budget.slept_ns / 1e9);
+    json_write_number(rank, "scavenged_s", scavenged_s());
     json_write_number(rank, "late_s", (double)budget.late_ns / 1e9);
     json_end_object(rank);
 }

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "common/util/array.h"
+#include "pmpi/api/deadline.h"
 #include "pmpi/api/public.h"
 #include "pmpi/core/action.h"
 
@@ -43,6 +44,7 @@ void weft_progress(int64_t done, int64_t total)
     __atomic_store_n(&slot->beats, beats + 1, __ATOMIC_RELAXED);
     __atomic_store_n(&slot->done, (uint64_t)MAX(done, 0), __ATOMIC_RELAXED);
     __atomic_store_n(&slot->total, (uint64_t)MAX(total, 0), __ATOMIC_RELAXED);
+    deadline_note_progress(done, total);
 }
 
 static struct marked_region *region_named(const char *name, bool create)

@@ -2,6 +2,8 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static int write_all(int fd, const char *data, size_t bytes, off_t offset)
@@ -32,4 +34,13 @@ int output_write(int fd, const void *data, size_t bytes, off_t offset)
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     errno = cause;
     return result;
+}
+
+void output_make_parents(char *path)
+{
+    for (char *slash = path; (slash = strchr(slash + 1, '/'));) {
+        *slash = '\0';
+        mkdir(path, 0700);
+        *slash = '/';
+    }
 }

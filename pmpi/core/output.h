@@ -11,4 +11,8 @@
  * sets errno. A closed pipe or a limit on file size raises no signal. */
 int output_write(int fd, const void *data, size_t bytes, off_t offset);
 
+/* Creates the directories above an absolute path, for their owner alone. The path is changed
+ * meanwhile. */
+void output_make_parents(char *path);
+
 #endif

@@ -16,7 +16,8 @@ struct rank_state {
     /* Every call that can wait and is not a poll adds a beat here, without a lock. Never NULL: it
      * is a private slot unless the heartbeat action has found the node agent's. */
     struct heartbeat_slot *heartbeat;
-    uint64_t slack_ticks; /* so far, over all threads; written by measure/ */
+    const struct heartbeat_status *agent_status; /* NULL without the node agent */
+    uint64_t slack_ticks;                        /* so far, over all threads; written by measure/ */
 
     /* Written by the criticality action. The tracker is NULL if it makes no predictions. */
     _Atomic enum verdict verdict;

@@ -64,6 +64,7 @@ void config_read(void)
          .max = DVFS_GREATEST_BUDGET_PCT},
         {DVFS_POLICY_VARIABLE, SETTING_CHOICE, AT(dvfs_mode), .choices = dvfs_mode_names},
         {"WEFT_LEND_ACROSS_NUMA", SETTING_BOOL, AT(lend_across_numa)},
+        {"WEFT_DEADLINE", SETTING_NUMBER, AT(deadline_s), .min = 0.001, .max = 1e9},
         {"WEFT_SYSFS", SETTING_STRING, AT(sysfs_root)},
         {POWER_VARIABLE, SETTING_STRING, AT(power_socket)},
         {SUMMARY_SOCKET_VARIABLE, SETTING_STRING, AT(summary_socket)},

@@ -26,6 +26,7 @@ struct config {
     const char *phases_directory;
     double budget_pct;
     enum dvfs_mode dvfs_mode;
+    double deadline_s; /* from the end of MPI_Init; 0 for the job's own */
     bool lend_across_numa;
     const char *sysfs_root; /* never NULL */
 

@@ -29,27 +29,22 @@
 #include "pmpi/report/report.h"
 
 extern const struct action action_summary, action_criticality, action_dvfs, action_lend,
-    action_sleep, action_energy, action_balancer, action_map, action_marks, action_heartbeat;
+    action_sleep, action_energy, action_balancer, action_map, action_marks, action_heartbeat,
+    action_deadline, action_tiers;
 
 /* Hooks run in this order.
  *
  * criticality comes before dvfs and lend, which use its phase tracker and its verdict: it must
  * have started first, and must see each wait first.
  *
+ * heartbeat comes before deadline, which reads the agent's status.
+ *
  * In an idle loop, dvfs comes first because it never sleeps. lend comes before sleep, so that a
  * rank sleeps on its own only if no other rank can use its cores. */
 static const struct action *const all_actions[] = {
-    &action_summary,
-    &action_criticality,
-    &action_dvfs,
-    &action_lend,
-    &action_sleep,
-    &action_energy,
-    &action_balancer,
-    &action_map,
-    &action_marks,
-    &action_heartbeat,
-    NULL,
+    &action_summary,  &action_criticality, &action_dvfs, &action_lend,  &action_sleep,
+    &action_energy,   &action_balancer,    &action_map,  &action_marks, &action_heartbeat,
+    &action_deadline, &action_tiers,       NULL,
 };
 _Static_assert(ARRAY_LENGTH(all_actions) <= ACTION_LIMIT + 1, "raise ACTION_LIMIT");
 

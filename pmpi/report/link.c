@@ -5,11 +5,11 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "common/report/names.h"
 #include "common/util/thread.h"
 #include "pmpi/core/environment.h"
+#include "pmpi/core/output.h"
 #include "pmpi/core/world.h"
 
 #define WAIT_S 1
@@ -20,20 +20,11 @@ static pthread_t thread;
 static bool started;
 static atomic_bool linked;
 
-static void make_parents(char *path)
-{
-    for (char *slash = path; (slash = strchr(slash + 1, '/'));) {
-        *slash = '\0';
-        mkdir(path, 0700);
-        *slash = '/';
-    }
-}
-
 static bool make_link(char *path)
 {
     if (symlink(world.report_path, path) == 0 || errno == EEXIST)
         return true;
-    make_parents(path);
+    output_make_parents(path);
     return symlink(world.report_path, path) == 0;
 }
 

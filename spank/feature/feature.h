@@ -18,6 +18,8 @@ struct feature {
 
     /* In slurmstepd, as root, before the tasks are forked and before Slurm applies --cpu-freq. */
     void (*step_start)(const struct step *step);
+    /* In slurmstepd, as root, when a task is in its cgroups and has not yet run. */
+    void (*task_forked)(const struct step *step, pid_t task);
     /* In the task, as the user, after binding and just before exec. */
     void (*task_start)(const struct step *step, int local_task);
     /* In slurmstepd, as root, when the last task has exited and before srun is told. The
@@ -33,7 +35,7 @@ struct feature {
     void (*job_end)(uint32_t job_id);
 };
 
-extern const struct feature feature_summary, feature_power, feature_sharing,
-    feature_device_locality, feature_post;
+extern const struct feature feature_summary, feature_power, feature_sharing, feature_deadline,
+    feature_scavenge, feature_device_locality, feature_post;
 
 #endif

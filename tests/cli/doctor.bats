@@ -225,3 +225,15 @@ END
     doctor
     finds failure NoSuchKey slurm.conf
 }
+
+@test "a network card whose interrupts all land in one lane is named" {
+    (($(lscpu --parse=core | sort -u | grep -c '^[0-9]') > 1)) || skip "this machine has one core"
+    mkdir -p sys/class/infiniband/mlx5_0/device/msi_irqs proc/irq/{40,41}
+    touch sys/class/infiniband/mlx5_0/device/msi_irqs/{40,41}
+    echo 0 | tee proc/irq/{40,41}/effective_affinity_list
+    doctor --sysfs "$PWD/sys"
+    finds warning 'all interrupts of mlx5_0 land in lane 0' irqbalance
+    echo "1-$(($(nproc --all) - 1))" >proc/irq/41/effective_affinity_list
+    doctor --sysfs "$PWD/sys"
+    [[ $output == *lanes* && $output != *'all interrupts'* ]]
+}

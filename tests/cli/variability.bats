@@ -143,3 +143,16 @@ rv_by_datamash() {
     contains "$(<page.html)" '&#60;b&#62;x'
     run -1 grep -E '<[bi]>' page.html
 }
+
+@test "the nodes that ever had the slowest rank are counted" {
+    {
+        echo rank,iteration,seconds,host
+        for iteration in {0..9}; do
+            for rank in {0..7}; do
+                echo "$rank,$iteration,$((iteration < 9 && rank == (iteration % 3 ? 2 : 7) ? 2 : 1)),n$((rank / 2))"
+            done
+        done
+    } >timings.csv
+    json_holds "$(weft variability --json timings.csv)" '.nodes_with_slowest_rank == 2'
+    contains "$(weft variability timings.csv | xargs)" '2 of 4 nodes ever had the slowest rank; n1 most often, in 6'
+}

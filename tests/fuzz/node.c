@@ -29,7 +29,7 @@ static struct heartbeat_slot read_forged(struct heartbeat_page *page, struct inp
     input->size -= taken;
     page->claims = (unsigned)forged[0];
     page->slots[(forged[0] >> 32) % HEARTBEAT_SLOTS] =
-        (struct heartbeat_slot){page->slots[0].beats + forged[1], forged[2], forged[3]};
+        (struct heartbeat_slot){page->slots[0].beats + forged[1], forged[2], forged[3], 0};
     struct heartbeat_slot sum = {0};
     heartbeat_add(page, &sum);
     return sum;

@@ -105,6 +105,29 @@ raise_traffic_until() {
     [[ $output =~ \ N0=[0-9]+\ N2=[0-9]+ ]]
 }
 
+# bytes_on NAME NODES: the task's private memory on the nodes of that pattern.
+bytes_on() {
+    grep anon= "/proc/$(<"$1.pid")/numa_maps" | grep -oE " N$2=[0-9]+" | awk -F= '{ sum += $2 } END { print sum * 4096 }'
+}
+
+is_mostly_in_fast_tier() {
+    (($(bytes_on "$1" 2) * 19 <= $(bytes_on "$1" '[01]')))
+}
+
+@test "a partner that came first gives up the fast tier, and its memory stays intact" {
+    holder=$build_dir/tests/programs/holder
+    start_job partner --stripe --mem=100 --lane-mem=off "$holder" 1300
+    eventually 240 grep -q full partner.out
+    before=$(bytes_on partner '[01]')
+    start_job protected --stripe --protect --mem=100 "$holder" 700
+    eventually 240 grep -q full protected.out
+    eventually 240 is_mostly_in_fast_tier protected
+    (($(bytes_on partner '[01]') < before - (100 << 20)))
+    kill -USR1 "$(<partner.pid)" "$(<protected.pid)"
+    eventually 120 grep -q intact partner.out
+    eventually 120 grep -q intact protected.out
+}
+
 @test "the partner alone is slowed and frozen; a dead agent's changes are undone, but not a suspension" {
     start_job partner --stripe sleep 600
     cgroup=$(<"/proc/$(<partner.pid)/cgroup")

@@ -41,3 +41,16 @@ setup() {
     run -1 launch 2 weft-varbench --size 4K --passes 1 --output /dev/full
     equal "$(grep -c 'cannot write /dev/full: No space left' <<<"$output")" 1
 }
+
+# Other load on either core can hide the difference.
+# bats test_tags=retry
+@test "the noise kernel names a CPU that is disturbed, with its lost share and longest gap" {
+    (($(nproc) > 1)) || skip "this machine has one CPU"
+    "$build_dir/tests/programs/intruder" 1 30 >/dev/null 3>&- &
+    intruder=$!
+    run launch 2 "$stage_dir/bin/weft-varbench" --kernel noise --iterations 5 --iteration-time 0.1 --output noise.csv
+    kill "$intruder"
+    equal "$status" 0
+    [[ $output =~ 'CPU 1: lost '[1-9][0-9]\.[0-9]+'%, longest gap '[0-9]{3,}' us; noisy' ]]
+    [[ $(grep -c noisy <<<"$output") == 1 ]]
+}

@@ -40,6 +40,28 @@ teardown() {
     contains "$(job_field "$(<partner.job)" admin_comment)" ',withheld_s:'
 }
 
+@test "with a loose deadline the partner runs freely, and an impossible one is said at once" {
+    two_speeds=(taskset -c "$cpu" "$build_dir/tests/programs/two_speeds")
+    job=(srun --quiet -n1 -wn1 -t10 --stripe --protect=deadline --slack --mpi=pmix)
+    export WEFT_REPORT=report.json WEFT_PRINT=warnings
+    start_job partner --stripe "$intruder" "$cpu" 50
+    run -0 "${job[@]}" "${two_speeds[@]}" 600
+    json_holds "$(<report.json)" '.deadline_left_s > 300 and .deadline_left_s < 1000 and
+        (.sharing.promise | .partner_withheld_s < 0.3 * .protected_s)'
+    contains "$(weft report report.json)" 'The deadline was met by'
+
+    WEFT_DEADLINE=0.5 run -0 --separate-stderr "${job[@]}" "${two_speeds[@]}" 600
+    [[ $stderr =~ 'the deadline cannot be met: even alone the job needs '[0-9.]+' s more, and has 0.'[1-5] ]]
+    json_holds "$(<report.json)" '.deadline_left_s < 0 and
+        (.sharing.promise | .partner_withheld_s / .protected_s | . > 0.4 and . < 0.9)'
+}
+
+@test "a deadline without progress marks is explained, and the job runs" {
+    run -0 srun --quiet -n1 -wn1 -t10 --stripe --protect=deadline --mpi=pmix "$build_dir/tests/programs/stragglers" steady 2 1000
+    contains "$output" 'requires calls of weft_progress()'
+    contains "$output" result
+}
+
 @test "a partner is resumed when the protected job is killed in mid-pause, with the agent" {
     start_job protected --stripe --protect --mpi=pmix "$steady" sleep 1000000
     start_job partner --stripe sleep 600

@@ -141,6 +141,35 @@ END
     json_holds "$(<result.json)" '[.layouts[:2][].watts / 100 | round] == [1, 2]'
 }
 
+@test "a sweep names the smallest value that is good enough, and a value that fails loses only itself" {
+    cat >knob <<'END'
+#!/bin/sh
+echo "$KNOB" >>seen
+case $KNOB in 1) sleep 1.5 ;; 2 | 10) sleep 0.1 ;; *) exit 3 ;; esac
+END
+    chmod +x knob
+    in_sandbox weft trial --dir out --ntasks 1 --runs 2 --vary KNOB=10,1,7,2 --json ./knob >result.json
+    json_holds "$(<result.json)" '(.seconds | [.values[] | .value, .runs] == ["1", 2, "2", 2, "10", 2] and
+        .smallest != "1") and (.failed | length == 1 and .[0].value == "7" and (.[0].reason | contains("status 3")))'
+    equal "$(jq -S . out/sweep.json)" "$(jq -S . result.json)"
+    equal "$(grep -cx 7 seen)" 1
+}
+
+@test "a sweep's values stay text, and it can vary the number of ranks" {
+    # shellcheck disable=SC2016 # no shell may expand it
+    value='<b>$(touch planted) x'
+    run -0 in_sandbox weft trial --dir text --ntasks 1 --runs 1 --vary "KNOB=$value,y" printenv KNOB
+    grep -qxF "$value" text/logs/*
+    [[ ! -e planted && $(<text/sweep.html) == *'touch planted'* && $(<text/sweep.html) != *'<b>'* ]]
+
+    in_sandbox weft trial --dir ranks --nodes 2 --runs 1 --vary ntasks=1,3 ./tell
+    equal "$(for log in ranks/logs/*; do grep -c compact "$log"; done | xargs)" '3 1 3'
+    for bad in KNOB KNOB=1 'A B=1,2' KNOB=1,,2 KNOB=1,1 ntasks=1,x; do
+        run -2 weft trial --vary "$bad" true
+        contains "$output" --vary
+    done
+}
+
 @test "a program that needs all of its ranks still has its trial" {
     # shellcheck disable=SC2016 # the task's shell expands it
     trial --runs 1 --with true sh -c '[ "$SLURM_NTASKS" = 2 ]' >screen

@@ -53,6 +53,9 @@ struct conf_text doctor_find_plugin(const struct doctor *doctor, const char *nam
 /* Returns whether either of the site's Lua scripts loads Weft's. */
 bool check_lua_scripts(struct doctor *doctor);
 
+struct cpu_map;
+void check_interrupts(struct doctor *doctor, const struct cpu_map *node);
+
 /* Call them in this order: each may use what earlier ones stored in the doctor. */
 void check_versions(struct doctor *doctor);
 void check_plugins(struct doctor *doctor);

@@ -47,6 +47,8 @@ static void check_lanes(struct doctor *doctor)
         finding_fix(doctor_find(doctor, GRADE_NOTE, "--isolate",
                                 "the cores share one NUMA node and one cache"),
                     "firmware: enable sub-NUMA clustering (Intel SNC, AMD NPS)");
+    if (cores >= LANE_COUNT)
+        check_interrupts(doctor, node);
     cpu_map_destroy(node);
 }
 

@@ -10,6 +10,7 @@
 enum metric {
     SLEPT_S,
     SLEEP_LATE_S,
+    SCAVENGED_S,
     LOWERED_S,
     DVFS_LATE_S,
     SLOWED_PHASES,
@@ -22,13 +23,10 @@ enum metric {
 static const struct {
     const char *mode, *key;
 } keys[METRIC_COUNT] = {
-    [SLEPT_S] = {"sleep", "slept_s"},
-    [SLEEP_LATE_S] = {"sleep", "late_s"},
-    [LOWERED_S] = {"dvfs", "lowered_s"},
-    [DVFS_LATE_S] = {"dvfs", "late_s"},
-    [SLOWED_PHASES] = {"dvfs", "slowed_phases"},
-    [BACKOFFS] = {"dvfs", "backoffs"},
-    [REQUESTED_KHZ] = {"dvfs", "requested_khz"},
+    [SLEPT_S] = {"sleep", "slept_s"},          [SLEEP_LATE_S] = {"sleep", "late_s"},
+    [SCAVENGED_S] = {"sleep", "scavenged_s"},  [LOWERED_S] = {"dvfs", "lowered_s"},
+    [DVFS_LATE_S] = {"dvfs", "late_s"},        [SLOWED_PHASES] = {"dvfs", "slowed_phases"},
+    [BACKOFFS] = {"dvfs", "backoffs"},         [REQUESTED_KHZ] = {"dvfs", "requested_khz"},
     [ACHIEVED_KHZ] = {"dvfs", "achieved_khz"},
 };
 
@@ -114,6 +112,12 @@ static void describe(const struct report *report, struct page *page)
             page, "The ranks slept for %s of their %s of slack. Estimated delay: %s a rank.",
             page_seconds(sums[SLEPT_S].value).text, page_seconds(sums[SLEPT_S].slack_s).text,
             page_seconds(mean(sums[SLEEP_LATE_S])).text);
+    if (sums[SCAVENGED_S].value > 0)
+        page_paragraph(page,
+                       "Steps with --scavenge, and other niced work, ran for %s on their CPUs: %s "
+                       "of the slack.",
+                       page_seconds(sums[SCAVENGED_S].value).text,
+                       page_percent(sums[SCAVENGED_S].value / sums[SCAVENGED_S].slack_s).text);
     if (sums[LOWERED_S].ranks > 0)
         describe_dvfs(sums, page);
 }

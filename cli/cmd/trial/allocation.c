@@ -59,7 +59,9 @@ int allocation_enter(const struct allocation_request *request, int argc, char **
     if (variable("SLURM_JOB_ID"))
         return 0;
     char weft[PATH_MAX], nodes_option[32];
-    long nodes = request->nodes > 0 ? request->nodes : default_nodes(err);
+    long nodes = request->nodes > 0      ? request->nodes
+                 : request->is_for_sweep ? 1
+                                         : default_nodes(err);
     if (nodes < 0 || find_weft(weft, err) < 0)
         return -1;
     snprintf(nodes_option, sizeof nodes_option, "--nodes=%ld", nodes);
@@ -145,6 +147,11 @@ static long count_cores(const struct allocation *alloc, struct errmsg *err)
 
 static int fit_tasks(struct allocation *alloc, long cores, struct errmsg *err)
 {
+    if (alloc->is_for_sweep) {
+        if (alloc->tasks == 0)
+            alloc->tasks = alloc->nodes * MAX(cores / alloc->cores_per_task, 1);
+        return 0;
+    }
     long capacity = alloc->nodes * (cores / 2 / alloc->cores_per_task);
     if (capacity == 0)
         return error_set(err, "a task of %ld core%s does not fit a lane of %ld",
@@ -167,6 +174,7 @@ int allocation_inspect(struct allocation *alloc, const struct allocation_request
                        struct errmsg *err)
 {
     *alloc = (struct allocation){.job_id = variable("SLURM_JOB_ID"),
+                                 .is_for_sweep = request->is_for_sweep,
                                  .tasks = request->tasks,
                                  .cores_per_task = request->cores_per_task};
     const char *text = variable("SLURM_JOB_NUM_NODES");
@@ -176,7 +184,9 @@ int allocation_inspect(struct allocation *alloc, const struct allocation_request
     if (request->nodes > held)
         return error_set(err, "--nodes=%ld is more than the %ld of job %s", request->nodes, held,
                          alloc->job_id);
-    alloc->nodes = request->nodes > 0 ? request->nodes : MAX(held - held % 2, 1);
+    alloc->nodes = request->nodes > 0      ? request->nodes
+                   : request->is_for_sweep ? held
+                                           : MAX(held - held % 2, 1);
     long cores = count_cores(alloc, err);
     if (cores < 0 || fit_tasks(alloc, cores, err) < 0)
         return -1;

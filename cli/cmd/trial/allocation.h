@@ -3,6 +3,7 @@
 #define WEFT_CLI_CMD_TRIAL_ALLOCATION_H
 
 #include <limits.h>
+#include <stdbool.h>
 
 #include "common/util/error.h"
 
@@ -10,13 +11,15 @@
 struct allocation_request {
     long nodes, tasks, cores_per_task;
     const char *mpi, *partition, *time_limit;
+    bool is_for_sweep;
 };
 
 struct allocation {
     const char *job_id;
     long nodes; /* 1, or an even number, of which a compact run takes half */
     long tasks, cores_per_task;
-    const char *mpi; /* the user's choice for srun --mpi, or NULL */
+    const char *mpi;   /* the user's choice for srun --mpi, or NULL */
+    bool is_for_sweep; /* every run has all nodes, of any number, and no lane */
     char weft[PATH_MAX];
 };
 

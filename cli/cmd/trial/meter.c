@@ -74,7 +74,7 @@ static bool start_slurm_meter(struct meter *meter, const struct allocation *allo
 void meter_start(struct meter *meter, const struct allocation *alloc)
 {
     *meter = (struct meter){.nodes = alloc->nodes};
-    if (alloc->nodes == 1) {
+    if (alloc->nodes == 1 && !alloc->is_for_sweep) {
         error_format(&meter->reason,
                      "on one node, a compact run's power cannot be measured separately");
         return;

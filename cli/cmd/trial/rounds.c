@@ -24,7 +24,7 @@ struct trial_path trial_path(const struct trial *trial, const char *name)
     return path;
 }
 
-static int make_directory(const struct trial *trial, struct errmsg *err)
+int trial_make_directory(const struct trial *trial, struct errmsg *err)
 {
     if ((mkdir(trial->directory, 0777) == 0 || errno == EEXIST) &&
         mkdir(trial_path(trial, "logs").text, 0777) == 0)
@@ -190,7 +190,8 @@ int trial_run(struct trial *trial, struct errmsg *err)
 {
     set_thread_defaults(&trial->alloc);
     step_catch_signals();
-    if (make_directory(trial, err) < 0 || check_lanes(trial, err) < 0 || warm_up(trial, err) < 0)
+    if (trial_make_directory(trial, err) < 0 || check_lanes(trial, err) < 0 ||
+        warm_up(trial, err) < 0)
         return -1;
     meter_start(&trial->meter, &trial->alloc);
     int status = 0;

@@ -22,6 +22,7 @@ struct launch {
 static const char *const step_kind_names[] = {
     [STEP_COMPACT] = "compact", [STEP_MEASURED] = "warm-up", [STEP_HALVED] = "halved",
     [STEP_LANE_0] = "lane-0",   [STEP_LANE_1] = "lane-1",    [STEP_EACH_NODE] = "check",
+    [STEP_ALL_NODES] = "sweep",
 };
 
 static int create_log(struct trial *trial, const struct launch *launch, const char *ending,
@@ -122,7 +123,7 @@ static void add_energy(struct trial *trial, struct series *series, enum step_kin
                        struct meter_reading before)
 {
     struct meter_reading after = meter_read(&trial->meter);
-    bool on_all_nodes = kind == STEP_LANE_0;
+    bool on_all_nodes = kind == STEP_LANE_0 || kind == STEP_ALL_NODES;
     series->joules +=
         on_all_nodes ? after.joules - before.joules : after.compact_joules - before.compact_joules;
     series->metered_s += after.seconds - before.seconds;

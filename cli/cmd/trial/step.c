@@ -55,6 +55,8 @@ static void choose_options(struct srun *srun, const struct allocation *alloc, en
     long nodes = packed || kind == STEP_HALVED || kind == STEP_EACH_COMPACT_NODE
                      ? MAX(alloc->nodes / 2, 1)
                      : alloc->nodes;
+    if (kind == STEP_ALL_NODES)
+        nodes = MIN(nodes, alloc->tasks);
     long tasks = kind >= STEP_EACH_NODE ? nodes
                  : kind == STEP_HALVED  ? alloc->tasks / 2
                                         : alloc->tasks;
@@ -70,6 +72,8 @@ static void choose_options(struct srun *srun, const struct allocation *alloc, en
         add(srun, "--ntasks-per-node=%ld", tasks / nodes);
     add(srun, "--cpus-per-task=%ld", (doubled ? 2 : 1) * alloc->cores_per_task);
     add(srun, "--threads-per-core=1");
+    if (alloc->is_for_sweep)
+        return;
     if (!packed && !doubled)
         add(srun, "--stripe=%d", kind == STEP_LANE_1);
     else if (alloc->nodes == 1)

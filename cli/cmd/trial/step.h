@@ -13,6 +13,7 @@ enum step_kind {
     STEP_HALVED,   /* half of the tasks, on a lane of the compact nodes */
     STEP_LANE_0,
     STEP_LANE_1,
+    STEP_ALL_NODES, /* of a sweep: no lane, and no more nodes than tasks */
     STEP_EACH_NODE, /* one task on each node, on lane 0 */
     STEP_EACH_COMPACT_NODE
 };

@@ -3,6 +3,7 @@
 #include <unistd.h>
 #include <wordexp.h>
 
+#include "cli/cmd/trial/sweep.h"
 #include "cli/cmd/trial/trial.h"
 #include "cli/lib/args.h"
 #include "cli/lib/command.h"
@@ -18,7 +19,8 @@ enum {
 struct request {
     struct allocation_request alloc;
     long runs;
-    const char *name, *second, *second_name, *directory;
+    const char *name, *second, *second_name, *directory, *vary;
+    struct sweep sweep;
     bool same_ranks, json;
     char **command;
     wordexp_t second_words;
@@ -83,7 +85,12 @@ static int check_request(struct request *request, struct errmsg *err)
     long nodes = request->alloc.nodes;
     if (!request->command[0])
         return error_set(err, "expected COMMAND");
-    if (nodes > 1 && nodes % 2 != 0)
+    request->alloc.is_for_sweep = request->vary;
+    if (request->vary && (request->second || request->same_ranks))
+        return error_set(err, "--vary tries no layouts, so --with and --same-ranks do not apply");
+    if (request->vary && sweep_parse(&request->sweep, request->vary, err) < 0)
+        return -1;
+    if (!request->vary && nodes > 1 && nodes % 2 != 0)
         return error_set(err, "--nodes: %ld is odd, and a compact run takes half of them", nodes);
     if (request->second_name && !request->second)
         return error_set(err, "--with-name requires --with");
@@ -115,7 +122,16 @@ static int present(const struct trial *trial, bool json, struct errmsg *err)
     return page_write(trial_path(trial, "trial.html").text, trial_describe, &result, err);
 }
 
-static int run_trial(const struct request *request, int argc, char **argv)
+static int run_sweep(struct request *request, struct trial *trial)
+{
+    struct errmsg err;
+    int status = sweep_run(&request->sweep, trial, &err) < 0 ? output_failure(&err) : STATUS_OK;
+    if (trial->logs > 0 && sweep_present(&request->sweep, request->json, &err) < 0)
+        status = output_failure(&err);
+    return status;
+}
+
+static int run_trial(struct request *request, int argc, char **argv)
 {
     struct errmsg err;
     struct trial trial = {
@@ -129,6 +145,8 @@ static int run_trial(const struct request *request, int argc, char **argv)
     for (int i = 2; !request->directory && access(directory, F_OK) == 0; i++)
         snprintf(directory, sizeof directory, "weft-trial-%s.%d", trial.alloc.job_id, i);
     trial.directory = request->directory ? request->directory : directory;
+    if (request->vary)
+        return run_sweep(request, &trial);
     trial.tries_halved = !request->same_ranks && trial.alloc.tasks > 1;
     add_partners(&trial, request);
 
@@ -157,6 +175,8 @@ static int run(int argc, char **argv)
         {"name", "NAME", "the job's name in Slurm (the command's)", .text = &request.name},
         {"with-name", "NAME", "the partner's name in Slurm (its command's)",
          .text = &request.second_name},
+        {"vary", "NAME=A,B,...", "instead, try these values of a variable, or of ntasks",
+         .text = &request.vary},
         {"same-ranks", NULL, "do not try half of the ranks", .flag = &request.same_ranks},
         {"mpi", "TYPE", "srun's --mpi (the one that the command's MPI uses)",
          .text = &request.alloc.mpi},
@@ -186,6 +206,7 @@ static int run(int argc, char **argv)
     else
         status = run_trial(&request, argc, argv);
     wordfree(&request.second_words);
+    sweep_clear(&request.sweep);
     return status;
 }
 

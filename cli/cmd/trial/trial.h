@@ -46,6 +46,8 @@ struct trial {
 int trial_run(struct trial *trial, struct errmsg *err);
 void trial_clear(struct trial *trial);
 
+int trial_make_directory(const struct trial *trial, struct errmsg *err);
+
 struct trial_path {
     char text[PATH_MAX];
 };

@@ -144,6 +144,11 @@ void study_describe(const void *data, struct page *page)
     describe_missing(study, page);
     describe_cost(study, page);
     describe_slow(study, page);
+    if (study->nodes.all.count > 1 && study->usual_host)
+        page_paragraph(
+            page, "%zu of %zu nodes ever had the slowest rank; %s most often, in %zu iteration%s.",
+            study->hosting_node_count, study->nodes.all.count, study->usual_host->named.name,
+            study->usual_host->slowest_in, PLURAL(study->usual_host->slowest_in));
     describe_readings(study, TEMPORAL, page);
     describe_readings(study, SPATIAL, page);
     if (study->from_report)

@@ -40,6 +40,26 @@ static void find_slow_nodes(struct study *study)
     names_sort(&study->nodes, slowest_node_first);
 }
 
+/* The timings are sorted by iteration. One in which all ranks took as long has no slowest. */
+static void count_hosts_of_slowest(struct study *study)
+{
+    const struct timing *timing = study->timings.items, *end = timing + study->timings.count;
+    while (timing < end) {
+        const struct timing *first = timing, *slowest = timing;
+        bool differ = false;
+        for (; timing < end && timing->iteration == first->iteration; timing++) {
+            differ |= timing->seconds != first->seconds;
+            slowest = timing->seconds > slowest->seconds ? timing : slowest;
+        }
+        struct study_node *node = differ ? study->locations.items[slowest->rank].node : NULL;
+        if (!node)
+            continue;
+        study->hosting_node_count += node->slowest_in++ == 0;
+        if (!study->usual_host || node->slowest_in > study->usual_host->slowest_in)
+            study->usual_host = node;
+    }
+}
+
 int study_analyse(struct study *study, double threshold, struct errmsg *err)
 {
     struct variability *result = &study->result;
@@ -47,6 +67,7 @@ int study_analyse(struct study *study, double threshold, struct errmsg *err)
     if (variability_analyse(result, study->timings.items, study->timings.count, threshold, err) < 0)
         return -1;
     find_slow_nodes(study);
+    count_hosts_of_slowest(study);
     for (size_t i = 0; i < result->rank_count; i++) {
         const struct rank_timing *rank = &result->ranks[i];
         const struct study_node *node = study->locations.items[rank->rank].node;

@@ -13,6 +13,7 @@
 struct study_node {
     struct named named;
     size_t ranks, slow_ranks;
+    size_t slowest_in; /* iterations whose slowest rank it had */
     double mean_sum_s;
     bool slow;
 };
@@ -36,6 +37,8 @@ struct study {
     double threshold;
     struct variability result;
     size_t slow_node_count;
+    size_t hosting_node_count; /* that had the slowest rank of any iteration */
+    const struct study_node *usual_host;
     /* Slow ranks on nodes that are not slow as a whole, the slowest first. */
     VECTOR(const struct rank_timing *) slow_cores;
 };

@@ -84,6 +84,8 @@ void study_print_json(const void *data)
     print_member("typical_s", output_json_number(result->typical_s));
     print_member("cost", output_json_number(result->cost));
     print_member("lasting_cost", output_json_number(result->lasting_cost));
+    print_member("nodes_with_slowest_rank",
+                 json_object_new_int64((int64_t)study->hosting_node_count));
     print_list(study, "slow_nodes", study->slow_node_count, describe_node);
     print_list(study, "slow_cores", study->slow_cores.count, describe_core);
     print_direction(study, TEMPORAL, "temporal", "ranks");
