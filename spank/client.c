@@ -106,13 +106,17 @@ static void widen_step(const struct job_options *options, struct request *reques
     }
 }
 
-/* Otherwise the step would wait for cores and memory, or be confined to a few of the cores. */
+/* Otherwise the step would wait for cores and memory, or be confined to a few of the cores.
+ * --mem=0 lets it use all of the job's memory, and takes none from the other steps. */
 static void overlap_other_steps(void)
 {
     own_option_reset("exact");
     own_option_reset("exclusive");
     own_option_reset("cpus-per-task");
     own_option_set("overlap", NULL);
+    own_option_reset("mem-per-cpu");
+    own_option_reset("mem-per-gpu");
+    own_option_set("mem", "0");
 }
 
 void client_forward_filtered(spank_t spank)

@@ -18,9 +18,9 @@
 #define CGROUP_ROOT "/sys/fs/cgroup"
 #define LOWEST_NICE 19
 
-static bool write_and_close(int fd, uint64_t number)
+static bool write_and_close(int fd, int number)
 {
-    bool written = fd >= 0 && sysfs_write_number(fd, number) == 0;
+    bool written = fd >= 0 && dprintf(fd, "%d", number) > 0;
     if (fd >= 0)
         close(fd);
     return written;

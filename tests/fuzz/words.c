@@ -18,7 +18,7 @@ static bool run_option(struct input input)
 {
     struct request request = {0}, again = {0};
     char text[REQUEST_TEXT_BYTES];
-    if (!input.size || request_set(&request, (unsigned char)input.bytes[0] % OPTION_COUNT,
+    if (!input.size || request_set(&request, (unsigned char)(input.bytes[0] - '0') % OPTION_COUNT,
                                    input.bytes + 1, NULL) < 0)
         return false;
     request_encode(&request, text);

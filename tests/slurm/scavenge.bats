@@ -20,7 +20,7 @@ setup() {
 }
 
 @test "the step starts beside one that holds every core, on all of the job's CPUs and at idle priority" {
-    echo 'echo $(ps -o class= -p $$) $(nice) $(nproc)' >show
+    echo 'echo $(ps -o class= -p $$) $(nice) $(nproc) $(cat /proc/self/autogroup || echo nice 19)' >show
     cat >job <<'END'
 #!/bin/sh -e
 srun --cpu-bind=cores -n "$SLURM_CPUS_ON_NODE" sh -c 'touch started; until [ -e ended ]; do sleep 0.05; done' &
@@ -31,7 +31,7 @@ wait
 srun -n1 sh show
 END
     sbatch --wait -N1 --exclusive -t5 -o job.out job || { cat job.out && false; }
-    equal "$(head -n1 job.out)" "IDL 19 $(nproc)"
+    [[ $(grep IDL job.out) == "IDL 19 $(nproc) "*'nice 19' ]]
     [[ $(tail -n1 job.out) == TS* ]]
 }
 
