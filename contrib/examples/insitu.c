@@ -5,7 +5,7 @@
  *
  * The frames pass through a mapped file, or with -DWITH_ADIOS2 through ADIOS2's BP5 engine. The
  * simulation never waits for the analysis, which may get little time, so every frame is kept. Both
- * print the sum of all frames. The guide rebalancing.md has the commands that build it.
+ * print the sum of all frames. The guide balance.md has the commands that build it.
  */
 #include <math.h>
 #include <stdbool.h>

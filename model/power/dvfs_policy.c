@@ -29,6 +29,7 @@
 #define RESERVED_SHARE 0.25
 /* A rank that waited for less than this part of its computation may have been the last. */
 #define LAST_WAIT_SHARE 0.02
+#define LEAST_SPARE_SHARE 0.03
 #define EXPOSURE_MEMORY 16
 
 /* A phase runs at full speed now and then, to measure how much its time depends on the clock. */
@@ -207,6 +208,16 @@ static void pose_problem(struct plan_problem *problem, const struct dvfs_policy 
         problem->cycles[i].weight = problem->cycles[i + 1].weight * DECAY;
 }
 
+/* Planning takes some microseconds, which a rank without slack must not lose. */
+static bool often_has_slack(const struct plan_problem *problem)
+{
+    double balance = 0;
+    for (int i = 0; i < problem->count; i++)
+        balance += spare_share(problem->cycles[i]) > LEAST_SPARE_SHARE ? problem->cycles[i].weight
+                                                                       : -problem->cycles[i].weight;
+    return balance > 0;
+}
+
 static bool is_due_for_probe(const struct site_history *site)
 {
     return site && site->slowed_in_a_row >= FIRST_PROBE_GAP
@@ -224,7 +235,7 @@ struct frequency_plan dvfs_policy_plan(struct dvfs_policy *dvfs,
         return (struct frequency_plan){0};
     struct plan_problem problem;
     pose_problem(&problem, dvfs, forecast, before);
-    if (problem.count < (predicts ? MIN_RECENT : 1))
+    if (problem.count < (predicts ? MIN_RECENT : 1) || !often_has_slack(&problem))
         return (struct frequency_plan){0};
     struct budget budget = budget_at(dvfs, current->start_ns + done_ns);
     if (budget.unspent_ns <= 0) {
