@@ -260,7 +260,7 @@ struct wait_plan dvfs_policy_plan_wait(const struct dvfs_policy *dvfs,
 {
     const struct dvfs_settings *settings = &dvfs->settings;
     int64_t waited_ns = MAX(now_ns - waiting->phase.compute_ns, 0);
-    struct wait_plan next = {.review_ns = now_ns + MAX(waited_ns / 2, 2 * WAIT_REVIEW_NS)};
+    struct wait_plan next = {.review_ns = now_ns + MAX(waited_ns / 2, 2 * (int64_t)WAIT_REVIEW_NS)};
     struct budget budget = budget_at(dvfs, waiting->start_ns + now_ns);
     if (settings->policy == DVFS_NONE || budget.unspent_ns <= 0)
         return next;
@@ -275,7 +275,7 @@ struct wait_plan dvfs_policy_plan_wait(const struct dvfs_policy *dvfs,
     problem.price = budget.price;
     for (int i = 0; i < 3; i++)
         problem.cycles[problem.count++] =
-            (struct cycle){0, (float)(now_ns + (waited_ns << i) / 2), OUTLASTING_WEIGHT};
+            (struct cycle){0, (float)now_ns + (float)(waited_ns << i) / 2, OUTLASTING_WEIGHT};
     next.plan = plan_wait(&problem, now_ns);
     int64_t until_ns = next.plan.stages[0].until_ns;
     if (frequency_plan_slows(&next.plan))

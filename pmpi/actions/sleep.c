@@ -63,7 +63,8 @@ static void add_late(int64_t since_ns, int64_t late_ns)
 
 static unsigned wake_node(void)
 {
-    int64_t start_ns = shm->woken_ns = clock_monotonic_ns();
+    int64_t start_ns = clock_monotonic_ns();
+    shm->woken_ns = start_ns;
     unsigned wakes = ++shm->wake_futex;
     /* All are waiting for this rank, so the time that it spends here is delay. The ranks that it
      * wakes count from the same start, so the job is charged only for the longer of the two. */

@@ -115,13 +115,14 @@ is_mostly_in_fast_tier() {
 }
 
 @test "a partner that came first gives up the fast tier, and its memory stays intact" {
+    # The fast tier has 2 GiB, of which the partner keeps half.
     holder=$build_dir/tests/programs/holder
-    start_job partner --stripe --mem=100 --lane-mem=off "$holder" 1300
+    start_job partner --stripe --mem=100 --lane-mem=off "$holder" 1500
     eventually 240 grep -q full partner.out
     before=$(bytes_on partner '[01]')
-    start_job protected --stripe --protect --mem=100 "$holder" 700
+    start_job protected --stripe --protect --mem=100 "$holder" 450
     eventually 240 grep -q full protected.out
-    eventually 240 is_mostly_in_fast_tier protected
+    eventually 120 is_mostly_in_fast_tier protected
     (($(bytes_on partner '[01]') < before - (100 << 20)))
     kill -USR1 "$(<partner.pid)" "$(<protected.pid)"
     eventually 120 grep -q intact partner.out

@@ -14,6 +14,6 @@ teardown_file() { sandbox_stop; }
     adios2=$cache_dir/adios2/adios2
     [[ -d $adios2 ]] || skip "ADIOS2 is not installed; run contrib/setup long"
     mpicc -O2 -DWITH_ADIOS2 -I"$adios2/include" "$top_dir/contrib/examples/insitu.c" -L"$adios2" -ladios2_c \
-        -Wl,-rpath,"$adios2" -lm -o insitu
+        -Wl,-rpath,"$adios2:$adios2.libs" -lm -o insitu
     insitu_runs ./insitu
 }

@@ -58,7 +58,7 @@ static void describe_identity(const struct report *report, struct page *page)
     struct phrase command = words_of(report, "command", " "),
                   modes = words_of(report, "modes", ",");
     if (!detailed && strlen(command.text) > SCREEN_COMMAND_BYTES)
-        strcpy(command.text + SCREEN_COMMAND_BYTES - strlen("..."), "...");
+        memcpy(command.text + SCREEN_COMMAND_BYTES - strlen("..."), "...", sizeof "...");
     if (*command.text)
         page_paragraph(page, "$ %s", command.text);
 

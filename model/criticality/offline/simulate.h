@@ -41,7 +41,7 @@ struct simulated {
 size_t simulate_count_ranks(const struct recording *run);
 
 /* Adds the run's time and energy to `sum`. Returns 0, or -1 if memory runs out. */
-int simulate_policy(const struct simulation *simulation, const struct recording *run, int policy,
-                    struct simulated *sum);
+int simulate_policy(const struct simulation *simulation, const struct recording *recording,
+                    int policy, struct simulated *sum);
 
 #endif
