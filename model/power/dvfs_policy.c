@@ -256,18 +256,21 @@ struct frequency_plan dvfs_policy_plan(struct dvfs_policy *dvfs,
 }
 
 struct wait_plan dvfs_policy_plan_wait(const struct dvfs_policy *dvfs,
-                                       const struct planned_phase *waiting, int64_t now_ns)
+                                       const struct planned_phase *waiting, int64_t now_ns,
+                                       int64_t waited_ns)
 {
     const struct dvfs_settings *settings = &dvfs->settings;
-    int64_t waited_ns = MAX(now_ns - waiting->phase.compute_ns, 0);
     struct wait_plan next = {.review_ns = now_ns + MAX(waited_ns / 2, 2 * (int64_t)WAIT_REVIEW_NS)};
+    next.starts_at_top =
+        !frequency_effective_at(&waiting->timeline, settings->range.latency_ns, now_ns).freq_khz;
     struct budget budget = budget_at(dvfs, waiting->start_ns + now_ns);
     if (settings->policy == DVFS_NONE || budget.unspent_ns <= 0)
         return next;
     if (settings->policy != DVFS_MODEL) {
         if (waited_ns < settings->timeout_ns)
             return (struct wait_plan){.review_ns = now_ns + settings->timeout_ns - waited_ns};
-        return (struct wait_plan){{now_ns, {{settings->range.floor_khz, INT64_MAX}}}, INT64_MAX};
+        return (struct wait_plan){
+            {now_ns, {{settings->range.floor_khz, INT64_MAX}}}, INT64_MAX, next.starts_at_top};
     }
 
     struct plan_problem problem;

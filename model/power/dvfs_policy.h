@@ -65,11 +65,13 @@ struct frequency_plan dvfs_policy_plan(struct dvfs_policy *dvfs,
 struct wait_plan {
     struct frequency_plan plan; /* if it slows, it replaces the phase's */
     int64_t review_ns;          /* when to ask again */
+    bool starts_at_top;
 };
 
-/* For a phase whose wait is still going on. */
+/* For a phase whose wait is still going on, in a call that has lasted `waited_ns`. */
 struct wait_plan dvfs_policy_plan_wait(const struct dvfs_policy *dvfs,
-                                       const struct planned_phase *waiting, int64_t now_ns);
+                                       const struct planned_phase *waiting, int64_t now_ns,
+                                       int64_t waited_ns);
 
 /* The node's latency was measured while it was idle, and may be longer under a job. So ranks time
  * some changes themselves, and until then take the longer of that and the assumed latency. */

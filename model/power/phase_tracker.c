@@ -127,18 +127,24 @@ int64_t phase_tracker_release(struct phase_tracker *tracker, int64_t now_ns, int
     current->timeline.before = (struct frequency_requests){
         frequency_plan_shifted(last->timeline.now.phase, last->start_ns - now_ns),
         frequency_plan_shifted(last->timeline.now.wait, last->start_ns - now_ns)};
-    current->timeline.now.phase = plan_from(tracker, 0);
+    current->timeline.now = (struct frequency_requests){.phase = plan_from(tracker, 0)};
     return before.wait_ns;
 }
 
-struct wait_plan phase_tracker_plan_wait(struct phase_tracker *tracker, int64_t now_ns)
+struct wait_plan phase_tracker_plan_wait(struct phase_tracker *tracker, int64_t since_ns,
+                                         int64_t now_ns)
 {
-    struct planned_phase *last = &tracker->last;
-    struct wait_plan next = dvfs_policy_plan_wait(tracker->dvfs, last, now_ns - last->start_ns);
+    /* After a computation that brief calls have divided, the arrival is told only with the release.
+     */
+    bool has_arrived = since_ns - tracker->last.phase.release_ns < PHASE_SHORTEST_NS;
+    struct planned_phase *waiting = has_arrived ? &tracker->last : &tracker->current;
+    struct wait_plan next = dvfs_policy_plan_wait(tracker->dvfs, waiting,
+                                                  now_ns - waiting->start_ns, now_ns - since_ns);
     if (frequency_plan_slows(&next.plan))
-        last->timeline.now.wait = next.plan;
-    return (struct wait_plan){frequency_plan_shifted(next.plan, last->start_ns),
-                              MIN(next.review_ns, INT64_MAX - last->start_ns) + last->start_ns};
+        waiting->timeline.now.wait = next.plan;
+    next.plan = frequency_plan_shifted(next.plan, waiting->start_ns);
+    next.review_ns = MIN(next.review_ns, INT64_MAX - waiting->start_ns) + waiting->start_ns;
+    return next;
 }
 
 void phase_tracker_add_sample(struct phase_tracker *tracker,

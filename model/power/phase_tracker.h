@@ -56,8 +56,10 @@ int64_t phase_tracker_release(struct phase_tracker *tracker, int64_t now_ns, int
 void phase_tracker_add_sample(struct phase_tracker *tracker,
                               const struct early_sample *early_sample);
 
-/* With frequency plans, during a wait. The result's times are on the same clock as `now_ns`. */
-struct wait_plan phase_tracker_plan_wait(struct phase_tracker *tracker, int64_t now_ns);
+/* With frequency plans, during a call that began at `since_ns`. The result's times are on that
+ * clock. */
+struct wait_plan phase_tracker_plan_wait(struct phase_tracker *tracker, int64_t since_ns,
+                                         int64_t now_ns);
 
 /* Requesting a frequency has cost the current phase this long. */
 void phase_tracker_add_requesting(struct phase_tracker *tracker, int64_t lost_ns);

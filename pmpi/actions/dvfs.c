@@ -126,20 +126,13 @@ static void add_latency(int64_t latency_ns)
     pthread_mutex_unlock(&rank_state.tracker_lock);
 }
 
-/* A change can be timed only from full speed, and in a domain that no other rank holds up. */
-static bool should_time_change(int64_t now_ns)
-{
-    const struct planned_phase *last = phase_tracker_last(rank_state.tracker);
-    int64_t latency_ns = dvfs_policy_stats(here.dvfs).latency_ns;
-    return here.has_idle_calls && here.status.alone && dvfs_policy_wants_latency(here.dvfs) &&
-           !frequency_effective_at(&last->timeline, latency_ns, now_ns - last->start_ns).freq_khz;
-}
-
-static void review_wait(int64_t now_ns)
+static void review_wait(int64_t since_ns, int64_t now_ns)
 {
     pthread_mutex_lock(&rank_state.tracker_lock);
-    bool is_timed = should_time_change(now_ns);
-    struct wait_plan next = phase_tracker_plan_wait(rank_state.tracker, now_ns);
+    struct wait_plan next = phase_tracker_plan_wait(rank_state.tracker, since_ns, now_ns);
+    /* A change can be timed only from full speed, and in a domain that no other rank holds up. */
+    bool is_timed = next.starts_at_top && here.has_idle_calls && here.status.alone &&
+                    dvfs_policy_wants_latency(here.dvfs);
     pthread_mutex_unlock(&rank_state.tracker_lock);
     here.review_ns = next.review_ns;
     if (!frequency_plan_slows(&next.plan))
@@ -177,7 +170,7 @@ static bool dvfs_idle(const struct idle *idle)
         here.review_ns = here.timer.requested_ns = 0;
     } else if (now_ns >= here.review_ns) {
         stop_timer(now_ns);
-        review_wait(now_ns);
+        review_wait(now_ns - clock_ns(idle->now_ticks - idle->start_ticks), now_ns);
     } else if (here.timer.requested_ns) {
         int64_t latency_ns = change_timer_add(&here.timer, now_ns, time_brief_work());
         if (latency_ns)
@@ -193,9 +186,10 @@ static void dvfs_wait_begin(const struct wait *wait)
     if (here.has_idle_calls || !wait->main_thread || wait->kind == WAIT_POLL ||
         wait->kind == WAIT_OTHER || !other_threads_are_idle(clock_monotonic_ns()))
         return;
-    here.review_ns = clock_monotonic_ns() + WAIT_REVIEW_NS;
+    int64_t since_ns = clock_monotonic_ns();
+    here.review_ns = since_ns + WAIT_REVIEW_NS;
     for (int i = 0; i < REVIEWS_IN_ADVANCE && !here.wait_is_slowed; i++)
-        review_wait(here.review_ns);
+        review_wait(since_ns, here.review_ns);
 }
 
 static void dvfs_wait_end(const struct wait *wait)

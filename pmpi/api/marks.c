@@ -1,9 +1,8 @@
-/* The functions of weft.h for regions, progress and criticality. */
+/* The functions of weft.h for regions and criticality. */
 #include <pthread.h>
 #include <string.h>
 
 #include "common/util/array.h"
-#include "pmpi/api/deadline.h"
 #include "pmpi/api/public.h"
 #include "pmpi/core/action.h"
 
@@ -34,17 +33,6 @@ enum weft_criticality weft_criticality(void)
     default:
         return WEFT_UNSURE;
     }
-}
-
-void weft_progress(int64_t done, int64_t total)
-{
-    struct heartbeat_slot *slot = rank_state.heartbeat;
-    uint64_t beats = __atomic_load_n(&slot->beats, __ATOMIC_RELAXED);
-
-    __atomic_store_n(&slot->beats, beats + 1, __ATOMIC_RELAXED);
-    __atomic_store_n(&slot->done, (uint64_t)MAX(done, 0), __ATOMIC_RELAXED);
-    __atomic_store_n(&slot->total, (uint64_t)MAX(total, 0), __ATOMIC_RELAXED);
-    deadline_note_progress(done, total);
 }
 
 static struct marked_region *region_named(const char *name, bool create)

@@ -227,7 +227,7 @@ static void review_spares(void)
 /* Returns NULL for a region that is left alone. */
 static struct region_site *elastic_site(const void *body)
 {
-    struct region_site *site = team.may_widen ? region_site_find(body) : NULL;
+    struct region_site *site = region_site_find(body);
 
     if (!site || site->untimed == 0)
         return site;
@@ -262,8 +262,9 @@ bool team_region_begin(struct region *region, const struct runtime *runtime, con
     team_note_access(runtime, ACCESS_READS);
     if (!member.leads || team.working || !runtime->complete)
         return false;
-    struct region_site *site = team.is_elastic ? elastic_site(body) : NULL;
-    if ((team.is_elastic && !site) || runtime->omp_get_level() > 0)
+    bool may_widen = team.may_widen;
+    struct region_site *site = may_widen ? elastic_site(body) : NULL;
+    if ((may_widen && !site) || runtime->omp_get_level() > 0)
         return false;
 
     if (!spares_are_retired() && nests(runtime))
@@ -374,8 +375,7 @@ int team_thread_begin(const struct region *region)
         team.largest = threads;
     /* The main thread stays as it is, for the threads and processes that it starts inherit its
      * binding. So does a team that fits the CPUs. */
-    if (number == 0 || spares_are_retired() ||
-        (region->site && (!region->is_widened || index == NOT_SPARE)) ||
+    if (number == 0 || spares_are_retired() || (region->site && index == NOT_SPARE) ||
         (member.number == 0 && threads <= team.facts.own_cpus))
         return NOT_SPARE;
 

@@ -216,6 +216,36 @@ static void memory_bound_work_is_found_out_and_slowed_further(void **state)
     assert_true(bound.saving > 1.5 * simulate(DVFS_MODEL, 1, 1).saving);
 }
 
+static void a_wait_after_a_divided_computation_has_its_whole_timeout_and_is_charged(void **state)
+{
+    (void)state;
+    static struct node_delay node;
+    struct delay_account delay = {.node = &node, .nodes = 1};
+    struct dvfs_policy *dvfs =
+        dvfs_policy_create(&(struct dvfs_settings){.policy = DVFS_TIMEOUT,
+                                                   .range = {1000000, 2000000},
+                                                   .timeout_ns = DVFS_TIMEOUT_NS,
+                                                   .delay = &delay,
+                                                   .budget_pct = 1});
+    struct phase_tracker *tracker =
+        phase_tracker_create(&(struct phase_tracker_settings){.thresholds = default_thresholds});
+    assert_true(dvfs && tracker);
+    phase_tracker_set_dvfs(tracker, dvfs);
+    struct wait_plan next = phase_tracker_plan_wait(tracker, 100 * MS, 100 * MS + WAIT_REVIEW_NS);
+    assert_true(!frequency_plan_slows(&next.plan) && next.review_ns == 100 * MS + DVFS_TIMEOUT_NS);
+    next = phase_tracker_plan_wait(tracker, 100 * MS, next.review_ns);
+    assert_true(frequency_plan_slows(&next.plan));
+
+    phase_tracker_arrive(tracker, 1, 100 * MS, (struct hindsight){0});
+    phase_tracker_release(tracker, 105 * MS, 5 * MS);
+    phase_tracker_arrive(tracker, 1, 110 * MS, (struct hindsight){0});
+    phase_tracker_release(tracker, 110 * MS, 0);
+    phase_tracker_finish(tracker, (struct hindsight){0});
+    assert_int_equal(delay_total_ns(&delay, 110 * MS), FREQUENCY_ASSUMED_LATENCY_NS / 2);
+    phase_tracker_destroy(tracker);
+    dvfs_policy_destroy(dvfs);
+}
+
 static void no_changed_character_of_a_model_goes_unnoticed(void **state)
 {
     (void)state;
@@ -279,6 +309,7 @@ int main(void)
         cmocka_unit_test(dvfs_keeps_its_budget_and_never_loses_to_the_timeout),
         cmocka_unit_test(the_guard_holds_a_policy_that_is_always_wrong_to_the_budget),
         cmocka_unit_test(memory_bound_work_is_found_out_and_slowed_further),
+        cmocka_unit_test(a_wait_after_a_divided_computation_has_its_whole_timeout_and_is_charged),
         cmocka_unit_test(no_changed_character_of_a_model_goes_unnoticed),
         cmocka_unit_test(the_approximations_agree_with_libm),
     };

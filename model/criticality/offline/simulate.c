@@ -123,7 +123,8 @@ static double wait_until(const struct simulation *simulation, struct simulated_r
         bool was_at_top = !frequency_effective_at(&last->timeline, latency_ns, now_ns).freq_khz;
         energy_ns += energy_between(simulation, &last->timeline, counted_ns, effect_ns);
         counted_ns = effect_ns;
-        struct wait_plan next = phase_tracker_plan_wait(rank->tracker, last->start_ns + now_ns);
+        struct wait_plan next = phase_tracker_plan_wait(rank->tracker, last->start_ns + arrival_ns,
+                                                        last->start_ns + now_ns);
         if (frequency_plan_slows(&next.plan) && was_at_top && effect_ns < end_ns &&
             dvfs_policy_wants_latency(rank->dvfs))
             dvfs_policy_add_latency(rank->dvfs, latency_ns);
