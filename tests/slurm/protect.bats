@@ -41,7 +41,7 @@ teardown() {
 }
 
 @test "with a loose deadline the partner runs freely, and an impossible one is said at once" {
-    two_speeds=(taskset -c "$cpu" "$build_dir/tests/programs/two_speeds")
+    two_speeds=(env "XDG_STATE_HOME=$PWD" taskset -c "$cpu" "$build_dir/tests/programs/two_speeds")
     job=(srun --quiet -n1 -wn1 -t10 --stripe --protect=deadline --slack --mpi=pmix)
     export WEFT_REPORT=report.json WEFT_PRINT=warnings
     start_job partner --stripe "$intruder" "$cpu" 50
@@ -50,8 +50,9 @@ teardown() {
         (.sharing.promise | .partner_withheld_s < 0.3 * .protected_s)'
     contains "$(weft report report.json)" 'The deadline was met by'
 
+    cp "$top_dir/tests/data/segments-1.txt" weft/segments/*
     WEFT_DEADLINE=0.5 run -0 --separate-stderr "${job[@]}" "${two_speeds[@]}" 600
-    [[ $stderr =~ 'the deadline cannot be met: even alone the job needs '[0-9.]+' s more, and has 0.'[1-5] ]]
+    [[ $stderr =~ 'the deadline cannot be met: even alone the job needs '3[0-9] ]]
     json_holds "$(<report.json)" '.deadline_left_s < 0 and
         (.sharing.promise | .partner_withheld_s / .protected_s | . > 0.4 and . < 0.9)'
 }
