@@ -155,10 +155,10 @@ const struct job_option job_option_table[OPTION_COUNT] = {
     [OPTION_LANE_PRINT] = {"lane-print", "WEFT_LANE_PRINT", VALUE_NONE, NULL, "yes",
                            "Print each task's cores and memory, as read back from the kernel.",
                            parse_print},
-    [OPTION_SCAVENGE] =
-        {"scavenge", "WEFT_SCAVENGE", VALUE_NONE, NULL, "yes",
-         "Run this step on the cores of the job's other steps, only while those are idle.",
-         parse_scavenge},
+    [OPTION_SCAVENGE] = {"scavenge", "WEFT_SCAVENGE", VALUE_NONE, NULL, "yes",
+                         "Run this step on the cores of the job's other steps, only while those "
+                         "are idle.",
+                         parse_scavenge},
 };
 
 int job_options_set(struct job_options *options, enum option_id id, const char *value,

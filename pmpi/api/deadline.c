@@ -12,7 +12,7 @@
 #include "common/report/names.h"
 #include "common/util/array.h"
 #include "common/util/hash.h"
-#include "model/interference/deadline.h"
+#include "model/criticality/deadline.h"
 #include "pmpi/core/action.h"
 #include "pmpi/core/environment.h"
 #include "pmpi/core/output.h"

@@ -109,7 +109,7 @@ static void *run_rank(void *argument)
 
     unsigned seed = own_rank;
     int cpus[MOST_CPUS];
-    struct lend_rank member = {cpus, 1 + own_rank % MOST_CPUS, own_rank % 2, RANKS, move};
+    struct lend_rank member = {cpus, 1 + own_rank % MOST_CPUS, own_rank % 2, true, RANKS, move};
 
     for (int i = 0; i < MOST_CPUS; i++)
         cpus[i] = own_rank * MOST_CPUS + i;

@@ -5,7 +5,7 @@
 
 #include <gsl/gsl_randist.h>
 
-#include "model/interference/deadline.h"
+#include "model/criticality/deadline.h"
 
 #define MARKS 1000
 #define ALONE_S 30.0

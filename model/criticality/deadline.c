@@ -1,4 +1,4 @@
-#include "model/interference/deadline.h"
+#include "model/criticality/deadline.h"
 
 #include "common/util/array.h"
 

@@ -4,8 +4,8 @@
  * segments, and its earlier runs say how long each takes without a partner. How this run compares
  * with them so far scales the rest.
  */
-#ifndef WEFT_MODEL_INTERFERENCE_DEADLINE_H
-#define WEFT_MODEL_INTERFERENCE_DEADLINE_H
+#ifndef WEFT_MODEL_CRITICALITY_DEADLINE_H
+#define WEFT_MODEL_CRITICALITY_DEADLINE_H
 
 #include <stdbool.h>
 
