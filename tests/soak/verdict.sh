@@ -74,7 +74,8 @@ leftovers() {
     pgrep --list-full --runstates T | sed 's/^/stopped process: /' || true
     [[ $SANDBOX_CGROUP == no ]] || grep -rlx 1 --include=cgroup.freeze /sys/fs/cgroup || true
     [[ $(frequency_limits) == "$limits_before" ]] || echo "changed frequency limits"
-    find "$SANDBOX_DIR"/nodes/*/weft -type f ! -name layout ! -name agent.pid ! -name '*.log' 2>&1
+    find "$SANDBOX_DIR"/nodes/*/weft -type f ! -name layout ! -name energy-read ! -name agent.pid \
+        ! -name '*.log' 2>&1
     [[ $(sinfo --noheader --format=%C) == 0/* ]] || echo "CPUs that Slurm counts as allocated"
 }
 
