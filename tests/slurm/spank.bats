@@ -132,7 +132,7 @@ EOF
     run -1 sbatch --stripe=3 --wrap true
     contains "$output" "--stripe: '3' is not a lane; use 0, 1, auto, off or no value"
     run -1 srun --slack=doze true
-    contains "$output" 'use report, sleep, dvfs, lend or off'
+    contains "$output" 'use report, sleep, dvfs, lend, elastic or off'
     run -1 salloc --stripe --spread true
     contains "$output" 'give one of them'
     WEFT_LANE_MEM=far run -1 srun true
