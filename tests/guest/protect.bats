@@ -117,7 +117,7 @@ is_mostly_in_fast_tier() {
 @test "a partner that came first gives up the fast tier, and its memory stays intact" {
     # The fast tier has 2 GiB, of which the partner keeps half.
     holder=$build_dir/tests/programs/holder
-    start_job partner --stripe --mem=100 "$holder" 1500
+    start_job partner --stripe --cpus-per-task=8 --mem=100 "$holder" 1500
     eventually 240 grep -q full partner.out
     before=$(bytes_on partner '[01]')
     start_job protected --stripe --protect --mem=100 "$holder" 450
