@@ -117,9 +117,14 @@ is_mostly_in_fast_tier() {
 @test "a partner that came first gives up the fast tier, and its memory stays intact" {
     # The fast tier has 2 GiB, of which the partner keeps half.
     holder=$build_dir/tests/programs/holder
-    start_job partner --stripe --cpus-per-task=8 --mem=100 "$holder" 1500
+    # From its first CPU, the kernel fills both NUMA nodes before the slow one.
+    # shellcheck disable=SC2016 # the task's shell expands these
+    start_job partner --stripe --cpus-per-task=8 --mem=100 sh -c \
+        'exec taskset -c "$(taskset -cp $$ | sed "s/.*: //; s/[-,].*//")" "$0" 1500' "$holder"
     eventually 240 grep -q full partner.out
     before=$(bytes_on partner '[01]')
+    grep -h 'anon=[0-9]\{5\}' "/proc/$(<partner.pid)/numa_maps"
+    ((before > 1400 << 20))
     start_job protected --stripe --protect --mem=100 "$holder" 450
     eventually 240 grep -q full protected.out
     eventually 120 is_mostly_in_fast_tier protected
