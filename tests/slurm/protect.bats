@@ -52,7 +52,7 @@ teardown() {
 
     cp "$top_dir/tests/data/segments-1.txt" weft/segments/*
     WEFT_DEADLINE=0.5 run -0 --separate-stderr "${job[@]}" "${two_speeds[@]}" 600
-    [[ $stderr =~ 'the deadline cannot be met: even alone the job needs '3[0-9] ]]
+    [[ $stderr == *'the deadline cannot be met: even alone the job needs 3'[0-9].* ]]
     json_holds "$(<report.json)" '.deadline_left_s < 0 and
         (.sharing.promise | .partner_withheld_s / .protected_s | . > 0.4 and . < 0.9)'
 }
