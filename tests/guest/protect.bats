@@ -49,8 +49,9 @@ teardown() {
     sandboxctl wait
 }
 
+# In one read, since the lines of a running task's status shift between reads.
 cpus_of() {
-    proc_field "$(<"$1.pid")" Cpus_allowed_list
+    sed -n 's/^Cpus_allowed_list:\s*//p' "/proc/$(<"$1.pid")/status"
 }
 
 policy_of() {
