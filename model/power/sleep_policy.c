@@ -6,6 +6,9 @@
 #define QUIET_NS 20000
 /* A shorter sleep saves less CPU time than sleeping and waking cost. */
 #define MIN_SLEEP_NS 20000
+/* The budget goes to the longest waits: those that have lasted, or usually last, this many times as
+ * long as waking takes. That also keeps a rank awake while it waits for one that it has woken. */
+#define WORTHWHILE_WAKINGS 8
 /* MPI may have to forward other ranks' messages at any time, so every sleep is bounded. */
 #define MAX_SLEEP_NS 2000000
 #define MAX_UNPREDICTED_SLEEP_NS 400000
@@ -17,9 +20,11 @@
 
 /* Leave a margin for costs that are not measured, such as cold caches. */
 #define SPENDABLE_SHARE 0.7
-/* The allowed delay is also limited to the budget times this multiple of the time spent waiting.
- * So a balanced program, which has little to gain, risks little. */
-#define WAITING_WEIGHT 3
+/* The allowed delay is also limited to the budget times this multiple of the time spent in long
+ * waits, of which the first so many wakings' time does not count. So a balanced program, which has
+ * little to gain, risks little. */
+#define WAITING_WEIGHT 4
+#define UNCOUNTED_WAKINGS 16
 /* An overhead above the usual fades over this many waits. */
 #define USUAL_OVERHEAD_NS 100000
 #define OVERHEAD_FORGOTTEN_IN 256
@@ -50,10 +55,18 @@ struct sleep_outlook sleep_history_outlook(const struct sleep_history *history)
     return (struct sleep_outlook){(int64_t)second_us * 1000, history->wake_score > 0};
 }
 
+static int64_t counted_ns(const struct sleep_budget *budget, int64_t wait_ns)
+{
+    return MAX(wait_ns - UNCOUNTED_WAKINGS * budget->overhead_ns, 0);
+}
+
 static double balance_ns(const struct sleep_budget *budget, const struct sleep_wait *wait)
 {
-    double earning_ns = MIN(SPENDABLE_SHARE * (double)wait->run_ns,
-                            WAITING_WEIGHT * (double)(budget->waited_ns + wait->waited_ns));
+    /* The ranks spend from one account, so one that waits less must not find it overdrawn. */
+    int64_t waited_ns =
+        MAX(budget->waited_ns + counted_ns(budget, wait->waited_ns), budget->node_waited_ns);
+    double earning_ns =
+        MIN(SPENDABLE_SHARE * (double)wait->run_ns, WAITING_WEIGHT * (double)waited_ns);
     double late_ns = (double)MAX(budget->late_ns, budget->job_late_ns);
     return (budget->budget_pct / 100 * earning_ns + CREDIT_NS) / (1 + budget->stages) - late_ns;
 }
@@ -75,7 +88,8 @@ static int64_t wanted_sleep_ns(const struct sleep_wait *wait, double balance)
 int64_t sleep_length_ns(const struct sleep_budget *budget, const struct sleep_wait *wait)
 {
     double balance = balance_ns(budget, wait);
-    if (wait->waited_ns < SLEEP_AFTER_NS || wait->quiet_ns < QUIET_NS || balance <= 0)
+    if (wait->waited_ns < SLEEP_AFTER_NS || wait->quiet_ns < QUIET_NS || balance <= 0 ||
+        MAX(wait->waited_ns, wait->outlook.least_ns) < WORTHWHILE_WAKINGS * budget->overhead_ns)
         return 0;
     int64_t sleep_ns = MIN(wanted_sleep_ns(wait, balance), MAX_SLEEP_NS) - budget->overhead_ns;
     return sleep_ns < MAX(MIN_SLEEP_NS, budget->overhead_ns) ? 0 : sleep_ns;
@@ -83,7 +97,7 @@ int64_t sleep_length_ns(const struct sleep_budget *budget, const struct sleep_wa
 
 void sleep_budget_end_wait(struct sleep_budget *budget, int64_t wait_ns)
 {
-    budget->waited_ns += wait_ns;
+    budget->waited_ns += counted_ns(budget, wait_ns);
     /* A rank that has stopped sleeping measures nothing, so it must try again in time. */
     budget->overhead_ns -= MAX(budget->overhead_ns - USUAL_OVERHEAD_NS, 0) / OVERHEAD_FORGOTTEN_IN;
 }

@@ -35,10 +35,11 @@ struct sleep_outlook sleep_history_outlook(const struct sleep_history *history);
 
 struct sleep_budget {
     double budget_pct;
-    int64_t waited_ns;
-    int64_t late_ns;     /* the caller adds the delay that it is thought to have caused */
-    int64_t job_late_ns; /* the same for the whole job, including frequency control */
-    int stages;          /* through which a collective passes between nodes; each may add a delay */
+    int64_t waited_ns;      /* in long waits */
+    int64_t node_waited_ns; /* the most of that on any rank of the node */
+    int64_t late_ns;        /* the caller adds the delay that it is thought to have caused */
+    int64_t job_late_ns;    /* the same for the whole job, including frequency control */
+    int stages; /* through which a collective passes between nodes; each may add a delay */
     int64_t slept_ns;
     int64_t overhead_ns; /* by which a sleep usually exceeds its requested length */
 };

@@ -35,6 +35,7 @@ struct sleep_shm {
     atomic_int waiting;     /* ranks in a call that has lasted SLEEP_AFTER_NS */
     atomic_uint wake_futex; /* counts the wake-ups */
     atomic_int_least64_t woken_ns;
+    atomic_int_least64_t most_waited_ns; /* a lost update is made good by the next */
 };
 
 static struct sleep_shm private_shm, *shm = &private_shm;
@@ -93,6 +94,7 @@ static void count_as_waiting(const struct idle *idle)
     call.slept_before_ns = budget.slept_ns;
     call.since_ticks = idle->start_ticks;
     budget.job_late_ns = delay_total_ns(delay, clock_monotonic_ns());
+    budget.node_waited_ns = shm->most_waited_ns;
     call.wakes_seen = shm->wake_futex;
     if (++shm->waiting == world.local_size && !call.has_woken_others)
         wake_others();
@@ -199,6 +201,8 @@ static void end_wait(const struct wait *wait)
         call.woken |= call.wakes_seen != shm->wake_futex;
         charge_sleep(call.turns_to_go > 0);
         sleep_budget_end_wait(&budget, clock_ns(wait->slack_ticks));
+        if (budget.waited_ns > shm->most_waited_ns)
+            shm->most_waited_ns = budget.waited_ns;
     }
     if (wait->begun)
         sleep_history_add(&histories[wait->site], clock_ns(wait->end_ticks - wait->start_ticks),

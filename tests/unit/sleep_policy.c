@@ -89,6 +89,16 @@ static void the_whole_jobs_delay_counts_and_each_stage_of_a_collective_takes_a_s
     assert_int_equal(sleep_length_ns(&budget, &wait), 0);
 }
 
+static void a_rank_that_seldom_waits_is_not_shut_out_by_one_that_often_does(void **state)
+{
+    (void)state;
+    struct sleep_wait wait = {.run_ns = 1000000 * US, .waited_ns = 500 * US, .quiet_ns = 500 * US};
+    struct sleep_budget budget = {.budget_pct = 1, .job_late_ns = 3000 * US};
+    assert_int_equal(sleep_length_ns(&budget, &wait), 0);
+    budget.node_waited_ns = wait.run_ns / 3;
+    assert_true(sleep_length_ns(&budget, &wait) > 0);
+}
+
 static void moving_data_keeps_the_rank_awake(void **state)
 {
     (void)state;
@@ -108,6 +118,7 @@ int main(void)
         cmocka_unit_test(a_balanced_program_loses_under_half_the_budget),
         cmocka_unit_test(a_core_that_wakes_slowly_sleeps_less_rather_than_late),
         cmocka_unit_test(the_whole_jobs_delay_counts_and_each_stage_of_a_collective_takes_a_share),
+        cmocka_unit_test(a_rank_that_seldom_waits_is_not_shut_out_by_one_that_often_does),
         cmocka_unit_test(moving_data_keeps_the_rank_awake),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
