@@ -32,7 +32,8 @@ EOF
     workload=(lmp -in "in.$1" -log none -nocite -var seed "${seed:-1}")
 }
 
-# gromacs_workload STEPS: a slab of water that lies mostly in one rank's half of the box.
+# gromacs_workload STEPS: a slab of water that lies mostly in one rank's half of the box. Set
+# OMP_NUM_THREADS for it.
 gromacs_workload() {
     if [[ ! -e slab.tpr ]]; then
         printf '%s\n' '#include "oplsaa.ff/forcefield.itp"' '#include "oplsaa.ff/spce.itp"' \
@@ -46,8 +47,7 @@ gromacs_workload() {
                 gmx grompp -f slab.mdp -c slab.gro -p slab.top -o slab.tpr -maxwarn 1
         } >gromacs.log 2>&1 || return
     fi
-    workload=(gmx_mpi -nobackup mdrun -s slab.tpr -nsteps "$1" -ntomp 1 -dlb no -dd 2 1 1 -pin off
-        -noconfout)
+    workload=(gmx_mpi -nobackup mdrun -s slab.tpr -nsteps "$1" -dlb no -dd 2 1 1 -pin off -noconfout)
 }
 
 # espresso_workload: silicon, with its three k-points shared between two pools.
