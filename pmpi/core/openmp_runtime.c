@@ -80,6 +80,7 @@ static void fill(struct runtime *runtime, const struct loaded_object *caller)
     runtime->complete &= runtime->name != NULL;
     EACH_OPENMP_SERVICE(FIND_SERVICE)
 
+    runtime->kmp_get_blocktime = resolve("kmp_get_blocktime", caller, library);
     runtime->kmp_set_blocktime = resolve("kmp_set_blocktime", caller, library);
     runtime->bit = runtime->complete ? bit_of(runtime) : 0;
     runtime->complete = runtime->bit != 0;

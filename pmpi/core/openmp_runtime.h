@@ -69,7 +69,9 @@ struct runtime {
 #define AS_MEMBER(name, result, parameters) result(*name) parameters;
     EACH_OPENMP_SERVICE(AS_MEMBER)
 #undef AS_MEMBER
-    void (*kmp_set_blocktime)(int milliseconds); /* LLVM's and Intel's only */
+    /* LLVM's and Intel's only: how long an idle thread spins before it sleeps. */
+    int (*kmp_get_blocktime)(void);
+    void (*kmp_set_blocktime)(int milliseconds);
 };
 
 /* The runtime in which the code at `caller` finds `entry`. The result is never freed. If there is

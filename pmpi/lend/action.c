@@ -135,7 +135,8 @@ static void lend_stop(const struct totals *totals)
         team_warn_of(team.obstacle);
     if (team.cannot_retire)
         notes_warn("a rank's parallel regions were too short to gain from spare threads; if the "
-                   "program accepts teams of any size, OMP_DYNAMIC=true lets Weft retire them");
+                   "program accepts teams of any size, OMP_DYNAMIC=true lets Weft retire them, and "
+                   "otherwise GOMP_SPINCOUNT=0 halves their cost with libgomp");
 
     /* A program may finalise MPI inside a parallel region, whose threads still use both of these.
      */

@@ -42,6 +42,7 @@ static struct {
     int threads;
     bool widened;
     bool is_elastic;
+    bool has_own_blocktime;
     /* Until the program sets a size itself, which it may then rely on. */
     atomic_bool may_widen;
 
@@ -155,6 +156,7 @@ static void choose_size(const struct runtime *runtime, enum team_access kind)
         team.facts.count_set = kind == ACCESS_SETS;
         team.facts.used_early |= inside_region;
         team.facts.fixed_teams = dynamic_is_refused();
+        team.has_own_blocktime = variable_is_set("KMP_BLOCKTIME");
         choose_threads();
         team_stage = STAGE_SIZED;
     }
@@ -257,6 +259,19 @@ static void end_elastic_region(const struct region *region)
     site->untimed = site->ns < ELASTIC_SHORTEST_REGION_NS / 2 ? UNTIMED_RUNS : 0;
 }
 
+/* An idle thread that spins would take turns with one that works. On a borrowed core, though, a
+ * short spin saves waking it for the next region. */
+static void shorten_blocktime(struct region *region)
+{
+    const struct runtime *runtime = region->runtime;
+
+    if (!runtime->kmp_get_blocktime || !runtime->kmp_set_blocktime || team.has_own_blocktime)
+        return;
+    region->old_blocktime_ms = runtime->kmp_get_blocktime();
+    if (region->old_blocktime_ms > 0)
+        runtime->kmp_set_blocktime(lend_shm_spares_away(team.shm) >= team.facts.own_cpus ? 1 : 0);
+}
+
 bool team_region_begin(struct region *region, const struct runtime *runtime, const void *body)
 {
     team_note_access(runtime, ACCESS_READS);
@@ -285,6 +300,8 @@ bool team_region_begin(struct region *region, const struct runtime *runtime, con
     /* This leaves a num_threads clause in force. */
     if (widens)
         runtime->omp_set_num_threads(team.threads);
+    if (widens || (!site && (team.widened || has_spares()) && !spares_are_retired()))
+        shorten_blocktime(region);
     team.rigid |= !dynamic;
     team.ran = true;
     team.working = true;
@@ -293,15 +310,11 @@ bool team_region_begin(struct region *region, const struct runtime *runtime, con
     return true;
 }
 
-static void count_region(const struct runtime *runtime)
+static void count_region(void)
 {
     team.regions_away += lend_shm_spares_away(team.shm) > 0;
-    if (team.regions++ == 0) {
+    if (team.regions++ == 0)
         team.first_region_ns = clock_monotonic_ns();
-        /* An idle thread that spins would take turns with one that works. */
-        if (runtime->kmp_set_blocktime && !variable_is_set("KMP_BLOCKTIME"))
-            runtime->kmp_set_blocktime(0);
-    }
     if (team.regions % REVIEW_REGIONS == 0)
         review_spares();
 }
@@ -327,6 +340,8 @@ void team_region_end(const struct region *region)
     team.working = false;
     if (region->was_dynamic)
         region->runtime->omp_set_dynamic(true);
+    if (region->old_blocktime_ms > 0)
+        region->runtime->kmp_set_blocktime(region->old_blocktime_ms);
     if (region->site)
         end_elastic_region(region);
     if (!member.leads)
@@ -334,7 +349,7 @@ void team_region_end(const struct region *region)
     lend_shm_set_activity(team.shm, ACTIVITY_SERIAL);
     if (has_spares() && (!region->site || region->is_widened)) {
         credit_tasks(region);
-        count_region(region->runtime);
+        count_region();
     }
 }
 

@@ -60,6 +60,7 @@ struct region {
     struct region_site *site; /* of an elastic team */
     bool is_widened;          /* for this region alone */
     bool was_dynamic;
+    int old_blocktime_ms; /* 0 if it was not changed */
     uint64_t start_ticks;
     atomic_int finished; /* threads that have left its body */
 };

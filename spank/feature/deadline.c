@@ -3,6 +3,7 @@
 #include <stdatomic.h>
 #include <stdio.h>
 
+#include "common/util/array.h"
 #include "common/util/thread.h"
 #include "spank/core/slurm_api.h"
 #include "spank/feature/feature.h"
@@ -13,6 +14,14 @@
 static uint32_t job_id;
 static atomic_llong job_end;
 
+/* Slurm ends a job at its time limit, however late its deadline is. Returns 0 if it has neither. */
+static time_t end_of(const slurm_job_info_t *job)
+{
+    if (job->time_limit == INFINITE)
+        return job->deadline;
+    return job->deadline ? MIN(job->deadline, job->end_time) : job->end_time;
+}
+
 static void *ask_controller(void *unused)
 {
     job_info_msg_t *jobs = NULL;
@@ -21,9 +30,7 @@ static void *ask_controller(void *unused)
     for (uint32_t i = 0; i < jobs->record_count; i++) {
         const slurm_job_info_t *job = &jobs->job_array[i];
         if (JOB_ID_OF(job) == job_id)
-            job_end = job->deadline                 ? job->deadline
-                      : job->time_limit == INFINITE ? 0
-                                                    : job->end_time;
+            job_end = end_of(job);
     }
     slurm_free_job_info_msg(jobs);
     return unused;

@@ -106,6 +106,16 @@ raise_traffic_until() {
     [[ $output =~ \ N0=[0-9]+\ N2=[0-9]+ ]]
 }
 
+@test "the report gives the share of a job's memory in each tier" {
+    job=(srun --quiet -n1 -t10 --mem=100 --stripe --slack --mpi=pmix)
+    for case in '0 > 0.95' '2 < 0.05'; do
+        WEFT_REPORT=report.json "${job[@]}" hwloc-bind --membind --physical "numa:${case%% *}" -- \
+            "$build_dir/tests/programs/stragglers" steady 1 1
+        json_holds "$(weft report --json report.json)" ".fast_tier_share | numbers | . ${case#* }"
+    done
+    contains "$(weft report report.json)" 'of its memory was in the fast tier'
+}
+
 # bytes_on NAME NODES: the task's private memory on the nodes of that pattern.
 bytes_on() {
     grep anon= "/proc/$(<"$1.pid")/numa_maps" | grep -oE " N$2=[0-9]+" | awk -F= '{ sum += $2 } END { print sum * 4096 }'

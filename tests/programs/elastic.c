@@ -1,7 +1,8 @@
 /* Rank 0 has three times the work of rank 1, and prints the largest team of each kind of region.
  *
  * Usage: elastic plain|sets|early
- * With -DTHREAD_DATA the program has a threadprivate variable.
+ * With -DTHREAD_DATA the program has a threadprivate variable. It fails if LLVM's or Intel's
+ * runtime ends with another time for which idle threads spin.
  */
 #include <stdio.h>
 #include <stdlib.h>
@@ -16,6 +17,10 @@
 #ifdef THREAD_DATA
 int kept;
 #pragma omp threadprivate(kept)
+#endif
+
+#ifndef KMP_VERSION_MAJOR
+#define kmp_get_blocktime() 0
 #endif
 
 static void work(double seconds)
@@ -35,6 +40,7 @@ int main(int argc, char **argv)
     bound = bound ? bound : omp_get_max_threads();
     if (strcmp(kind, "sets") == 0)
         omp_set_num_threads(bound = 1);
+    int blocktime_ms = kmp_get_blocktime();
     long *items_of_thread = calloc(bound, sizeof *items_of_thread), total = 0, expected = 0;
 
     for (int step = 0; items_of_thread && step < STEPS; step++) {
@@ -67,5 +73,5 @@ int main(int argc, char **argv)
                in_short > STEPS / 4 ? 2 : 1, in_clause);
     free(items_of_thread);
     MPI_Finalize();
-    return total != expected;
+    return total != expected || kmp_get_blocktime() != blocktime_ms;
 }

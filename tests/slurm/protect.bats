@@ -57,6 +57,15 @@ teardown() {
         (.sharing.promise | .partner_withheld_s / .protected_s | . > 0.4 and . < 0.9)'
 }
 
+@test "the deadline is Slurm's --deadline, unless the time limit ends the job before that" {
+    export WEFT_REPORT=report.json XDG_STATE_HOME=$PWD
+    job=(srun --quiet -n1 -wn1 --stripe --protect=deadline --slack --mpi=pmix)
+    run -0 "${job[@]}" --deadline=now+30minutes "$build_dir/tests/programs/two_speeds" 20
+    json_holds "$(<report.json)" '.deadline_left_s > 1600 and .deadline_left_s <= 1800'
+    run -0 "${job[@]}" --deadline=now+30minutes -t10 "$build_dir/tests/programs/two_speeds" 20
+    json_holds "$(<report.json)" '.deadline_left_s > 400 and .deadline_left_s < 1000'
+}
+
 @test "a deadline without progress marks is explained, and the job runs" {
     run -0 srun --quiet -n1 -wn1 -t10 --stripe --protect=deadline --mpi=pmix "$build_dir/tests/programs/stragglers" steady 2 1000
     contains "$output" 'requires calls of weft_progress()'

@@ -122,8 +122,9 @@ END
          all(. - 1 | fabs < 1e-6))'
 }
 
-@test "where Slurm gathers energy, it meters one step on all nodes and one on the compact nodes" {
-    # Stand-ins, since no node here has a meter: each node of a running step draws 100 W.
+# with_slurm_energy COMMAND...: no node here has a meter, so stand-ins say that each node of a
+# running step draws 100 W.
+with_slurm_energy() {
     mkdir bin
     cat >bin/scontrol <<'END'
 #!/bin/bash
@@ -136,9 +137,22 @@ echo $((nodes * ${EPOCHREALTIME/./} / 10000))
 END
     chmod +x bin/*
     # shellcheck disable=SC2016 # the sandbox has a PATH of its own
-    in_sandbox sh -c 'PATH=$PWD/bin:$PATH "$@"' - weft trial --ntasks 2 --runs 1 --same-ranks --with true \
-        --json sleep 1 >result.json
+    in_sandbox sh -c 'PATH=$PWD/bin:$PATH "$@"' - "$@"
+}
+
+@test "where Slurm gathers energy, it meters one step on all nodes and one on the compact nodes" {
+    with_slurm_energy weft trial --ntasks 2 --runs 1 --same-ranks --with true --json sleep 1 >result.json
     json_holds "$(<result.json)" '[.layouts[:2][].watts / 100 | round] == [1, 2]'
+}
+
+@test "a sweep gives each value's energy, and its product with the time" {
+    # shellcheck disable=SC2016 # the task's shell expands it
+    with_slurm_energy weft trial --dir out --nodes 2 --ntasks 2 --runs 2 --vary PAUSE=0.5,2 --json \
+        sh -c 'sleep $PAUSE' >result.json
+    json_holds "$(<result.json)" '.joules.best == "0.5" and
+        ([.seconds, .joules, .joule_seconds] | map(.values[1].mean) |
+         (.[1] / .[0] | . > 190 and . < 300) and (.[2] / .[1] / .[0] - 1 | fabs < 0.01))'
+    contains "$(<out/sweep.html)" 'Energy times time'
 }
 
 @test "a sweep names the smallest value that is good enough, and a value that fails loses only itself" {
