@@ -26,7 +26,7 @@
 
 /* The kernel's own value for a limit that nobody has set. */
 #define NO_LIMIT_KHZ INT32_MAX
-#define APPLYING_US 20000
+#define AMD_USEFUL_FILE "amd_pstate_lowest_nonlinear_freq"
 
 struct limits {
     uint64_t min_khz, max_khz;
@@ -65,7 +65,7 @@ static void read_range(const char *sysfs, int cpu, struct frequency_range *range
 {
     uint32_t min_khz = policy_number(sysfs, cpu, "scaling_min_freq");
     /* amd-pstate goes down to 400 MHz, but below this the voltage no longer falls with it. */
-    uint32_t useful_khz = policy_number(sysfs, cpu, "amd_pstate_lowest_nonlinear_freq");
+    uint32_t useful_khz = policy_number(sysfs, cpu, AMD_USEFUL_FILE);
     uint32_t third_khz = policy_number(sysfs, cpu, "cpuinfo_max_freq") / 3;
 
     range->top_khz = policy_number(sysfs, cpu, "scaling_max_freq");
@@ -181,21 +181,33 @@ static int write_limit(const char *sysfs, int cpu, const char *file, uint64_t fr
     return status;
 }
 
+/* The kernel applies a limit asynchronously. Under a thermal cap, the value may never appear. */
+static void await_limit(const char *sysfs, int cpu, uint64_t least_khz, uint64_t most_khz)
+{
+    for (int i = 0; i < 200; i++) {
+        uint32_t shown_khz = policy_number(sysfs, cpu, "scaling_max_freq");
+        if (shown_khz >= least_khz && shown_khz <= most_khz)
+            return;
+        usleep(500);
+    }
+}
+
 static int restore_limits(const char *sysfs, int cpu, struct limits saved, struct errmsg *err)
 {
+    uint64_t expected_khz =
+        saved.max_khz < NO_LIMIT_KHZ ? saved.max_khz : non_turbo_khz(sysfs, cpu);
     /* The maximum cannot go below the minimum. In any other case, do not change the minimum. */
     int status = 0;
     if (policy_number(sysfs, cpu, "scaling_min_freq") > saved.max_khz)
         status = write_limit(sysfs, cpu, "scaling_min_freq", saved.min_khz, err);
+    /* Some versions of amd-pstate apply each limit only when it is changed again. */
+    if (policy_number(sysfs, cpu, AMD_USEFUL_FILE) &&
+        write_limit(sysfs, cpu, "scaling_max_freq", expected_khz - 1, NULL) == 0)
+        await_limit(sysfs, cpu, expected_khz - 1, expected_khz - 1);
     if (write_limit(sysfs, cpu, "scaling_max_freq", saved.max_khz, err) < 0)
         return -1;
-
-    /* The kernel applies a limit asynchronously, and the next owner must not save the old one.
-     * Under a thermal limit, the new value may never appear. */
-    uint64_t expected_khz =
-        saved.max_khz < NO_LIMIT_KHZ ? saved.max_khz : non_turbo_khz(sysfs, cpu);
-    for (int i = 0; i < 200 && policy_number(sysfs, cpu, "scaling_max_freq") < expected_khz; i++)
-        usleep(500);
+    /* The next owner must not save the old limit. */
+    await_limit(sysfs, cpu, expected_khz, UINT64_MAX);
     return status;
 }
 
@@ -327,13 +339,6 @@ int cpufreq_limit(struct cpufreq_claim *claim, uint32_t freq_khz, struct errmsg 
                          strerror(errno));
     claim->limit_khz = freq_khz;
     return 0;
-}
-
-void cpufreq_lift_lagging(struct cpufreq_claim *claim)
-{
-    /* The driver sees only a write that changes the limit. The last is cpufreq_release()'s. */
-    if (claim->is_saved && sysfs_write_number(claim->max_fd, claim->domain.range.top_khz - 1) == 0)
-        usleep(APPLYING_US);
 }
 
 uint32_t cpufreq_current_khz(const struct cpufreq_claim *claim)

@@ -52,9 +52,6 @@ const struct cpufreq_domain *cpufreq_claimed(const struct cpufreq_claim *claim);
 /* Sets the limit, kept within the domain's range; 0 lifts it. Costs nothing if it is unchanged. */
 int cpufreq_limit(struct cpufreq_claim *claim, uint32_t freq_khz, struct errmsg *err);
 
-/* Lifts the limit under a driver that applies each write only at the next. */
-void cpufreq_lift_lagging(struct cpufreq_claim *claim);
-
 /* The domain's current frequency according to the kernel, or 0. */
 uint32_t cpufreq_current_khz(const struct cpufreq_claim *claim);
 

@@ -178,11 +178,8 @@ static void measure_on(const struct cpufreq_paths *paths, hwloc_const_bitmap_t c
         hwloc_bitmap_andnot(others, cpus, others);
         run_workers(measurement, cpu, others);
     }
-    for (size_t i = 0; i < measurement->claims.count; i++) {
-        if (measurement->result.effect == LIMIT_LAGS)
-            cpufreq_lift_lagging(measurement->claims.items[i]);
+    for (size_t i = 0; i < measurement->claims.count; i++)
         cpufreq_release(measurement->claims.items[i], NULL);
-    }
     free(measurement->claims.items);
     hwloc_bitmap_free(others);
 }

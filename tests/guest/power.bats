@@ -50,6 +50,25 @@ teardown() {
     eventually 120 limit_is 2800000
 }
 
+@test "a driver that applies each limit one write late is left at full speed" {
+    load_driver cpufreq style=amd lags=1
+    run -0 srun --quiet -t10 -n1 -c2 --slack=dvfs "$slow_core" 0 1500000 \
+        sh -c 'until grep -x 1500000 $0/scaling_max_freq; do sleep 0.1; done' "$policy"
+    eventually 120 limit_is 3000000
+    (($(cpufreq 0 scaling_cur_freq) >= 2999999))
+}
+
+@test "a driver that ignores limits, or never reaches its top, gets its limit back all the same" {
+    for quirk in ignores=1 busy_khz=2400000; do
+        load_driver cpufreq style=amd "$quirk"
+        before=$(cpufreq 0 scaling_cur_freq)
+        run -0 srun --quiet -t10 -n1 -c2 --slack=dvfs "$slow_core" 0 1500000 \
+            sh -c 'until grep -x 1500000 $0/scaling_max_freq; do sleep 0.1; done' "$policy"
+        eventually 120 limit_is 3000000
+        equal "$(cpufreq 0 scaling_cur_freq)" "$before"
+    done
+}
+
 @test "intel_pstate's limit is restored when slurmstepd is killed" {
     load_driver cpufreq style=intel
     note=$BATS_TEST_TMPDIR/stepd

@@ -167,3 +167,13 @@ is_mostly_in_fast_tier() {
     scontrol resume "$(<partner.job)"
     eventually 120 is_unpaused partner
 }
+
+@test "the site can turn the hardware controls off" {
+    plugin_settings protect progress=heartbeat "resctrl=$resctrl" protect_controls=pause
+    sandboxctl restart n1 3>&-
+    start_job partner --stripe sleep 600
+    start_job protected --stripe --protect sleep 600
+    eventually 120 grep -q "protecting job $(<protected.job) .*, by pause$" "$(registry_dir)/agent.log"
+    is_at_full_speed
+    equal "$(cat "$resctrl"/weft-{0,1}/schemata)" ''
+}

@@ -22,10 +22,9 @@ static struct page_value hours(double seconds)
     double size = fabs(seconds) / HOUR_S;
     if (isnan(seconds))
         return (struct page_value){"-"};
-    return page_number(seconds / HOUR_S, size >= 100 || size == 0 ? 0
-                                         : size >= 1              ? 1
-                                         : size >= 0.01           ? 3
-                                                                  : 5);
+    if (size >= 100 || size == 0)
+        return page_whole(seconds / HOUR_S);
+    return page_number(seconds / HOUR_S, size >= 1 ? 1 : size >= 0.01 ? 3 : 5);
 }
 
 static struct page_value percent(double share)
@@ -104,16 +103,17 @@ static void describe_headlines(const struct job_sums *total, struct page *page)
     struct interval waiting = job_sums_waiting_s(total), gain = job_sums_gain_s(total);
     snprintf(note, sizeof note, "%s measured", percent(job_sums_coverage(total)).text);
     page_headline(page, "Core-hours", hours(total->allocated_s).text, note);
+    snprintf(note, sizeof note, "%s in all jobs", range(efficiency, percent).text);
     page_headline(page, "CPU efficiency", percent(efficiency.value).text,
-                  isnan(efficiency.value) ? "not measured" : range(efficiency, percent).text);
+                  isnan(efficiency.value) ? "not measured" : note);
     snprintf(note, sizeof note, "core-hours; up to %s in all jobs", hours(waiting.high).text);
     page_headline(page, "Lost to waiting", hours(waiting.value).text,
                   isnan(waiting.value) ? "not measured" : note);
     snprintf(note, sizeof note, "core-hours; %s", range(gain, hours).text);
     page_headline(page, "Gained on lanes", hours(gain.value).text,
                   isnan(gain.value) ? "not known" : note);
-    snprintf(note, sizeof note, "of %u on lanes", total->lane_jobs);
-    page_headline(page, "Jobs slowed", page_number(job_sums_slowed_jobs(total), 0).text, note);
+    snprintf(note, sizeof note, "of %s on lanes", page_whole(total->lane_jobs).text);
+    page_headline(page, "Jobs slowed", page_whole(job_sums_slowed_jobs(total)).text, note);
 }
 
 static void describe_gain(const struct period *period, struct ranking *ranking, struct page *page)
@@ -133,13 +133,13 @@ static void describe_gain(const struct period *period, struct ranking *ranking, 
     }
     page_notice(page,
                 "%s: the jobs that can be compared held %s core-hours, and as written would have "
-                "held %s. They are %u of the %u on lanes.",
+                "held %s. They are %s of the %s on lanes.",
                 gain.low > 0    ? "A gain"
                 : gain.high < 0 ? "A loss"
                                 : "No clear gain or loss",
                 hours(total->compared_allocated_s).text,
-                hours(total->compared_allocated_s + gain.value).text, total->compared_jobs,
-                total->lane_jobs);
+                hours(total->compared_allocated_s + gain.value).text,
+                page_whole(total->compared_jobs).text, page_whole(total->lane_jobs).text);
     rank_groups(ranking, period, job_sums_gain_s);
     plot_ranking(page, ranking, "Gained on lanes");
     page_table(page, (const char *[]){group_title(period), ">Compared", ">Gained", "95% interval",
@@ -147,7 +147,8 @@ static void describe_gain(const struct period *period, struct ranking *ranking, 
     for (size_t i = 0; i < ranking->count; i++) {
         const struct job_sums *sums = &ranking->groups[i]->sums;
         put_name(page, ranking->groups[i]->named.name);
-        page_cell(page, "%u of %u", sums->compared_jobs, sums->lane_jobs);
+        page_cell(page, "%s of %s", page_whole(sums->compared_jobs).text,
+                  page_whole(sums->lane_jobs).text);
         page_cell(page, "%s", hours(ranking->figures[i].value).text);
         page_cell(page, "%s", range(ranking->figures[i], hours).text);
         page_cell(page, "%s", period_gain_basis(sums));
@@ -178,7 +179,8 @@ static void describe_slowed(const struct period *period, struct ranking *ranking
     for (size_t i = 0; i < ranking->count; i++) {
         const struct job_sums *sums = &ranking->groups[i]->sums;
         put_name(page, ranking->groups[i]->named.name);
-        page_cell(page, "%u of %u", job_sums_slowed_jobs(sums), sums->lane_jobs);
+        page_cell(page, "%s of %s", page_whole(job_sums_slowed_jobs(sums)).text,
+                  page_whole(sums->lane_jobs).text);
         page_cell(page, "%s", hours(sums->lost_s.value).text);
         page_cell(page, "%s", range(sums->lost_s, hours).text);
     }
@@ -265,8 +267,8 @@ static void describe_use(const struct period *period, struct page *page)
     for (size_t i = 0; i < shown; i++) {
         const struct job_group *group = period->groups.all.items[i];
         put_name(page, group->named.name);
-        page_cell(page, "%u", group->sums.jobs);
-        page_cell(page, "%u", group->sums.lane_jobs);
+        page_cell(page, "%s", page_whole(group->sums.jobs).text);
+        page_cell(page, "%s", page_whole(group->sums.lane_jobs).text);
         page_cell(page, "%s", hours(group->sums.allocated_s).text);
         page_cell(page, "%s", percent(job_sums_coverage(&group->sums)).text);
     }
@@ -289,7 +291,7 @@ void period_describe(const void *data, struct page *page)
     if (period->total.jobs == 0) {
         page_title(page, "No job ended in this period");
     } else {
-        page_title(page, "What %u job%s gained and wasted", period->total.jobs,
+        page_title(page, "What %s job%s gained and wasted", page_whole(period->total.jobs).text,
                    PLURAL(period->total.jobs));
         page_paragraph(page, "The period runs from %s to %s, by when the jobs ended.",
                        date(period->first_end).text, date(period->last_end).text);

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdarg.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "cli/lib/page/renderer.h"
 #include "common/io/file.h"
@@ -137,6 +138,17 @@ static struct page_value with_unit(double value, int decimals, const char *unit)
 struct page_value page_number(double value, int decimals)
 {
     return with_unit(value, decimals, "");
+}
+
+struct page_value page_whole(double value)
+{
+    struct page_value number = page_number(value, 0);
+    char *digits = number.text + (*number.text == '-');
+    for (size_t count = strspn(digits, "0123456789"); count > 3; count -= 3) {
+        memmove(digits + count - 2, digits + count - 3, strlen(digits + count - 3) + 1);
+        digits[count - 3] = ',';
+    }
+    return number;
 }
 
 struct page_value page_percent(double fraction)

@@ -70,6 +70,8 @@ struct page_value page_bytes(double bytes);
 struct page_value page_duration(double seconds);
 struct page_value page_percent(double fraction);
 struct page_value page_number(double value, int decimals);
+/* Rounded, and as "12,345". */
+struct page_value page_whole(double value);
 
 /* Plots appear in HTML only. They leave out values that are not finite. */
 struct plot {

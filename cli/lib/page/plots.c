@@ -47,10 +47,10 @@ static void draw_bar(const struct canvas *canvas, const struct plot_bar *bar, do
                 scale_at(&canvas->x, bar->low), y - 4, high);
         end = fmax(end, high);
     }
-    char number[32] = "unavailable";
-    if (isfinite(bar->value))
-        snprintf(number, sizeof number, fabs(bar->value) < 1e3 ? "%.4g" : "%.0f", bar->value);
-    canvas_text(canvas, "start", end + 6, y, number);
+    struct page_value number = page_whole(bar->value);
+    if (fabs(bar->value) < 1e3)
+        snprintf(number.text, sizeof number.text, "%.4g", bar->value);
+    canvas_text(canvas, "start", end + 6, y, number.text);
 }
 
 void page_bars(struct page *page, const struct plot *plot, const struct plot_bar *bars,
