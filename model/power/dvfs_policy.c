@@ -11,8 +11,10 @@
 #define VERDICTS 3
 /* The weight of a cycle, relative to the one after it. */
 #define DECAY 0.95f
-/* The weight of an invented cycle without any slack, for what has not been seen yet. */
+/* The weight of an invented cycle without any slack, for what has not been seen yet. It is larger
+ * where the models are unsure, since those cycles have little in common. */
 #define SURPRISE_WEIGHT 0.1f
+#define UNSURE_SURPRISE_WEIGHT 1.0f
 /* The weight of each of three invented ends of a wait, for one that outlasts all known cycles. */
 #define OUTLASTING_WEIGHT 0.03f
 /* The part of a cycle by which a slowed rank aims to be early. */
@@ -248,7 +250,9 @@ struct frequency_plan dvfs_policy_plan(struct dvfs_policy *dvfs,
         problem.cycles[i].length_ns =
             MAX(problem.cycles[i].length_ns * (1 - MARGIN), problem.cycles[i].compute_ns);
     if (predicts)
-        problem.cycles[problem.count++] = (struct cycle){length_ns, length_ns, SURPRISE_WEIGHT};
+        problem.cycles[problem.count++] = (struct cycle){
+            length_ns, length_ns,
+            forecast->verdict == VERDICT_UNSURE ? UNSURE_SURPRISE_WEIGHT : SURPRISE_WEIGHT};
     problem.price = budget.price;
     int64_t entry_khz =
         done_ns ? 0 : frequency_requested_at(&current->timeline.before, -1).freq_khz;
