@@ -58,8 +58,8 @@ teardown() {
 }
 
 @test "the deadline is Slurm's --deadline, unless the time limit ends the job before that" {
-    export WEFT_REPORT=report.json XDG_STATE_HOME=$PWD
-    job=(srun --quiet -n1 -wn1 --stripe --protect=deadline --slack --mpi=pmix)
+    job=(srun --quiet -n1 -wn1 --stripe --protect=deadline --slack --mpi=pmix
+        "--export=ALL,WEFT_REPORT=report.json,XDG_STATE_HOME=$PWD")
     run -0 "${job[@]}" --deadline=now+30minutes "$build_dir/tests/programs/two_speeds" 20
     json_holds "$(<report.json)" '.deadline_left_s > 1600 and .deadline_left_s <= 1800'
     run -0 "${job[@]}" --deadline=now+30minutes -t10 "$build_dir/tests/programs/two_speeds" 20
