@@ -172,7 +172,9 @@ is_mostly_in_fast_tier() {
     plugin_settings protect progress=heartbeat "resctrl=$resctrl" protect_controls=pause
     sandboxctl restart n1 3>&-
     start_job partner --stripe sleep 600
-    start_job protected --stripe --protect sleep 600
+    start_job protected --stripe --protect "$build_dir/tests/programs/follower" \
+        "/sys/fs/cgroup$(sed 's/^0:://' "/proc/$(<partner.pid)/cgroup")/cgroup.freeze" \
+        /sys/devices/system/cpu/cpu0/cpufreq/scaling_max_freq
     eventually 120 grep -q "protecting job $(<protected.job) .*, by pause$" "$(registry_dir)/agent.log"
     is_at_full_speed
     equal "$(cat "$resctrl"/weft-{0,1}/schemata)" ''
